@@ -1,0 +1,1 @@
+//! A preloadable MPI_Allreduce.

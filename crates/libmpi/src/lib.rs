@@ -1,0 +1,1 @@
+//! The job's own MPI library, bound at run time.

@@ -1,0 +1,1 @@
+//! Serial definitions of ringfold's results, independent of the engine.

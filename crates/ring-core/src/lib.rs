@@ -1,0 +1,1 @@
+//! Deterministic ring schedules, their executor and the CPU kernels.

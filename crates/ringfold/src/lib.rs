@@ -1,0 +1,1 @@
+//! Fast, bitwise reproducible collectives.

@@ -1,0 +1,1 @@
+//! Messages between ranks: threads, shared memory and MPI point-to-point.
