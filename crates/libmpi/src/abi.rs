@@ -1,0 +1,146 @@
+//! The three binary interfaces and their constants.
+
+use std::ffi::c_int;
+
+use crate::raw::{Info, Status, Table};
+use crate::symbol::Scope;
+use crate::{Comm, Datatype, Error, ErrorClass, Op, Result};
+
+/// The binary interface of an MPI library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abi {
+    /// Open MPI and its derivatives: handles are addresses of the library's objects.
+    OpenMpi,
+    /// MPICH, Intel MPI, MVAPICH and Cray MPICH: handles are `int`s.
+    Mpich,
+    /// The ABI of MPI 5.0, `libmpi_abi`.
+    Standard,
+}
+
+impl Abi {
+    /// The handle in a word received from C, where an `int` leaves junk in the upper half.
+    #[inline]
+    pub fn handle(self, word: usize) -> usize {
+        if self == Self::Mpich { word as u32 as usize } else { word }
+    }
+
+    /// `MPI_IN_PLACE`.
+    #[inline]
+    pub fn in_place(self) -> *const u8 {
+        std::ptr::without_provenance(self.pick(1, usize::MAX, 1))
+    }
+
+    /// The number of an error class.
+    pub fn error_code(self, class: ErrorClass) -> c_int {
+        match class {
+            ErrorClass::Buffer => 1,
+            ErrorClass::Count => 2,
+            ErrorClass::Type => 3,
+            ErrorClass::Op => self.pick(10, 9, 10),
+            ErrorClass::Argument => self.pick(13, 12, 13),
+            ErrorClass::Other => self.pick(16, 15, 16),
+            ErrorClass::Internal => self.pick(17, 16, 17),
+            ErrorClass::NoMemory => self.pick(39, 34, 39),
+            ErrorClass::NotSame => self.pick(40, 35, 40),
+        }
+    }
+
+    /// The version text does not tell: one library may be built for either of two ABIs.
+    pub(crate) fn detect(raw: &Table, scope: &Scope) -> Option<Self> {
+        let (mut major, mut minor) = (-1, -1);
+        if let Some(abi_version) = raw.Abi_get_version {
+            // SAFETY: it may be called at any time, and writes two `int`s.
+            unsafe { abi_version(&mut major, &mut minor) };
+        }
+        match major {
+            1 => Some(Self::Standard),
+            2.. => None,
+            _ if scope.address("ompi_mpi_comm_world").is_some() => Some(Self::OpenMpi),
+            // MPICH's `MPI_DUP_FN`, and so part of its ABI.
+            _ => scope.address("MPIR_Dup_fn").map(|_| Self::Mpich),
+        }
+    }
+
+    /// A predefined handle, if the library has it.
+    pub(crate) fn resolve(self, scope: &Scope, spelling: Spelling) -> Option<usize> {
+        let (open_mpi, mpich, standard) = spelling;
+        match self {
+            Self::OpenMpi => scope.address(&format!("ompi_mpi_{open_mpi}")),
+            Self::Mpich => Some(mpich),
+            Self::Standard => Some(standard),
+        }
+    }
+
+    #[inline]
+    fn pick<T>(self, open_mpi: T, mpich: T, standard: T) -> T {
+        match self {
+            Self::OpenMpi => open_mpi,
+            Self::Mpich => mpich,
+            Self::Standard => standard,
+        }
+    }
+}
+
+/// A predefined handle in each ABI: the end of Open MPI's symbol, MPICH's value, the standard's.
+pub(crate) type Spelling = (&'static str, usize, usize);
+
+/// `MPI_UNDEFINED`, on which all three agree.
+pub(crate) const UNDEFINED: c_int = -32766;
+
+/// What one library's `mpi.h` defines.
+pub(crate) struct Constants {
+    pub comm_world: Comm,
+    pub comm_self: Comm,
+    pub comm_null: Comm,
+    pub byte: Datatype,
+    pub datatype_null: Datatype,
+    pub op_null: Op,
+    pub info_null: Info,
+    pub any_source: c_int,
+    pub cart: c_int,
+    pub comm_type_shared: c_int,
+    pub tag_ub: c_int,
+    pub combiner_named: c_int,
+    pub combiner_dup: c_int,
+    pub combiner_contiguous: c_int,
+    pub combiner_f90_real: c_int,
+    pub combiner_f90_complex: c_int,
+    pub combiner_f90_integer: c_int,
+    /// The index of `MPI_SOURCE` in a status.
+    pub status_source: usize,
+    status_ignore: usize,
+}
+
+impl Constants {
+    pub fn of(abi: Abi, scope: &Scope) -> Result<Self> {
+        let handle = |spelling: Spelling| {
+            abi.resolve(scope, spelling).ok_or(Error::MissingSymbol(spelling.0))
+        };
+        Ok(Self {
+            comm_world: Comm(handle(("comm_world", 0x4400_0000, 0x101))?),
+            comm_self: Comm(handle(("comm_self", 0x4400_0001, 0x102))?),
+            comm_null: Comm(handle(("comm_null", 0x0400_0000, 0x100))?),
+            byte: Datatype(handle(crate::Named::Byte.spelling())?),
+            datatype_null: Datatype(handle(("datatype_null", 0x0c00_0000, 0x200))?),
+            op_null: Op(handle(("op_null", 0x1800_0000, 0x20))?),
+            info_null: handle(("info_null", 0x1c00_0000, 0x130))?,
+            any_source: abi.pick(-1, -2, -1),
+            cart: abi.pick(1, 2, 211),
+            comm_type_shared: abi.pick(0, 1, 221),
+            tag_ub: abi.pick(0, 0x6440_0001, 501),
+            combiner_named: abi.pick(0, 1, 101),
+            combiner_dup: abi.pick(1, 2, 102),
+            combiner_contiguous: abi.pick(2, 3, 103),
+            combiner_f90_real: abi.pick(14, 15, 113),
+            combiner_f90_complex: abi.pick(15, 16, 114),
+            combiner_f90_integer: abi.pick(16, 17, 115),
+            status_source: abi.pick(0, 2, 0),
+            status_ignore: abi.pick(0, 1, 0),
+        })
+    }
+
+    #[inline]
+    pub fn status_ignore(&self) -> *mut Status {
+        std::ptr::without_provenance_mut(self.status_ignore)
+    }
+}

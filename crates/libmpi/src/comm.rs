@@ -1,0 +1,179 @@
+//! Communicators and their error handlers.
+
+use std::ffi::c_int;
+
+use crate::abi::UNDEFINED;
+use crate::raw::{Errhandler, Group};
+use crate::{Comm, Mpi, Result};
+
+impl Mpi {
+    /// `MPI_COMM_WORLD`.
+    pub fn world(&self) -> Comm {
+        self.constants.comm_world
+    }
+
+    /// `MPI_COMM_SELF`.
+    pub fn comm_self(&self) -> Comm {
+        self.constants.comm_self
+    }
+
+    /// Whether `comm` is `MPI_COMM_NULL` or zero.
+    pub fn is_null_comm(&self, comm: Comm) -> bool {
+        comm == self.constants.comm_null || comm.0 == 0
+    }
+
+    /// The communicator behind a Fortran handle.
+    pub fn comm_from_fortran(&self, handle: c_int) -> Comm {
+        // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
+        self.raw.Comm_f2c.map_or(Comm(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
+    }
+
+    /// This process's rank in `comm`.
+    pub fn rank(&self, comm: Comm) -> Result<usize> {
+        let mut rank = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Comm_rank(comm, &mut rank)) }?;
+        Ok(rank as usize)
+    }
+
+    /// The number of ranks in `comm`.
+    pub fn size(&self, comm: Comm) -> Result<usize> {
+        let mut size = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Comm_size(comm, &mut size)) }?;
+        Ok(size as usize)
+    }
+
+    /// Whether `comm` is an intercommunicator.
+    pub fn is_inter(&self, comm: Comm) -> Result<bool> {
+        let mut flag = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Comm_test_inter(comm, &mut flag)) }?;
+        Ok(flag != 0)
+    }
+
+    /// `MPI_Comm_split`. Unlike a duplicate, it runs none of the program's attribute callbacks.
+    pub fn split(&self, comm: Comm, color: i32, key: i32) -> Result<Comm> {
+        let mut part = Comm(0);
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Comm_split(comm, color, key, &mut part)) }?;
+        Ok(part)
+    }
+
+    /// The ranks of `comm` that can share memory with this one, in rank order. Collective.
+    pub fn split_by_node(&self, comm: Comm) -> Result<Comm> {
+        let (shared, info) = (self.constants.comm_type_shared, self.constants.info_null);
+        let mut node = Comm(0);
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Comm_split_type(comm, shared, 0, info, &mut node)) }?;
+        Ok(node)
+    }
+
+    /// `MPI_Comm_free`.
+    pub fn free(&self, mut comm: Comm) -> Result<()> {
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Comm_free(&mut comm)) }
+    }
+
+    /// `MPI_Barrier`.
+    pub fn barrier(&self, comm: Comm) -> Result<()> {
+        // SAFETY: it takes no pointers.
+        unsafe { call!(self, Barrier(comm)) }
+    }
+
+    /// The largest tag that a message may carry.
+    pub fn largest_tag(&self) -> Result<u32> {
+        const GUARANTEED: u32 = 32767;
+        // A program that uses only sessions has no world to ask.
+        if !self.is_initialized() || self.is_finalized() {
+            return Ok(GUARANTEED);
+        }
+        let (mut value, mut found) = (std::ptr::null(), 0);
+        // SAFETY: the value of `MPI_TAG_UB` is the address of an `int` that MPI keeps.
+        unsafe {
+            call!(
+                self,
+                Comm_get_attr(self.world(), self.constants.tag_ub, &mut value, &mut found)
+            )?;
+            Ok(if found != 0 { *value as u32 } else { GUARANTEED })
+        }
+    }
+
+    /// Each rank of `comm` as a rank of `other`, or `None` if `other` lacks one of them.
+    pub fn ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
+        let size = self.size(comm)? as c_int;
+        let ranks = Vec::from_iter(0..size);
+        let mut found = vec![UNDEFINED; ranks.len()];
+        self.with_group(comm, |from| {
+            // SAFETY: both arrays hold `size` ranks.
+            self.with_group(other, |to| unsafe {
+                call!(
+                    self,
+                    Group_translate_ranks(from, size, ranks.as_ptr(), to, found.as_mut_ptr())
+                )
+            })
+        })?;
+        Ok(found.into_iter().map(|rank| usize::try_from(rank).ok()).collect())
+    }
+
+    /// The extents of `comm`'s Cartesian topology, if it has one. There may be none at all.
+    pub fn cartesian_extents(&self, comm: Comm) -> Result<Option<Vec<usize>>> {
+        let (mut topology, mut axes) = (UNDEFINED, 0);
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Topo_test(comm, &mut topology)) }?;
+        if topology != self.constants.cart {
+            return Ok(None);
+        }
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Cartdim_get(comm, &mut axes)) }?;
+        let mut arrays = [(); 3].map(|()| vec![0; axes as usize]);
+        let [extents, periods, coordinates] = arrays.each_mut().map(|array| array.as_mut_ptr());
+        // SAFETY: each array holds `axes` numbers.
+        unsafe { call!(self, Cart_get(comm, axes, extents, periods, coordinates)) }?;
+        Ok(Some(arrays[0].iter().map(|&extent| extent as usize).collect()))
+    }
+
+    /// Makes failing calls on `comm` return their error.
+    pub fn return_errors(&self, comm: Comm) -> Result<()> {
+        // Libraries of the standard ABI disagree on the value of `MPI_ERRORS_RETURN`: Intel's
+        // is MPICH's `MPI_ERRORS_ABORT`. A handler that does nothing means the same everywhere.
+        extern "C" fn ignore(_: *mut Comm, _: *mut c_int) {}
+        let mut handler = 0;
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Comm_create_errhandler(ignore, &mut handler)) }?;
+        self.hand_over(comm, handler)
+    }
+
+    /// Calls `comm`'s error handler with `code`. By default that ends the job.
+    pub fn raise(&self, comm: Comm, code: c_int) {
+        // SAFETY: it takes no pointers. Its own failure would go to a handler as well.
+        unsafe { (self.raw.Comm_call_errhandler)(comm, code) };
+    }
+
+    /// Runs `body` with errors on `comm` returned, then restores the program's handler.
+    pub(crate) fn quietly<T>(&self, comm: Comm, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut handler = 0;
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Comm_get_errhandler(comm, &mut handler)) }?;
+        let result = self.return_errors(comm).and_then(|()| body());
+        self.hand_over(comm, handler).and(result)
+    }
+
+    /// Gives `comm` the caller's reference to `handler`.
+    fn hand_over(&self, comm: Comm, mut handler: Errhandler) -> Result<()> {
+        // SAFETY: the second call reads and writes one handle.
+        unsafe {
+            let set = call!(self, Comm_set_errhandler(comm, handler));
+            set.and(call!(self, Errhandler_free(&mut handler)))
+        }
+    }
+
+    fn with_group(&self, comm: Comm, body: impl FnOnce(Group) -> Result<()>) -> Result<()> {
+        let mut group = 0;
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Comm_group(comm, &mut group)) }?;
+        let result = body(group);
+        // SAFETY: it reads and writes one handle.
+        result.and(unsafe { call!(self, Group_free(&mut group)) })
+    }
+}

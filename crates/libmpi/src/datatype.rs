@@ -1,0 +1,171 @@
+//! Looking into datatypes, and packing them.
+
+use std::ffi::c_int;
+
+use crate::raw::int;
+use crate::{Comm, Datatype, Family, Mpi, Result};
+
+/// Where one element of a datatype lies, in bytes from the address of its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    /// The bytes of data, without holes.
+    pub size: usize,
+    /// Where the element is said to start.
+    pub lower: isize,
+    /// The distance to the next element.
+    pub extent: isize,
+    /// The first byte of data.
+    pub true_lower: isize,
+    /// The distance from the first byte of data to the end of the last.
+    pub true_extent: isize,
+}
+
+/// How a datatype was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// MPI defines it. The family is known for [`Named`](crate::Named) and Fortran 90 types.
+    Predefined(Family),
+    /// `MPI_Type_contiguous` or `MPI_Type_dup`.
+    Repeated {
+        /// The type repeated, to be given to [`Mpi::release`].
+        inner: Datatype,
+        /// How many times.
+        count: usize,
+    },
+    /// Any other constructor.
+    Other,
+}
+
+impl Mpi {
+    /// Whether `datatype` is `MPI_DATATYPE_NULL` or zero.
+    pub fn is_null_datatype(&self, datatype: Datatype) -> bool {
+        datatype == self.constants.datatype_null || datatype.0 == 0
+    }
+
+    /// The datatype behind a Fortran handle.
+    pub fn datatype_from_fortran(&self, handle: c_int) -> Datatype {
+        // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
+        self.raw.Type_f2c.map_or(Datatype(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
+    }
+
+    /// The size and bounds of `datatype`.
+    pub fn bounds(&self, datatype: Datatype) -> Result<Bounds> {
+        let (mut size, mut lower, mut extent, mut true_lower, mut true_extent) = (0, 0, 0, 0, 0);
+        // SAFETY: each writes only the numbers that it is given.
+        unsafe {
+            call!(self, Type_size_x(datatype, &mut size))?;
+            call!(self, Type_get_extent(datatype, &mut lower, &mut extent))?;
+            call!(self, Type_get_true_extent(datatype, &mut true_lower, &mut true_extent))?;
+        }
+        Ok(Bounds { size: size as usize, lower, extent, true_lower, true_extent })
+    }
+
+    /// How `datatype` was made.
+    pub fn origin(&self, datatype: Datatype) -> Result<Origin> {
+        if let Some(name) = self.datatype_name(datatype) {
+            return Ok(Origin::Predefined(name.family()));
+        }
+        let (constants, (combiner, arguments)) = (&self.constants, self.envelope(datatype)?);
+        Ok(match combiner {
+            _ if combiner == constants.combiner_named => Origin::Predefined(Family::Opaque),
+            _ if combiner == constants.combiner_f90_real => Origin::Predefined(Family::Real),
+            _ if combiner == constants.combiner_f90_complex => Origin::Predefined(Family::Complex),
+            _ if combiner == constants.combiner_f90_integer => Origin::Predefined(Family::Signed),
+            _ if [constants.combiner_dup, constants.combiner_contiguous].contains(&combiner) => {
+                self.repetition(datatype, arguments)?
+            }
+            _ => Origin::Other,
+        })
+    }
+
+    /// Gives back the inner type of an [`Origin::Repeated`].
+    pub fn release(&self, mut inner: Datatype) -> Result<()> {
+        let c = &self.constants;
+        let predefined =
+            [c.combiner_named, c.combiner_f90_real, c.combiner_f90_complex, c.combiner_f90_integer];
+        if predefined.contains(&self.envelope(inner)?.0) {
+            return Ok(());
+        }
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Type_free(&mut inner)) }
+    }
+
+    /// Gathers the data of `count` elements into `packed`. Errors go to `comm`'s handler.
+    ///
+    /// # Safety
+    /// `buffer` must hold `count` elements of `datatype`, outside `packed`.
+    pub unsafe fn pack(
+        &self,
+        buffer: *const u8,
+        count: usize,
+        datatype: Datatype,
+        packed: &mut [u8],
+        comm: Comm,
+    ) -> Result<()> {
+        let (count, len) = (int("count", count)?, int("packed size", packed.len())?);
+        // SAFETY: the caller's promise; it writes at most `len` bytes.
+        unsafe {
+            call!(self, Pack(buffer, count, datatype, packed.as_mut_ptr(), len, &mut 0, comm))
+        }
+    }
+
+    /// The inverse of [`Mpi::pack`], which leaves holes untouched.
+    ///
+    /// # Safety
+    /// `buffer` must have room for `count` elements of `datatype`, outside `packed`.
+    pub unsafe fn unpack(
+        &self,
+        packed: &[u8],
+        buffer: *mut u8,
+        count: usize,
+        datatype: Datatype,
+        comm: Comm,
+    ) -> Result<()> {
+        let (count, len) = (int("count", count)?, int("packed size", packed.len())?);
+        // SAFETY: the caller's promise; it reads at most `len` bytes.
+        unsafe { call!(self, Unpack(packed.as_ptr(), len, &mut 0, buffer, count, datatype, comm)) }
+    }
+
+    /// The constructor of `datatype`, and how many `int`s and large counts it took.
+    fn envelope(&self, datatype: Datatype) -> Result<(c_int, [i64; 2])> {
+        let (mut combiner, mut ints, mut counts) = (0, 0, 0);
+        // SAFETY: each writes only the numbers that it is given.
+        unsafe {
+            // The older function refuses a type made by a large-count constructor.
+            if let Some(envelope) = self.raw.Type_get_envelope_c {
+                let code =
+                    envelope(datatype, &mut ints, &mut 0, &mut counts, &mut 0, &mut combiner);
+                self.check("MPI_Type_get_envelope_c", code)?;
+            } else {
+                let mut small = 0;
+                call!(
+                    self,
+                    Type_get_envelope(datatype, &mut small, &mut 0, &mut 0, &mut combiner)
+                )?;
+                ints = small.into();
+            }
+        }
+        Ok((combiner, [ints, counts]))
+    }
+
+    /// The arguments of a duplicate or contiguous type: one type, and at most one number.
+    fn repetition(&self, datatype: Datatype, [ints, counts]: [i64; 2]) -> Result<Origin> {
+        let (mut small, mut large, mut inner) = (1, 1, Datatype(0));
+        // SAFETY: each writes at most one item through each pointer.
+        unsafe {
+            if let Some(contents) = self.raw.Type_get_contents_c {
+                let code = contents(
+                    datatype, ints, 0, counts, 1, &mut small, &mut 0, &mut large, &mut inner,
+                );
+                self.check("MPI_Type_get_contents_c", code)?;
+            } else {
+                let ints = ints as c_int;
+                call!(
+                    self,
+                    Type_get_contents(datatype, ints, 0, 1, &mut small, &mut 0, &mut inner)
+                )?;
+            }
+        }
+        Ok(Origin::Repeated { inner, count: small as usize * large as usize })
+    }
+}

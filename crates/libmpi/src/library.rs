@@ -1,0 +1,131 @@
+//! Finding the library, and starting and stopping it.
+
+use std::ffi::{OsStr, c_char, c_int};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use crate::abi::Constants;
+use crate::raw::Table;
+use crate::symbol::{self, Scope};
+use crate::{Abi, Comm, Datatype, Error, Named, NamedOp, Op, Result};
+
+/// The process's MPI library.
+pub struct Mpi {
+    pub(crate) raw: Table,
+    pub(crate) constants: Constants,
+    pub(crate) datatypes: [Option<Datatype>; Named::ALL.len()],
+    pub(crate) ops: [Op; NamedOp::ALL.len()],
+    abi: Abi,
+    scope: Scope,
+}
+
+impl Mpi {
+    /// The library that the process has already loaded, globally or privately.
+    ///
+    /// A failure is not remembered, since the program may load one later.
+    pub fn loaded() -> Result<&'static Self> {
+        static LOADED: OnceLock<Mpi> = OnceLock::new();
+        match LOADED.get() {
+            Some(mpi) => Ok(mpi),
+            None => Self::bind().map(|mpi| LOADED.get_or_init(|| mpi)),
+        }
+    }
+
+    /// Loads the library at `path`, or of that name. A process has only one MPI: if it has loaded
+    /// another before, that is the one returned.
+    pub fn open(path: &OsStr) -> Result<&'static Self> {
+        symbol::load_globally(path)?;
+        Self::loaded().map_err(|error| match error {
+            Error::NotLoaded => Error::Open(format!("{} defines no MPI", path.display())),
+            other => other,
+        })
+    }
+
+    /// The library's binary interface.
+    #[inline]
+    pub fn abi(&self) -> Abi {
+        self.abi
+    }
+
+    /// The first line of the library's description of itself.
+    pub fn version(&self) -> String {
+        version(&self.raw)
+    }
+
+    /// The address of one of the library's global variables.
+    pub fn variable(&self, name: &str) -> Option<usize> {
+        self.scope.address(name)
+    }
+
+    /// `MPI_Init`.
+    pub fn init(&self) -> Result<()> {
+        // SAFETY: both arguments may be null.
+        unsafe { call!(self, Init(null_mut(), null_mut())) }
+    }
+
+    /// `MPI_Finalize`.
+    pub fn finalize(&self) -> Result<()> {
+        // SAFETY: it takes no arguments.
+        unsafe { call!(self, Finalize()) }
+    }
+
+    /// Whether `MPI_Init` has been called.
+    pub fn is_initialized(&self) -> bool {
+        let mut flag = 0;
+        // SAFETY: it may be called at any time, and writes one `int`.
+        unsafe { (self.raw.Initialized)(&mut flag) };
+        flag != 0
+    }
+
+    /// Whether `MPI_Finalize` has completed.
+    pub fn is_finalized(&self) -> bool {
+        let mut flag = 0;
+        // SAFETY: it may be called at any time, and writes one `int`.
+        unsafe { (self.raw.Finalized)(&mut flag) };
+        flag != 0
+    }
+
+    /// Ends the job with the exit status `code`.
+    pub fn abort(&self, comm: Comm, code: i32) -> ! {
+        // SAFETY: it takes no pointers.
+        unsafe { (self.raw.Abort)(comm, code) };
+        std::process::exit(code)
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, function: &'static str, code: c_int) -> Result<()> {
+        if code == 0 { Ok(()) } else { Err(self.error(function, code)) }
+    }
+
+    #[cold]
+    fn error(&self, function: &'static str, code: c_int) -> Error {
+        // SAFETY: `text` passes room for the longest string.
+        let text = text(|start, len| unsafe { (self.raw.Error_string)(code, start, len) });
+        Error::Call { function, code, text }
+    }
+
+    fn bind() -> Result<Self> {
+        let scope = Scope::defining("PMPI_Get_library_version").ok_or(Error::NotLoaded)?;
+        let raw = Table::bind(&scope)?;
+        let abi = Abi::detect(&raw, &scope).ok_or_else(|| Error::UnknownAbi(version(&raw)))?;
+        let constants = Constants::of(abi, &scope)?;
+        let datatypes = Named::ALL.map(|name| abi.resolve(&scope, name.spelling()).map(Datatype));
+        let ops = NamedOp::ALL
+            .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));
+        Ok(Self { raw, constants, datatypes, ops, abi, scope })
+    }
+}
+
+fn version(raw: &Table) -> String {
+    // SAFETY: it may be called at any time, and `text` passes room for the longest string.
+    let text = text(|start, len| unsafe { (raw.Get_library_version)(start, len) });
+    text.lines().next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The string that `fill` writes into a buffer long enough for any of MPI's.
+fn text(fill: impl FnOnce(*mut c_char, *mut c_int) -> c_int) -> String {
+    const MAX_LIBRARY_VERSION_STRING: usize = 8192;
+    let mut bytes = vec![0_u8; MAX_LIBRARY_VERSION_STRING];
+    fill(bytes.as_mut_ptr().cast(), &mut 0);
+    String::from_utf8_lossy(&bytes).trim_end_matches(['\0', '\n']).to_owned()
+}

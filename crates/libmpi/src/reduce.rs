@@ -1,0 +1,73 @@
+//! The vendor's own reductions.
+
+use std::ffi::c_int;
+use std::sync::{Mutex, PoisonError};
+
+use crate::raw::int;
+use crate::{Comm, Datatype, Mpi, Op, Result};
+
+impl Mpi {
+    /// Whether `op` is `MPI_OP_NULL` or zero.
+    pub fn is_null_op(&self, op: Op) -> bool {
+        op == self.constants.op_null || op.0 == 0
+    }
+
+    /// The operation behind a Fortran handle.
+    pub fn op_from_fortran(&self, handle: c_int) -> Op {
+        // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
+        self.raw.Op_f2c.map_or(Op(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
+    }
+
+    /// The vendor's `MPI_Allreduce`, in place if there is no `input`.
+    ///
+    /// # Safety
+    /// Each buffer must hold `count` elements of `datatype`, and they must not overlap.
+    #[inline]
+    pub unsafe fn all_reduce(
+        &self,
+        input: Option<*const u8>,
+        output: *mut u8,
+        count: usize,
+        datatype: Datatype,
+        op: Op,
+        comm: Comm,
+    ) -> Result<()> {
+        let (input, count) = (input.unwrap_or(self.abi().in_place()), int("count", count)?);
+        // SAFETY: the caller's promise.
+        unsafe { call!(self, Allreduce(input, output, count, datatype, op, comm)) }
+    }
+
+    /// Sets `right` to `left op right`, without communicating.
+    ///
+    /// # Safety
+    /// Each buffer must hold `count` elements of `datatype`, and they must not overlap. Both must
+    /// be writable, since a user's function is given both as such.
+    pub unsafe fn reduce_local(
+        &self,
+        left: *mut u8,
+        right: *mut u8,
+        count: usize,
+        datatype: Datatype,
+        op: Op,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call!(self, Reduce_local(left, right, int("count", count)?, datatype, op)) }
+    }
+
+    /// Asks whether [`Mpi::reduce_local`] accepts `op` on `datatype`, without ending the job if
+    /// it does not.
+    ///
+    /// It has no communicator, so it raises errors on `MPI_COMM_WORLD` (MPI 3) or `MPI_COMM_SELF`
+    /// (MPI 4). Their handlers are set aside for the moment, which other threads could observe:
+    /// remember the answer.
+    pub fn check_reduce_local(&self, datatype: Datatype, op: Op) -> Result<()> {
+        static HANDLERS: Mutex<()> = Mutex::new(());
+        // SAFETY: there are no elements.
+        let ask = || unsafe { self.reduce_local(&mut 0, &mut 0, 0, datatype, op) };
+        if !self.is_initialized() || self.is_finalized() {
+            return ask();
+        }
+        let _one_at_a_time = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        self.quietly(self.world(), || self.quietly(self.comm_self(), ask))
+    }
+}
