@@ -70,13 +70,13 @@ impl Reduction {
             "f64" => Self::of::<f64>(op),
             "c32" => Self::of::<Complex<f32>>(op),
             "c64" => Self::of::<Complex<f64>>(op),
-            "f32i32" => Self::of::<Pair<f32, i32>>(op),
-            "f64i32" => Self::of::<Pair<f64, i32>>(op),
-            "i16i32" => Self::of::<Pair<i16, i32>>(op),
-            "i32i32" => Self::of::<Pair<i32, i32>>(op),
-            "i64i32" => Self::of::<Pair<i64, i32>>(op),
-            "f32f32" => Self::of::<Pair<f32, f32>>(op),
-            "f64f64" => Self::of::<Pair<f64, f64>>(op),
+            "f32-i32" => Self::of::<Pair<f32, i32>>(op),
+            "f64-i32" => Self::of::<Pair<f64, i32>>(op),
+            "i16-i32" => Self::of::<Pair<i16, i32>>(op),
+            "i32-i32" => Self::of::<Pair<i32, i32>>(op),
+            "i64-i32" => Self::of::<Pair<i64, i32>>(op),
+            "f32-f32" => Self::of::<Pair<f32, f32>>(op),
+            "f64-f64" => Self::of::<Pair<f64, f64>>(op),
             _ => None,
         }
     }
@@ -149,7 +149,7 @@ mod tests {
 
     #[test]
     fn unsuitable_operations_are_unknown() {
-        assert!(Reduction::named("f64", "bxor").is_none());
+        assert!(Reduction::named("f64", "bit-xor").is_none());
         assert!(Reduction::named("c64", "min").is_none());
         assert!(Reduction::named("i32", "minloc").is_none());
     }
