@@ -1,1 +1,41 @@
 //! Deterministic ring schedules, their executor and the CPU kernels.
+//!
+//! A [`Schedule`] describes one rank's part in a collective and writes it down as a [`Plan`]. The
+//! [`Executor`] runs any plan over any [`SendRecv`], in any [`Memory`]. Nothing here knows of MPI,
+//! of GPUs or of the environment.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | rank | a member of the communicator, numbered row-major on its grid |
+//! | position | a rank's index within one ring |
+//! | chunk | the share of a vector that one rank or position owns, in elements |
+//! | segment | the part of a chunk that travels as one message, in bytes |
+//! | window | the part of a call that fits the scratch space at once |
+
+mod element;
+mod error;
+mod executor;
+mod host;
+mod memory;
+pub mod names;
+pub mod plan;
+mod reduction;
+mod schedule;
+mod send_recv;
+mod signature;
+mod topology;
+
+pub use element::{Element, Located, Type};
+pub use error::{Error, Result};
+pub use executor::{Buffers, Executor};
+pub use host::{AlignedBytes, Host};
+pub use memory::{Memory, Operand, Targets};
+pub use plan::Plan;
+pub use reduction::{Arithmetic, Combine, Op, Reduction, Rule};
+pub use schedule::{Collective, Schedule};
+pub use send_recv::{IN_FLIGHT, Outlet, SendRecv};
+pub use signature::Signature;
+pub use topology::{LinkCosts, MAX_RANKS, Topology, Tuning};
+
+/// A member of a communicator.
+pub type Rank = usize;

@@ -1,0 +1,68 @@
+//! What can go wrong in the engine.
+
+use crate::{Op, Rank, Signature, Type};
+
+/// The engine's result.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A refused or failed collective.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An op that has no meaning on a type.
+    #[error("the op {op} does not suit the type {element}; use one of {}", ops_of(*.element))]
+    UnsuitableOp {
+        /// The type of the elements.
+        element: Type,
+        /// The op that was asked for.
+        op: Op,
+    },
+
+    /// A custom reduction reported a failure.
+    #[error("the custom op failed: {0}")]
+    CustomOp(String),
+
+    /// Two ranks made different calls.
+    #[error(
+        "ranks disagree: this rank's call is {ours}, but rank {peer}'s is {theirs}; \
+         every rank must make the same calls in the same order"
+    )]
+    Mismatch {
+        /// The other rank.
+        peer: Rank,
+        /// This rank's call.
+        ours: Signature,
+        /// The other rank's call.
+        theirs: Signature,
+    },
+
+    /// Two ranks have different counts for the data between them.
+    #[error(
+        "ranks disagree: rank {peer} sent {got} bytes where this rank expected {expected}; \
+         both must give the same counts"
+    )]
+    Length {
+        /// The sender.
+        peer: Rank,
+        /// What this rank's counts call for.
+        expected: usize,
+        /// What came.
+        got: usize,
+    },
+
+    /// A rank that this one depends on will never answer.
+    #[error("rank {peer} failed or left while this rank still needed it; look for its error")]
+    PeerGone {
+        /// The other rank.
+        peer: Rank,
+    },
+
+    /// Messages could not be moved.
+    #[error("the transport failed: {0}")]
+    Transport(String),
+}
+
+fn ops_of(element: Type) -> String {
+    let suitable = Op::ALL.iter().filter(|op| op.suits(element));
+    suitable.map(Op::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,224 @@
+//! The one engine that runs every plan.
+
+use std::ops::Range;
+
+use crate::plan::{Buffer, Place, Plan, Round, Source, Step};
+use crate::{Memory, Operand, Outlet, Result, SendRecv, Targets};
+
+/// Runs a plan as far as its peers allow, and resumes where it stopped.
+#[derive(Debug, Default)]
+pub struct Executor {
+    round: usize,
+    /// The next segment to handle.
+    running: Cursor,
+    /// The first segment whose messages have not been announced.
+    announced: Cursor,
+    /// The weight of the messages that are announced but not yet handled.
+    expected: usize,
+    /// The sources found so far for the segment at `running`.
+    operands: Vec<Operand>,
+}
+
+/// The addresses behind a plan's [`Buffer`]s.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffers {
+    /// The caller's input.
+    pub input: *const u8,
+    /// The caller's output.
+    pub output: *mut u8,
+    /// At least [`Plan::scratch_bytes`] of working space.
+    pub scratch: *mut u8,
+}
+
+/// Bytes of incoming messages to announce ahead of need, so that they travel during other work.
+const NOTICE_BYTES: usize = 1 << 20;
+/// What a message weighs at least against [`NOTICE_BYTES`]: even an empty one takes resources.
+const LEAST_WEIGHT: usize = NOTICE_BYTES / 32;
+
+impl Executor {
+    /// Goes to the start of a plan.
+    #[inline]
+    pub fn rewind(&mut self) {
+        self.enter(0);
+        self.expected = 0;
+        self.operands.clear();
+    }
+
+    /// Does all that needs no waiting, and returns whether the plan has ended.
+    ///
+    /// # Safety
+    ///
+    /// `buffers` must be valid in `memory` wherever the plan names them, and left alone until the
+    /// plan ends. Every call between two rewinds must pass the same plan, buffers and link.
+    #[inline]
+    pub unsafe fn advance(
+        &mut self,
+        plan: &Plan,
+        buffers: &Buffers,
+        link: &mut impl SendRecv,
+        memory: &mut impl Memory,
+    ) -> Result<bool> {
+        while let Some(round) = plan.rounds().get(self.round) {
+            let scene = Scene { plan, round, steps: plan.steps(round), buffers };
+            while let Some((step, segment)) = self.running.seek(&scene) {
+                // SAFETY: the caller vouches for the buffers.
+                if !unsafe { self.run(&scene, step, segment, link, memory)? } {
+                    return Ok(false);
+                }
+                self.running.step += 1;
+            }
+            if !link.flush()? {
+                return Ok(false);
+            }
+            self.enter(self.round + 1);
+        }
+        Ok(true)
+    }
+
+    /// A value that changes whenever the plan advances: it tells slow progress from none.
+    #[inline]
+    pub fn position(&self) -> impl Copy + Eq + use<> {
+        (self.round, self.running)
+    }
+
+    #[inline]
+    fn enter(&mut self, round: usize) {
+        (self.round, self.running, self.announced) = (round, Cursor::default(), Cursor::default());
+    }
+
+    /// Handles one segment of a step, or returns false if a message or a slot is not there yet.
+    #[inline]
+    unsafe fn run(
+        &mut self,
+        scene: &Scene<'_>,
+        step: &Step,
+        segment: Range<usize>,
+        link: &mut impl SendRecv,
+        memory: &mut impl Memory,
+    ) -> Result<bool> {
+        let (start, len) = (segment.start, segment.len());
+        if link.wants_notice() {
+            // SAFETY: the caller vouches for the buffers.
+            unsafe { self.announce(scene, link)? };
+        }
+        for term in &scene.plan.terms(step)[self.operands.len()..] {
+            let data = match term.source {
+                Source::Local(place) => scene.address(place, start).cast_const(),
+                Source::Peer(peer) => match link.receive(peer, len)? {
+                    Some(data) => data,
+                    None => return Ok(false),
+                },
+            };
+            self.operands.push(Operand { data, merges: term.merges });
+        }
+
+        let first = self.operands[0].data;
+        let store = step.store.map(|place| scene.address(place, start));
+        let receivers = scene.plan.receivers(step);
+        let kept = match scene.plan.terms(step)[0].source {
+            Source::Local(_) if !step.folds => Some(first),
+            _ => store.map(<*mut u8>::cast_const),
+        };
+        let lent = kept.filter(|_| scene.round.lends);
+        let slot = match receivers {
+            [] => None,
+            _ => match link.reserve(receivers, len, lent.is_some())? {
+                Some(Outlet::Slot(slot)) => Some(slot),
+                Some(Outlet::Lent) => None,
+                None => return Ok(false),
+            },
+        };
+
+        // A copy may find its bytes already there: in place, or delivered by the transport.
+        let store = store.filter(|&store| step.folds || store.cast_const() != first);
+        // SAFETY: the caller vouches for the buffers and the link for its own. A schedule's places
+        // are equal or disjoint, and its trees are whole.
+        unsafe {
+            match Targets::among(store, slot).filter(|_| len > 0) {
+                Some(targets) if step.folds => memory.fold(&self.operands, targets, len)?,
+                Some(targets) => memory.copy(first, targets, len)?,
+                None => {}
+            }
+            if !receivers.is_empty() {
+                link.send(receivers, len, lent)?;
+            }
+        }
+        link.release()?;
+        self.operands.clear();
+        if link.wants_notice() {
+            self.expected -= scene.peers(step).count() * len.max(LEAST_WEIGHT);
+        }
+        Ok(true)
+    }
+
+    /// Announces the running segment's messages, and as many of the round's later ones as fit.
+    unsafe fn announce(&mut self, scene: &Scene<'_>, link: &mut impl SendRecv) -> Result<()> {
+        while let Some((step, segment)) = self.announced.seek(scene) {
+            if self.announced > self.running && self.expected >= NOTICE_BYTES {
+                break;
+            }
+            let into = step.store.filter(|_| !step.folds);
+            let into = into.map(|place| scene.address(place, segment.start));
+            for peer in scene.peers(step) {
+                // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives
+                // only into bytes that it has finished with by the time the message can be sent.
+                unsafe { link.expect(peer, segment.len(), into)? };
+                self.expected += segment.len().max(LEAST_WEIGHT);
+            }
+            self.announced.step += 1;
+        }
+        Ok(())
+    }
+}
+
+/// The round being run.
+struct Scene<'a> {
+    plan: &'a Plan,
+    round: &'a Round,
+    steps: &'a [Step],
+    buffers: &'a Buffers,
+}
+
+impl Scene<'_> {
+    #[inline]
+    fn address(&self, place: Place, start: usize) -> *mut u8 {
+        let base = match place.buffer {
+            Buffer::Input => self.buffers.input.cast_mut(),
+            Buffer::Output => self.buffers.output,
+            Buffer::Scratch => self.buffers.scratch,
+        };
+        base.wrapping_add(place.offset + start)
+    }
+
+    #[inline]
+    fn peers(&self, step: &Step) -> impl Iterator<Item = crate::Rank> {
+        self.plan.terms(step).iter().filter_map(|term| match term.source {
+            Source::Peer(peer) => Some(peer),
+            Source::Local(_) => None,
+        })
+    }
+}
+
+/// A point in a round. Cursors compare in the order of execution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cursor {
+    turn: usize,
+    step: usize,
+}
+
+impl Cursor {
+    /// Moves to the first step at or after this point that has a segment to handle.
+    #[inline]
+    fn seek<'a>(&mut self, scene: &Scene<'a>) -> Option<(&'a Step, Range<usize>)> {
+        while self.turn < scene.round.turns {
+            while let Some(step) = scene.steps.get(self.step) {
+                if let Some(segment) = scene.round.segment_of(step, self.turn) {
+                    return Some((step, segment));
+                }
+                self.step += 1;
+            }
+            *self = Self { turn: self.turn + 1, step: 0 };
+        }
+        None
+    }
+}

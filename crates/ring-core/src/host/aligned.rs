@@ -1,0 +1,29 @@
+//! Reusable working memory.
+
+use bytemuck::{Pod, Zeroable};
+
+/// Bytes that start on a cache line, and grow on demand.
+#[derive(Debug, Default)]
+pub struct AlignedBytes(Vec<Line>);
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl AlignedBytes {
+    /// The first `len` bytes. Growing loses the contents; otherwise they stay where they are.
+    #[inline]
+    pub fn first(&mut self, len: usize) -> &mut [u8] {
+        if len > self.capacity() {
+            self.0 = Vec::new();
+            self.0.resize(len.div_ceil(size_of::<Line>()), Line::zeroed());
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
+    }
+
+    /// The bytes held.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        size_of_val(self.0.as_slice())
+    }
+}

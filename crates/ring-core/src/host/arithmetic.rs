@@ -1,0 +1,144 @@
+//! Each built-in op on one pair of elements, written without branches so that it vectorises.
+
+use bytemuck::Pod;
+use num_complex::Complex;
+
+use crate::Located;
+
+/// An op on elements of type `T`.
+pub(super) trait Operation<T>: 'static {
+    /// `left` stems from the lower ranks.
+    fn apply(left: T, right: T) -> T;
+
+    /// The one form in which a result is stored. Applying it early changes no later result.
+    #[inline(always)]
+    fn canonical(value: T) -> T {
+        value
+    }
+}
+
+pub(super) struct Sum;
+pub(super) struct Product;
+pub(super) struct LogicalAnd;
+pub(super) struct LogicalOr;
+pub(super) struct LogicalXor;
+pub(super) struct BitAnd;
+pub(super) struct BitOr;
+pub(super) struct BitXor;
+/// The greatest or the least value, located or not.
+pub(super) struct Extreme<const GREATEST: bool>;
+pub(super) type Min = Extreme<false>;
+pub(super) type Max = Extreme<true>;
+
+/// A real number.
+trait Scalar: Pod {
+    type Key: Ord;
+
+    /// Sorts values so that the one that an [`Extreme`] prefers is the greatest.
+    fn preference<const GREATEST: bool>(self) -> Self::Key;
+
+    fn with_one_nan(self) -> Self;
+}
+
+macro_rules! operation {
+    ($op:ty, $element:ty, |$a:ident, $b:ident| $apply:expr $(, |$value:ident| $canonical:expr)?) => {
+        impl Operation<$element> for $op {
+            #[inline(always)]
+            fn apply($a: $element, $b: $element) -> $element {
+                $apply
+            }
+
+            $(#[inline(always)]
+            fn canonical($value: $element) -> $element {
+                $canonical
+            })?
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($int:ty),*) => {$(
+        operation!(Sum, $int, |a, b| a.wrapping_add(b));
+        operation!(Product, $int, |a, b| a.wrapping_mul(b));
+        operation!(Min, $int, |a, b| a.min(b));
+        operation!(Max, $int, |a, b| a.max(b));
+        operation!(LogicalAnd, $int, |a, b| ((a != 0) & (b != 0)).into(), |a| (a != 0).into());
+        operation!(LogicalOr, $int, |a, b| a | b, |a| (a != 0).into());
+        operation!(LogicalXor, $int, |a, b| ((a != 0) ^ (b != 0)).into(), |a| (a != 0).into());
+
+        impl Scalar for $int {
+            type Key = Self;
+
+            #[inline(always)]
+            fn preference<const GREATEST: bool>(self) -> Self {
+                if GREATEST { self } else { !self }
+            }
+
+            #[inline(always)]
+            fn with_one_nan(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($float:ty: $signed:ty, $nan:literal;)*) => {$(
+        operation!(Sum, $float, |a, b| a + b, |a| a.with_one_nan());
+        operation!(Product, $float, |a, b| a * b, |a| a.with_one_nan());
+        operation!(Min, $float, |a, b| preferred::<_, false>(a, b), |a| a.with_one_nan());
+        operation!(Max, $float, |a, b| preferred::<_, true>(a, b), |a| a.with_one_nan());
+        operation!(
+            Product,
+            Complex<$float>,
+            |a, b| Complex::new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re),
+            |a| Complex::new(a.re.with_one_nan(), a.im.with_one_nan())
+        );
+
+        impl Scalar for $float {
+            type Key = $signed;
+
+            /// Numbers sort by their bits, which puts -0 below +0. A NaN beats them all.
+            #[inline(always)]
+            fn preference<const GREATEST: bool>(self) -> $signed {
+                let bits = self.to_bits() as $signed;
+                let ascending = if bits < 0 { bits ^ <$signed>::MAX } else { bits };
+                if self.is_nan() { <$signed>::MAX } else { ascending.preference::<GREATEST>() }
+            }
+
+            #[inline(always)]
+            fn with_one_nan(self) -> Self {
+                Self::from_bits(if self.is_nan() { $nan } else { self.to_bits() })
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+floats! {
+    f32: i32, 0x7fc0_0000;
+    f64: i64, 0x7ff8_0000_0000_0000;
+}
+operation!(BitAnd, u8, |a, b| a & b);
+operation!(BitOr, u8, |a, b| a | b);
+operation!(BitXor, u8, |a, b| a ^ b);
+
+#[inline(always)]
+fn preferred<T: Scalar, const GREATEST: bool>(a: T, b: T) -> T {
+    if b.preference::<GREATEST>() > a.preference::<GREATEST>() { b } else { a }
+}
+
+impl<V: Scalar, I: Scalar, const GREATEST: bool> Operation<Located<V, I>> for Extreme<GREATEST> {
+    #[inline(always)]
+    fn apply(left: Located<V, I>, right: Located<V, I>) -> Located<V, I> {
+        let key = |Located { value, index }: Located<V, I>| {
+            (value.preference::<GREATEST>(), index.preference::<false>())
+        };
+        if key(right) > key(left) { right } else { left }
+    }
+
+    #[inline(always)]
+    fn canonical(Located { value, index }: Located<V, I>) -> Located<V, I> {
+        Located { value: value.with_one_nan(), index }
+    }
+}

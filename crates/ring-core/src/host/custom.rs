@@ -1,0 +1,61 @@
+//! Folds with the caller's own op.
+
+use std::ptr;
+
+use super::{AlignedBytes, float_mode};
+use crate::{Arithmetic, Combine, Error, Operand, Result, Targets};
+
+/// The bytes of each operand that the op sees at once: enough to hide its call, and still cached.
+const BATCH_BYTES: usize = 16 << 10;
+
+/// Evaluates the tree on a stack of copies, since the op overwrites an operand and may count on
+/// alignment.
+///
+/// # Safety
+///
+/// As for [`Memory::fold`](crate::Memory::fold).
+pub(super) unsafe fn fold(
+    op: &dyn Combine,
+    operands: &[Operand],
+    to: Targets,
+    len: usize,
+    working: &mut AlignedBytes,
+) -> Result<()> {
+    let _mode = (op.arithmetic() != Arithmetic::User).then(float_mode::Standard::enter);
+    let batch = len.min((BATCH_BYTES / op.element_bytes()).max(1) * op.element_bytes());
+    let pitch = batch.next_multiple_of(64);
+    let stack = working.first(depth(operands) * pitch);
+
+    for start in (0..len).step_by(batch) {
+        let len = batch.min(len - start);
+        let mut top = 0;
+        for operand in operands {
+            // SAFETY: the caller vouches for the operand, and the stack is as deep as the tree.
+            unsafe {
+                ptr::copy_nonoverlapping(operand.data.add(start), stack[top..].as_mut_ptr(), len)
+            };
+            for _ in 0..operand.merges {
+                let (left, right) = stack[top - pitch..].split_at_mut(pitch);
+                op.combine(&mut left[..len], &mut right[..len]).map_err(Error::CustomOp)?;
+                left[..len].copy_from_slice(&right[..len]);
+                top -= pitch;
+            }
+            top += pitch;
+        }
+        for target in to.offset(start).iter() {
+            // SAFETY: the caller vouches for the target.
+            unsafe { ptr::copy_nonoverlapping(stack.as_ptr(), target, len) };
+        }
+    }
+    Ok(())
+}
+
+/// The most values that are on the stack at once.
+fn depth(operands: &[Operand]) -> usize {
+    let (mut held, mut most) = (0, 0);
+    for operand in operands {
+        most = most.max(held + 1);
+        held = held + 1 - usize::from(operand.merges);
+    }
+    most
+}

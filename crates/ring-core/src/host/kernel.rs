@@ -1,0 +1,206 @@
+//! The fold kernel: one pass over any number of operands, in any tree, into one or two targets.
+//!
+//! It is written once, over arrays as long as a few vector registers, and compiled for each
+//! instruction set. Lanes never interact, so the instruction set cannot change a bit.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use bytemuck::Pod;
+use num_complex::Complex;
+use pulp::{Arch, Simd, WithSimd};
+
+use super::arithmetic::*;
+use crate::{Located, MAX_RANKS, Op, Operand, Targets, Type};
+
+/// Folds a range of the operands' bytes. Its safety rules are [`Memory::fold`](crate::Memory::fold)'s.
+pub(super) type Kernel = unsafe fn(Arch, &[Operand], Targets, Range<usize>);
+
+/// The bytes of each operand that are in registers at once.
+const BLOCK_BYTES: usize = 256;
+
+/// The most subtrees that can wait for their right halves: each at least doubles the ranks.
+const MAX_DEPTH: usize = MAX_RANKS.ilog2() as usize;
+
+/// The kernel for an op that suits a type.
+#[inline]
+pub(super) fn select(element: Type, op: Op) -> Kernel {
+    use Type::*;
+    macro_rules! kernel {
+        ($op:ty, $element:ty) => {
+            fold::<$op, $element, { BLOCK_BYTES / size_of::<$element>() }>
+        };
+    }
+    macro_rules! any_sign {
+        ($op:ty) => {
+            match element.bytes() {
+                1 => kernel!($op, u8),
+                2 => kernel!($op, u16),
+                4 => kernel!($op, u32),
+                _ => kernel!($op, u64),
+            }
+        };
+    }
+    macro_rules! extreme {
+        ($op:ty) => {
+            match element {
+                I8 => kernel!($op, i8),
+                I16 => kernel!($op, i16),
+                I32 => kernel!($op, i32),
+                I64 => kernel!($op, i64),
+                U8 | U16 | U32 | U64 => any_sign!($op),
+                F32 => kernel!($op, f32),
+                F64 => kernel!($op, f64),
+                F32I32 => kernel!($op, Located<f32, i32>),
+                F64I32 => kernel!($op, Located<f64, i32>),
+                I16I32 => kernel!($op, Located<i16, i32>),
+                I32I32 => kernel!($op, Located<i32, i32>),
+                I64I32 => kernel!($op, Located<i64, i32>),
+                F32F32 => kernel!($op, Located<f32, f32>),
+                F64F64 => kernel!($op, Located<f64, f64>),
+                C32 | C64 => unreachable!("a Reduction's op suits its type"),
+            }
+        };
+    }
+    match (op, element) {
+        (Op::Sum, F32 | C32) => kernel!(Sum, f32),
+        (Op::Sum, F64 | C64) => kernel!(Sum, f64),
+        (Op::Sum, _) => any_sign!(Sum),
+        (Op::Product, F32) => kernel!(Product, f32),
+        (Op::Product, F64) => kernel!(Product, f64),
+        (Op::Product, C32) => kernel!(Product, Complex<f32>),
+        (Op::Product, C64) => kernel!(Product, Complex<f64>),
+        (Op::Product, _) => any_sign!(Product),
+        (Op::Min | Op::MinLoc, _) => extreme!(Min),
+        (Op::Max | Op::MaxLoc, _) => extreme!(Max),
+        (Op::LogicalAnd, _) => any_sign!(LogicalAnd),
+        (Op::LogicalOr, _) => any_sign!(LogicalOr),
+        (Op::LogicalXor, _) => any_sign!(LogicalXor),
+        (Op::BitAnd, _) => kernel!(BitAnd, u8),
+        (Op::BitOr, _) => kernel!(BitOr, u8),
+        (Op::BitXor, _) => kernel!(BitXor, u8),
+    }
+}
+
+/// Never inlined, so that its arithmetic stays inside the caller's floating-point mode.
+#[inline(never)]
+unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
+    arch: Arch,
+    operands: &[Operand],
+    to: Targets,
+    bytes: Range<usize>,
+) {
+    arch.dispatch(Fold::<O, T, LANES> { operands, to, bytes, op: PhantomData });
+}
+
+/// A call of the kernel. Whoever makes one vouches for its pointers.
+struct Fold<'a, O, T, const LANES: usize> {
+    operands: &'a [Operand],
+    to: Targets,
+    bytes: Range<usize>,
+    op: PhantomData<(O, T)>,
+}
+
+impl<O: Operation<T>, T: Pod, const LANES: usize> WithSimd for Fold<'_, O, T, LANES> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, _: S) {
+        self.blocks::<LANES>();
+        self.blocks::<4>();
+        self.blocks::<1>();
+    }
+}
+
+impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
+    /// Folds `N` elements at a time, while that many remain.
+    #[inline(always)]
+    fn blocks<const N: usize>(&mut self) {
+        let mut stack = [const { MaybeUninit::<[T; N]>::uninit() }; MAX_DEPTH];
+        while self.bytes.len() >= size_of::<[T; N]>() {
+            let start = self.bytes.start;
+            // SAFETY: the block lies within `bytes`, and any bits are a valid `T`.
+            let load = |operand: &Operand| unsafe {
+                operand.data.add(start).cast::<[T; N]>().read_unaligned()
+            };
+
+            // The top of the stack stays in registers, so a chain of additions never leaves them.
+            let (mut top, mut below) = (load(&self.operands[0]), 0);
+            for operand in &self.operands[1..] {
+                if operand.merges == 0 {
+                    stack[below].write(top);
+                    (top, below) = (load(operand), below + 1);
+                    continue;
+                }
+                top = Self::apply(top, load(operand));
+                for _ in 1..operand.merges {
+                    below -= 1;
+                    // SAFETY: every entry under the old `below` has been written.
+                    top = Self::apply(unsafe { stack[below].assume_init() }, top);
+                }
+            }
+
+            for lane in &mut top {
+                *lane = O::canonical(*lane);
+            }
+            let Targets { first, second } = self.to.offset(start);
+            // SAFETY: as for `load`. Every operand's block has been read, so a target may be one.
+            unsafe {
+                first.cast::<[T; N]>().write_unaligned(top);
+                if let Some(second) = second {
+                    second.cast::<[T; N]>().write_unaligned(top);
+                }
+            }
+            self.bytes.start += size_of::<[T; N]>();
+        }
+    }
+
+    #[inline(always)]
+    fn apply<const N: usize>(mut left: [T; N], right: [T; N]) -> [T; N] {
+        for lane in 0..N {
+            left[lane] = O::apply(left[lane], right[lane]);
+        }
+        left
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The portable kernels are what Arm runs. The crate's users test the best ones against the
+    /// serial reference.
+    #[test]
+    fn every_instruction_set_gives_the_same_bits() {
+        let mut architectures = vec![Arch::new()];
+        #[cfg(target_arch = "x86_64")]
+        architectures.extend(pulp::x86::V3::try_new().map(Arch::V3));
+
+        // Runs of 0x00, 0x80 and 0xff bytes make zeros of both signs, NaNs and ties common.
+        let mut state = 1_u64;
+        let mut byte = || {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            [0, 0, 0x80, 0xff, 0xff, (state >> 40) as u8][(state >> 33) as usize % 6]
+        };
+        let inputs: [Vec<u8>; 5] = std::array::from_fn(|_| (0..1 << 14).map(|_| byte()).collect());
+        let tree = inputs.iter().zip([0, 1, 0, 2, 1]);
+        let operands: Vec<_> =
+            tree.map(|(input, merges)| Operand { data: input.as_ptr(), merges }).collect();
+
+        for element in Type::ALL {
+            for op in Op::ALL.into_iter().filter(|op| op.suits(element)) {
+                let run = |arch| {
+                    let mut result = vec![0; 1007 * element.bytes()];
+                    let to = Targets { first: result.as_mut_ptr(), second: None };
+                    // SAFETY: the inputs are longer than the result.
+                    unsafe { select(element, op)(arch, &operands, to, 0..result.len()) };
+                    result
+                };
+                for &arch in &architectures {
+                    assert!(run(arch) == run(Arch::Scalar), "{op} of {element} on {arch:?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The CPU's memory space.
+
+mod aligned;
+mod arithmetic;
+mod custom;
+mod float_mode;
+mod kernel;
+
+use std::ptr;
+
+use pulp::Arch;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+pub use aligned::AlignedBytes;
+
+use crate::reduction::Kind;
+use crate::{Memory, Operand, Reduction, Result, Targets};
+
+/// Ordinary memory, and the CPU's kernels.
+pub struct Host<'a> {
+    reduction: Option<Reduction<'a>>,
+    threads: Option<&'a ThreadPool>,
+    working: &'a mut AlignedBytes,
+}
+
+/// The least work that repays handing it to another thread.
+const BYTES_PER_TASK: usize = 128 << 10;
+
+impl<'a> Host<'a> {
+    /// The memory space for one call, which has no `reduction` if it only moves data. Long segments
+    /// are shared among `threads`. A custom op gets its operands in `working`.
+    #[inline]
+    pub fn new(
+        reduction: Option<Reduction<'a>>,
+        threads: Option<&'a ThreadPool>,
+        working: &'a mut AlignedBytes,
+    ) -> Self {
+        Self { reduction, threads, working }
+    }
+
+    /// Calls `work(start, len)` on runs of whole `unit`s that make up `len` bytes.
+    ///
+    /// # Safety
+    ///
+    /// `work` must be safe to call from several threads at once, on disjoint runs.
+    #[inline]
+    unsafe fn share_out(&self, len: usize, unit: usize, work: impl Fn(usize, usize)) {
+        match self.threads {
+            Some(threads) if len >= 2 * BYTES_PER_TASK => {
+                let (run, work) = (BYTES_PER_TASK.next_multiple_of(unit), &AssertSync(work));
+                let task = |index: usize| work.get()(index * run, run.min(len - index * run));
+                threads.install(|| (0..len.div_ceil(run)).into_par_iter().for_each(task));
+            }
+            _ => work(0, len),
+        }
+    }
+}
+
+impl Memory for Host<'_> {
+    #[inline]
+    unsafe fn copy(&mut self, from: *const u8, to: Targets, len: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
+        unsafe {
+            self.share_out(len, 1, |start, len| {
+                for target in to.offset(start).iter() {
+                    ptr::copy_nonoverlapping(from.add(start), target, len);
+                }
+            });
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fold(&mut self, operands: &[Operand], to: Targets, len: usize) -> Result<()> {
+        match self.reduction.expect("only reductions have schedules that fold").0 {
+            Kind::Builtin(element, op) => {
+                let kernel = kernel::select(element, op);
+                // SAFETY: as for `copy`; runs are whole elements.
+                unsafe {
+                    self.share_out(len, element.bytes(), |start, len| {
+                        let _mode = float_mode::Standard::enter();
+                        kernel(Arch::new(), operands, to, start..start + len);
+                    });
+                }
+                Ok(())
+            }
+            // SAFETY: the caller's promises are the ones required.
+            Kind::Custom(op) => unsafe { custom::fold(op, operands, to, len, self.working) },
+        }
+    }
+}
+
+struct AssertSync<T>(T);
+
+// SAFETY: only `share_out` makes one, and its caller promises this.
+unsafe impl<T> Sync for AssertSync<T> {}
+
+impl<T> AssertSync<T> {
+    fn get(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,238 @@
+//! One rank's part in one window of a collective, as plain data.
+//!
+//! A plan is a list of rounds, and a round is a list of steps. Every step has one form: take the
+//! same number of bytes from each of some sources, fold them if there are several, then store the
+//! result, send it, or both.
+//!
+//! A round streams. It is run in turns, and in turn `t` each step, in order, handles its segment
+//! `t - lag`. A step that consumes what peers send in the same round lags one turn behind them, so
+//! that its data travels while the rank works on other steps.
+
+use std::ops::{Add, Range};
+
+use crate::Rank;
+
+/// Rounds that run one after another. Writing a plan into one that has held as much allocates
+/// nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    rounds: Vec<Round>,
+    steps: Vec<Step>,
+    terms: Vec<Term>,
+    receivers: Vec<Rank>,
+    scratch_bytes: usize,
+    /// Lent to a schedule while it writes, so that it need not allocate either.
+    pub(crate) spare: Vec<usize>,
+}
+
+/// Steps that stream together. A round ends when all that it sent has left.
+#[derive(Clone, Debug)]
+pub struct Round {
+    /// The length of every message but a step's last.
+    pub segment: usize,
+    /// How many turns it takes.
+    pub turns: usize,
+    /// Whether a transport may read what is sent where it lies, at any time during the round.
+    pub lends: bool,
+    steps: Range<usize>,
+}
+
+/// One copy or fold.
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// Bytes taken from each source. An empty step still sends and receives one empty message.
+    pub len: usize,
+    /// Whether it applies the reduction. A fold of one term puts that term in canonical form.
+    pub folds: bool,
+    /// Where the result is kept.
+    pub store: Option<Place>,
+    /// The turn in which it handles its first segment.
+    pub lag: usize,
+    terms: Range<usize>,
+    receivers: Range<usize>,
+}
+
+/// A source, and its part in the step's tree: see [`Operand`](crate::Operand).
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    /// Where its bytes come from.
+    pub source: Source,
+    /// The subtrees that it completes.
+    pub merges: u8,
+}
+
+/// Where a step's bytes come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// This rank's memory.
+    Local(Place),
+    /// The next messages from a rank.
+    Peer(Rank),
+}
+
+/// A byte in one of the call's buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    /// Which buffer.
+    pub buffer: Buffer,
+    /// Bytes from its start.
+    pub offset: usize,
+}
+
+/// The memory that a plan can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffer {
+    /// The caller's input, which is only read. It may be the output too.
+    Input,
+    /// The caller's output.
+    Output,
+    /// Working space, which keeps nothing from one window to the next.
+    Scratch,
+}
+
+impl Plan {
+    /// The rounds, in order.
+    #[inline]
+    pub fn rounds(&self) -> &[Round] {
+        &self.rounds
+    }
+
+    /// A round's steps, in order.
+    #[inline]
+    pub fn steps(&self, round: &Round) -> &[Step] {
+        &self.steps[round.steps.clone()]
+    }
+
+    /// A step's sources, as a tree in postfix form.
+    #[inline]
+    pub fn terms(&self, step: &Step) -> &[Term] {
+        &self.terms[step.terms.clone()]
+    }
+
+    /// The ranks that get a step's result.
+    #[inline]
+    pub fn receivers(&self, step: &Step) -> &[Rank] {
+        &self.receivers[step.receivers.clone()]
+    }
+
+    /// The scratch space that the plan uses.
+    #[inline]
+    pub fn scratch_bytes(&self) -> usize {
+        self.scratch_bytes
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.rounds.clear();
+        self.steps.clear();
+        self.terms.clear();
+        self.receivers.clear();
+        self.scratch_bytes = 0;
+    }
+
+    /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
+    pub(crate) fn round(&mut self, segment: usize) {
+        let steps = self.steps.len()..self.steps.len();
+        self.rounds.push(Round { segment, turns: 0, lends: true, steps });
+    }
+
+    /// Starts a round that may overwrite a segment as soon as it has sent it.
+    pub(crate) fn overwriting_round(&mut self, segment: usize) {
+        self.round(segment);
+        self.last_round().lends = false;
+    }
+
+    /// Adds a step that moves `len` bytes.
+    pub(crate) fn copy(&mut self, len: usize, source: impl Into<Source>) -> NewStep<'_> {
+        self.step(len, false, [Term { source: source.into(), merges: 0 }])
+    }
+
+    /// Adds a step that reduces `len` bytes of each term.
+    pub(crate) fn fold(&mut self, len: usize, tree: impl IntoIterator<Item = Term>) -> NewStep<'_> {
+        self.step(len, true, tree)
+    }
+
+    fn step(
+        &mut self,
+        len: usize,
+        folds: bool,
+        terms: impl IntoIterator<Item = Term>,
+    ) -> NewStep<'_> {
+        let first_term = self.terms.len();
+        self.terms.extend(terms);
+        let terms = first_term..self.terms.len();
+        let receivers = self.receivers.len()..self.receivers.len();
+        self.steps.push(Step { len, folds, store: None, lag: 0, terms, receivers });
+        self.last_round().steps.end += 1;
+        NewStep(self).lag(0)
+    }
+
+    fn last_round(&mut self) -> &mut Round {
+        self.rounds.last_mut().expect("a schedule starts a round before its first step")
+    }
+
+    fn last_step(&mut self) -> &mut Step {
+        self.steps.last_mut().expect("a NewStep exists only once its step does")
+    }
+}
+
+impl Round {
+    /// The bytes of a step that a turn handles, if it handles any.
+    #[inline]
+    pub fn segment_of(&self, step: &Step, turn: usize) -> Option<Range<usize>> {
+        let start = turn.checked_sub(step.lag)? * self.segment;
+        (start < step.len || start == 0).then(|| start..step.len.min(start + self.segment))
+    }
+
+    /// How many segments a step has.
+    pub fn segments(&self, step: &Step) -> usize {
+        step.len.div_ceil(self.segment).max(1)
+    }
+}
+
+impl Buffer {
+    pub(crate) fn at(self, offset: usize) -> Place {
+        Place { buffer: self, offset }
+    }
+}
+
+impl Add<usize> for Place {
+    type Output = Self;
+
+    fn add(self, bytes: usize) -> Self {
+        self.buffer.at(self.offset + bytes)
+    }
+}
+
+impl From<Place> for Source {
+    fn from(place: Place) -> Self {
+        Self::Local(place)
+    }
+}
+
+/// The step added last, while a schedule says what becomes of its result.
+pub(crate) struct NewStep<'a>(&'a mut Plan);
+
+impl NewStep<'_> {
+    pub(crate) fn store(self, place: Place) -> Self {
+        let step = self.0.last_step();
+        step.store = Some(place);
+        if place.buffer == Buffer::Scratch {
+            self.0.scratch_bytes = (place.offset + step.len).max(self.0.scratch_bytes);
+        }
+        self
+    }
+
+    pub(crate) fn send(self, receivers: impl IntoIterator<Item = Rank>) -> Self {
+        self.0.receivers.extend(receivers);
+        self.0.last_step().receivers.end = self.0.receivers.len();
+        self
+    }
+
+    pub(crate) fn lag(self, turns: usize) -> Self {
+        self.0.last_step().lag = turns;
+        let step = self.0.last_step().clone();
+        let round = self.0.last_round();
+        round.turns = round.turns.max(turns + round.segments(&step));
+        self
+    }
+}

@@ -1,0 +1,132 @@
+//! What a reduction computes: an op on a type, and the rule that orders its additions.
+
+use crate::{Error, Result, Type, named_enum};
+
+named_enum! {
+    /// A built-in operation.
+    pub enum Op: "an op" {
+        /// Addition. Integers wrap.
+        Sum = "sum",
+        /// Multiplication. Integers wrap, and a complex product is unfused.
+        Product = "product" | "prod",
+        /// The least value: IEEE 754-2019's `minimum` on floats.
+        Min = "min",
+        /// The greatest value: IEEE 754-2019's `maximum` on floats.
+        Max = "max",
+        /// 1 if no input is zero, else 0.
+        LogicalAnd = "logical-and" | "land",
+        /// 1 if any input is not zero, else 0.
+        LogicalOr = "logical-or" | "lor",
+        /// 1 if an odd number of inputs are not zero, else 0.
+        LogicalXor = "logical-xor" | "lxor",
+        /// Bitwise and.
+        BitAnd = "bit-and" | "band",
+        /// Bitwise or.
+        BitOr = "bit-or" | "bor",
+        /// Bitwise exclusive or.
+        BitXor = "bit-xor" | "bxor",
+        /// The least value, with the lowest index that holds it.
+        MinLoc = "minloc",
+        /// The greatest value, with the lowest index that holds it.
+        MaxLoc = "maxloc",
+    }
+}
+
+named_enum! {
+    /// The order of additions in a floating-point sum. A rule's bits never change.
+    #[derive(Default)]
+    pub enum Rule: "a summation rule" {
+        /// Pairwise along each dimension of the grid, last first.
+        #[default]
+        Ordered = "ordered",
+        /// From neighbour to neighbour round each ring, starting where the element's chunk does.
+        Relay = "relay",
+    }
+}
+
+/// An associative operation that the caller supplies. It need not commute.
+pub trait Combine {
+    /// The size of one element; not zero.
+    fn element_bytes(&self) -> usize;
+
+    /// Which parts of the bit contract apply.
+    fn arithmetic(&self) -> Arithmetic {
+        Arithmetic::User
+    }
+
+    /// Sets `right = left op right` for each element, where `left` stems from lower ranks.
+    /// Both are scratch copies of whole elements, aligned to 64 bytes.
+    fn combine(&self, left: &mut [u8], right: &mut [u8]) -> std::result::Result<(), String>;
+}
+
+/// What kind of computation a [`Combine`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// The program's own code, which runs in the program's floating-point mode.
+    User,
+    /// A built-in op on a type that has no kernel. It runs in the default floating-point mode.
+    Builtin,
+    /// As `Builtin`, and a floating-point sum, so the [`Rule`] governs it.
+    FloatSum,
+}
+
+/// An op together with a type that it suits.
+#[derive(Clone, Copy)]
+pub struct Reduction<'a>(pub(crate) Kind<'a>);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'a> {
+    Builtin(Type, Op),
+    Custom(&'a dyn Combine),
+}
+
+impl Op {
+    /// Whether this op is defined on elements of a type.
+    #[inline]
+    pub const fn suits(self, element: Type) -> bool {
+        use Type::*;
+        let locates = matches!(self, Op::MinLoc | Op::MaxLoc);
+        match element {
+            I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => !locates,
+            F32 | F64 => matches!(self, Op::Sum | Op::Product | Op::Min | Op::Max),
+            C32 | C64 => matches!(self, Op::Sum | Op::Product),
+            F32I32 | F64I32 | I16I32 | I32I32 | I64I32 | F32F32 | F64F64 => locates,
+        }
+    }
+}
+
+impl<'a> Reduction<'a> {
+    /// A built-in op on a built-in type.
+    #[inline]
+    pub fn builtin(element: Type, op: Op) -> Result<Self> {
+        if !op.suits(element) {
+            return Err(Error::UnsuitableOp { element, op });
+        }
+        Ok(Self(Kind::Builtin(element, op)))
+    }
+
+    /// The caller's own op.
+    pub fn custom(op: &'a dyn Combine) -> Self {
+        Self(Kind::Custom(op))
+    }
+
+    /// The size of one element.
+    #[inline]
+    pub fn element_bytes(self) -> usize {
+        match self.0 {
+            Kind::Builtin(element, _) => element.bytes(),
+            Kind::Custom(op) => op.element_bytes(),
+        }
+    }
+
+    /// The rule that applies when `chosen` is in force: it governs floating-point sums only.
+    #[inline]
+    pub fn rule(self, chosen: Rule) -> Rule {
+        use Type::*;
+        match self.0 {
+            Kind::Builtin(F32 | F64 | C32 | C64, Op::Sum) => chosen,
+            Kind::Custom(op) if op.arithmetic() == Arithmetic::FloatSum => chosen,
+            _ => Rule::Ordered,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! What the executor needs from a transport.
+
+use crate::{Rank, Result};
+
+/// Messages to one peer that a transport must accept before that peer has received any of them.
+pub const IN_FLIGHT: usize = 4;
+
+/// Point-to-point messages for one call on one rank.
+///
+/// Messages between two ranks arrive in the order in which they were sent. No method blocks: one
+/// that cannot proceed makes what progress it can and returns `None` or `false`, to be called
+/// again with the same arguments.
+///
+/// Both directions expose the transport's own buffers, so a fold can read its operands where they
+/// arrived and write its result where it will leave.
+///
+/// # Safety
+///
+/// The executor trusts the pointers that [`receive`](Self::receive) and
+/// [`reserve`](Self::reserve) return to be valid for `len` bytes, for as long as they say.
+pub unsafe trait SendRecv {
+    /// Whether to announce messages with [`expect`](Self::expect).
+    fn wants_notice(&self) -> bool;
+
+    /// Announces a message, in the order in which messages will be received. The transport may
+    /// deliver it straight to `into`.
+    ///
+    /// # Safety
+    ///
+    /// `into` must be valid for writing `len` bytes until the message is received.
+    unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()>;
+
+    /// Takes the next message from a peer. Its bytes stay readable until the next
+    /// [`release`](Self::release).
+    fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>>;
+
+    /// Gives back every message received since the last release.
+    fn release(&mut self) -> Result<()>;
+
+    /// Makes room for one message to each of `to`, all with the same bytes. If `lent`, the sender
+    /// has those bytes in memory that will not change until the next [`flush`](Self::flush).
+    fn reserve(&mut self, to: &[Rank], len: usize, lent: bool) -> Result<Option<Outlet>>;
+
+    /// Sends the message just reserved.
+    ///
+    /// # Safety
+    ///
+    /// Its slot, if it has one, must have been filled. `lent` must point to the bytes promised to
+    /// `reserve`, if they were.
+    unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
+
+    /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.
+    fn flush(&mut self) -> Result<bool>;
+}
+
+/// Where an outgoing message's bytes must be put.
+#[derive(Clone, Copy, Debug)]
+pub enum Outlet {
+    /// Into this buffer, which is writable until the message is sent.
+    Slot(*mut u8),
+    /// Nowhere: the transport will read the lent memory.
+    Lent,
+}
