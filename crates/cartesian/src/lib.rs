@@ -1,1 +1,5 @@
-//! Processor grids.
+//! Processor grids: which ranks form a ring along each dimension.
+
+mod grid;
+
+pub use grid::{Grid, GridError};
