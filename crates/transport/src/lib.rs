@@ -1,1 +1,22 @@
 //! Messages between ranks: threads, shared memory and MPI point-to-point.
+//!
+//! Ranks of one node, be they threads or processes, write to each other's [`Mailbox`]. All others
+//! are reached over a [`Wire`], such as MPI. Three lifetimes keep communicators cheap:
+//!
+//! | Type | One for each | Holds |
+//! |---|---|---|
+//! | [`Endpoint`] | rank of a job | the mailbox and the wire |
+//! | [`Channel`] | communicator | an address for each member |
+//! | [`Link`] | call in flight | its messages; this is the [`SendRecv`](ring_core::SendRecv) |
+
+mod channel;
+mod link;
+mod node;
+mod waiting;
+mod wire;
+
+pub use channel::{Address, Channel, Endpoint, Tag};
+pub use link::{Link, LinkState};
+pub use node::{Invitation, Mailbox, Region};
+pub use waiting::Waiting;
+pub use wire::{MpiWire, Ticket, Wire};

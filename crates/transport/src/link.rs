@@ -1,0 +1,189 @@
+//! The messages of one call, each routed through the mailbox or over the wire.
+
+use ring_core::{Outlet, Rank, Result, SendRecv, Signature};
+
+use crate::channel::Via;
+use crate::{Channel, Mailbox, Wire, node, wire};
+
+/// One call's traffic on a [`Channel`]. Every message is checked against the call's signature
+/// before its bytes are used.
+pub struct Link<'a> {
+    call: Call<'a>,
+    state: &'a mut LinkState,
+}
+
+/// What a call's [`Link`] keeps while it is suspended. Later calls reuse its buffers, on any channel.
+#[derive(Default)]
+pub struct LinkState {
+    near: node::Traffic,
+    far: wire::Traffic,
+    /// The slot of the message that has been reserved.
+    slot: Option<*mut u8>,
+}
+
+// SAFETY: its pointers refer to its own buffers, to shared memory, and to the caller's buffers,
+// which the caller must keep valid on whatever thread resumes the call.
+unsafe impl Send for LinkState {}
+
+/// What both halves of a link know of the call.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub channel: &'a Channel,
+    pub signature: &'a Signature,
+}
+
+impl LinkState {
+    /// Prepares for a new call.
+    #[inline]
+    pub fn begin(&mut self, channel: &Channel) {
+        if channel.uses_wire() {
+            self.far.begin(channel.size());
+        }
+    }
+}
+
+impl<'a> Link<'a> {
+    /// Resumes the call that `state` has [begun](LinkState::begin).
+    #[inline]
+    pub fn new(channel: &'a Channel, signature: &'a Signature, state: &'a mut LinkState) -> Self {
+        Self { call: Call { channel, signature }, state }
+    }
+
+    /// Leaves a call that has ended or will be resumed. A link that is merely dropped, as on an error
+    /// or a panic, abandons its call.
+    #[inline]
+    pub fn suspend(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for Link<'_> {
+    /// Withdraws what it can, so that nothing more is written to the caller's buffers.
+    #[cold]
+    fn drop(&mut self) {
+        self.state.near.abandon(self.call);
+        if self.call.channel.uses_wire() {
+            self.state.far.abandon(self.call);
+        }
+    }
+}
+
+// SAFETY: a received message lies in a pool block or a buffer that is held until `release`, and a
+// slot is held until its message has left. Both are checked to have the length asked for.
+unsafe impl SendRecv for Link<'_> {
+    #[inline]
+    fn wants_notice(&self) -> bool {
+        self.call.channel.uses_wire()
+    }
+
+    #[inline]
+    unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
+        match self.call.channel.route(from).via() {
+            Via::Mailbox(_) => Ok(()),
+            // SAFETY: the caller's promise.
+            Via::Wire(rank) => unsafe { self.state.far.expect(self.call, from, rank, len, into) },
+        }
+    }
+
+    #[inline]
+    fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>> {
+        let message = match self.call.channel.route(from).via() {
+            Via::Mailbox(seat) => self.state.near.receive(self.call, from, seat, len)?,
+            Via::Wire(_) => self.state.far.receive(self.call)?,
+        };
+        if message.is_none() {
+            self.keep_moving()?;
+        }
+        Ok(message)
+    }
+
+    #[inline]
+    fn release(&mut self) -> Result<()> {
+        self.state.near.release(self.call);
+        self.state.far.release();
+        Ok(())
+    }
+
+    #[inline]
+    fn reserve(&mut self, to: &[Rank], len: usize, lent: bool) -> Result<Option<Outlet>> {
+        let LinkState { near, far, slot } = self.state;
+        let call = self.call;
+        let outlet = if call.channel.uses_wire() && !far.has_room(call, call.distant(to))? {
+            None
+        } else if call.nearby(to).next().is_some() {
+            near.reserve(call, call.nearby(to), len)?.map(Outlet::Slot)
+        } else {
+            Some(if lent { Outlet::Lent } else { Outlet::Slot(far.stage(len)) })
+        };
+        match outlet {
+            Some(Outlet::Slot(bytes)) => *slot = Some(bytes),
+            Some(Outlet::Lent) => *slot = None,
+            None => self.keep_moving()?,
+        }
+        Ok(outlet)
+    }
+
+    #[inline]
+    unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()> {
+        let LinkState { near, far, slot } = self.state;
+        let call = self.call;
+        if call.channel.uses_wire() && call.distant(to).next().is_some() {
+            // SAFETY: without lent bytes there is a slot, which the caller has filled.
+            unsafe { far.send(call, call.distant(to), len, lent, *slot)? };
+        }
+        near.send(call, call.nearby(to));
+        Ok(())
+    }
+
+    #[inline]
+    fn flush(&mut self) -> Result<bool> {
+        Ok(self.state.near.flush(self.call)? & self.state.far.flush(self.call)?)
+    }
+}
+
+impl Link<'_> {
+    /// Whatever a rank waits for, its peers may be waiting for something else of it.
+    #[inline]
+    fn keep_moving(&mut self) -> Result<()> {
+        self.state.near.flush(self.call)?;
+        self.state.far.read_greetings(self.call)
+    }
+}
+
+/// A member of the communicator, with its seat on this node or its rank on the wire.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Peer {
+    pub member: Rank,
+    pub at: usize,
+    pub tag: u32,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub fn mailbox(self) -> &'a Mailbox {
+        self.channel.endpoint().mailbox.as_ref().expect("only a mailbox has neighbours")
+    }
+
+    #[inline]
+    pub fn wire(self) -> &'a dyn Wire {
+        self.channel.endpoint().wire.as_deref().expect("a wire reaches all but the neighbours")
+    }
+
+    #[inline]
+    fn nearby(self, members: &[Rank]) -> impl Iterator<Item = Peer> + Clone {
+        members.iter().filter_map(move |&member| {
+            let route = self.channel.route(member);
+            let Via::Mailbox(at) = route.via() else { return None };
+            Some(Peer { member, at, tag: route.tag })
+        })
+    }
+
+    #[inline]
+    fn distant(self, members: &[Rank]) -> impl Iterator<Item = Peer> + Clone {
+        members.iter().filter_map(move |&member| {
+            let route = self.channel.route(member);
+            let Via::Wire(at) = route.via() else { return None };
+            Some(Peer { member, at, tag: route.tag })
+        })
+    }
+}

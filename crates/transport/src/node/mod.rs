@@ -1,0 +1,19 @@
+//! Messages between the ranks of a node, through memory that they all map.
+//!
+//! Each ordered pair of ranks has a [queue](queue) of letters. A short payload travels in the letter
+//! itself, next to the flag that announces it. A longer one lies in its sender's [pool](pool), where
+//! the receivers read it in place. Every communicator shares these, so memory does not grow with
+//! their number, and pages are only backed once a pair has used them.
+
+mod mailbox;
+mod pool;
+mod queue;
+mod region;
+mod traffic;
+
+pub use mailbox::Mailbox;
+pub use region::{Invitation, Region};
+pub(crate) use traffic::Traffic;
+
+/// A rank's index among those of its node.
+pub(crate) type Seat = usize;

@@ -1,0 +1,75 @@
+//! Reusable buffers for messages that cannot use the caller's memory.
+
+use std::mem;
+
+use ring_core::AlignedBytes;
+
+/// Buffers in sizes that are powers of two, each held by any number of transfers.
+#[derive(Default)]
+pub struct Staging {
+    buffers: Vec<Buffer>,
+    /// The buffers that no one holds, by the logarithm of their size.
+    free: [Vec<Held>; 32],
+    bytes: usize,
+}
+
+/// One hold on a buffer.
+pub struct Held {
+    index: usize,
+    pub data: *mut u8,
+}
+
+struct Buffer {
+    bytes: AlignedBytes,
+    holders: usize,
+}
+
+/// What may be kept between calls. One call needs less; only calls of unlike shapes add up to more.
+const KEPT_BYTES: usize = 5 << 20;
+
+impl Staging {
+    #[inline]
+    pub fn take(&mut self, len: usize) -> Held {
+        let size = len.max(64).next_power_of_two();
+        let held = self.free[size.ilog2() as usize].pop().unwrap_or_else(|| self.grow(size));
+        self.buffers[held.index].holders = 1;
+        held
+    }
+
+    #[inline]
+    pub fn share(&mut self, held: &Held) -> Held {
+        self.buffers[held.index].holders += 1;
+        Held { ..*held }
+    }
+
+    #[inline]
+    pub fn give_back(&mut self, held: Held) {
+        let buffer = &mut self.buffers[held.index];
+        buffer.holders -= 1;
+        if buffer.holders == 0 {
+            self.free[buffer.bytes.capacity().ilog2() as usize].push(held);
+        }
+    }
+
+    /// Frees everything if too much has piled up. No buffer may be held.
+    #[inline]
+    pub fn trim(&mut self) {
+        if self.bytes > KEPT_BYTES {
+            *self = Self::default();
+        }
+    }
+
+    /// Never frees a buffer, for the sake of transfers that cannot be stopped.
+    pub fn leak(&mut self, held: Held) {
+        mem::forget(mem::take(&mut self.buffers[held.index].bytes));
+    }
+
+    #[cold]
+    fn grow(&mut self, size: usize) -> Held {
+        let mut bytes = AlignedBytes::default();
+        let data = bytes.first(size).as_mut_ptr();
+        self.buffers.push(Buffer { bytes, holders: 0 });
+        self.bytes += size;
+        Held { index: self.buffers.len() - 1, data }
+    }
+}
