@@ -1,1 +1,38 @@
 //! Fast, bitwise reproducible collectives.
+//!
+//! Every rank holds a [`Communicator`], and all make the same calls on it in the same order. A sum
+//! depends on its inputs, the processor [`Grid`] and the [`Rule`]: never on timing, placement,
+//! transport, instruction set or the caller's floating-point mode.
+//!
+//! ```
+//! use ringfold::{Communicator, Op, Settings};
+//!
+//! std::thread::scope(|scope| {
+//!     for mut comm in Communicator::threads(3, &Settings::default()).unwrap() {
+//!         scope.spawn(move || {
+//!             let mut values = [comm.rank() as f64, 0.5];
+//!             comm.all_reduce_in_place(&mut values, Op::Sum).unwrap();
+//!             assert_eq!(values, [3.0, 1.5]);
+//!         });
+//!     }
+//! });
+//! ```
+//!
+//! Ranks are threads, as here, or the processes of an MPI job: see [`mpi`].
+
+mod collectives;
+mod communicator;
+mod error;
+pub mod mpi;
+mod settings;
+mod site;
+mod threads;
+mod workspace;
+
+pub use cartesian::{Grid, GridError};
+pub use communicator::Communicator;
+pub use error::{Error, ErrorKind, Result};
+pub use num_complex::Complex;
+pub use ring_core::{Arithmetic, Combine, Element, Located, Op, Rank, Reduction, Rule, Type};
+pub use settings::{Procs, Settings, Transport};
+pub use threads::MAX_THREADS;

@@ -1,0 +1,183 @@
+//! What users can choose, and the environment variables that choose it.
+
+use std::ffi::OsString;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use cartesian::{Grid, GridError};
+use ring_core::names::same_word;
+use ring_core::{Rule, named_enum};
+
+use crate::{Error, Result};
+
+/// A job's settings. All its ranks must have the same rule, grid and transport.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// `RINGFOLD_SUM`: the summation rule.
+    pub rule: Rule,
+    /// `RINGFOLD_PROCS`: the processor grid.
+    pub procs: Procs,
+    /// `RINGFOLD_TRANSPORT`: how the processes of a node reach each other.
+    pub transport: Transport,
+    /// `RINGFOLD_REPORT`: whether the drop-in says at exit what it did.
+    pub report: bool,
+}
+
+/// Which grid communicators get.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Procs {
+    /// Their Cartesian topology, or else the prime factors of their size.
+    #[default]
+    Auto,
+    /// One ring, whatever their size.
+    Flat,
+    /// This grid if they have the job's size, which it must fit; otherwise as for `Auto`.
+    Grid(Grid),
+}
+
+named_enum! {
+    /// How the processes of a node reach each other.
+    #[derive(Default)]
+    pub enum Transport: "a transport" {
+        /// Shared memory.
+        #[default]
+        Auto = "auto",
+        /// MPI point-to-point, as between nodes.
+        Mpi = "mpi",
+    }
+}
+
+named_enum! {
+    /// A setting that is on or off.
+    pub enum Switch: "on or off" {
+        Off = "0" | "off" | "no" | "false",
+        On = "1" | "on" | "yes" | "true",
+    }
+}
+
+const PREFIX: &str = "RINGFOLD_";
+
+type Setter = fn(&mut Settings, &str) -> Result<(), String>;
+
+const VARIABLES: [(&str, Setter); 4] = [
+    ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
+    ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
+    ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
+    ("RINGFOLD_REPORT", |settings, text| switch(text).map(|on| settings.report = on)),
+];
+
+impl Settings {
+    /// The settings in the environment. An empty variable counts as unset. A `RINGFOLD_` variable
+    /// that does not exist is an error, since a typo would otherwise change bits unnoticed.
+    pub fn from_env() -> Result<Self> {
+        Self::from_variables(std::env::vars_os())
+    }
+
+    fn from_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
+        let mut settings = Self::default();
+        for (name, value) in variables {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            if !name.to_ascii_uppercase().starts_with(PREFIX) || value.trim().is_empty() {
+                continue;
+            }
+            let outcome = match VARIABLES.iter().find(|(known, _)| *known == name) {
+                Some((_, set)) => set(&mut settings, &value),
+                None => {
+                    let known = VARIABLES.map(|(name, _)| name).join(", ");
+                    Err(format!("there is no such setting; unset it, or use one of {known}"))
+                }
+            };
+            outcome.map_err(|problem| Error::Setting { name: name.into(), problem })?;
+        }
+        Ok(settings)
+    }
+
+    /// Refuses a grid that does not fit a job of `ranks`.
+    pub(crate) fn fit(&self, ranks: usize) -> Result<()> {
+        let Procs::Grid(grid) = &self.procs else { return Ok(()) };
+        let name = "RINGFOLD_PROCS".into();
+        grid.fit(ranks).map_err(|error| Error::Setting { name, problem: error.to_string() })
+    }
+
+    /// What all ranks must have in common.
+    pub(crate) fn shared(&self) -> String {
+        format!("sum {}, transport {}, procs {}", self.rule, self.transport, self.procs)
+    }
+}
+
+impl Procs {
+    /// The grid of a communicator of `ranks`, which may have a Cartesian `topology`.
+    pub(crate) fn grid(&self, ranks: usize, topology: Option<Grid>) -> Result<Grid> {
+        Ok(match self {
+            Self::Flat => Grid::new(vec![ranks])?,
+            Self::Grid(grid) if grid.ranks() == ranks => grid.clone(),
+            _ => topology.unwrap_or_else(|| Grid::for_ranks(ranks)),
+        })
+    }
+}
+
+impl FromStr for Procs {
+    type Err = GridError;
+
+    fn from_str(text: &str) -> Result<Self, GridError> {
+        match text {
+            _ if same_word(text, "auto") => Ok(Self::Auto),
+            _ if same_word(text, "flat") => Ok(Self::Flat),
+            _ => text.parse().map(Self::Grid),
+        }
+    }
+}
+
+impl Display for Procs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.pad("auto"),
+            Self::Flat => f.pad("flat"),
+            Self::Grid(grid) => grid.fmt(f),
+        }
+    }
+}
+
+fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    parse(text).map(|switch: Switch| switch == Switch::On)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> Result<Settings> {
+        Settings::from_variables(variables.iter().map(|&(name, value)| (name.into(), value.into())))
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        let settings = read(&[
+            ("PATH", "/bin"),
+            ("RINGFOLD_SUM", " Relay\r"),
+            ("RINGFOLD_PROCS", "1x1X2,2"),
+            ("RINGFOLD_TRANSPORT", ""),
+            ("RINGFOLD_REPORT", "Yes"),
+        ]);
+        let procs = Procs::Grid(Grid::new(vec![1, 1, 2, 2]).unwrap());
+        let expected = Settings { rule: Rule::Relay, procs, report: true, ..Settings::default() };
+        assert_eq!(settings.unwrap(), expected);
+    }
+
+    #[test]
+    fn mistakes_name_the_value_and_the_cure() {
+        let message = |name, value| read(&[(name, value)]).unwrap_err().to_string();
+        assert_eq!(
+            message("RINGFOLD_TRANSPORT", "tcp"),
+            "RINGFOLD_TRANSPORT: \"tcp\" is not a transport; use one of auto, mpi"
+        );
+        for name in ["RINGFOLD_RULE", "ringfold_sum"] {
+            let message = message(name, "relay");
+            assert!(message.starts_with(name) && message.contains("RINGFOLD_SUM"), "{message}");
+        }
+    }
+}

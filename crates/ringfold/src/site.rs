@@ -1,0 +1,75 @@
+//! A rank's place in its job, and the tuning that follows from it.
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use ring_core::{LinkCosts, Rank, Tuning};
+use transport::{Address, Endpoint, Wire};
+
+/// What all of a rank's communicators share.
+pub(crate) struct Site {
+    pub endpoint: Arc<Endpoint>,
+    /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
+    nodes: Vec<u32>,
+    /// The cores that every rank of the job has to itself.
+    cores: usize,
+    helpers: OnceLock<Option<ThreadPool>>,
+}
+
+/// Calls from this length on share their copies and folds among a rank's own cores.
+pub(crate) const THREADED_BYTES: usize = 16 << 20;
+/// A segment has no work for more threads than this.
+const MOST_HELPERS: usize = 8;
+
+/// Segments that stay in the L2 cache from one step to the next.
+const SHARED_MEMORY: LinkCosts = LinkCosts {
+    message_bytes: 2 << 10,
+    segment_bytes: 64 << 10,
+    in_flight_bytes: 1 << 20,
+    widest_merge: 8,
+};
+
+/// Segments long enough to split among threads.
+const SHARED_MEMORY_THREADED: LinkCosts =
+    LinkCosts { segment_bytes: 1 << 20, in_flight_bytes: 4 << 20, ..SHARED_MEMORY };
+
+/// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
+const WIRE: LinkCosts = LinkCosts {
+    message_bytes: 8 << 10,
+    segment_bytes: 512 << 10,
+    in_flight_bytes: 2 << 20,
+    widest_merge: 1,
+};
+
+const WINDOW_BYTES: usize = 4 << 20;
+
+impl Site {
+    pub fn new(endpoint: Arc<Endpoint>, nodes: Vec<u32>, cores: usize) -> Arc<Self> {
+        Arc::new(Self { endpoint, nodes, cores, helpers: OnceLock::new() })
+    }
+
+    /// A rank that reaches all others over `wire`, and knows nothing of where they are.
+    pub fn on_wire(rank: Rank, wire: impl Wire + 'static, crowded: bool) -> Arc<Self> {
+        Self::new(Endpoint::new(rank, None, Some(Box::new(wire)), crowded), Vec::new(), 1)
+    }
+
+    /// The tuning of a communicator, and another for long calls if they can use threads.
+    pub fn tunings(&self, members: &[Address]) -> (Tuning, Option<Tuning>) {
+        let same_node = |a: &Address, b: &Address| {
+            !self.nodes.is_empty() && self.nodes[a.rank as usize] == self.nodes[b.rank as usize]
+        };
+        let neighbours = members.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd);
+        let tuning =
+            Tuning { neighbours, near: SHARED_MEMORY, far: WIRE, window_bytes: WINDOW_BYTES };
+        (tuning, (self.cores > 1).then_some(Tuning { near: SHARED_MEMORY_THREADED, ..tuning }))
+    }
+
+    /// The threads for long calls, started on first use. A rank that cannot start them works alone.
+    pub fn helpers(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.cores.min(MOST_HELPERS));
+            builder.thread_name(|index| format!("ringfold-{index}")).build().ok()
+        };
+        self.helpers.get_or_init(start).as_ref()
+    }
+}
