@@ -1,0 +1,120 @@
+//! `ringfold bench`: times the all-reduce beside its rivals, with nccl-tests' flags and columns.
+
+mod contender;
+mod measure;
+mod report;
+
+use std::iter::successors;
+use std::num::NonZero;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use itertools::Itertools;
+use ringfold::{Op, Type};
+
+use self::measure::Stopwatch;
+use self::report::Report;
+use crate::job::{Job, Link, Team, Work};
+use crate::options::{self, Kernel, Pick, Ranks};
+
+/// The input, the output, the working copy of Grid's scheme, and as much again for the vendor.
+const BUFFERS: usize = 4;
+const DEFAULT_MAX_BYTES: usize = 128 << 20;
+const MAX_SIZES: usize = 10_000;
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Bench {
+    /// Smallest size, such as 8, 4K, 13M or 1.5G
+    #[arg(short = 'b', long, value_name = "SIZE", value_parser = options::bytes, default_value = "8")]
+    minbytes: usize,
+    /// Largest size [default: 128M, or less for many threads]
+    #[arg(short = 'e', long, value_name = "SIZE", value_parser = options::bytes)]
+    maxbytes: Option<usize>,
+    /// Multiply the size by this at each step [default: 4]
+    #[arg(short = 'f', long, value_name = "N")]
+    stepfactor: Option<NonZero<usize>>,
+    /// Add this at each step instead
+    #[arg(short = 'i', long, value_name = "SIZE", value_parser = options::bytes)]
+    stepbytes: Option<usize>,
+    /// Timed rounds at each size
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    iters: u32,
+    /// Untimed rounds before them
+    #[arg(short = 'w', long, alias = "warmup_iters", value_name = "N", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=1_000_000))]
+    warmup_iters: u32,
+    /// Element types, separated by commas, or `all`
+    #[arg(short = 'd', long, value_name = "TYPES", default_value = "f64")]
+    datatype: Pick<Type>,
+    /// Operations, separated by commas, or `all`
+    #[arg(short = 'o', long, value_name = "OPS", default_value = "sum")]
+    op: Pick<Op>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    ranks: Ranks,
+}
+
+struct Sweep<'a> {
+    options: &'a Bench,
+    kernels: Vec<Kernel>,
+    sizes: Vec<usize>,
+}
+
+impl Bench {
+    pub fn execute(self) -> Result<bool> {
+        let cores = std::thread::available_parallelism().map_or(2, NonZero::get);
+        let job = Job::plan(&self.ranks, cores.clamp(2, 8))?;
+        let kernels = Kernel::pairings(&self.datatype, &self.op)?;
+        let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)? };
+        job.run(&[job.settings.transport], &sweep)
+    }
+
+    fn sizes(&self, job: &Job) -> Result<Vec<usize>> {
+        // Nodes may differ in memory, and all ranks must arrive at the same sizes.
+        let affordable = if job.is_mpi() { usize::MAX } else { job.room(4 * BUFFERS) };
+        let first = self.minbytes;
+        let last = self.maxbytes.unwrap_or(DEFAULT_MAX_BYTES.min(affordable).max(first));
+        ensure!(first <= last, "-b {first} is above -e {last}; swap them, or raise -e");
+        job.ensure_room(last, BUFFERS)?;
+
+        // As in nccl-tests, a factor above 1 overrules the increment.
+        let (factor, increment) = match (self.stepfactor.map(NonZero::get), self.stepbytes) {
+            (None, None) => (4, 0),
+            (Some(factor @ 2..), _) => (factor, 0),
+            (_, increment) => (1, increment.unwrap_or(1 << 20)),
+        };
+        ensure!(factor > 1 || increment > 0, "-i 0 never reaches the next size; give 1 or more");
+        let next = |size: &usize| Some(size.checked_mul(factor)?.checked_add(increment)?.max(1));
+        let sizes = successors(Some(first), next).take_while(|&size| size <= last);
+        let sizes: Vec<_> = sizes.take(MAX_SIZES + 1).collect();
+        ensure!(
+            sizes.len() <= MAX_SIZES,
+            "-i {increment} makes over {MAX_SIZES} sizes; take longer steps, or use -f"
+        );
+        Ok(sizes)
+    }
+}
+
+impl Work for Sweep<'_> {
+    fn on_rank(&self, team: &dyn Team, link: Link) -> Result<bool> {
+        let Bench { iters, warmup_iters, json, .. } = *self.options;
+        let mut report = Report::new(team, &link, iters, warmup_iters);
+        let show = |text: String| if json { Ok(()) } else { team.say(&text) };
+        show(report.header())?;
+        let mut stopwatch = Stopwatch::new(team, link.communicator, iters, warmup_iters)?;
+        for &kernel in &self.kernels {
+            let pattern = stopwatch.pattern(kernel);
+            let counts = self.sizes.iter().map(|size| size.div_ceil(kernel.element.bytes()));
+            for (count, in_place) in counts.dedup().cartesian_product([false, true]) {
+                let timings = stopwatch.race(&pattern, count, in_place)?;
+                show(report.add(kernel, count, in_place, &timings))?;
+            }
+        }
+        team.say(&if json { serde_json::to_string_pretty(&report)? } else { report.summary() })?;
+        Ok(report.all_right())
+    }
+}

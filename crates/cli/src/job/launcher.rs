@@ -1,0 +1,112 @@
+//! What started this process, and where that launcher keeps its MPI library.
+
+use std::env;
+use std::iter::successors;
+use std::path::PathBuf;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+/// The `mpirun` or `srun` of which this process is a rank.
+pub struct Launcher {
+    family: &'static Family,
+    /// How many ranks it started.
+    pub ranks: usize,
+}
+
+/// How to recognise one kind of launcher.
+struct Family {
+    /// The variables that count the ranks of the job and of this node, and number those of the node.
+    ranks: &'static str,
+    node_ranks: &'static str,
+    node_rank: &'static str,
+    /// The programs that start ranks. They are installed beside the library.
+    daemons: &'static [&'static str],
+    libraries: &'static [&'static str],
+}
+
+/// Slurm is last, because an `mpirun` inside an allocation passes Slurm's variables on.
+static FAMILIES: [Family; 3] = [OPEN_MPI, HYDRA, SLURM];
+
+const OPEN_MPI: Family = Family {
+    ranks: "OMPI_COMM_WORLD_SIZE",
+    node_ranks: "OMPI_COMM_WORLD_LOCAL_SIZE",
+    node_rank: "OMPI_COMM_WORLD_LOCAL_RANK",
+    daemons: &["orterun", "orted", "prterun", "prted", "prte"],
+    libraries: &["libmpi.so.40"],
+};
+
+/// The launcher of MPICH, Intel MPI and MVAPICH.
+const HYDRA: Family = Family {
+    ranks: "PMI_SIZE",
+    node_ranks: "MPI_LOCALNRANKS",
+    node_rank: "MPI_LOCALRANKID",
+    daemons: &["hydra_pmi_proxy"],
+    libraries: &["libmpi.so.12", "libmpich.so.12"],
+};
+
+/// Slurm starts any MPI, so the library is whichever the loaded modules put on the search path.
+const SLURM: Family = Family {
+    ranks: "SLURM_STEP_NUM_TASKS",
+    node_ranks: "SLURM_STEP_TASKS_PER_NODE",
+    node_rank: "SLURM_LOCALID",
+    daemons: &[],
+    libraries: &[
+        "libmpi_cray.so.12",
+        "libmpi.so",
+        "libmpi.so.40",
+        "libmpi.so.12",
+        "libmpich.so.12",
+    ],
+};
+
+impl Launcher {
+    /// Reads the environment. Returns `None` in a process that was started on its own.
+    pub fn detect() -> Option<Self> {
+        let family = FAMILIES.iter().find(|family| number(family.node_rank).is_some())?;
+        let ranks = number(family.ranks)?;
+        // An interactive shell under Slurm is a step of one task, and no MPI job.
+        (ranks > 1 || !family.daemons.is_empty()).then_some(Self { family, ranks })
+    }
+
+    /// Whether this process is the first rank of its node, or no rank at all.
+    pub fn speaks_for_node() -> bool {
+        Self::detect().is_none_or(|launcher| number(launcher.family.node_rank) == Some(0))
+    }
+
+    /// How many ranks share this node's memory.
+    pub fn node_ranks(&self) -> usize {
+        number(self.family.node_ranks).unwrap_or(1)
+    }
+
+    /// Libraries to try, best first: those installed with the launcher, then the loader's choices.
+    pub fn libraries(&self) -> Vec<PathBuf> {
+        let names = self.family.libraries;
+        let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        let directories = ["lib", "lib/release", "lib64", &multiarch];
+        let installed = itertools::iproduct!(self.prefix(), directories, names)
+            .map(|(prefix, directory, name)| prefix.join(directory).join(name))
+            .filter(|path| path.is_file());
+        installed.chain(names.iter().map(PathBuf::from)).collect()
+    }
+
+    /// Where the nearest ancestor of this process that is the launcher's daemon is installed.
+    fn prefix(&self) -> Option<PathBuf> {
+        let mut system = System::new();
+        let mut describe = |pid: Pid| {
+            let wanted = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
+            let process = system.process(pid)?;
+            Some((process.exe().map(PathBuf::from), process.parent()))
+        };
+        let own = describe(Pid::from_u32(std::process::id()));
+        let daemon = successors(own, |&(_, parent)| describe(parent?))
+            .filter_map(|(program, _)| program)
+            .find(|program| self.family.daemons.iter().any(|name| program.ends_with(name)))?;
+        daemon.ancestors().nth(2).map(PathBuf::from)
+    }
+}
+
+/// The number that a variable starts with. Slurm writes 8 tasks on each of 36 nodes as `8(x36)`.
+fn number(variable: &str) -> Option<usize> {
+    env::var(variable).ok()?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}

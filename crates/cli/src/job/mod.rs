@@ -1,0 +1,138 @@
+//! Runs one function on every rank: on threads, or on the processes of an MPI launcher.
+
+mod launcher;
+mod mpi;
+mod threads;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use bytemuck::Pod;
+use ringfold::{Communicator, Procs, Settings, Transport};
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+pub use self::launcher::Launcher;
+pub use self::mpi::World;
+use crate::options::Ranks;
+
+/// The ranks that a command will run on.
+pub struct Job {
+    pub ranks: usize,
+    pub settings: Settings,
+    launcher: Option<Launcher>,
+    libmpi: Option<PathBuf>,
+}
+
+/// How ranks confer without ringfold, which must not be its own judge.
+pub trait Team {
+    fn rank(&self) -> usize;
+
+    /// Returns on all ranks as nearly at once as it can.
+    fn barrier(&self) -> Result<()>;
+
+    /// Every rank's bytes, in rank order. All ranks give the same number of them.
+    fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>>;
+
+    /// The MPI job, unless the ranks are threads.
+    fn world(&self) -> Option<&World> {
+        None
+    }
+}
+
+/// What each rank does. It returns whether every result was right, the same on all ranks.
+pub trait Work: Sync {
+    fn on_rank(&self, team: &dyn Team, link: Link) -> Result<bool>;
+}
+
+/// A communicator over all the ranks.
+pub struct Link<'a> {
+    pub communicator: &'a mut Communicator,
+    /// What carries its messages.
+    pub transport: &'a str,
+}
+
+impl Job {
+    /// Settles the number of ranks, which is `threads` when nothing else decides it.
+    pub fn plan(options: &Ranks, threads: usize) -> Result<Self> {
+        let settings = options.overrides.settings()?;
+        let launcher = Launcher::detect();
+        let launched = launcher.as_ref().map(|launcher| launcher.ranks);
+        let grid = match &settings.procs {
+            Procs::Grid(grid) => Some(grid),
+            Procs::Auto | Procs::Flat => None,
+        };
+        let ranks = launched.or(options.count).or(grid.map(|grid| grid.ranks())).unwrap_or(threads);
+        ensure!(ranks > 0, "--ranks 0 leaves nothing to run; give 1 or more");
+        if let Some(asked) = options.count.filter(|&asked| asked != ranks) {
+            bail!("--ranks is {asked} but the launcher started {ranks}; leave --ranks out");
+        }
+        if let Some(grid) = grid {
+            grid.fit(ranks)?;
+        }
+        let job = Self { ranks, settings, launcher, libmpi: options.libmpi.clone() };
+        ensure!(
+            job.is_mpi() || options.overrides.transport != Some(Transport::Mpi),
+            "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
+        );
+        ensure!(
+            job.is_mpi() || job.libmpi.is_none(),
+            "--libmpi needs MPI processes, and these ranks are threads; use mpirun or srun"
+        );
+        Ok(job)
+    }
+
+    pub fn is_mpi(&self) -> bool {
+        self.launcher.is_some()
+    }
+
+    /// The largest size of which every rank on this node can hold so many buffers.
+    pub fn room(&self, buffers: usize) -> usize {
+        let memory = MemoryRefreshKind::nothing().with_ram();
+        let system = System::new_with_specifics(RefreshKind::nothing().with_memory(memory));
+        let total = system.cgroup_limits().map_or(system.total_memory(), |own| own.total_memory);
+        let ranks = self.launcher.as_ref().map_or(self.ranks, Launcher::node_ranks);
+        usize::try_from(total).unwrap_or(usize::MAX) / ranks / buffers
+    }
+
+    /// Refuses a size that is beyond [`Self::room`].
+    pub fn ensure_room(&self, bytes: usize, buffers: usize) -> Result<()> {
+        let room = self.room(buffers);
+        ensure!(
+            bytes <= room,
+            "{buffers} buffers of {bytes} bytes a rank do not fit in this node's memory; \
+             use fewer ranks, or sizes below {}K",
+            room >> 10
+        );
+        Ok(())
+    }
+
+    /// Does the work once for each of `transports`; threads have only one way, and do it once.
+    ///
+    /// An error is returned only before the work starts. One that comes later may leave other ranks
+    /// waiting, so it ends the whole job.
+    pub fn run(&self, transports: &[Transport], work: &impl Work) -> Result<bool> {
+        match &self.launcher {
+            None => threads::run(self.ranks, &self.settings, work),
+            Some(launcher) => {
+                let world = World::start(launcher, self.libmpi.as_deref())?;
+                Ok(world.run(&self.settings, transports, work))
+            }
+        }
+    }
+}
+
+impl dyn Team + '_ {
+    /// Every rank's values, in rank order.
+    pub fn gather<T: Pod>(&self, own: &[T]) -> Result<Vec<T>> {
+        Ok(bytemuck::pod_collect_to_vec(&self.gather_bytes(bytemuck::cast_slice(own))?))
+    }
+
+    /// Prints a line on the first rank only.
+    pub fn say(&self, line: &str) -> Result<()> {
+        if self.rank() == 0 {
+            writeln!(io::stdout(), "{line}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! Ranks as the processes of an MPI launcher.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use libmpi::{Datatype, Mpi, Named, NamedOp};
+use ringfold::{Settings, Transport};
+
+use super::{Launcher, Link, Team, Work};
+
+/// `MPI_COMM_WORLD`, between `MPI_Init` and `MPI_Finalize`.
+pub struct World {
+    pub mpi: &'static Mpi,
+    rank: usize,
+    ranks: usize,
+}
+
+/// A contiguous predefined datatype and a predefined operation on it.
+#[derive(Clone, Copy)]
+pub struct VendorOp {
+    datatype: Datatype,
+    op: libmpi::Op,
+    element_bytes: usize,
+}
+
+impl World {
+    /// Loads and starts the launcher's MPI, or the one at `libmpi`.
+    pub fn start(launcher: &Launcher, libmpi: Option<&Path>) -> Result<Self> {
+        let (mpi, path) =
+            load(&libmpi.map_or_else(|| launcher.libraries(), |path| vec![path.into()]))?;
+        mpi.init()?;
+        let (rank, ranks) = (mpi.rank(mpi.world())?, mpi.size(mpi.world())?);
+        // Under a foreign launcher, each process becomes a job of one rank, and all seems well.
+        if ranks != launcher.ranks {
+            mpi.finalize()?;
+            bail!(
+                "the launcher started {} ranks but {} sees {ranks}, so it is another MPI's library; \
+             name the launcher's own with --libmpi PATH",
+                launcher.ranks,
+                path.display()
+            );
+        }
+        Ok(Self { mpi, rank, ranks })
+    }
+
+    /// Does the work over each transport and finalizes MPI, or aborts the job.
+    pub fn run(self, settings: &Settings, transports: &[Transport], work: &impl Work) -> bool {
+        let all_right = transports.iter().fold(true, |so_far, &transport| {
+            let mut settings = settings.clone();
+            settings.transport = transport;
+            let job =
+                self.or_abort(ringfold::mpi::Job::join(self.mpi, self.mpi.world(), &settings));
+            let communicator = &mut self.or_abort(job.communicator(self.mpi.world()));
+            let link = Link { communicator, transport: &transport.to_string() };
+            so_far & self.or_abort(work.on_rank(&self, link))
+        });
+        self.or_abort(self.mpi.finalize());
+        all_right
+    }
+
+    /// The vendor's handles, if it has that type and the type has no padding.
+    pub fn vendor_op(&self, datatype: Named, op: NamedOp) -> Option<VendorOp> {
+        let datatype = self.mpi.datatype(datatype)?;
+        let bounds = self.mpi.bounds(datatype).ok()?;
+        let contiguous = bounds.size > 0 && bounds.size.cast_signed() == bounds.extent;
+        contiguous.then(|| VendorOp { datatype, op: self.mpi.op(op), element_bytes: bounds.size })
+    }
+
+    /// The vendor's `MPI_Allreduce`, in place when there is no `input`.
+    pub fn all_reduce(&self, how: VendorOp, input: Option<&[u8]>, output: &mut [u8]) -> Result<()> {
+        assert!(input.is_none_or(|input| input.len() == output.len()));
+        let VendorOp { datatype, op, element_bytes } = how;
+        let (count, world) = (output.len() / element_bytes, self.mpi.world());
+        let (input, output) = (input.map(<[u8]>::as_ptr), output.as_mut_ptr());
+        // SAFETY: both slices hold `count` contiguous elements, and a `&mut` overlaps nothing.
+        Ok(unsafe { self.mpi.all_reduce(input, output, count, datatype, op, world) }?)
+    }
+
+    fn or_abort<T>(&self, result: Result<T, impl Into<anyhow::Error>>) -> T {
+        result.unwrap_or_else(|error| {
+            crate::complain(&error.into().context(format!("rank {}", self.rank)));
+            self.mpi.abort(self.mpi.world(), crate::ERROR.into())
+        })
+    }
+}
+
+impl Team for World {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn barrier(&self) -> Result<()> {
+        Ok(self.mpi.barrier(self.mpi.world())?)
+    }
+
+    fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>> {
+        let mut all = vec![0; own.len() * self.ranks];
+        all[own.len() * self.rank..][..own.len()].copy_from_slice(own);
+        let merge = self.vendor_op(Named::Byte, NamedOp::BitOr).expect("every MPI has MPI_BYTE");
+        self.all_reduce(merge, None, &mut all)?;
+        Ok(all)
+    }
+
+    fn world(&self) -> Option<&World> {
+        Some(self)
+    }
+}
+
+/// The first of the candidates that loads.
+fn load(candidates: &[PathBuf]) -> Result<(&'static Mpi, PathBuf)> {
+    let mut reasons = String::new();
+    for path in candidates {
+        match Mpi::open(path.as_os_str()) {
+            Ok(mpi) => return Ok((mpi, path.clone())),
+            Err(error) => reasons += &format!("{error}; "),
+        }
+    }
+    bail!("{reasons}name the launcher's own with --libmpi PATH")
+}

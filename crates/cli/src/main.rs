@@ -1,0 +1,72 @@
+//! The `ringfold` command.
+
+mod bench;
+mod check;
+mod job;
+mod options;
+mod run;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+
+use crate::job::Launcher;
+
+/// Fast, bitwise reproducible collectives.
+#[derive(Parser)]
+#[command(name = "ringfold", version)]
+enum Command {
+    /// Start a program with ringfold serving its MPI_Allreduce
+    Run(run::Run),
+    /// Time the all-reduce beside the vendor's and Grid's scheme
+    Bench(bench::Bench),
+    /// Compare results bit for bit with a serial reference
+    Check(check::Check),
+}
+
+/// The exit status after an error, as for bad usage. Status 1 means a wrong result.
+const ERROR: u8 = 2;
+
+fn main() -> ExitCode {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        Err(usage) if usage.use_stderr() => return refuse(|| drop(usage.print())),
+        Err(help) => {
+            if Launcher::speaks_for_node() {
+                let _ = help.print();
+            }
+            return ExitCode::SUCCESS;
+        }
+    };
+    let all_right = match command {
+        Command::Run(run) => run.execute().map(|never| match never {}),
+        Command::Bench(bench) => bench.execute(),
+        Command::Check(check) => check.execute(),
+    };
+    match all_right {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => refuse(|| complain(&error)),
+    }
+}
+
+/// Ends a process that has not started its work. The ranks of a node all fail alike, so one explains.
+fn refuse(explain: impl FnOnce()) -> ExitCode {
+    if Launcher::speaks_for_node() {
+        explain();
+    } else {
+        // A launcher kills every rank when the first fails, which would cut the explanation off.
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    ERROR.into()
+}
+
+/// Prints an error, unless it is only that the reader of our output has seen enough.
+fn complain(error: &anyhow::Error) {
+    if error.downcast_ref::<io::Error>().is_none_or(|io| io.kind() != ErrorKind::BrokenPipe) {
+        // One write, so that the lines of several ranks do not interleave.
+        let _ = io::stderr().write_all(format!("ringfold: {error:#}\n").as_bytes());
+    }
+}

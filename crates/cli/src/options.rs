@@ -1,0 +1,125 @@
+//! Options that several subcommands share.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use ringfold::{Op, Procs, Reduction, Rule, Settings, Transport, Type};
+
+/// Flags that override the `RINGFOLD_*` variables.
+#[derive(Args)]
+pub struct Overrides {
+    /// Processor grid such as 3.6.4.4, or `flat` for one ring [variable: RINGFOLD_PROCS]
+    #[arg(long, visible_alias = "mpi", value_name = "GRID")]
+    pub procs: Option<Procs>,
+    /// Summation rule: ordered or relay [variable: RINGFOLD_SUM]
+    #[arg(long, value_name = "RULE")]
+    pub sum: Option<Rule>,
+    /// `auto` shares memory within a node, `mpi` never does [variable: RINGFOLD_TRANSPORT]
+    #[arg(long)]
+    pub transport: Option<Transport>,
+}
+
+/// Where the ranks come from.
+#[derive(Args)]
+pub struct Ranks {
+    /// Ranks to run as threads [default: as many as the grid or the launcher has]
+    #[arg(long = "ranks", id = "ranks", value_name = "N", allow_negative_numbers = true)]
+    pub count: Option<usize>,
+    /// MPI library to load [default: the launcher's own]
+    #[arg(long, value_name = "PATH")]
+    pub libmpi: Option<PathBuf>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
+
+/// `all`, or a list separated by commas.
+#[derive(Clone)]
+pub enum Pick<T> {
+    All,
+    Only(Vec<T>),
+}
+
+/// An element type and an operation that suits it.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub element: Type,
+    pub op: Op,
+    pub reference: reference::Reduction,
+}
+
+impl Overrides {
+    /// The environment's settings, with these flags on top.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::from_env()?;
+        settings.procs = self.procs.clone().unwrap_or(settings.procs);
+        settings.rule = self.sum.unwrap_or(settings.rule);
+        settings.transport = self.transport.unwrap_or(settings.transport);
+        Ok(settings)
+    }
+}
+
+impl<T> Pick<T> {
+    fn among<'a>(&'a self, all: &'a [T]) -> &'a [T] {
+        match self {
+            Self::All => all,
+            Self::Only(some) => some,
+        }
+    }
+}
+
+impl<T: FromStr> FromStr for Pick<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        if text.eq_ignore_ascii_case("all") {
+            return Ok(Self::All);
+        }
+        text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Only)
+    }
+}
+
+impl Kernel {
+    pub fn new(element: Type, op: Op) -> Result<Self> {
+        Reduction::builtin(element, op)?;
+        let reference = reference::Reduction::named(&element.to_string(), &op.to_string())
+            .with_context(|| format!("the reference has no {op} of {element}"))?;
+        Ok(Self { element, op, reference })
+    }
+
+    pub fn reduction(self) -> Reduction<'static> {
+        Reduction::builtin(self.element, self.op).expect("`new` accepted the pair")
+    }
+
+    /// Every suitable pairing of these types and operations. There must be at least one.
+    pub fn pairings(types: &Pick<Type>, ops: &Pick<Op>) -> Result<Vec<Self>> {
+        let pairs = itertools::iproduct!(types.among(&Type::ALL), ops.among(&Op::ALL));
+        let (suitable, unsuitable): (Vec<_>, _) =
+            pairs.partition(|&(&element, op)| op.suits(element));
+        let chosen = if suitable.is_empty() { unsuitable } else { suitable };
+        chosen.into_iter().map(|(&element, &op)| Self::new(element, op)).collect()
+    }
+}
+
+/// Parses a number of bytes. As in nccl-tests, K, M and G are powers of 1024.
+pub fn bytes(text: &str) -> Result<usize> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text);
+    let bytes =
+        bytes.map_err(|why| anyhow!("{why}; write a size like 8, 4K, 13M, 1.5G or 64KiB"))?;
+    Ok(bytes.try_into()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary() {
+        let sizes = ["8", "4K", "13m", "1.5G", "64KiB", "2 MB"].map(|text| bytes(text).unwrap());
+        assert_eq!(sizes, [8, 4 << 10, 13 << 20, 3 << 29, 64 << 10, 2 << 20]);
+        for text in ["", "-8", "4Q", "lots", "99999999999T"] {
+            assert!(bytes(text).is_err(), "{text}");
+        }
+    }
+}

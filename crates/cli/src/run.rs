@@ -1,0 +1,90 @@
+//! `ringfold run`: becomes a program, with the drop-in preloaded.
+
+use std::convert::Infallible;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use crate::options::Overrides;
+
+const DROP_IN: &str = "libringfold_mpi.so";
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    overrides: Overrides,
+    /// At exit, list the calls served and passed on [variable: RINGFOLD_REPORT]
+    #[arg(long)]
+    report: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Infallible> {
+        self.overrides.settings()?;
+        let Overrides { procs, sum, transport } = self.overrides;
+        let variables = [
+            ("RINGFOLD_PROCS", procs.map(|procs| procs.to_string())),
+            ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
+            ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
+            ("RINGFOLD_REPORT", self.report.then(|| "1".to_owned())),
+        ];
+        let program = &self.command[0];
+        let mut command = Command::new(program);
+        command.args(&self.command[1..]);
+        command.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        preload(&mut command, &drop_in_directory()?)?;
+        bail!("cannot start {program:?}: {}; give the path of an executable", command.exec())
+    }
+}
+
+/// The `lib` of an installed prefix, or the executable's own directory in a build tree.
+fn drop_in_directory() -> Result<PathBuf> {
+    let executable = env::current_exe().context("cannot find the ringfold executable")?;
+    let (lib, bin) = executable
+        .parent()
+        .map(|bin| (bin.with_file_name("lib"), bin.to_owned()))
+        .context("the ringfold executable has no directory")?;
+    [&lib, &bin].into_iter().find(|place| place.join(DROP_IN).is_file()).cloned().with_context(
+        || {
+            format!(
+                "{DROP_IN} is in neither {} nor {}; in a checkout of ringfold, run \
+             `scripts/install PREFIX` and use PREFIX/bin/ringfold, or run `cargo build --release`",
+                lib.display(),
+                bin.display()
+            )
+        },
+    )
+}
+
+/// The loader splits `LD_PRELOAD` at spaces and colons, and `LD_LIBRARY_PATH` at colons and
+/// semicolons, with no way to escape them. A library that it cannot find is only a warning.
+fn preload(command: &mut Command, directory: &Path) -> Result<()> {
+    let has = |separators: &[char]| directory.to_string_lossy().contains(separators);
+    if !has(&[' ', ':']) {
+        prepend(command, "LD_PRELOAD", directory.join(DROP_IN).as_os_str());
+        return Ok(());
+    }
+    ensure!(
+        !has(&[':', ';']),
+        "the dynamic loader cannot preload from {directory:?}; \
+         install ringfold in a directory whose path has no `:` or `;`"
+    );
+    prepend(command, "LD_LIBRARY_PATH", directory.as_os_str());
+    prepend(command, "LD_PRELOAD", DROP_IN.as_ref());
+    Ok(())
+}
+
+fn prepend(command: &mut Command, variable: &str, first: &OsStr) {
+    match env::var_os(variable).filter(|rest| !rest.is_empty()) {
+        Some(rest) => command.env(variable, [first, &rest].join(OsStr::new(":"))),
+        None => command.env(variable, first),
+    };
+}
