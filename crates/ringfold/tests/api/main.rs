@@ -1,0 +1,9 @@
+//! The public API, on threads, against the serial reference.
+
+mod axes;
+mod builtin;
+mod custom;
+mod errors;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod float_mode;
+mod support;
