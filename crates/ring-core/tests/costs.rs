@@ -1,0 +1,86 @@
+//! The steps and bytes that schedules take, counted from their plans.
+
+use ring_core::{Collective, LinkCosts, Plan, Rule, Schedule, Topology, Tuning};
+
+const LINK: LinkCosts = LinkCosts {
+    message_bytes: 8 << 10,
+    segment_bytes: 512 << 10,
+    in_flight_bytes: 2 << 20,
+    widest_merge: 1,
+};
+const NETWORK: Tuning = Tuning { neighbours: 1, near: LINK, far: LINK, window_bytes: 4 << 20 };
+const DEFAULT_288: [usize; 7] = [3, 3, 2, 2, 2, 2, 2];
+
+#[derive(Debug, Default, PartialEq)]
+struct Cost {
+    steps: usize,
+    bytes: usize,
+    scratch: usize,
+}
+
+/// What a rank sends in a collective on `count` doubles.
+fn cost(extents: &[usize], rank: usize, collective: Collective, rule: Rule, count: usize) -> Cost {
+    let topology = &Topology::new(extents, rank, NETWORK);
+    let each = count / topology.size();
+    let chunks: Vec<_> = (0..topology.size()).map(|rank| rank * each..(rank + 1) * each).collect();
+    let chunks = if collective == Collective::AllReduce { &[][..] } else { &chunks };
+    let schedule = Schedule { topology, collective, rule, element_bytes: 8, count, chunks };
+    let (mut cost, mut plan) = (Cost::default(), Plan::default());
+    for window in 0..schedule.windows() {
+        schedule.write(window, &mut plan);
+        cost.scratch = cost.scratch.max(plan.scratch_bytes());
+        for step in plan.rounds().iter().flat_map(|round| plan.steps(round)) {
+            cost.steps += plan.receivers(step).len();
+            cost.bytes += plan.receivers(step).len() * step.len;
+        }
+    }
+    cost
+}
+
+#[test]
+fn each_of_288_ranks_sends_the_least_possible() {
+    let count = 288 * 5760;
+    let bytes = 2 * (8 * count) * 287 / 288;
+    for (extents, rule, steps) in [
+        (&DEFAULT_288[..], Rule::Ordered, 18),
+        (&DEFAULT_288[..], Rule::Relay, 18),
+        // The pairwise tree lets rings of 4 and 6 split; `relay` must go round them.
+        (&[3, 6, 4, 4][..], Rule::Ordered, 18),
+        (&[3, 6, 4, 4][..], Rule::Relay, 26),
+        (&[288][..], Rule::Relay, 574),
+    ] {
+        for rank in 0..288 {
+            let cost = cost(extents, rank, Collective::AllReduce, rule, count);
+            assert_eq!(cost, Cost { steps, bytes, scratch: 0 }, "{extents:?}, {rule}, rank {rank}");
+        }
+    }
+}
+
+#[test]
+fn each_half_alone_sends_half_as_much() {
+    let count = 288 * 5760;
+    for collective in [Collective::ReduceScatter, Collective::AllGather] {
+        for rule in [Rule::Ordered, Rule::Relay] {
+            let cost = cost(&DEFAULT_288, 100, collective, rule, count);
+            assert_eq!(cost.bytes, 8 * count * 287 / 288, "{collective}, {rule}");
+            assert!(cost.scratch <= NETWORK.window_bytes, "{collective}, {rule}: {cost:?}");
+        }
+    }
+}
+
+#[test]
+fn a_short_vector_takes_about_log_p_steps() {
+    for (extents, steps) in [(&DEFAULT_288[..], 9), (&[127], 7), (&[1021], 10), (&[1024], 10)] {
+        for rule in [Rule::Ordered, Rule::Relay] {
+            let cost = cost(extents, 5, Collective::AllReduce, rule, 1);
+            assert_eq!(cost.steps, steps, "{extents:?}, {rule}");
+        }
+    }
+}
+
+#[test]
+fn a_count_beyond_32_bits_needs_no_scratch_space() {
+    let count = 6 << 32;
+    let cost = cost(&[3, 2], 4, Collective::AllReduce, Rule::Ordered, count);
+    assert_eq!(cost, Cost { steps: 6, bytes: 2 * 8 * count / 6 * 5, scratch: 0 });
+}

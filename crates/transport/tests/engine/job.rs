@@ -1,0 +1,172 @@
+//! Ranks on any arrangement of nodes, and calls that can be advanced one at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ring_core::*;
+use transport::{Channel, Endpoint, Link, LinkState, Mailbox, Region};
+
+use crate::network::Network;
+
+pub const COSTS: LinkCosts = LinkCosts {
+    message_bytes: 2 << 10,
+    segment_bytes: 64 << 10,
+    in_flight_bytes: 1 << 20,
+    widest_merge: 8,
+};
+
+pub fn tuning(costs: LinkCosts) -> Tuning {
+    Tuning { neighbours: 1, near: costs, far: costs, window_bytes: 4 << 20 }
+}
+
+/// An endpoint for each rank, given the node that it is on.
+pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
+    let network = Network::default();
+    let ranks_on = |node| Vec::from_iter((0..nodes.len()).filter(|&rank| nodes[rank] == node));
+    let regions = Vec::from_iter((0..nodes.len()).map(|node| ranks_on(node).len().max(1)));
+    let regions = Vec::from_iter(regions.into_iter().map(|seats| Region::private(seats).unwrap()));
+    let endpoint = |(rank, &node): (usize, &usize)| {
+        let neighbours = ranks_on(node);
+        let seat = neighbours.binary_search(&rank).unwrap();
+        // SAFETY: each seat is taken once.
+        let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
+        Endpoint::new(rank, Some((mailbox, neighbours)), Some(network.port(rank)), false)
+    };
+    nodes.iter().enumerate().map(endpoint).collect()
+}
+
+/// A new communicator of all ranks.
+pub fn channels(endpoints: &[Arc<Endpoint>]) -> Vec<Arc<Channel>> {
+    let tags = Vec::from_iter(endpoints.iter().map(|endpoint| endpoint.tag().unwrap()));
+    let members = Vec::from_iter(tags.iter().map(|tag| tag.address()));
+    tags.into_iter().map(|tag| Arc::new(Channel::new(tag, &members))).collect()
+}
+
+/// What all ranks pass alike.
+#[derive(Clone)]
+pub struct Arguments {
+    pub extents: Vec<usize>,
+    pub tuning: Tuning,
+    pub collective: Collective,
+    pub rule: Rule,
+    pub element: Type,
+    pub count: usize,
+    pub chunks: Vec<Range<usize>>,
+}
+
+/// One rank's call.
+pub struct Call {
+    arguments: Arguments,
+    topology: Topology,
+    channel: Arc<Channel>,
+    /// In place if absent.
+    input: Option<Vec<u8>>,
+    pub output: Vec<u8>,
+    pub written: Written,
+    window: usize,
+    plan: Plan,
+    executor: Executor,
+    link: LinkState,
+    scratch: AlignedBytes,
+}
+
+/// The bytes that copies and folds have stored.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Written {
+    pub by_copies: usize,
+    pub by_folds: usize,
+}
+
+impl Arguments {
+    pub fn sum(extents: &[usize], count: usize) -> Self {
+        Self {
+            extents: extents.to_vec(),
+            tuning: tuning(COSTS),
+            collective: Collective::AllReduce,
+            rule: Rule::Ordered,
+            element: Type::U8,
+            count,
+            chunks: Vec::new(),
+        }
+    }
+
+    pub fn start(
+        &self,
+        channel: &Arc<Channel>,
+        rank: Rank,
+        input: Option<Vec<u8>>,
+        output: Vec<u8>,
+    ) -> Call {
+        let mut link = LinkState::default();
+        link.begin(channel);
+        Call {
+            arguments: self.clone(),
+            topology: Topology::new(&self.extents, rank, self.tuning),
+            channel: Arc::clone(channel),
+            input,
+            output,
+            written: Written::default(),
+            window: 0,
+            plan: Plan::default(),
+            executor: Executor::default(),
+            link,
+            scratch: AlignedBytes::default(),
+        }
+    }
+}
+
+impl Call {
+    /// Does what it can, and returns whether the call has ended.
+    pub fn advance(&mut self) -> Result<bool> {
+        let Arguments { collective, rule, element, count, ref chunks, .. } = self.arguments;
+        let (topology, element_bytes) = (&self.topology, element.bytes());
+        let schedule = Schedule { topology, collective, rule, element_bytes, count, chunks };
+        let reduction = Some(Reduction::builtin(element, Op::Sum)?);
+        let signature = Signature::new(0, &schedule, reduction);
+        let mut working = AlignedBytes::default();
+        let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut self.written);
+        let mut link = Link::new(&self.channel, &signature, &mut self.link);
+        loop {
+            let output = self.output.as_mut_ptr();
+            let input = self.input.as_ref().map_or(output.cast_const(), Vec::as_ptr);
+            let scratch = self.scratch.first(self.plan.scratch_bytes()).as_mut_ptr();
+            let buffers = Buffers { input, output, scratch };
+            // SAFETY: the tests give buffers of the right lengths, and the call owns them.
+            let ended = unsafe { self.executor.advance(&self.plan, &buffers, &mut link, memory)? };
+            if !ended || self.window == schedule.windows() {
+                link.suspend();
+                return Ok(ended);
+            }
+            schedule.write(self.window, &mut self.plan);
+            self.window += 1;
+            self.executor.rewind();
+        }
+    }
+}
+
+/// Advances the calls in turn until all have ended.
+pub fn finish(calls: &mut [Call]) {
+    for _ in 0..100_000 {
+        if calls.iter_mut().map(|call| call.advance().unwrap()).filter(|ended| !ended).count() == 0
+        {
+            return;
+        }
+    }
+    panic!("deadlock");
+}
+
+struct Counting<'a>(Host<'a>, &'a mut Written);
+
+impl Memory for Counting<'_> {
+    unsafe fn copy(&mut self, from: *const u8, to: Targets, len: usize) -> Result<()> {
+        self.1.by_copies += to.iter().count() * len;
+        // SAFETY: the caller's promise.
+        unsafe { self.0.copy(from, to, len) }
+    }
+
+    unsafe fn fold(&mut self, operands: &[Operand], to: Targets, len: usize) -> Result<()> {
+        self.1.by_folds += to.iter().count() * len;
+        // SAFETY: the caller's promise.
+        unsafe { self.0.fold(operands, to, len) }
+    }
+}

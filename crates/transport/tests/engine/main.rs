@@ -1,0 +1,7 @@
+//! Schedules, executor and transports together, with every rank driven by one thread.
+
+mod copies;
+mod job;
+mod network;
+mod schedules;
+mod stalls;
