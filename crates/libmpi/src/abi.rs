@@ -1,6 +1,6 @@
 //! The three binary interfaces and their constants.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use crate::raw::{Info, Status, Table};
 use crate::symbol::Scope;
@@ -22,6 +22,20 @@ impl Abi {
     #[inline]
     pub fn handle(self, word: usize) -> usize {
         if self == Self::Mpich { word as u32 as usize } else { word }
+    }
+
+    /// The handle at `address`, unless that is null.
+    ///
+    /// # Safety
+    /// `address` must be null or point to a handle of this ABI.
+    pub unsafe fn read_handle(self, address: *const c_void) -> Option<usize> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Mpich => address.cast::<u32>().as_ref().map(|&handle| handle as usize),
+                Self::OpenMpi | Self::Standard => address.cast::<usize>().as_ref().copied(),
+            }
+        }
     }
 
     /// `MPI_IN_PLACE`.

@@ -102,11 +102,11 @@ impl Mpi {
         packed: &mut [u8],
         comm: Comm,
     ) -> Result<()> {
-        let (count, len) = (int("count", count)?, int("packed size", packed.len())?);
+        let (to, len) = (packed.as_mut_ptr(), int("packed size", packed.len())?);
         // SAFETY: the caller's promise; it writes at most `len` bytes.
-        unsafe {
-            call!(self, Pack(buffer, count, datatype, packed.as_mut_ptr(), len, &mut 0, comm))
-        }
+        self.off_bottom(buffer.cast_mut(), count, datatype, |buffer, count, datatype| unsafe {
+            call!(self, Pack(buffer, count, datatype, to, len, &mut 0, comm))
+        })
     }
 
     /// The inverse of [`Mpi::pack`], which leaves holes untouched.
@@ -121,9 +121,35 @@ impl Mpi {
         datatype: Datatype,
         comm: Comm,
     ) -> Result<()> {
-        let (count, len) = (int("count", count)?, int("packed size", packed.len())?);
+        let len = int("packed size", packed.len())?;
         // SAFETY: the caller's promise; it reads at most `len` bytes.
-        unsafe { call!(self, Unpack(packed.as_ptr(), len, &mut 0, buffer, count, datatype, comm)) }
+        self.off_bottom(buffer, count, datatype, |buffer, count, datatype| unsafe {
+            call!(self, Unpack(packed.as_ptr(), len, &mut 0, buffer, count, datatype, comm))
+        })
+    }
+
+    /// Gives `body` the same data at an address other than `MPI_BOTTOM`, which MPICH's `MPI_Pack`
+    /// mistakes for a null pointer.
+    fn off_bottom(
+        &self,
+        buffer: *mut u8,
+        count: usize,
+        datatype: Datatype,
+        body: impl FnOnce(*mut u8, c_int, Datatype) -> Result<()>,
+    ) -> Result<()> {
+        const SHIFT: isize = 64;
+        let count = int("count", count)?;
+        if !buffer.is_null() {
+            return body(buffer, count, datatype);
+        }
+        let mut shifted = Datatype(0);
+        // SAFETY: the first call reads one number through each pointer; each writes one handle.
+        unsafe {
+            call!(self, Type_create_hindexed(1, &count, &-SHIFT, datatype, &mut shifted))?;
+            let result = call!(self, Type_commit(&mut shifted))
+                .and_then(|()| body(buffer.wrapping_offset(SHIFT), 1, shifted));
+            result.and(call!(self, Type_free(&mut shifted)))
+        }
     }
 
     /// The constructor of `datatype`, and how many `int`s and large counts it took.

@@ -105,6 +105,8 @@ table! {
         Request_free(*mut Request);
         Test(*mut Request, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
+        Type_commit(*mut Datatype);
+        Type_create_hindexed(Int, *const Int, *const isize, Datatype, *mut Datatype);
         Type_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
         Type_free(*mut Datatype);
         Type_free_keyval(*mut Int);
