@@ -1,0 +1,167 @@
+//! `MPI_Allreduce`.
+
+use std::ffi::c_int;
+
+use libmpi::{Comm, Datatype, Mpi, Op};
+use ringfold::{Arithmetic, Reduction};
+
+use crate::call::serve;
+use crate::communicators::Served;
+use crate::element::{Element, Layout};
+use crate::failure::{Failure, Result};
+use crate::given::Given;
+use crate::local_op::LocalOp;
+use crate::process::Process;
+use crate::recipe::{Method, Recipe};
+use crate::report::Collective;
+use crate::scratch::{self, Shelf};
+
+/// The packed bytes in one batch, unless a single element has more.
+const BATCH_BYTES: usize = 1 << 20;
+
+thread_local! {
+    static BATCH: Shelf = const { Shelf::new(None) };
+}
+
+/// The program's arguments, with C's special pointers.
+pub struct AllReduce {
+    pub input: *const u8,
+    pub output: *mut u8,
+    pub count: i64,
+    pub datatype: Given<Datatype>,
+    pub op: Given<Op>,
+}
+
+/// Checked buffers of `count` elements. They are the same for a call in place.
+#[derive(Clone, Copy)]
+struct Buffers {
+    input: *const u8,
+    output: *mut u8,
+    count: usize,
+}
+
+impl AllReduce {
+    /// Gives the code to return, or `None` for a call that the next library must take.
+    ///
+    /// # Safety
+    /// As for `MPI_Allreduce`.
+    #[inline]
+    pub unsafe fn serve(&self, process: &Process, comm: Given<Comm>) -> Option<c_int> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            serve(process, Collective::AllReduce, comm, |served| Ok(self.run(process.mpi, served)?))
+        }
+    }
+
+    /// # Safety
+    /// As for `MPI_Allreduce`.
+    #[inline]
+    unsafe fn run(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
+        let recipe = Recipe::find(mpi, self.datatype, self.op, served.comm)?;
+        let buffers = self.check(mpi, &recipe)?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match recipe.method {
+                Method::Kernel(kernel) if recipe.element.layout == Layout::Dense => {
+                    buffers.reduce(served, kernel)
+                }
+                _ => self.run_without_shortcut(mpi, served, buffers, recipe),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `MPI_Allreduce`.
+    #[inline(never)]
+    unsafe fn run_without_shortcut(
+        &self,
+        mpi: &Mpi,
+        served: &mut Served,
+        buffers: Buffers,
+        Recipe { element, method, .. }: Recipe,
+    ) -> Result<()> {
+        let local;
+        let reduction = match method {
+            Method::Kernel(kernel) => kernel,
+            // A type without data is one on every rank, so none waits for this one.
+            Method::Local(_) if element.bounds.size == 0 => return Ok(()),
+            Method::Local(arithmetic) => {
+                let op = self.op.resolve(mpi);
+                local = LocalOp { mpi, comm: served.comm, element, op, arithmetic };
+                Reduction::custom(&local)
+            }
+        };
+        // The bits of a floating-point sum may depend on its count, so it is never cut up. Its
+        // type is predefined, and so dense on every rank.
+        let whole = buffers.count == 0 || matches!(method, Method::Local(Arithmetic::FloatSum));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match whole {
+                true => buffers.reduce(served, reduction),
+                false => buffers.reduce_in_batches(mpi, served, &element, reduction),
+            }
+        }
+    }
+
+    #[inline]
+    fn check(&self, mpi: &Mpi, Recipe { element, per_item, .. }: &Recipe) -> Result<Buffers> {
+        let size = element.bounds.size;
+        let count = usize::try_from(self.count).ok().and_then(|count| count.checked_mul(*per_item));
+        let fits =
+            |count: &usize| count.checked_mul(size).is_some_and(|n| n <= isize::MAX as usize);
+        let Some(count) = count.filter(fits) else { return Err(Failure::Count(self.count)) };
+
+        let (in_place, output) = (mpi.abi().in_place(), self.output);
+        let input = if self.input == in_place { output } else { self.input };
+        // Null is also `MPI_BOTTOM`, which a type of absolute addresses starts from.
+        let needs_address = element.bounds.true_lower == 0;
+        match () {
+            _ if count == 0 || size == 0 => Ok(Buffers { input, output, count: 0 }),
+            _ if output.cast_const() == in_place => Err(Failure::OutputInPlace),
+            _ if output.is_null() && needs_address => Err(Failure::NullBuffer("receive")),
+            _ if input.is_null() && needs_address => Err(Failure::NullBuffer("send")),
+            _ => Ok(Buffers { input, output, count }),
+        }
+    }
+}
+
+impl Buffers {
+    /// # Safety
+    /// The buffers must hold dense elements of `reduction`.
+    #[inline]
+    unsafe fn reduce(self, served: &mut Served, reduction: Reduction<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { served.engine.all_reduce_raw(self.input, self.output, self.count, reduction) }?)
+    }
+
+    /// Ranks may lay the same data out differently, so those whose data is dense cut it up too.
+    ///
+    /// # Safety
+    /// The buffers must hold `element`s, which once packed are those of `reduction`.
+    unsafe fn reduce_in_batches(
+        self,
+        mpi: &Mpi,
+        served: &mut Served,
+        element: &Element,
+        reduction: Reduction<'_>,
+    ) -> Result<()> {
+        let (size, comm) = (element.bounds.size, served.comm);
+        let at_once = (BATCH_BYTES / size).max(1);
+        (0..self.count).step_by(at_once).try_for_each(|first| {
+            let input = self.input.wrapping_offset(element.offset(first));
+            let output = self.output.wrapping_offset(element.offset(first));
+            let count = at_once.min(self.count - first);
+            if element.layout == Layout::Dense {
+                // SAFETY: the caller's promise; the batch lies within the buffers.
+                return unsafe { Self { input, output, count }.reduce(served, reduction) };
+            }
+            // SAFETY: as above, and `packed` holds `count` packed elements.
+            scratch::with(&BATCH, count * size, |packed| unsafe {
+                element.pack(mpi, comm, input, packed)?;
+                let start = packed.as_mut_ptr();
+                Self { input: start, output: start, count }.reduce(served, reduction)?;
+                element.unpack(mpi, comm, packed, output)
+            })
+        })
+    }
+}

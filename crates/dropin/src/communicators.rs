@@ -1,0 +1,129 @@
+//! Ringfold's side of each MPI communicator: made by its first collective, dropped when it is freed.
+
+use std::cell::{Cell, UnsafeCell};
+use std::collections::BTreeMap;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex};
+
+use libmpi::Comm;
+use ringfold::Communicator;
+
+use crate::call::{Stop, contain};
+use crate::failure::Failure;
+use crate::given::Given;
+use crate::lock;
+use crate::process::Process;
+use crate::recent::{Epoch, Recent};
+use crate::report::Reason;
+
+/// An intracommunicator that has carried a collective.
+pub struct Served {
+    pub comm: Comm,
+    pub engine: Communicator,
+}
+
+struct Slot(UnsafeCell<Served>);
+
+// SAFETY: MPI lets only one thread at a time use a communicator for a collective, or free it.
+unsafe impl Sync for Slot {}
+
+static SLOTS: Mutex<BTreeMap<Comm, Arc<Slot>>> = Mutex::new(BTreeMap::new());
+static EPOCH: Epoch = Epoch::new();
+
+thread_local! {
+    static RECENT: Recent<Given<Comm>, NonNull<Served>> = const { Recent::new(&EPOCH) };
+    /// The communicator that this thread is freeing, and where its slot waits meanwhile.
+    static FREEING: Cell<Option<(Comm, *const LastUse)>> = const { Cell::new(None) };
+}
+
+type LastUse = Cell<Option<Arc<Slot>>>;
+
+/// Ringfold's side of `comm`, which lives until that is freed. Collective the first time.
+#[inline]
+pub fn find(process: &Process, comm: Given<Comm>) -> Result<NonNull<Served>, Stop> {
+    RECENT.with(|recent| recent.get_or(comm, || look_up(process, comm.resolve(process.mpi))))
+}
+
+/// Runs `free`, the vendor's `MPI_Comm_free`.
+///
+/// The program's own attribute callbacks may still reduce on `comm`, after ringfold's has run or
+/// when it is too late to add one. What they use must not outlive the handle.
+pub fn while_freeing<T>(comm: Comm, free: impl FnOnce() -> T) -> T {
+    struct Frame(Option<(Comm, *const LastUse)>, LastUse);
+    impl Drop for Frame {
+        fn drop(&mut self) {
+            FREEING.set(self.0);
+            self.1.take().into_iter().for_each(discard);
+        }
+    }
+    let frame = Frame(FREEING.get(), Cell::new(None));
+    FREEING.set(Some((comm, &frame.1)));
+    free()
+}
+
+/// Drops ringfold's side of every communicator.
+pub fn forget_all() {
+    let slots = std::mem::take(&mut *lock(&SLOTS));
+    slots.into_values().for_each(discard);
+}
+
+fn look_up(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
+    let known = lock(&SLOTS).get(&comm).cloned();
+    let slot = match known {
+        Some(slot) => slot,
+        None => match last_use(comm, Cell::take) {
+            Some(waiting) => {
+                let slot = waiting.map_or_else(|| connect(process, comm), Ok)?;
+                last_use(comm, |waiting| waiting.set(Some(slot.clone())));
+                slot
+            }
+            None => register(process, comm, connect(process, comm)?)?,
+        },
+    };
+    Ok(NonNull::from(&slot.0).cast())
+}
+
+fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
+    let mpi = process.mpi;
+    let running = mpi.is_initialized() && !mpi.is_finalized();
+    if mpi.is_null_comm(comm) || (is_predefined(process, comm) && !running) {
+        return Err(Stop::PassOn(Reason::NoCommunicator));
+    }
+    if mpi.is_inter(comm).map_err(Failure::Raised)? {
+        return Err(Stop::PassOn(Reason::Intercommunicator));
+    }
+    Ok(Arc::new(Slot(UnsafeCell::new(Served { comm, engine: process.connect(comm)? }))))
+}
+
+fn register(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {
+    if !is_predefined(process, comm) {
+        process.mpi.when_comm_freed(comm, forget).map_err(Failure::Raised)?;
+    }
+    lock(&SLOTS).insert(comm, slot.clone());
+    Ok(slot)
+}
+
+fn is_predefined(process: &Process, comm: Comm) -> bool {
+    comm == process.mpi.world() || comm == process.mpi.comm_self()
+}
+
+fn forget(comm: Comm) {
+    let Some(slot) = lock(&SLOTS).remove(&comm) else { return };
+    last_use(comm, |waiting| waiting.set(Some(slot.clone())));
+    discard(slot);
+}
+
+fn discard(slot: Arc<Slot>) {
+    EPOCH.advance();
+    let _ = contain::<_, Failure>(move || {
+        drop(slot);
+        Ok(())
+    });
+}
+
+/// Runs `body` if this thread is in the middle of freeing `comm`.
+fn last_use<T>(comm: Comm, body: impl FnOnce(&LastUse) -> T) -> Option<T> {
+    let (_, waiting) = FREEING.get().filter(|&(freeing, _)| freeing == comm)?;
+    // SAFETY: `while_freeing` withdraws the pointer before its frame ends.
+    Some(body(unsafe { &*waiting }))
+}

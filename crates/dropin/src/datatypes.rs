@@ -1,0 +1,83 @@
+//! What the drop-in knows about each datatype: found on first use, forgotten when it is freed.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use libmpi::{Comm, Datatype, Family, Mpi, Origin};
+
+use crate::element::{Element, Layout};
+use crate::failure::{Failure, Result};
+use crate::lock;
+use crate::recent::Epoch;
+
+/// Advances whenever a datatype that was looked up here is freed.
+pub static EPOCH: Epoch = Epoch::new();
+
+static SHAPES: Mutex<BTreeMap<Datatype, Shape>> = Mutex::new(BTreeMap::new());
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub whole: Element,
+    /// Present if the type is predefined, or only repeats one that is.
+    pub array: Option<Array>,
+}
+
+/// An array of a predefined type.
+#[derive(Clone, Copy)]
+pub struct Array {
+    pub element: Element,
+    pub family: Family,
+    pub len: usize,
+}
+
+/// The shape of `datatype`. One that is not fit for use is refused through `comm`'s handler.
+pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
+    if let Some(&shape) = lock(&SHAPES).get(&datatype) {
+        return Ok(shape);
+    }
+    if mpi.is_null_datatype(datatype) {
+        return Err(Failure::NullDatatype);
+    }
+    // SAFETY: there are no elements. MPI only checks that the type exists and is committed.
+    unsafe { mpi.pack(&0, 0, datatype, &mut [0], comm) }.map_err(Failure::Raised)?;
+
+    let array = array(mpi, datatype)?;
+    let shape = match array {
+        Some(Array { element, .. }) if element.datatype == datatype => {
+            Shape { whole: element, array }
+        }
+        _ => {
+            let dense = array.is_some_and(|array| array.element.layout == Layout::Dense);
+            let layout = if dense { Layout::Dense } else { Layout::General };
+            mpi.when_datatype_freed(datatype, forget)?;
+            Shape { whole: Element { datatype, bounds: mpi.bounds(datatype)?, layout }, array }
+        }
+    };
+    lock(&SHAPES).insert(datatype, shape);
+    Ok(shape)
+}
+
+fn array(mpi: &Mpi, datatype: Datatype) -> Result<Option<Array>> {
+    Ok(match mpi.origin(datatype)? {
+        Origin::Predefined(family) => {
+            let bounds = mpi.bounds(datatype)?;
+            let layout = match family {
+                _ if bounds.extent == bounds.size as isize => Layout::Dense,
+                Family::RealAndInt | Family::SignedAndInt => Layout::PaddedPair,
+                _ => Layout::General,
+            };
+            Some(Array { element: Element { datatype, bounds, layout }, family, len: 1 })
+        }
+        Origin::Repeated { inner, count } => {
+            let array = array(mpi, inner);
+            mpi.release(inner)?;
+            array?.map(|array| Array { len: array.len * count, ..array })
+        }
+        Origin::Other => None,
+    })
+}
+
+fn forget(datatype: Datatype) {
+    lock(&SHAPES).remove(&datatype);
+    EPOCH.advance();
+}

@@ -1,0 +1,53 @@
+//! Why a call fails.
+
+use libmpi::{ErrorClass, NamedOp};
+use ringfold::ErrorKind;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("the count is {0}; it must be 0 or more, and small enough for the data to fit memory")]
+    Count(i64),
+    #[error("the {0} buffer is null, but the call has data to move; pass its address")]
+    NullBuffer(&'static str),
+    #[error("the receive buffer is MPI_IN_PLACE; pass that as the send buffer instead")]
+    OutputInPlace,
+    #[error("the datatype is MPI_DATATYPE_NULL; pass one that has not been freed")]
+    NullDatatype,
+    #[error("the op is MPI_OP_NULL; pass one that has not been freed")]
+    NullOp,
+    #[error("{op} does not suit {datatype}; use {choices}an op made by MPI_Op_create")]
+    UnsuitableOp { op: NamedOp, datatype: String, choices: String },
+    #[error("no memory for {0} bytes of scratch space; use a datatype with smaller elements")]
+    NoMemory(usize),
+    /// MPI refused a call on the program's communicator, whose handler has therefore run.
+    #[error(transparent)]
+    Raised(libmpi::Error),
+    #[error(transparent)]
+    Mpi(#[from] libmpi::Error),
+    #[error(transparent)]
+    Engine(#[from] ringfold::Error),
+    #[error("ringfold panicked, which is a bug; please report it with the message above")]
+    Panic,
+}
+
+impl Failure {
+    pub fn class(&self) -> ErrorClass {
+        match self {
+            Self::Count(_) => ErrorClass::Count,
+            Self::NullBuffer(_) | Self::OutputInPlace => ErrorClass::Buffer,
+            Self::NullDatatype => ErrorClass::Type,
+            Self::NullOp | Self::UnsuitableOp { .. } => ErrorClass::Op,
+            Self::NoMemory(_) => ErrorClass::NoMemory,
+            Self::Raised(_) | Self::Mpi(_) => ErrorClass::Other,
+            Self::Engine(error) => match error.kind() {
+                ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
+                ErrorKind::Op => ErrorClass::Op,
+                ErrorKind::Mismatch => ErrorClass::NotSame,
+                ErrorKind::Transport => ErrorClass::Other,
+            },
+            Self::Panic => ErrorClass::Internal,
+        }
+    }
+}

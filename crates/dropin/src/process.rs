@@ -1,0 +1,144 @@
+//! The drop-in's life in a process: from MPI's start to its end.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use libmpi::{Comm, Mpi};
+use ringfold::mpi::Job;
+use ringfold::{Communicator, Settings};
+
+use crate::call::{Stop, contain, raise};
+use crate::failure::{Failure, Result};
+use crate::report::{Collective, Outcome, Reason, Report, say};
+use crate::{communicators, lock};
+
+static PROCESS: OnceLock<Process> = OnceLock::new();
+
+/// Exists once the program has called into a real MPI. Until then the drop-in does nothing.
+pub struct Process {
+    pub mpi: &'static Mpi,
+    report: Option<Report>,
+    settings: Result<Settings>,
+    phase: Mutex<Phase>,
+    watching_finalize: AtomicBool,
+}
+
+#[derive(Clone)]
+enum Phase {
+    /// No `MPI_Init` was seen: the program uses sessions, or came in by another door.
+    Alone,
+    Started(Result<Arc<Job>>),
+    Finalized,
+}
+
+impl Process {
+    /// `None` without an MPI that ringfold knows, as with the stubs of a serial build.
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        static ABSENT: AtomicBool = AtomicBool::new(false);
+        PROCESS.get().or_else(|| {
+            // The search is slow, so only `MPI_Init` repeats one that has failed.
+            let process = if ABSENT.load(Relaxed) { None } else { Self::create() };
+            ABSENT.store(process.is_none(), Relaxed);
+            process
+        })
+    }
+
+    /// Joins the job, given the code of a form of `MPI_Init`, and gives the code to return.
+    /// Bindings call one another, so this may run twice.
+    pub fn after_init(code: c_int) -> c_int {
+        let Some(process) = Self::create() else { return code };
+        let mpi = process.mpi;
+        if code != 0 || !mpi.is_initialized() || !matches!(*lock(&process.phase), Phase::Alone) {
+            return code;
+        }
+        let job = contain(|| process.join());
+        *lock(&process.phase) = Phase::Started(job.clone());
+        job.map_or_else(|failure| raise(mpi, "MPI_Init", mpi.world(), &failure), |_| code)
+    }
+
+    /// Makes ringfold's side of `comm`. Collective.
+    pub fn connect(&self, comm: Comm) -> Result<Communicator, Stop> {
+        let phase = lock(&self.phase).clone();
+        match phase {
+            Phase::Alone => {
+                self.watch_finalize()?;
+                Ok(Job::communicator_alone(self.mpi, comm, self.settings()?)?)
+            }
+            Phase::Started(job) => Ok(job?.communicator(comm)?),
+            Phase::Finalized => Err(Stop::PassOn(Reason::Finalizing)),
+        }
+    }
+
+    #[inline]
+    pub fn count(&self, collective: Collective, outcome: Outcome) {
+        if let Some(report) = &self.report {
+            report.count(collective, outcome);
+        }
+    }
+
+    #[cold]
+    fn create() -> Option<&'static Self> {
+        let create = || match Mpi::loaded() {
+            Ok(mpi) => Ok(PROCESS.get_or_init(|| Self::new(mpi))),
+            Err(error) => Err(Failure::Mpi(error)),
+        };
+        match contain(create) {
+            Ok(process) => Some(process),
+            Err(Failure::Mpi(libmpi::Error::NotLoaded)) => None,
+            Err(failure) => {
+                static ONCE: std::sync::Once = std::sync::Once::new();
+                ONCE.call_once(|| say(format_args!("passing every call on: {failure}")));
+                None
+            }
+        }
+    }
+
+    fn new(mpi: &'static Mpi) -> Self {
+        extern "C" fn print_report() {
+            PROCESS.get().iter().flat_map(|process| &process.report).for_each(Report::print);
+        }
+        let settings = Settings::from_env().map_err(Failure::from);
+        let report = settings.iter().find(|settings| settings.report).map(|settings| {
+            // SAFETY: the function is part of this library, whose handlers run before it unloads.
+            unsafe { libc::atexit(print_report) };
+            Report::new(mpi, settings)
+        });
+        Self { mpi, report, settings, phase: Phase::Alone.into(), watching_finalize: false.into() }
+    }
+
+    fn settings(&self) -> Result<&Settings> {
+        self.settings.as_ref().map_err(Failure::clone)
+    }
+
+    fn join(&self) -> Result<Arc<Job>> {
+        self.watch_finalize()?;
+        Ok(Arc::new(Job::join(self.mpi, self.mpi.world(), self.settings()?)?))
+    }
+
+    /// No hook on `MPI_Finalize` sees every binding, but `MPI_COMM_SELF` is always freed. Watched
+    /// from the start, it notifies ringfold after the program, whose callbacks are still served.
+    fn watch_finalize(&self) -> Result<()> {
+        let mpi = self.mpi;
+        if !mpi.is_initialized() || mpi.is_finalized() || self.watching_finalize.swap(true, Relaxed)
+        {
+            return Ok(());
+        }
+        if let Some(report) = &self.report {
+            report.set_world_rank(mpi.rank(mpi.world())?);
+        }
+        Ok(mpi.when_comm_freed(mpi.comm_self(), |_| {
+            PROCESS.get().into_iter().for_each(Self::leave)
+        })?)
+    }
+
+    fn leave(&self) {
+        let job = std::mem::replace(&mut *lock(&self.phase), Phase::Finalized);
+        let _ = contain::<_, Failure>(|| {
+            communicators::forget_all();
+            drop(job);
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,93 @@
+//! A thread's memory of its latest look-ups, which any thread can wipe.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const CAPACITY: usize = 16;
+
+/// Counts the times that a kind of handle has lost its meaning.
+///
+/// Relaxed order is enough. A freed handle matters only once MPI has reused it, and a thread
+/// that is given the new object is thereby ordered after the free.
+pub struct Epoch(AtomicU64);
+
+impl Epoch {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// Makes every [`Recent`] of this epoch forget everything.
+    pub fn advance(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+/// A small cache for a `thread_local!`. It has no destructor, so it also works at exit.
+pub struct Recent<K, V> {
+    epoch: &'static Epoch,
+    valid_in: Cell<u64>,
+    inserted: Cell<usize>,
+    entries: [Cell<Option<(K, V)>>; CAPACITY],
+}
+
+impl<K: Copy + Eq, V: Copy> Recent<K, V> {
+    pub const fn new(epoch: &'static Epoch) -> Self {
+        let entries = [const { Cell::new(None) }; CAPACITY];
+        Self { epoch, valid_in: Cell::new(0), inserted: Cell::new(0), entries }
+    }
+
+    /// The value for `key`: remembered, or else from `look_up`.
+    #[inline]
+    pub fn get_or<E>(&self, key: K, look_up: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        if self.valid_in.get() == self.epoch.0.load(Relaxed) {
+            for entry in &self.entries {
+                match entry.get() {
+                    Some((known, value)) if known == key => return Ok(value),
+                    Some(_) => {}
+                    None => break,
+                }
+            }
+        }
+        self.miss(key, look_up)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn miss<E>(&self, key: K, look_up: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        // Read first, so that a free during the look-up wipes its result too.
+        let epoch = self.epoch.0.load(Relaxed);
+        let value = look_up()?;
+        if self.valid_in.replace(epoch) != epoch {
+            self.entries.iter().for_each(|entry| entry.set(None));
+            self.inserted.set(0);
+        }
+        let slot = self.inserted.replace(self.inserted.get() + 1) % CAPACITY;
+        self.entries[slot].set(Some((key, value)));
+        Ok(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn remembers(recent: &Recent<usize, usize>, key: usize) -> bool {
+        recent.get_or(key, || Err(())) == Ok(2 * key)
+    }
+
+    #[test]
+    fn keeps_the_latest_until_the_epoch_advances() {
+        static EPOCH: Epoch = Epoch::new();
+        let recent = Recent::new(&EPOCH);
+        for key in 0..=CAPACITY {
+            assert_eq!(recent.get_or(key, || Ok::<_, ()>(2 * key)), Ok(2 * key));
+        }
+        assert!(!remembers(&recent, 0));
+        assert!((1..=CAPACITY).all(|key| remembers(&recent, key)));
+
+        EPOCH.advance();
+        assert!(!remembers(&recent, 1));
+        assert_eq!(recent.get_or(2, || Ok::<_, ()>(4)), Ok(4));
+        assert!(remembers(&recent, 2) && !remembers(&recent, 3));
+    }
+}

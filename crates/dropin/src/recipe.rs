@@ -1,0 +1,156 @@
+//! How to reduce a datatype with an op: by one of ringfold's kernels, or through MPI.
+
+use std::collections::BTreeSet;
+use std::ffi::c_char;
+use std::sync::Mutex;
+
+use libmpi::{Comm, Datatype, Family, Mpi, NamedOp};
+use ringfold::{Arithmetic, Op, Reduction, Type};
+
+use crate::datatypes::{self, Array, Shape};
+use crate::element::Element;
+use crate::failure::{Failure, Result};
+use crate::given::Given;
+use crate::lock;
+use crate::recent::Recent;
+
+#[derive(Clone, Copy)]
+pub struct Recipe {
+    /// What the op works on. For a built-in op that is the predefined type inside the program's.
+    pub element: Element,
+    /// The elements in one item of the program's datatype.
+    pub per_item: usize,
+    pub method: Method,
+}
+
+#[derive(Clone, Copy)]
+pub enum Method {
+    Kernel(Reduction<'static>),
+    /// `MPI_Reduce_local`. The op is not kept, so it is free to be freed and its handle reused.
+    Local(Arithmetic),
+}
+
+type Key = (Given<Datatype>, Given<libmpi::Op>);
+
+thread_local! {
+    static RECENT: Recent<Key, Recipe> = const { Recent::new(&datatypes::EPOCH) };
+}
+
+const OPS: [(NamedOp, Op); 12] = [
+    (NamedOp::Sum, Op::Sum),
+    (NamedOp::Product, Op::Product),
+    (NamedOp::Min, Op::Min),
+    (NamedOp::Max, Op::Max),
+    (NamedOp::LogicalAnd, Op::LogicalAnd),
+    (NamedOp::LogicalOr, Op::LogicalOr),
+    (NamedOp::LogicalXor, Op::LogicalXor),
+    (NamedOp::BitAnd, Op::BitAnd),
+    (NamedOp::BitOr, Op::BitOr),
+    (NamedOp::BitXor, Op::BitXor),
+    (NamedOp::MinLoc, Op::MinLoc),
+    (NamedOp::MaxLoc, Op::MaxLoc),
+];
+
+impl Recipe {
+    /// The recipe for a call on `comm`, or the reason why the op does not suit the type.
+    #[inline]
+    pub fn find(
+        mpi: &Mpi,
+        datatype: Given<Datatype>,
+        op: Given<libmpi::Op>,
+        comm: Comm,
+    ) -> Result<Self> {
+        let choose = || Self::choose(mpi, datatype.resolve(mpi), op.resolve(mpi), comm);
+        RECENT.with(|recent| recent.get_or((datatype, op), choose))
+    }
+
+    fn choose(mpi: &Mpi, datatype: Datatype, op: libmpi::Op, comm: Comm) -> Result<Self> {
+        let Shape { whole, array } = datatypes::shape(mpi, datatype, comm)?;
+        if mpi.is_null_op(op) {
+            return Err(Failure::NullOp);
+        }
+        let Some(name) = mpi.op_name(op) else {
+            return Ok(Self {
+                element: whole,
+                per_item: 1,
+                method: Method::Local(Arithmetic::User),
+            });
+        };
+        let array = array.unwrap_or(Array { element: whole, family: Family::Opaque, len: 1 });
+        let method = builtin(mpi, name, &array).ok_or_else(|| unsuitable(mpi, name, &array))?;
+        Ok(Self { element: array.element, per_item: array.len, method })
+    }
+}
+
+fn builtin(mpi: &Mpi, name: NamedOp, array: &Array) -> Option<Method> {
+    let op = meaning(name, array.family)?;
+    if let Some(element) = kernel_type(array.family, array.element.bounds.size) {
+        return Reduction::builtin(element, op).ok().map(Method::Kernel);
+    }
+    let float_sum = op == Op::Sum && matches!(array.family, Family::Real | Family::Complex);
+    let arithmetic = if float_sum { Arithmetic::FloatSum } else { Arithmetic::Builtin };
+    vendor_supports(mpi, name, array).then_some(Method::Local(arithmetic))
+}
+
+/// The op that `name` stands for on a family of types, if it has a meaning there.
+fn meaning(name: NamedOp, family: Family) -> Option<Op> {
+    let (_, op) = OPS.into_iter().find(|&(known, _)| known == name)?;
+    let typical = match (family, op) {
+        // Whichever bits a Fortran compiler uses for true, these keep them.
+        (Family::Logical, Op::LogicalAnd) => return Some(Op::BitAnd),
+        (Family::Logical, Op::LogicalOr) => return Some(Op::BitOr),
+        (Family::Logical, Op::LogicalXor) => return Some(Op::BitXor),
+        (Family::Bool, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor) => return Some(op),
+        (Family::Logical | Family::Bool, _) => return None,
+        (Family::Opaque, _) => return Some(op),
+        (Family::Signed | Family::Unsigned | Family::Character, _) => Type::I32,
+        (Family::Real, _) => Type::F64,
+        (Family::Complex, _) => Type::C64,
+        (Family::RealAndInt | Family::SignedAndInt | Family::TwoReals | Family::TwoSigned, _) => {
+            Type::I32I32
+        }
+    };
+    op.suits(typical).then_some(op)
+}
+
+/// Fortran's default kinds and C's `long` differ in size from one build to the next. Reals of 16
+/// bytes come in several formats, and have no kernel.
+fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
+    use Type::*;
+    let types: &[Type] = match family {
+        Family::Character if c_char::MIN == 0 => &[U8],
+        Family::Signed | Family::Character => &[I8, I16, I32, I64],
+        Family::Unsigned | Family::Bool | Family::Logical => &[U8, U16, U32, U64],
+        Family::Real => &[F32, F64],
+        Family::Complex => &[C32, C64],
+        Family::RealAndInt => &[F32I32, F64I32],
+        Family::SignedAndInt => &[I16I32, I32I32, I64I32],
+        Family::TwoReals => &[F32F32, F64F64],
+        Family::TwoSigned => &[I32I32],
+        Family::Opaque => &[],
+    };
+    types.iter().copied().find(|element| element.bytes() == bytes)
+}
+
+/// Asking disturbs the error handlers for a moment, so a yes about a named type is kept.
+fn vendor_supports(mpi: &Mpi, name: NamedOp, array: &Array) -> bool {
+    static SUPPORTED: Mutex<BTreeSet<(Datatype, libmpi::Op)>> = Mutex::new(BTreeSet::new());
+    let (datatype, op) = (array.element.datatype, mpi.op(name));
+    if lock(&SUPPORTED).contains(&(datatype, op)) {
+        return true;
+    }
+    let supported = mpi.check_reduce_local(datatype, op).is_ok();
+    if supported && mpi.datatype_name(datatype).is_some() {
+        lock(&SUPPORTED).insert((datatype, op));
+    }
+    supported
+}
+
+fn unsuitable(mpi: &Mpi, op: NamedOp, array: &Array) -> Failure {
+    let name = mpi.datatype_name(array.element.datatype);
+    let datatype = name.map_or("this datatype".into(), |name| name.to_string());
+    let suitable = OPS.iter().filter(|&&(other, _)| builtin(mpi, other, array).is_some());
+    let choices: Vec<_> = suitable.map(|(other, _)| other.to_string()).collect();
+    let choices = if choices.is_empty() { String::new() } else { choices.join(", ") + " or " };
+    Failure::UnsuitableOp { op, datatype, choices }
+}

@@ -1,0 +1,107 @@
+//! What the drop-in tells the user: messages, and the tally behind `RINGFOLD_REPORT`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Write;
+use std::sync::{Mutex, OnceLock};
+
+use libmpi::Mpi;
+use ringfold::Settings;
+
+use crate::lock;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Collective {
+    AllReduce,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Served,
+    PassedOn(Reason),
+    Failed,
+}
+
+/// Why a call goes to the next library.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Intercommunicator,
+    NoCommunicator,
+    Finalizing,
+}
+
+/// One process's count of calls.
+pub struct Report {
+    heading: String,
+    world_rank: OnceLock<usize>,
+    /// A forked child inherits the counts, and must not print them again.
+    process_id: u32,
+    calls: Mutex<BTreeMap<(Collective, Outcome), u64>>,
+}
+
+/// Writes a line to stderr in one piece, so that ranks do not interleave, and never panics.
+pub fn say(message: fmt::Arguments<'_>) {
+    let _ = std::io::stderr().write_all(format!("ringfold: {message}\n").as_bytes());
+}
+
+impl Collective {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AllReduce => "MPI_Allreduce",
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Served => "served",
+            Self::PassedOn(Reason::Intercommunicator) => "passed on (intercommunicator)",
+            Self::PassedOn(Reason::NoCommunicator) => "passed on (no such communicator)",
+            Self::PassedOn(Reason::Finalizing) => "passed on (MPI is shutting down)",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl Report {
+    pub fn new(mpi: &Mpi, settings: &Settings) -> Self {
+        let Settings { rule, transport, .. } = settings;
+        Self {
+            heading: format!("rule {rule}, transport {transport}, under {}", mpi.version()),
+            world_rank: OnceLock::new(),
+            process_id: std::process::id(),
+            calls: Mutex::default(),
+        }
+    }
+
+    pub fn set_world_rank(&self, rank: usize) {
+        self.world_rank.get_or_init(|| rank);
+    }
+
+    #[cold]
+    pub fn count(&self, collective: Collective, outcome: Outcome) {
+        *lock(&self.calls).entry((collective, outcome)).or_default() += 1;
+    }
+
+    /// Rank 0 speaks for the job. Other ranks speak only if one of their calls was not served.
+    pub fn print(&self) {
+        if std::process::id() != self.process_id {
+            return;
+        }
+        let (calls, rank) = (lock(&self.calls), self.world_rank.get());
+        let who =
+            rank.map_or(format!("process {}", self.process_id), |rank| format!("rank {rank}"));
+        if rank.is_none_or(|&rank| rank == 0) {
+            say(format_args!("{who}: {}", self.heading));
+        } else if calls.keys().all(|&(_, outcome)| outcome == Outcome::Served) {
+            return;
+        }
+        for ((collective, outcome), count) in calls.iter() {
+            say(format_args!("{who}: {}: {count} {outcome}", collective.name()));
+        }
+        if calls.is_empty() {
+            say(format_args!("{who}: no collective reached ringfold"));
+        }
+    }
+}
