@@ -35,7 +35,7 @@ pub struct Check {
     #[arg(short = 'o', long, value_name = "OPS", default_value = "all")]
     op: Pick<Op>,
     /// Chooses the inputs and the uneven counts
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     seed: u64,
     #[command(flatten)]
     ranks: Ranks,

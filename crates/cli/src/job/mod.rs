@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use bytemuck::Pod;
-use ringfold::{Communicator, Procs, Settings, Transport};
+use ringfold::{Communicator, Error, MAX_THREADS, Procs, Settings, Transport};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 pub use self::launcher::Launcher;
@@ -63,7 +63,7 @@ impl Job {
             Procs::Auto | Procs::Flat => None,
         };
         let ranks = launched.or(options.count).or(grid.map(|grid| grid.ranks())).unwrap_or(threads);
-        ensure!(ranks > 0, "--ranks 0 leaves nothing to run; give 1 or more");
+        ensure!(launched.is_some() || (1..=MAX_THREADS).contains(&ranks), Error::Threads(ranks));
         if let Some(asked) = options.count.filter(|&asked| asked != ranks) {
             bail!("--ranks is {asked} but the launcher started {ranks}; leave --ranks out");
         }
