@@ -17,7 +17,6 @@ const SHORT_DEPTH: usize = 16;
 const SHORT_BYTES: usize = 8 << 10;
 
 /// The blocks that are out.
-#[derive(Default)]
 pub struct Pool {
     /// Sorted by address. A block with several readers has a loan for each.
     loans: Vec<Loan>,
@@ -38,6 +37,13 @@ pub enum Refusal {
     Ahead,
     /// The channel is owed a message, but others hold the pool.
     Exhausted,
+}
+
+impl Default for Pool {
+    /// Loans pile up over several calls, so room for them is taken now, not in a repeated call.
+    fn default() -> Self {
+        Self { loans: Vec::with_capacity(64 * SHORT_DEPTH), lingering: 0 }
+    }
 }
 
 impl Pool {
