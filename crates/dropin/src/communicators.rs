@@ -1,4 +1,4 @@
-//! Ringfold's side of each MPI communicator: made by its first collective, dropped when it is freed.
+//! Ringfold's side of each MPI communicator: made by its first collective, and freed with it.
 
 use std::cell::{Cell, UnsafeCell};
 use std::collections::BTreeMap;

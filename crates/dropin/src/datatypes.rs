@@ -30,7 +30,7 @@ pub struct Array {
     pub len: usize,
 }
 
-/// The shape of `datatype`. One that is not fit for use is refused through `comm`'s handler.
+/// The shape of `datatype`, if it is fit for a collective on `comm`.
 pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
     if let Some(&shape) = lock(&SHAPES).get(&datatype) {
         return Ok(shape);
@@ -38,8 +38,11 @@ pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
     if mpi.is_null_datatype(datatype) {
         return Err(Failure::NullDatatype);
     }
-    // SAFETY: there are no elements. MPI only checks that the type exists and is committed.
-    unsafe { mpi.pack(&0, 0, datatype, &mut [0], comm) }.map_err(Failure::Raised)?;
+    if mpi.datatype_name(datatype).is_none() {
+        // SAFETY: there are no elements. MPI only checks that the type exists and is committed.
+        let check = || unsafe { mpi.pack(&0, 0, datatype, &mut [0], comm) };
+        mpi.quietly(comm, check).map_err(|_| Failure::InvalidDatatype)?;
+    }
 
     let array = array(mpi, datatype)?;
     let shape = match array {

@@ -15,10 +15,17 @@ pub enum Failure {
     OutputInPlace,
     #[error("the datatype is MPI_DATATYPE_NULL; pass one that has not been freed")]
     NullDatatype,
+    #[error("the datatype is not committed, or no longer exists; call MPI_Type_commit first")]
+    InvalidDatatype,
     #[error("the op is MPI_OP_NULL; pass one that has not been freed")]
     NullOp,
     #[error("{op} does not suit {datatype}; use {choices}an op made by MPI_Op_create")]
     UnsuitableOp { op: NamedOp, datatype: String, choices: String },
+    #[error(
+        "{0} does not suit a datatype derived other than by MPI_Type_contiguous or MPI_Type_dup; \
+         use a predefined one, or an op made by MPI_Op_create"
+    )]
+    DerivedType(NamedOp),
     #[error("no memory for {0} bytes of scratch space; use a datatype with smaller elements")]
     NoMemory(usize),
     /// MPI refused a call on the program's communicator, whose handler has therefore run.
@@ -37,8 +44,8 @@ impl Failure {
         match self {
             Self::Count(_) => ErrorClass::Count,
             Self::NullBuffer(_) | Self::OutputInPlace => ErrorClass::Buffer,
-            Self::NullDatatype => ErrorClass::Type,
-            Self::NullOp | Self::UnsuitableOp { .. } => ErrorClass::Op,
+            Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
+            Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,
             Self::NoMemory(_) => ErrorClass::NoMemory,
             Self::Raised(_) | Self::Mpi(_) => ErrorClass::Other,
             Self::Engine(error) => match error.kind() {

@@ -76,7 +76,7 @@ impl Recipe {
                 method: Method::Local(Arithmetic::User),
             });
         };
-        let array = array.unwrap_or(Array { element: whole, family: Family::Opaque, len: 1 });
+        let array = array.ok_or(Failure::DerivedType(name))?;
         let method = builtin(mpi, name, &array).ok_or_else(|| unsuitable(mpi, name, &array))?;
         Ok(Self { element: array.element, per_item: array.len, method })
     }
@@ -132,7 +132,8 @@ fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
     types.iter().copied().find(|element| element.bytes() == bytes)
 }
 
-/// Asking disturbs the error handlers for a moment, so a yes about a named type is kept.
+/// Asking disturbs the error handlers for a moment, so a yes is kept. The type is predefined, and
+/// its handle never reused.
 fn vendor_supports(mpi: &Mpi, name: NamedOp, array: &Array) -> bool {
     static SUPPORTED: Mutex<BTreeSet<(Datatype, libmpi::Op)>> = Mutex::new(BTreeSet::new());
     let (datatype, op) = (array.element.datatype, mpi.op(name));
@@ -140,7 +141,7 @@ fn vendor_supports(mpi: &Mpi, name: NamedOp, array: &Array) -> bool {
         return true;
     }
     let supported = mpi.check_reduce_local(datatype, op).is_ok();
-    if supported && mpi.datatype_name(datatype).is_some() {
+    if supported {
         lock(&SUPPORTED).insert((datatype, op));
     }
     supported

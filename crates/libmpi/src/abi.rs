@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::raw::{Info, Status, Table};
+use crate::raw::{Errhandler, Info, Status, Table};
 use crate::symbol::Scope;
 use crate::{Comm, Datatype, Error, ErrorClass, Op, Result};
 
@@ -110,6 +110,7 @@ pub(crate) struct Constants {
     pub datatype_null: Datatype,
     pub op_null: Op,
     pub info_null: Info,
+    pub errors_return: Errhandler,
     pub any_source: c_int,
     pub cart: c_int,
     pub comm_type_shared: c_int,
@@ -120,13 +121,16 @@ pub(crate) struct Constants {
     pub combiner_f90_real: c_int,
     pub combiner_f90_complex: c_int,
     pub combiner_f90_integer: c_int,
+    pub combiner_value_index: c_int,
     /// The index of `MPI_SOURCE` in a status.
     pub status_source: usize,
     status_ignore: usize,
 }
 
 impl Constants {
-    pub fn of(abi: Abi, scope: &Scope) -> Result<Self> {
+    pub fn of(abi: Abi, scope: &Scope, version: &str) -> Result<Self> {
+        // Intel's `libmpi_abi` has this handle and `MPI_ERRORS_ABORT` the other way round.
+        let errors_return = if version.starts_with("Intel") { 0x142 } else { 0x143 };
         let handle = |spelling: Spelling| {
             abi.resolve(scope, spelling).ok_or(Error::MissingSymbol(spelling.0))
         };
@@ -138,6 +142,7 @@ impl Constants {
             datatype_null: Datatype(handle(("datatype_null", 0x0c00_0000, 0x200))?),
             op_null: Op(handle(("op_null", 0x1800_0000, 0x20))?),
             info_null: handle(("info_null", 0x1c00_0000, 0x130))?,
+            errors_return: handle(("errors_return", 0x5400_0001, errors_return))?,
             any_source: abi.pick(-1, -2, -1),
             cart: abi.pick(1, 2, 211),
             comm_type_shared: abi.pick(0, 1, 221),
@@ -148,6 +153,7 @@ impl Constants {
             combiner_f90_real: abi.pick(14, 15, 113),
             combiner_f90_complex: abi.pick(15, 16, 114),
             combiner_f90_integer: abi.pick(16, 17, 115),
+            combiner_value_index: abi.pick(19, 20, 117),
             status_source: abi.pick(0, 2, 0),
             status_ignore: abi.pick(0, 1, 0),
         })

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use crate::abi::UNDEFINED;
-use crate::raw::{Errhandler, Group};
+use crate::raw::Group;
 use crate::{Comm, Mpi, Result};
 
 impl Mpi {
@@ -135,13 +135,8 @@ impl Mpi {
 
     /// Makes failing calls on `comm` return their error.
     pub fn return_errors(&self, comm: Comm) -> Result<()> {
-        // Libraries of the standard ABI disagree on the value of `MPI_ERRORS_RETURN`: Intel's
-        // is MPICH's `MPI_ERRORS_ABORT`. A handler that does nothing means the same everywhere.
-        extern "C" fn ignore(_: *mut Comm, _: *mut c_int) {}
-        let mut handler = 0;
-        // SAFETY: it writes one handle.
-        unsafe { call!(self, Comm_create_errhandler(ignore, &mut handler)) }?;
-        self.hand_over(comm, handler)
+        // SAFETY: it takes no pointers.
+        unsafe { call!(self, Comm_set_errhandler(comm, self.constants.errors_return)) }
     }
 
     /// Calls `comm`'s error handler with `code`. By default that ends the job.
@@ -151,21 +146,17 @@ impl Mpi {
     }
 
     /// Runs `body` with errors on `comm` returned, then restores the program's handler.
-    pub(crate) fn quietly<T>(&self, comm: Comm, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn quietly<T>(&self, comm: Comm, body: impl FnOnce() -> Result<T>) -> Result<T> {
         let mut handler = 0;
         // SAFETY: it writes one handle.
         unsafe { call!(self, Comm_get_errhandler(comm, &mut handler)) }?;
         let result = self.return_errors(comm).and_then(|()| body());
-        self.hand_over(comm, handler).and(result)
-    }
-
-    /// Gives `comm` the caller's reference to `handler`.
-    fn hand_over(&self, comm: Comm, mut handler: Errhandler) -> Result<()> {
         // SAFETY: the second call reads and writes one handle.
         unsafe {
-            let set = call!(self, Comm_set_errhandler(comm, handler));
-            set.and(call!(self, Errhandler_free(&mut handler)))
+            call!(self, Comm_set_errhandler(comm, handler))?;
+            call!(self, Errhandler_free(&mut handler))?;
         }
+        result
     }
 
     fn with_group(&self, comm: Comm, body: impl FnOnce(Group) -> Result<()>) -> Result<()> {

@@ -65,25 +65,16 @@ impl Mpi {
         if let Some(name) = self.datatype_name(datatype) {
             return Ok(Origin::Predefined(name.family()));
         }
-        let (constants, (combiner, arguments)) = (&self.constants, self.envelope(datatype)?);
-        Ok(match combiner {
-            _ if combiner == constants.combiner_named => Origin::Predefined(Family::Opaque),
-            _ if combiner == constants.combiner_f90_real => Origin::Predefined(Family::Real),
-            _ if combiner == constants.combiner_f90_complex => Origin::Predefined(Family::Complex),
-            _ if combiner == constants.combiner_f90_integer => Origin::Predefined(Family::Signed),
-            _ if [constants.combiner_dup, constants.combiner_contiguous].contains(&combiner) => {
-                self.repetition(datatype, arguments)?
-            }
-            _ => Origin::Other,
-        })
+        let (combiner, arguments) = self.envelope(datatype)?;
+        if [self.constants.combiner_dup, self.constants.combiner_contiguous].contains(&combiner) {
+            return self.repetition(datatype, arguments);
+        }
+        Ok(self.predefined_family(combiner).map_or(Origin::Other, Origin::Predefined))
     }
 
     /// Gives back the inner type of an [`Origin::Repeated`].
     pub fn release(&self, mut inner: Datatype) -> Result<()> {
-        let c = &self.constants;
-        let predefined =
-            [c.combiner_named, c.combiner_f90_real, c.combiner_f90_complex, c.combiner_f90_integer];
-        if predefined.contains(&self.envelope(inner)?.0) {
+        if self.predefined_family(self.envelope(inner)?.0).is_some() {
             return Ok(());
         }
         // SAFETY: it reads and writes one handle.
@@ -150,6 +141,18 @@ impl Mpi {
                 .and_then(|()| body(buffer.wrapping_offset(SHIFT), 1, shifted));
             result.and(call!(self, Type_free(&mut shifted)))
         }
+    }
+
+    /// What the types of a constructor hold, if they count as predefined.
+    fn predefined_family(&self, combiner: c_int) -> Option<Family> {
+        let families = [
+            (self.constants.combiner_named, Family::Opaque),
+            (self.constants.combiner_value_index, Family::Opaque),
+            (self.constants.combiner_f90_real, Family::Real),
+            (self.constants.combiner_f90_complex, Family::Complex),
+            (self.constants.combiner_f90_integer, Family::Signed),
+        ];
+        families.into_iter().find_map(|(known, family)| (known == combiner).then_some(family))
     }
 
     /// The constructor of `datatype`, and how many `int`s and large counts it took.

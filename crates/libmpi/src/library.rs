@@ -108,7 +108,7 @@ impl Mpi {
         let scope = Scope::defining("PMPI_Get_library_version").ok_or(Error::NotLoaded)?;
         let raw = Table::bind(&scope)?;
         let abi = Abi::detect(&raw, &scope).ok_or_else(|| Error::UnknownAbi(version(&raw)))?;
-        let constants = Constants::of(abi, &scope)?;
+        let constants = Constants::of(abi, &scope, &version(&raw))?;
         let datatypes = Named::ALL.map(|name| abi.resolve(&scope, name.spelling()).map(Datatype));
         let ops = NamedOp::ALL
             .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));

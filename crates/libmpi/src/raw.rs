@@ -74,7 +74,6 @@ table! {
         Cart_get(Comm, Int, *mut Int, *mut Int, *mut Int);
         Cartdim_get(Comm, *mut Int);
         Comm_call_errhandler(Comm, Int);
-        Comm_create_errhandler(extern "C" fn(*mut Comm, *mut Int), *mut Errhandler);
         Comm_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
         Comm_free(*mut Comm);
         Comm_free_keyval(*mut Int);

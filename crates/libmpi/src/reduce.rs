@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::sync::{Mutex, PoisonError};
 
 use crate::raw::int;
-use crate::{Comm, Datatype, Mpi, Op, Result};
+use crate::{Bounds, Comm, Datatype, Mpi, Op, Result};
 
 impl Mpi {
     /// Whether `op` is `MPI_OP_NULL` or zero.
@@ -54,16 +54,23 @@ impl Mpi {
         unsafe { call!(self, Reduce_local(left, right, int("count", count)?, datatype, op)) }
     }
 
-    /// Asks whether [`Mpi::reduce_local`] accepts `op` on `datatype`, without ending the job if
-    /// it does not.
+    /// Asks whether [`Mpi::reduce_local`] accepts `op` on a predefined `datatype`, without ending
+    /// the job if it does not.
     ///
     /// It has no communicator, so it raises errors on `MPI_COMM_WORLD` (MPI 3) or `MPI_COMM_SELF`
     /// (MPI 4). Their handlers are set aside for the moment, which other threads could observe:
     /// remember the answer.
     pub fn check_reduce_local(&self, datatype: Datatype, op: Op) -> Result<()> {
         static HANDLERS: Mutex<()> = Mutex::new(());
-        // SAFETY: there are no elements.
-        let ask = || unsafe { self.reduce_local(&mut 0, &mut 0, 0, datatype, op) };
+        // With no element at all, MPICH does not look at the op.
+        let Bounds { true_lower, true_extent, .. } = self.bounds(datatype)?;
+        let words = true_extent as usize / size_of::<u128>() + 1;
+        let mut zeros = [(); 2].map(|()| vec![0_u128; words]);
+        let [left, right] = zeros
+            .each_mut()
+            .map(|zeros| zeros.as_mut_ptr().cast::<u8>().wrapping_offset(-true_lower));
+        // SAFETY: each buffer holds the data of one element.
+        let ask = || unsafe { self.reduce_local(left, right, 1, datatype, op) };
         if !self.is_initialized() || self.is_finalized() {
             return ask();
         }
