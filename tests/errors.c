@@ -1,0 +1,72 @@
+/* Bad input reaches the handler of the call's own communicator, once, and touches no buffer. The
+ * handlers of MPI_COMM_WORLD and MPI_COMM_SELF stay fatal. */
+#include "support/suite.h"
+
+static double in[8], out[8];
+static int handled;
+
+static void count_error(MPI_Comm *comm, int *code, ...) { handled++; }
+
+static bool refused(int want, void *send, void *receive, int n, MPI_Datatype type, MPI_Op op) {
+  MPI_Comm comm;
+  MPI_Errhandler handler;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_create_errhandler(count_error, &handler);
+  MPI_Comm_set_errhandler(comm, handler), MPI_Errhandler_free(&handler);
+
+  int class, size = 1;
+  handled = 0;
+  FOR(i, LENGTH(out)) in[i] = 1, out[i] = -1;
+  MPI_Error_class(MPI_Allreduce(send, receive, n, type, op, comm), &class);
+  FOR(i, LENGTH(out)) CHECK(out[i] == -1);
+  MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_SUM, comm);
+  MPI_Comm_free(&comm);
+  return class == want && handled == 1 && size == ranks;
+}
+
+static void bad_count(void) { CHECK(refused(MPI_ERR_COUNT, in, out, -1, MPI_DOUBLE, MPI_SUM)); }
+
+static void bad_buffers(void) {
+  CHECK(refused(MPI_ERR_BUFFER, NULL, out, 1, MPI_DOUBLE, MPI_SUM));
+  CHECK(refused(MPI_ERR_BUFFER, in, NULL, 1, MPI_DOUBLE, MPI_SUM));
+  CHECK(refused(MPI_ERR_BUFFER, in, MPI_IN_PLACE, 1, MPI_DOUBLE, MPI_SUM));
+}
+
+static void bad_datatypes(void) {
+  MPI_Datatype uncommitted;
+  MPI_Type_contiguous(2, MPI_DOUBLE, &uncommitted);
+  CHECK(refused(MPI_ERR_TYPE, in, out, 1, uncommitted, MPI_SUM));
+  CHECK(refused(MPI_ERR_TYPE, in, out, 1, MPI_DATATYPE_NULL, MPI_SUM));
+  MPI_Type_free(&uncommitted);
+}
+
+static void bad_ops(void) {
+  MPI_Datatype mixed;
+  MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8},
+                         (MPI_Datatype[]){MPI_DOUBLE, MPI_INT}, &mixed);
+  MPI_Type_commit(&mixed);
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE, MPI_OP_NULL));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE, MPI_BAND));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE, MPI_MAXLOC));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE, MPI_REPLACE));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_C_DOUBLE_COMPLEX, MPI_MAX));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE_INT, MPI_SUM));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_LONG_DOUBLE, MPI_LAND));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_PACKED, MPI_SUM));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, mixed, MPI_SUM));
+  MPI_Type_free(&mixed);
+}
+
+static void other_handlers_are_left_alone(void) {
+  MPI_Errhandler world, self;
+  MPI_Comm_get_errhandler(MPI_COMM_WORLD, &world), MPI_Comm_get_errhandler(MPI_COMM_SELF, &self);
+  CHECK(world == MPI_ERRORS_ARE_FATAL && self == MPI_ERRORS_ARE_FATAL);
+}
+
+int main(void) {
+  const Test tests[] = {
+      TEST(bad_count), TEST(bad_buffers), TEST(bad_datatypes),
+      TEST(bad_ops),   TEST(other_handlers_are_left_alone),
+  };
+  return run_suite(tests, LENGTH(tests));
+}

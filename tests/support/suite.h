@@ -1,0 +1,67 @@
+/* Runs a list of tests on every rank. A test passes if no rank's CHECK failed, and if the vendor
+ * saw as many all-reduces as the test meant to pass on: a right answer alone proves nothing. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+#define FOR(i, n) for (int i = 0; i < (n); i++)
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define TEST(function) {#function, function}
+
+typedef struct {
+  const char *name;
+  void (*run)(void);
+} Test;
+
+static int rank, ranks;
+static long passed_on;
+static atomic_int faults;
+
+static void check(bool holds, const char *condition, int line) {
+  if (!holds && faults++ == 0) fprintf(stderr, "rank %d, line %d: %s\n", rank, line, condition);
+}
+
+/* Well-mixed bits that any rank can compute for any other. */
+static inline uint64_t noise(int owner, long index) {
+  uint64_t x = (index + 1) * 0x9e3779b97f4a7c15u + (uint64_t)owner * 0xd1342543de82ef95u;
+  x = (x ^ x >> 31) * 0xbf58476d1ce4e5b9u;
+  return x ^ x >> 29;
+}
+
+static int faults_of_all_ranks(void) {
+  int mine = faults, total = 0, other;
+  FOR(peer, ranks) {
+    MPI_Sendrecv(&mine, 1, MPI_INT, (rank + peer) % ranks, 0, &other, 1, MPI_INT,
+                 (rank + ranks - peer) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    total += other;
+  }
+  return total;
+}
+
+/* Prints "ok NAME" or "not ok NAME" for each test, which is what tests/run counts. */
+static int run_suite(const Test *tests, int count) {
+  int provided, failed = 0;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  atomic_long *vendor_calls = dlsym(RTLD_DEFAULT, "witness_calls");
+  FOR(t, count) {
+    faults = 0;
+    tests[t].run();
+    CHECK(vendor_calls && *vendor_calls == passed_on);
+    bool ok = faults_of_all_ranks() == 0;
+    if (rank == 0) printf("%s %s\n", ok ? "ok" : "not ok", tests[t].name), fflush(stdout);
+    failed += !ok;
+  }
+  MPI_Finalize();
+  return failed != 0;
+}
