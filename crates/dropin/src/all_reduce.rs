@@ -57,15 +57,13 @@ impl AllReduce {
     /// As for `MPI_Allreduce`.
     #[inline]
     unsafe fn run(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
-        let recipe = Recipe::find(mpi, self.datatype, self.op, served.comm)?;
-        let buffers = self.check(mpi, &recipe)?;
         // SAFETY: the caller's promise.
         unsafe {
-            match recipe.method {
-                Method::Kernel(kernel) if recipe.element.layout == Layout::Dense => {
-                    buffers.reduce(served, kernel)
+            match Recipe::shortcut(self.datatype, self.op) {
+                Some(kernel) => {
+                    self.check(mpi, 1, kernel.element_bytes(), true)?.reduce(served, kernel)
                 }
-                _ => self.run_without_shortcut(mpi, served, buffers, recipe),
+                None => self.run_by_recipe(mpi, served),
             }
         }
     }
@@ -73,13 +71,12 @@ impl AllReduce {
     /// # Safety
     /// As for `MPI_Allreduce`.
     #[inline(never)]
-    unsafe fn run_without_shortcut(
-        &self,
-        mpi: &Mpi,
-        served: &mut Served,
-        buffers: Buffers,
-        Recipe { element, method, .. }: Recipe,
-    ) -> Result<()> {
+    unsafe fn run_by_recipe(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
+        let Recipe { element, per_item, method } =
+            Recipe::find(mpi, self.datatype, self.op, served.comm)?;
+        // Null is also `MPI_BOTTOM`, which a type of absolute addresses starts from.
+        let buffers =
+            self.check(mpi, per_item, element.bounds.size, element.bounds.true_lower == 0)?;
         let local;
         let reduction = match method {
             Method::Kernel(kernel) => kernel,
@@ -93,10 +90,13 @@ impl AllReduce {
         };
         // The bits of a floating-point sum may depend on its count, so it is never cut up. Its
         // type is predefined, and so dense on every rank.
-        let whole = buffers.count == 0 || matches!(method, Method::Local(Arithmetic::FloatSum));
+        let whole = match method {
+            Method::Kernel(_) => element.layout == Layout::Dense,
+            Method::Local(arithmetic) => arithmetic == Arithmetic::FloatSum,
+        };
         // SAFETY: the caller's promise.
         unsafe {
-            match whole {
+            match whole || buffers.count == 0 {
                 true => buffers.reduce(served, reduction),
                 false => buffers.reduce_in_batches(mpi, served, &element, reduction),
             }
@@ -104,17 +104,20 @@ impl AllReduce {
     }
 
     #[inline]
-    fn check(&self, mpi: &Mpi, Recipe { element, per_item, .. }: &Recipe) -> Result<Buffers> {
-        let size = element.bounds.size;
-        let count = usize::try_from(self.count).ok().and_then(|count| count.checked_mul(*per_item));
+    fn check(
+        &self,
+        mpi: &Mpi,
+        per_item: usize,
+        size: usize,
+        needs_address: bool,
+    ) -> Result<Buffers> {
+        let count = usize::try_from(self.count).ok().and_then(|count| count.checked_mul(per_item));
         let fits =
             |count: &usize| count.checked_mul(size).is_some_and(|n| n <= isize::MAX as usize);
         let Some(count) = count.filter(fits) else { return Err(Failure::Count(self.count)) };
 
         let (in_place, output) = (mpi.abi().in_place(), self.output);
         let input = if self.input == in_place { output } else { self.input };
-        // Null is also `MPI_BOTTOM`, which a type of absolute addresses starts from.
-        let needs_address = element.bounds.true_lower == 0;
         match () {
             _ if count == 0 || size == 0 => Ok(Buffers { input, output, count: 0 }),
             _ if output.cast_const() == in_place => Err(Failure::OutputInPlace),

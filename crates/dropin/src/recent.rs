@@ -1,6 +1,6 @@
 //! A thread's memory of its latest look-ups, which any thread can wipe.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const CAPACITY: usize = 16;
@@ -27,28 +27,31 @@ pub struct Recent<K, V> {
     epoch: &'static Epoch,
     valid_in: Cell<u64>,
     inserted: Cell<usize>,
-    entries: [Cell<Option<(K, V)>>; CAPACITY],
+    entries: RefCell<[Option<(K, V)>; CAPACITY]>,
 }
 
 impl<K: Copy + Eq, V: Copy> Recent<K, V> {
     pub const fn new(epoch: &'static Epoch) -> Self {
-        let entries = [const { Cell::new(None) }; CAPACITY];
+        let entries = RefCell::new([None; CAPACITY]);
         Self { epoch, valid_in: Cell::new(0), inserted: Cell::new(0), entries }
     }
 
     /// The value for `key`: remembered, or else from `look_up`.
     #[inline]
     pub fn get_or<E>(&self, key: K, look_up: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
-        if self.valid_in.get() == self.epoch.0.load(Relaxed) {
-            for entry in &self.entries {
-                match entry.get() {
-                    Some((known, value)) if known == key => return Ok(value),
-                    Some(_) => {}
-                    None => break,
-                }
-            }
+        self.peek(key, |&value| Some(value)).map_or_else(|| self.miss(key, look_up), Ok)
+    }
+
+    /// What `pick` makes of the value for `key`, if that is remembered.
+    #[inline]
+    pub fn peek<T>(&self, key: K, pick: impl FnOnce(&V) -> Option<T>) -> Option<T> {
+        if self.valid_in.get() != self.epoch.0.load(Relaxed) {
+            return None;
         }
-        self.miss(key, look_up)
+        let entries = self.entries.borrow();
+        let (_, value) =
+            entries.iter().map_while(Option::as_ref).find(|(known, _)| *known == key)?;
+        pick(value)
     }
 
     #[cold]
@@ -58,11 +61,11 @@ impl<K: Copy + Eq, V: Copy> Recent<K, V> {
         let epoch = self.epoch.0.load(Relaxed);
         let value = look_up()?;
         if self.valid_in.replace(epoch) != epoch {
-            self.entries.iter().for_each(|entry| entry.set(None));
+            self.entries.borrow_mut().fill(None);
             self.inserted.set(0);
         }
         let slot = self.inserted.replace(self.inserted.get() + 1) % CAPACITY;
-        self.entries[slot].set(Some((key, value)));
+        self.entries.borrow_mut()[slot] = Some((key, value));
         Ok(value)
     }
 }

@@ -8,7 +8,7 @@ use libmpi::{Comm, Datatype, Family, Mpi, NamedOp};
 use ringfold::{Arithmetic, Op, Reduction, Type};
 
 use crate::datatypes::{self, Array, Shape};
-use crate::element::Element;
+use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
 use crate::given::Given;
 use crate::lock;
@@ -52,8 +52,21 @@ const OPS: [(NamedOp, Op); 12] = [
 ];
 
 impl Recipe {
-    /// The recipe for a call on `comm`, or the reason why the op does not suit the type.
+    /// The kernel, if this thread has just used these handles and they
+    /// need nothing more. A whole `Result<Recipe>` takes longer to pass around than a short call has.
     #[inline]
+    pub fn shortcut(
+        datatype: Given<Datatype>,
+        op: Given<libmpi::Op>,
+    ) -> Option<Reduction<'static>> {
+        let pick = |recipe: &Self| match (recipe.method, recipe.element.layout, recipe.per_item) {
+            (Method::Kernel(kernel), Layout::Dense, 1) => Some(kernel),
+            _ => None,
+        };
+        RECENT.with(|recent| recent.peek((datatype, op), pick))
+    }
+
+    /// The recipe for a call on `comm`, or the reason why the op does not suit the type.
     pub fn find(
         mpi: &Mpi,
         datatype: Given<Datatype>,

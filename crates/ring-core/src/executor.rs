@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::plan::{Buffer, Place, Plan, Round, Source, Step};
-use crate::{Memory, Operand, Outlet, Result, SendRecv, Targets};
+use crate::{Memory, Operand, Result, SendRecv};
 
 /// Runs a plan as far as its peers allow, and resumes where it stopped.
 #[derive(Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Executor {
     expected: usize,
     /// The sources found so far for the segment at `running`.
     operands: Vec<Operand>,
+    /// The places that get its result.
+    targets: Vec<*mut u8>,
 }
 
 /// The addresses behind a plan's [`Buffer`]s.
@@ -97,11 +99,14 @@ impl Executor {
         memory: &mut impl Memory,
     ) -> Result<bool> {
         let (start, len) = (segment.start, segment.len());
-        if link.wants_notice() {
+        // Sends go first where they can, since peers are waiting for them.
+        let receives = if link.wants_notice() { step.receives } else { 0 };
+        if receives > 0 {
             // SAFETY: the caller vouches for the buffers.
             unsafe { self.announce(scene, link)? };
         }
-        for term in &scene.plan.terms(step)[self.operands.len()..] {
+        let terms = scene.plan.terms(step);
+        for term in &terms[self.operands.len()..] {
             let data = match term.source {
                 Source::Local(place) => scene.address(place, start).cast_const(),
                 Source::Peer(peer) => match link.receive(peer, len)? {
@@ -115,51 +120,58 @@ impl Executor {
         let first = self.operands[0].data;
         let store = step.store.map(|place| scene.address(place, start));
         let receivers = scene.plan.receivers(step);
-        let kept = match scene.plan.terms(step)[0].source {
+        let kept = match terms[0].source {
             Source::Local(_) if !step.folds => Some(first),
             _ => store.map(<*mut u8>::cast_const),
         };
         let lent = kept.filter(|_| scene.round.lends);
-        let slot = match receivers {
-            [] => None,
-            _ => match link.reserve(receivers, len, lent.is_some())? {
-                Some(Outlet::Slot(slot)) => Some(slot),
-                Some(Outlet::Lent) => None,
-                None => return Ok(false),
-            },
-        };
+        self.targets.clear();
+        if let Some(store) = store {
+            self.targets.push(store);
+        }
+        if !receivers.is_empty()
+            && !link.reserve(receivers, len, lent.is_some(), &mut self.targets)?
+        {
+            if link.wants_notice() {
+                // SAFETY: as above.
+                unsafe { self.announce(scene, link)? };
+            }
+            return Ok(false);
+        }
+        // A copy may find its bytes already there: in place, or put there by the transport.
+        if !step.folds && self.targets.contains(&first.cast_mut()) {
+            self.targets.retain(|target| target.cast_const() != first);
+        }
 
-        // A copy may find its bytes already there: in place, or delivered by the transport.
-        let store = store.filter(|&store| step.folds || store.cast_const() != first);
         // SAFETY: the caller vouches for the buffers and the link for its own. A schedule's places
         // are equal or disjoint, and its trees are whole.
         unsafe {
-            match Targets::among(store, slot).filter(|_| len > 0) {
-                Some(targets) if step.folds => memory.fold(&self.operands, targets, len)?,
-                Some(targets) => memory.copy(first, targets, len)?,
-                None => {}
+            match self.targets.as_slice() {
+                targets if len == 0 || targets.is_empty() => {}
+                targets if step.folds => memory.fold(&self.operands, targets, len)?,
+                targets => memory.copy(first, targets, len)?,
             }
             if !receivers.is_empty() {
                 link.send(receivers, len, lent)?;
             }
         }
-        link.release()?;
-        self.operands.clear();
-        if link.wants_notice() {
-            self.expected -= scene.peers(step).count() * len.max(LEAST_WEIGHT);
+        if step.receives > 0 {
+            link.release()?;
         }
+        self.operands.clear();
+        self.expected -= receives * len.max(LEAST_WEIGHT);
         Ok(true)
     }
 
     /// Announces the running segment's messages, and as many of the round's later ones as fit.
     unsafe fn announce(&mut self, scene: &Scene<'_>, link: &mut impl SendRecv) -> Result<()> {
         while let Some((step, segment)) = self.announced.seek(scene) {
-            if self.announced > self.running && self.expected >= NOTICE_BYTES {
+            if step.receives > 0 && self.announced > self.running && self.expected >= NOTICE_BYTES {
                 break;
             }
             let into = step.store.filter(|_| !step.folds);
             let into = into.map(|place| scene.address(place, segment.start));
-            for peer in scene.peers(step) {
+            for peer in scene.plan.terms(step).iter().filter_map(|term| term.source.peer()) {
                 // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives
                 // only into bytes that it has finished with by the time the message can be sent.
                 unsafe { link.expect(peer, segment.len(), into)? };
@@ -188,14 +200,6 @@ impl Scene<'_> {
             Buffer::Scratch => self.buffers.scratch,
         };
         base.wrapping_add(place.offset + start)
-    }
-
-    #[inline]
-    fn peers(&self, step: &Step) -> impl Iterator<Item = crate::Rank> {
-        self.plan.terms(step).iter().filter_map(|term| match term.source {
-            Source::Peer(peer) => Some(peer),
-            Source::Local(_) => None,
-        })
     }
 }
 

@@ -29,11 +29,11 @@ pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
 pub use executor::{Buffers, Executor};
 pub use host::{AlignedBytes, Host};
-pub use memory::{Memory, Operand, Targets};
+pub use memory::{Memory, Operand};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Combine, Op, Reduction, Rule};
 pub use schedule::{Collective, Schedule};
-pub use send_recv::{IN_FLIGHT, Outlet, SendRecv};
+pub use send_recv::{IN_FLIGHT, SendRecv};
 pub use signature::Signature;
 pub use topology::{LinkCosts, MAX_RANKS, Topology, Tuning};
 

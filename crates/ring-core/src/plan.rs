@@ -46,6 +46,8 @@ pub struct Step {
     pub folds: bool,
     /// Where the result is kept.
     pub store: Option<Place>,
+    /// How many of its sources are peers.
+    pub receives: usize,
     /// The turn in which it handles its first segment.
     pub lag: usize,
     terms: Range<usize>,
@@ -129,6 +131,19 @@ impl Plan {
         self.scratch_bytes = 0;
     }
 
+    /// Works out each round's turns, once all is written.
+    pub(crate) fn seal(&mut self) {
+        for round in &mut self.rounds {
+            let steps = &mut self.steps[round.steps.clone()];
+            // With one segment each there is nothing to overlap, and steps are in order of lag.
+            if steps.iter().all(|step| step.len <= round.segment) {
+                steps.iter_mut().for_each(|step| step.lag = 0);
+            }
+            round.turns =
+                steps.iter().map(|step| step.lag + round.segments(step)).max().unwrap_or(0);
+        }
+    }
+
     /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
     pub(crate) fn round(&mut self, segment: usize) {
         let steps = self.steps.len()..self.steps.len();
@@ -161,9 +176,11 @@ impl Plan {
         self.terms.extend(terms);
         let terms = first_term..self.terms.len();
         let receivers = self.receivers.len()..self.receivers.len();
-        self.steps.push(Step { len, folds, store: None, lag: 0, terms, receivers });
+        let receives =
+            self.terms[terms.clone()].iter().filter_map(|term| term.source.peer()).count();
+        self.steps.push(Step { len, folds, store: None, receives, lag: 0, terms, receivers });
         self.last_round().steps.end += 1;
-        NewStep(self).lag(0)
+        NewStep(self)
     }
 
     fn last_round(&mut self) -> &mut Round {
@@ -186,6 +203,17 @@ impl Round {
     /// How many segments a step has.
     pub fn segments(&self, step: &Step) -> usize {
         step.len.div_ceil(self.segment).max(1)
+    }
+}
+
+impl Source {
+    /// The rank that it comes from, unless it is local.
+    #[inline]
+    pub fn peer(self) -> Option<Rank> {
+        match self {
+            Self::Peer(peer) => Some(peer),
+            Self::Local(_) => None,
+        }
     }
 }
 
@@ -230,9 +258,6 @@ impl NewStep<'_> {
 
     pub(crate) fn lag(self, turns: usize) -> Self {
         self.0.last_step().lag = turns;
-        let step = self.0.last_step().clone();
-        let round = self.0.last_round();
-        round.turns = round.turns.max(turns + round.segments(&step));
         self
     }
 }

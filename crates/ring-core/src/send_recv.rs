@@ -17,7 +17,7 @@ pub const IN_FLIGHT: usize = 4;
 /// # Safety
 ///
 /// The executor trusts the pointers that [`receive`](Self::receive) and
-/// [`reserve`](Self::reserve) return to be valid for `len` bytes, for as long as they say.
+/// [`reserve`](Self::reserve) give to be valid for `len` bytes, for as long as they say.
 pub unsafe trait SendRecv {
     /// Whether to announce messages with [`expect`](Self::expect).
     fn wants_notice(&self) -> bool;
@@ -37,27 +37,27 @@ pub unsafe trait SendRecv {
     /// Gives back every message received since the last release.
     fn release(&mut self) -> Result<()>;
 
-    /// Makes room for one message to each of `to`, all with the same bytes. If `lent`, the sender
-    /// has those bytes in memory that will not change until the next [`flush`](Self::flush).
-    fn reserve(&mut self, to: &[Rank], len: usize, lent: bool) -> Result<Option<Outlet>>;
+    /// Makes room for one message to each of `to`, all with the same bytes, and adds to `slots` the
+    /// buffers that must get those bytes before they are sent. A slot may be a message that is held.
+    ///
+    /// If `lent`, the sender also has the bytes in memory that will not change until the next
+    /// [`flush`](Self::flush). A transport that reads them there needs no slot.
+    fn reserve(
+        &mut self,
+        to: &[Rank],
+        len: usize,
+        lent: bool,
+        slots: &mut Vec<*mut u8>,
+    ) -> Result<bool>;
 
     /// Sends the message just reserved.
     ///
     /// # Safety
     ///
-    /// Its slot, if it has one, must have been filled. `lent` must point to the bytes promised to
+    /// Its slots must have been filled. `lent` must point to the bytes promised to
     /// `reserve`, if they were.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.
     fn flush(&mut self) -> Result<bool>;
-}
-
-/// Where an outgoing message's bytes must be put.
-#[derive(Clone, Copy, Debug)]
-pub enum Outlet {
-    /// Into this buffer, which is writable until the message is sent.
-    Slot(*mut u8),
-    /// Nowhere: the transport will read the lent memory.
-    Lent,
 }

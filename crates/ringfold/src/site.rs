@@ -23,8 +23,8 @@ const MOST_HELPERS: usize = 8;
 
 /// Segments that stay in the L2 cache from one step to the next.
 const SHARED_MEMORY: LinkCosts = LinkCosts {
-    message_bytes: 2 << 10,
-    segment_bytes: 64 << 10,
+    message_bytes: 4 << 10,
+    segment_bytes: 256 << 10,
     in_flight_bytes: 1 << 20,
     widest_merge: 8,
 };
@@ -36,8 +36,8 @@ const SHARED_MEMORY_THREADED: LinkCosts =
 /// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
 const WIRE: LinkCosts = LinkCosts {
     message_bytes: 8 << 10,
-    segment_bytes: 512 << 10,
-    in_flight_bytes: 2 << 20,
+    segment_bytes: 1 << 20,
+    in_flight_bytes: 4 << 20,
     widest_merge: 1,
 };
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use parking_lot::Mutex;
 use ring_core::{Error, Rank, Result};
 
 use crate::node::Seat;
-use crate::{Mailbox, Wire};
+use crate::{Mailbox, Mutex, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
 pub struct Endpoint {

@@ -20,3 +20,7 @@ pub use link::{Link, LinkState};
 pub use node::{Invitation, Mailbox, Region};
 pub use waiting::Waiting;
 pub use wire::{MpiWire, Ticket, Wire};
+
+/// For sections of a few instructions. Unlocking is a plain store, where a parking lock needs an
+/// atomic exchange, and an 8-byte call can feel the difference.
+type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;

@@ -1,6 +1,6 @@
 //! The messages of one call, each routed through the mailbox or over the wire.
 
-use ring_core::{Outlet, Rank, Result, SendRecv, Signature};
+use ring_core::{Rank, Result, SendRecv, Signature};
 
 use crate::channel::Via;
 use crate::{Channel, Mailbox, Wire, node, wire};
@@ -17,8 +17,6 @@ pub struct Link<'a> {
 pub struct LinkState {
     near: node::Traffic,
     far: wire::Traffic,
-    /// The slot of the message that has been reserved.
-    slot: Option<*mut u8>,
 }
 
 // SAFETY: its pointers refer to its own buffers, to shared memory, and to the caller's buffers,
@@ -105,39 +103,41 @@ unsafe impl SendRecv for Link<'_> {
     }
 
     #[inline]
-    fn reserve(&mut self, to: &[Rank], len: usize, lent: bool) -> Result<Option<Outlet>> {
-        let LinkState { near, far, slot } = self.state;
+    fn reserve(
+        &mut self,
+        to: &[Rank],
+        len: usize,
+        lent: bool,
+        slots: &mut Vec<*mut u8>,
+    ) -> Result<bool> {
+        let LinkState { near, far } = self.state;
         let call = self.call;
-        let outlet = if call.channel.uses_wire() && !far.has_room(call, call.distant(to))? {
-            None
-        } else if call.nearby(to).next().is_some() {
-            near.reserve(call, call.nearby(to), len)?.map(Outlet::Slot)
-        } else {
-            Some(if lent { Outlet::Lent } else { Outlet::Slot(far.stage(len)) })
-        };
-        match outlet {
-            Some(Outlet::Slot(bytes)) => *slot = Some(bytes),
-            Some(Outlet::Lent) => *slot = None,
-            None => self.keep_moving()?,
+        let over_wire = call.channel.uses_wire() && call.distant(to).next().is_some();
+        let room = (!over_wire || far.has_room(call, call.distant(to))?)
+            && (call.nearby(to).next().is_none()
+                || near.reserve(call, call.nearby(to), len, slots)?);
+        if !room {
+            self.keep_moving()?;
+        } else if over_wire {
+            far.stage(len, lent, slots);
         }
-        Ok(outlet)
+        Ok(room)
     }
 
     #[inline]
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()> {
-        let LinkState { near, far, slot } = self.state;
-        let call = self.call;
-        if call.channel.uses_wire() && call.distant(to).next().is_some() {
-            // SAFETY: without lent bytes there is a slot, which the caller has filled.
-            unsafe { far.send(call, call.distant(to), len, lent, *slot)? };
+        self.state.near.send(self.call, self.call.nearby(to));
+        if self.call.channel.uses_wire() {
+            // SAFETY: the caller's promise.
+            unsafe { self.state.far.send(self.call, self.call.distant(to), len, lent)? };
         }
-        near.send(call, call.nearby(to));
         Ok(())
     }
 
     #[inline]
     fn flush(&mut self) -> Result<bool> {
-        Ok(self.state.near.flush(self.call)? & self.state.far.flush(self.call)?)
+        let far = !self.call.channel.uses_wire() || self.state.far.flush(self.call)?;
+        Ok(self.state.near.flush(self.call)? && far)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ptr;
 
-use super::{AlignedBytes, float_mode};
-use crate::{Arithmetic, Combine, Error, Operand, Result, Targets};
+use super::AlignedBytes;
+use super::float_mode::{LongDouble, Standard, Vector};
+use crate::{Arithmetic, Combine, Error, Operand, Result};
 
 /// The bytes of each operand that the op sees at once: enough to hide its call, and still cached.
 const BATCH_BYTES: usize = 16 << 10;
@@ -17,11 +18,12 @@ const BATCH_BYTES: usize = 16 << 10;
 pub(super) unsafe fn fold(
     op: &dyn Combine,
     operands: &[Operand],
-    to: Targets,
+    to: &[*mut u8],
     len: usize,
     working: &mut AlignedBytes,
 ) -> Result<()> {
-    let _mode = (op.arithmetic() != Arithmetic::User).then(float_mode::Standard::enter);
+    let _mode = (op.arithmetic() != Arithmetic::User)
+        .then(|| (Standard::<Vector>::enter(), Standard::<LongDouble>::enter()));
     let batch = len.min((BATCH_BYTES / op.element_bytes()).max(1) * op.element_bytes());
     let pitch = batch.next_multiple_of(64);
     let stack = working.first(depth(operands) * pitch);
@@ -42,9 +44,9 @@ pub(super) unsafe fn fold(
             }
             top += pitch;
         }
-        for target in to.offset(start).iter() {
+        for target in to {
             // SAFETY: the caller vouches for the target.
-            unsafe { ptr::copy_nonoverlapping(stack.as_ptr(), target, len) };
+            unsafe { ptr::copy_nonoverlapping(stack.as_ptr(), target.add(start), len) };
         }
     }
     Ok(())

@@ -7,95 +7,134 @@
 ///
 /// The compiler does not know that arithmetic depends on the mode. Do it in a function that cannot
 /// be inlined into the one that holds this guard.
-pub(super) struct Standard {
-    callers: Option<register::Mode>,
+pub(super) struct Standard<R: Register> {
+    callers: Option<R>,
 }
 
-impl Standard {
+/// A control register, and a value of it.
+pub(super) trait Register: Copy {
+    const STANDARD: Self;
+
+    fn read() -> Self;
+    fn write(self);
+    fn is_standard(self) -> bool;
+}
+
+impl<R: Register> Standard<R> {
     #[inline]
     pub(super) fn enter() -> Self {
-        let callers = Some(register::read()).filter(|mode| !mode.is_standard());
+        let callers = Some(R::read()).filter(|mode| !mode.is_standard());
         if callers.is_some() {
-            register::write(register::STANDARD);
+            R::STANDARD.write();
         }
         Self { callers }
     }
 }
 
-impl Drop for Standard {
+impl<R: Register> Drop for Standard<R> {
     #[inline]
     fn drop(&mut self) {
         if let Some(mode) = self.callers {
-            register::write(mode);
+            mode.write();
         }
     }
 }
 
+pub(super) use registers::{LongDouble, Vector};
+
 #[cfg(target_arch = "x86_64")]
-mod register {
+mod registers {
     use std::arch::asm;
 
-    /// MXCSR, and the control word of the x87 unit, which adds `long double`s.
+    use super::Register;
+
+    /// MXCSR.
     #[derive(Clone, Copy)]
-    pub struct Mode {
-        vector: u32,
-        x87: u16,
-    }
+    pub struct Vector(u32);
 
-    pub const STANDARD: Mode = Mode { vector: 0x1f80, x87: 0x037f };
+    /// The x87 control word.
+    #[derive(Clone, Copy)]
+    pub struct LongDouble(u16);
 
-    impl Mode {
-        pub fn is_standard(self) -> bool {
+    impl Register for Vector {
+        const STANDARD: Self = Self(0x1f80);
+
+        #[inline]
+        fn read() -> Self {
+            let mut mode = 0;
+            // SAFETY: it stores 32 bits.
+            unsafe {
+                asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags))
+            };
+            Self(mode)
+        }
+
+        fn write(self) {
+            // SAFETY: the mode is the one that Rust assumes, or the one that the caller came with.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &self.0, options(nostack)) };
+        }
+
+        #[inline]
+        fn is_standard(self) -> bool {
             const STICKY_FLAGS: u32 = 0x3f;
-            self.vector & !STICKY_FLAGS == STANDARD.vector && self.x87 == STANDARD.x87
+            self.0 & !STICKY_FLAGS == Self::STANDARD.0
         }
     }
 
-    #[inline]
-    pub fn read() -> Mode {
-        let mut mode = STANDARD;
-        // SAFETY: each instruction stores to a field of the right size.
-        unsafe {
-            asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &raw mut mode.vector, in(reg) &raw mut mode.x87, options(nostack, preserves_flags));
-        }
-        mode
-    }
+    impl Register for LongDouble {
+        const STANDARD: Self = Self(0x037f);
 
-    pub fn write(mode: Mode) {
-        // SAFETY: the mode is the one that Rust assumes, or the one that the caller came with.
-        // Clearing the x87 flags first keeps a trap that this unmasks from firing.
-        unsafe {
-            asm!("ldmxcsr [{}]", "fnclex", "fldcw [{}]", in(reg) &mode.vector, in(reg) &mode.x87, options(nostack));
+        fn read() -> Self {
+            let mut mode = 0_u16;
+            // SAFETY: it stores 16 bits.
+            unsafe {
+                asm!("fnstcw [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags))
+            };
+            Self(mode)
+        }
+
+        fn write(self) {
+            // SAFETY: as for `Vector`. Clearing the flags keeps a trap that this unmasks from firing.
+            unsafe { asm!("fnclex", "fldcw [{}]", in(reg) &self.0, options(nostack)) };
+        }
+
+        fn is_standard(self) -> bool {
+            self.0 == Self::STANDARD.0
         }
     }
 }
 
 #[cfg(target_arch = "aarch64")]
-mod register {
+mod registers {
     use std::arch::asm;
+
+    use super::Register;
 
     /// FPCR.
     #[derive(Clone, Copy)]
-    pub struct Mode(u64);
+    pub struct Vector(u64);
 
-    pub const STANDARD: Mode = Mode(0);
+    pub type LongDouble = Vector;
 
-    impl Mode {
-        pub fn is_standard(self) -> bool {
-            self.0 == STANDARD.0
+    impl Register for Vector {
+        const STANDARD: Self = Self(0);
+
+        #[inline]
+        fn read() -> Self {
+            let mode;
+            // SAFETY: reading the register has no effect.
+            unsafe { asm!("mrs {}, fpcr", out(reg) mode, options(nostack, preserves_flags)) };
+            Self(mode)
         }
-    }
 
-    #[inline]
-    pub fn read() -> Mode {
-        let mode;
-        // SAFETY: reading the register has no effect.
-        unsafe { asm!("mrs {}, fpcr", out(reg) mode, options(nostack, preserves_flags)) };
-        Mode(mode)
-    }
+        fn write(self) {
+            // SAFETY: the mode is the one that Rust assumes, or the one that the caller came with.
+            unsafe { asm!("msr fpcr, {}", in(reg) self.0, options(nostack)) };
+        }
 
-    pub fn write(mode: Mode) {
-        // SAFETY: the mode is the one that Rust assumes, or the one that the caller came with.
-        unsafe { asm!("msr fpcr, {}", in(reg) mode.0, options(nostack)) };
+        #[inline]
+        fn is_standard(self) -> bool {
+            self.0 == Self::STANDARD.0
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The fold kernel: one pass over any number of operands, in any tree, into one or two targets.
+//! The fold kernel: one pass over any number of operands, in any tree, into any number of targets.
 //!
 //! It is written once, over arrays as long as a few vector registers, and compiled for each
 //! instruction set. Lanes never interact, so the instruction set cannot change a bit.
@@ -12,10 +12,10 @@ use num_complex::Complex;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::arithmetic::*;
-use crate::{Located, MAX_RANKS, Op, Operand, Targets, Type};
+use crate::{Located, MAX_RANKS, Op, Operand, Type};
 
 /// Folds a range of the operands' bytes. Its safety rules are [`Memory::fold`](crate::Memory::fold)'s.
-pub(super) type Kernel = unsafe fn(Arch, &[Operand], Targets, Range<usize>);
+pub(super) type Kernel = unsafe fn(Arch, &[Operand], &[*mut u8], Range<usize>);
 
 /// The bytes of each operand that are in registers at once.
 const BLOCK_BYTES: usize = 256;
@@ -88,7 +88,7 @@ pub(super) fn select(element: Type, op: Op) -> Kernel {
 unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
     arch: Arch,
     operands: &[Operand],
-    to: Targets,
+    to: &[*mut u8],
     bytes: Range<usize>,
 ) {
     arch.dispatch(Fold::<O, T, LANES> { operands, to, bytes, op: PhantomData });
@@ -97,7 +97,7 @@ unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
 /// A call of the kernel. Whoever makes one vouches for its pointers.
 struct Fold<'a, O, T, const LANES: usize> {
     operands: &'a [Operand],
-    to: Targets,
+    to: &'a [*mut u8],
     bytes: Range<usize>,
     op: PhantomData<(O, T)>,
 }
@@ -144,13 +144,9 @@ impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
             for lane in &mut top {
                 *lane = O::canonical(*lane);
             }
-            let Targets { first, second } = self.to.offset(start);
-            // SAFETY: as for `load`. Every operand's block has been read, so a target may be one.
-            unsafe {
-                first.cast::<[T; N]>().write_unaligned(top);
-                if let Some(second) = second {
-                    second.cast::<[T; N]>().write_unaligned(top);
-                }
+            for target in self.to {
+                // SAFETY: as for `load`. Every operand's block has been read, so a target may be one.
+                unsafe { target.add(start).cast::<[T; N]>().write_unaligned(top) };
             }
             self.bytes.start += size_of::<[T; N]>();
         }
@@ -192,7 +188,7 @@ mod tests {
             for op in Op::ALL.into_iter().filter(|op| op.suits(element)) {
                 let run = |arch| {
                     let mut result = vec![0; 1007 * element.bytes()];
-                    let to = Targets { first: result.as_mut_ptr(), second: None };
+                    let to = &[result.as_mut_ptr()];
                     // SAFETY: the inputs are longer than the result.
                     unsafe { select(element, op)(arch, &operands, to, 0..result.len()) };
                     result

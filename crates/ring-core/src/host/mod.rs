@@ -13,9 +13,10 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 pub use aligned::AlignedBytes;
+use float_mode::{Standard, Vector};
 
 use crate::reduction::Kind;
-use crate::{Memory, Operand, Reduction, Result, Targets};
+use crate::{Memory, Operand, Reduction, Result};
 
 /// Ordinary memory, and the CPU's kernels.
 pub struct Host<'a> {
@@ -59,12 +60,12 @@ impl<'a> Host<'a> {
 
 impl Memory for Host<'_> {
     #[inline]
-    unsafe fn copy(&mut self, from: *const u8, to: Targets, len: usize) -> Result<()> {
+    unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
         // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
         unsafe {
             self.share_out(len, 1, |start, len| {
-                for target in to.offset(start).iter() {
-                    ptr::copy_nonoverlapping(from.add(start), target, len);
+                for target in to {
+                    ptr::copy_nonoverlapping(from.add(start), target.add(start), len);
                 }
             });
         }
@@ -72,14 +73,14 @@ impl Memory for Host<'_> {
     }
 
     #[inline]
-    unsafe fn fold(&mut self, operands: &[Operand], to: Targets, len: usize) -> Result<()> {
+    unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
         match self.reduction.expect("only reductions have schedules that fold").0 {
             Kind::Builtin(element, op) => {
                 let kernel = kernel::select(element, op);
                 // SAFETY: as for `copy`; runs are whole elements.
                 unsafe {
                     self.share_out(len, element.bytes(), |start, len| {
-                        let _mode = float_mode::Standard::enter();
+                        let _mode = Standard::<Vector>::enter();
                         kernel(Arch::new(), operands, to, start..start + len);
                     });
                 }

@@ -64,6 +64,7 @@ impl Schedule<'_> {
             Collective::ReduceScatter => writer.reduce_scatter(),
             Collective::AllGather => writer.all_gather(),
         }
+        plan.seal();
     }
 
     fn block(&self, buffer: Buffer, elements: &Range<usize>) -> Block {

@@ -3,27 +3,29 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use parking_lot::Mutex;
+use ring_core::IN_FLIGHT;
 
-use super::pool::{GRANULE_BYTES, Pool, Refusal};
-use super::queue::{Letter, Reader, Writer};
+use super::pool::{Block, Fate, GRANULE_BYTES, Pool, Refusal};
+use super::queue::{End, Letter};
 use super::{Region, Seat};
+use crate::Mutex;
 
 /// A rank's end of the queues to and from the other ranks of its node. Its locks are held for a few
 /// instructions, and never while waiting.
 pub struct Mailbox {
     region: Region,
     seat: Seat,
-    writers: Box<[Mutex<Writer>]>,
-    inboxes: Box<[Mutex<Inbox>]>,
+    peers: Box<[Mutex<Correspondence>]>,
     pool: Mutex<Pool>,
 }
 
-#[derive(Default)]
-struct Inbox {
-    reader: Reader,
+/// All that concerns one peer.
+struct Correspondence {
+    end: End,
     /// Letters that lay in the way of another communicator's.
     set_aside: VecDeque<Letter>,
+    /// Blocks that this rank read last, oldest first, as its next letter would name them.
+    kept: Vec<Block>,
 }
 
 impl Mailbox {
@@ -33,28 +35,37 @@ impl Mailbox {
     ///
     /// No one else may ever take the same seat, in any mapping of the region.
     pub unsafe fn new(region: Region, seat: usize) -> Self {
-        let writers = (0..region.seats()).map(|_| Mutex::default()).collect();
-        let inboxes = (0..region.seats()).map(|_| Mutex::default()).collect();
-        Self { region, seat, writers, inboxes, pool: Mutex::default() }
+        let correspondence = |peer| {
+            let kept = Vec::with_capacity(IN_FLIGHT);
+            Mutex::new(Correspondence {
+                end: End::new(seat < peer),
+                set_aside: VecDeque::new(),
+                kept,
+            })
+        };
+        let peers = (0..region.seats()).map(correspondence).collect();
+        Self { region, seat, peers, pool: Mutex::default() }
     }
 
     /// Sends a letter, unless the queue is full.
     #[inline]
     pub(super) fn post(&self, to: Seat, letter: &Letter) -> bool {
-        // SAFETY: only this seat writes to the lane, and only through this writer.
-        unsafe { self.writers[to].lock().write(&self.region.lane(self.seat, to).queue, letter) }
+        // SAFETY: each of the two seats is taken once, and has this one end for the other.
+        unsafe { self.peers[to].lock().end.write(self.region.queues(self.seat, to), letter) }
     }
 
-    /// Moves the oldest letter with a tag into `letter`, if there is one.
+    /// Moves the oldest letter with a tag into `letter`, if there is one. It should have `len` bytes.
     #[inline]
-    pub(super) fn collect(&self, from: Seat, tag: u32, letter: &mut Letter) -> bool {
-        let Inbox { reader, set_aside } = &mut *self.inboxes[from].lock();
+    pub(super) fn collect(&self, from: Seat, tag: u32, len: usize, letter: &mut Letter) -> bool {
+        let Correspondence { end, set_aside, .. } = &mut *self.peers[from].lock();
         if let Some(index) = set_aside.iter().position(|letter| letter.tag == tag) {
             *letter = set_aside.remove(index).expect("found just above");
             return true;
         }
-        // SAFETY: only this seat reads from the lane, and only through this reader.
-        while unsafe { reader.read(&self.region.lane(from, self.seat).queue, letter) } {
+        let queues = self.region.queues(self.seat, from);
+        end.anticipate(queues, len);
+        // SAFETY: as for `post`.
+        while unsafe { end.read(queues, letter) } {
             if letter.tag == tag {
                 return true;
             }
@@ -63,30 +74,69 @@ impl Mailbox {
         false
     }
 
-    /// Takes a block of this rank's pool, until each of `readers` has given it back.
-    #[inline]
+    /// Takes a new block of this rank's pool, for a letter to each of `readers`.
     pub(super) fn lend(
         &self,
         channel: u32,
         readers: impl Iterator<Item = Seat> + Clone,
         len: usize,
-    ) -> Result<(u32, *mut u8), Refusal> {
-        let returned = |reader: Seat, granule: usize| {
-            let flag = &self.region.lane(self.seat, reader).returned[granule];
-            flag.load(Acquire).then(|| flag.store(false, Relaxed)).is_some()
+    ) -> Result<Block, Refusal> {
+        let fate = |reader: Seat, granule: usize| {
+            let fate = &self.region.lane(self.seat, reader).fates[granule];
+            match fate.load(Acquire) {
+                code if code == Fate::Unread as u8 => Fate::Unread,
+                code if code == Fate::Kept as u8 => Fate::Kept,
+                _ => {
+                    fate.store(Fate::Unread as u8, Relaxed);
+                    Fate::Returned
+                }
+            }
         };
-        let block = self.pool.lock().lend(channel, readers, len, returned)? as u32;
-        Ok((block, self.block(self.seat, block)))
+        self.pool.lock().lend(channel, readers, len, fate)
     }
 
+    /// Takes the newest block kept for `peer` that holds `len` bytes, if there is one.
     #[inline]
-    pub(super) fn block(&self, owner: Seat, block: u32) -> *mut u8 {
-        self.region.pool(owner).wrapping_add(block as usize * GRANULE_BYTES)
+    pub(super) fn take_kept(&self, peer: Seat, len: usize) -> Option<Block> {
+        let kept = &mut self.peers[peer].lock().kept;
+        kept.iter().rposition(|block| block.capacity() >= len).map(|index| kept.remove(index))
     }
 
+    /// Turns a keepable block that came from `peer` into one that can go there.
     #[inline]
-    pub(super) fn give_back(&self, owner: Seat, block: u32) {
-        self.region.lane(owner, self.seat).returned[block as usize].store(true, Release);
+    pub(super) fn turn_round(&self, peer: Seat, block: Block) -> Block {
+        if !block.is_receivers() {
+            self.seal(peer, block.reversed(), Fate::Kept);
+        }
+        block.reversed()
+    }
+
+    /// Finishes with a block that came from `peer`.
+    #[inline]
+    pub(super) fn give_back(&self, peer: Seat, block: Block) {
+        if !block.is_keepable() {
+            return self.seal(peer, block.reversed(), Fate::Returned);
+        }
+        let kept = &mut self.peers[peer].lock().kept;
+        if kept.len() == IN_FLIGHT {
+            self.seal(peer, kept.remove(0), Fate::Returned);
+        }
+        kept.push(self.turn_round(peer, block));
+    }
+
+    /// The bytes of a block, as a letter to `peer` names it.
+    #[inline]
+    pub(super) fn address(&self, peer: Seat, block: Block) -> *mut u8 {
+        let owner = if block.is_receivers() { peer } else { self.seat };
+        self.region.pool(owner).wrapping_add(block.granule() * GRANULE_BYTES)
+    }
+
+    /// Tells the owner of a block, named as for [`address`](Self::address), what became of it.
+    #[inline]
+    fn seal(&self, peer: Seat, block: Block, fate: Fate) {
+        let (owner, reader) =
+            if block.is_receivers() { (peer, self.seat) } else { (self.seat, peer) };
+        self.region.lane(owner, reader).fates[block.granule()].store(fate as u8, Release);
     }
 
     /// Whether a rank has left. All that it sent is visible once this says so.

@@ -1,7 +1,7 @@
 //! Messages between the ranks of a node, through memory that they all map.
 //!
-//! Each ordered pair of ranks has a [queue](queue) of letters. A short payload travels in the letter
-//! itself, next to the flag that announces it. A longer one lies in its sender's [pool](pool), where
+//! Each pair of ranks has a [queue] of letters each way. A short payload travels in the letter
+//! itself, next to the flag that announces it. A longer one lies in its sender's [pool], where
 //! the receivers read it in place. Every communicator shares these, so memory does not grow with
 //! their number, and pages are only backed once a pair has used them.
 

@@ -1,7 +1,12 @@
-//! Which parts of a rank's pool hold payloads that a peer has yet to read.
+//! Which parts of a rank's pool are out on loan.
+//!
+//! Writing to a cache line that another core read last costs as much as fetching one from it. So a
+//! block sent to one peer need not come straight back: it becomes the pair's, and whichever of the
+//! two read it last may fill it next. In steady traffic every write then hits the writer's own cache.
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
 use ring_core::IN_FLIGHT;
 
 use super::Seat;
@@ -12,9 +17,26 @@ pub const POOL_BYTES: usize = 6 << 20;
 pub const GRANULE_BYTES: usize = 2 << 10;
 pub const GRANULES: usize = POOL_BYTES / GRANULE_BYTES;
 
+/// A pair may keep only blocks below this, so that idle pairs cannot pin the whole pool.
+const KEEPABLE_GRANULES: usize = GRANULES / 2;
+
 /// Learning which blocks are back costs a cache miss, so short messages go this deep before asking.
 const SHORT_DEPTH: usize = 16;
 const SHORT_BYTES: usize = 8 << 10;
+
+/// A run of granules in the pool of one of two ranks, as a letter between them names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Block(u32);
+
+/// What has become of a loan. Its reader says so in shared memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Unread,
+    /// Read, and kept by the pair.
+    Kept,
+    Returned,
+}
 
 /// The blocks that are out.
 pub struct Pool {
@@ -27,7 +49,8 @@ pub struct Pool {
 struct Loan {
     granules: Range<usize>,
     reader: Seat,
-    channel: u32,
+    /// The communicator that it counts against, until it has been read.
+    channel: Option<u32>,
 }
 
 /// Why no block was lent.
@@ -39,6 +62,48 @@ pub enum Refusal {
     Exhausted,
 }
 
+impl Block {
+    pub const NONE: Self = Self(0);
+    const FIELD_BITS: u32 = 14;
+    const FIELD: u32 = (1 << Self::FIELD_BITS) - 1;
+    const KEEPABLE: u32 = 1 << 30;
+    const RECEIVERS: u32 = 1 << 31;
+
+    fn new(granules: &Range<usize>, readers: usize) -> Self {
+        const { assert!(GRANULES <= Self::FIELD as usize) };
+        let keepable = readers == 1 && granules.end <= KEEPABLE_GRANULES;
+        let fields = (granules.len() << Self::FIELD_BITS | granules.start) as u32;
+        Self(fields | if keepable { Self::KEEPABLE } else { 0 })
+    }
+
+    #[inline]
+    pub fn granule(self) -> usize {
+        (self.0 & Self::FIELD) as usize
+    }
+
+    #[inline]
+    pub fn capacity(self) -> usize {
+        (self.0 >> Self::FIELD_BITS & Self::FIELD) as usize * GRANULE_BYTES
+    }
+
+    #[inline]
+    pub fn is_keepable(self) -> bool {
+        self.0 & Self::KEEPABLE != 0
+    }
+
+    /// Whether it lies in the pool of the letter's receiver.
+    #[inline]
+    pub fn is_receivers(self) -> bool {
+        self.0 & Self::RECEIVERS != 0
+    }
+
+    /// The same block, as a letter in the other direction names it.
+    #[inline]
+    pub fn reversed(self) -> Self {
+        Self(self.0 ^ Self::RECEIVERS)
+    }
+}
+
 impl Default for Pool {
     /// Loans pile up over several calls, so room for them is taken now, not in a repeated call.
     fn default() -> Self {
@@ -47,28 +112,33 @@ impl Default for Pool {
 }
 
 impl Pool {
-    /// Lends `len` bytes to `readers`, and returns their first granule. `returned` tells, once,
-    /// that a reader has finished with the block at a granule.
-    #[inline]
+    /// Lends `len` bytes to `readers`. `fate` tells what a reader has done with the block at a
+    /// granule, and is not asked again once it has said that the block is returned.
     pub fn lend(
         &mut self,
         channel: u32,
         readers: impl Iterator<Item = Seat> + Clone,
         len: usize,
-        mut returned: impl FnMut(Seat, usize) -> bool,
-    ) -> Result<usize, Refusal> {
+        mut fate: impl FnMut(Seat, usize) -> Fate,
+    ) -> Result<Block, Refusal> {
         let untidy = len > SHORT_BYTES || self.loans.len() > 2 * self.lingering + 8 * SHORT_DEPTH;
-        let mut gap = if untidy { None } else { self.find(channel, readers.clone(), len).ok() };
-        if gap.is_none() {
-            self.loans.retain(|loan| !returned(loan.reader, loan.granules.start));
-            self.lingering = self.loans.len();
-            gap = Some(self.find(channel, readers.clone(), len)?);
+        let (index, granules) = match self.find(channel, readers.clone(), len) {
+            Ok(gap) if !untidy => gap,
+            _ => {
+                self.loans.retain_mut(|loan| {
+                    let fate = fate(loan.reader, loan.granules.start);
+                    loan.channel.take_if(|_| fate == Fate::Kept);
+                    fate != Fate::Returned
+                });
+                self.lingering = self.loans.len();
+                self.find(channel, readers.clone(), len)?
+            }
+        };
+        for reader in readers.clone() {
+            let loan = Loan { granules: granules.clone(), reader, channel: Some(channel) };
+            self.loans.insert(index, loan);
         }
-        let (index, granules) = gap.expect("found just above");
-        for reader in readers {
-            self.loans.insert(index, Loan { granules: granules.clone(), reader, channel });
-        }
-        Ok(granules.start)
+        Ok(Block::new(&granules, readers.count()))
     }
 
     /// The lowest gap that fits, and the index of the first loan above it.
@@ -82,7 +152,7 @@ impl Pool {
         let held_by = |reader: Seat| {
             self.loans
                 .iter()
-                .filter(|loan| loan.channel == channel && loan.reader == reader)
+                .filter(|loan| loan.channel == Some(channel) && loan.reader == reader)
                 .count()
         };
         let depth = readers.map(held_by).max().unwrap_or(0);
@@ -112,16 +182,26 @@ mod tests {
     #[test]
     fn a_block_is_reused_once_all_its_readers_are_done() {
         let mut pool = Pool::default();
-        assert_eq!(pool.lend(1, 1..3, MIB, |_, _| false), Ok(0));
-        assert_eq!(pool.lend(1, 1..2, MIB, |reader, _| reader == 1), Ok(MIB / GRANULE_BYTES));
-        assert_eq!(pool.lend(1, 1..2, MIB, |reader, _| reader == 2), Ok(0));
+        let mut lend = |readers, done| {
+            let fate = |reader, _| if reader == done { Fate::Returned } else { Fate::Unread };
+            pool.lend(1, readers, MIB, fate).unwrap().granule() * GRANULE_BYTES
+        };
+        assert_eq!([lend(1..3, 0), lend(1..2, 1), lend(1..2, 2)], [0, MIB, 0]);
     }
 
     #[test]
     fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
         let mut pool = Pool::default();
-        let mut lend = |channel| pool.lend(channel, 1..2, MIB, |_, _| false).map(|_| ());
+        let mut lend = |channel| pool.lend(channel, 1..2, MIB, |_, _| Fate::Unread).map(|_| ());
         assert_eq!([1; 5].map(&mut lend)[3..], [Ok(()), Err(Refusal::Ahead)]);
         assert_eq!([2; 3].map(&mut lend)[1..], [Ok(()), Err(Refusal::Exhausted)]);
+    }
+
+    #[test]
+    fn pairs_can_keep_only_half_the_pool() {
+        let mut pool = Pool::default();
+        let keepable =
+            [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
+        assert_eq!(keepable, [true, true, true, false, false, false]);
     }
 }

@@ -1,132 +1,200 @@
-//! A lock-free queue of letters from one rank to another.
+//! Lock-free queues of letters between two ranks, one each way.
+//!
+//! Both queues are linked lists in one set of cells: each letter names the cell of the next. A cell
+//! belongs to whoever read it last, so in a conversation a rank writes to a line that is already in
+//! its own cache, and a message crosses between the cores once instead of twice. A rank that mostly
+//! reads hands its surplus cells back in batches.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::Signature;
 
-/// The payload that a letter can carry itself. The first 24 bytes share a cache line with its stamp.
+use super::pool::Block;
+
+/// The payload that a letter can carry itself.
 pub const INLINE_BYTES: usize = 88;
+/// The part of that which shares a cache line with the letter's flag.
 const SHORT_BYTES: usize = 24;
-const CELLS: u32 = 64;
+
+const CELLS: u32 = u64::BITS;
+/// An end that has more free cells than this gives [`BATCH`] of them away.
+const SURPLUS: u32 = CELLS * 5 / 8;
+const BATCH: u32 = CELLS / 4;
 
 /// A message's envelope, and perhaps its payload.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Letter {
+    pub signature: Signature,
     /// The receiver's tag for the communicator.
     pub tag: u32,
     /// The length of the whole payload.
     pub len: u32,
-    /// Where the payload starts in the sender's pool, or [`Letter::INLINE`].
-    pub block: u32,
-    signature: [u8; size_of::<Signature>()],
+    /// Where the payload lies, unless it is in this letter and as many more as it takes.
+    pub block: Block,
+    /// In a cell, not zero once the letter is whole: one more than the index of the next cell.
+    flag: u32,
     pub inline: [u8; INLINE_BYTES],
 }
 
-/// The shared part of a queue. All zeros is an empty one.
+/// What the two ranks share. All zeros is a pair of empty queues.
 #[repr(C)]
-pub struct Queue {
+pub struct Queues {
     cells: [Cell; CELLS as usize],
-    taken: Taken,
+    /// The cells given to each side, as a bit for each.
+    gifts: [Gifts; 2],
 }
 
-/// The writer's private part.
-#[derive(Default)]
-pub struct Writer {
-    written: u32,
-    /// The reader's count when last seen; fetching it costs a cache miss.
-    taken: u32,
-}
-
-/// The reader's private part.
-#[derive(Default)]
-pub struct Reader {
-    taken: u32,
-}
-
-#[repr(C, align(128))]
-struct Cell {
-    /// How many letters had been written, with this one.
-    stamp: AtomicU32,
-    letter: UnsafeCell<Letter>,
+/// One rank's private part.
+pub struct End {
+    side: usize,
+    /// The cell in which the peer will look for this end's next letter.
+    writes: u32,
+    /// The cell in which the peer will put its own.
+    reads: u32,
+    /// This end's other cells, as a bit for each.
+    free: u64,
+    /// The cell read last. If it is free, it is the best to use next.
+    warm: u32,
 }
 
 #[repr(C, align(128))]
-struct Taken(AtomicU32);
+struct Cell(UnsafeCell<Letter>);
+
+#[repr(C, align(128))]
+struct Gifts(AtomicU64);
 
 const _: () = assert!(size_of::<Cell>() == 128);
 
-// SAFETY: `stamp` hands a cell to the reader, and `taken` hands it back.
-unsafe impl Sync for Queue {}
+// SAFETY: each cell belongs to one end at a time, and its flag or a gift hands it over.
+unsafe impl Sync for Queues {}
 
-impl Letter {
-    /// In `block`: the payload is in this letter, and in as many more as it takes.
-    pub const INLINE: u32 = u32::MAX;
-
-    #[inline]
-    pub fn signature(&self) -> Signature {
-        bytemuck::cast(self.signature)
+impl End {
+    /// The end of the rank with the lower seat, or of the other.
+    pub fn new(lower: bool) -> Self {
+        let (ours, theirs) = if lower { (0, CELLS / 2) } else { (CELLS / 2, 0) };
+        let free = ((1 << (CELLS / 2)) - 2) << ours;
+        Self { side: lower.into(), writes: ours, reads: theirs, free, warm: ours }
     }
 
-    #[inline]
-    pub fn sign(&mut self, signature: &Signature) {
-        self.signature = bytemuck::cast(*signature);
-    }
-
-    /// Copies a letter, touching the cell's second cache line only if the payload reaches it.
-    #[inline]
-    fn assign(&mut self, from: &Self) {
-        const FIRST_LINE: usize = size_of::<Letter>() - (INLINE_BYTES - SHORT_BYTES);
-        let (ours, theirs) = (bytemuck::bytes_of_mut(self), bytemuck::bytes_of(from));
-        if from.block == Self::INLINE && from.len as usize > SHORT_BYTES {
-            ours[FIRST_LINE..].copy_from_slice(&theirs[FIRST_LINE..]);
-        }
-        ours[..FIRST_LINE].copy_from_slice(&theirs[..FIRST_LINE]);
-    }
-}
-
-impl Writer {
-    /// Appends a letter, unless the queue is full.
+    /// Appends a letter, unless the peer has too many to read.
     ///
     /// # Safety
     ///
-    /// This must be the only writer that the queue has ever had.
+    /// The queues must only ever be used with this end and one of the other side.
     #[inline]
-    pub unsafe fn write(&mut self, queue: &Queue, letter: &Letter) -> bool {
-        if self.written.wrapping_sub(self.taken) == CELLS {
-            self.taken = queue.taken.0.load(Acquire);
-            if self.written.wrapping_sub(self.taken) == CELLS {
-                return false;
+    pub unsafe fn write(&mut self, queues: &Queues, letter: &Letter) -> bool {
+        if self.free == 0 {
+            self.free = queues.gifts[self.side].0.swap(0, Acquire);
+        }
+        let next = match self.free {
+            0 => return false,
+            free if free >> self.warm & 1 == 1 => self.warm,
+            free => free.ilog2(),
+        };
+        self.free ^= 1 << next;
+        let cell = &queues.cells[(std::mem::replace(&mut self.writes, next) % CELLS) as usize];
+        // SAFETY: the cell is this end's, and the peer looks only at its flag.
+        unsafe { transcribe(letter, cell.0.get()) };
+        cell.flag().store(next + 1, Release);
+        true
+    }
+
+    /// Starts fetching all of the next letter, if `len` bytes would reach past its first cache line.
+    #[inline]
+    pub fn anticipate(&self, queues: &Queues, len: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if (SHORT_BYTES + 1..=INLINE_BYTES).contains(&len) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let cell = queues.cells[(self.reads % CELLS) as usize].0.get();
+            // SAFETY: a prefetch is only a hint.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(cell.cast::<i8>().wrapping_add(64)) };
+        }
+    }
+
+    /// Moves the oldest letter into `letter`, unless there is none.
+    ///
+    /// # Safety
+    ///
+    /// As for [`write`](Self::write).
+    #[inline]
+    pub unsafe fn read(&mut self, queues: &Queues, letter: &mut Letter) -> bool {
+        let cell = &queues.cells[(self.reads % CELLS) as usize];
+        let Some(next) = cell.flag().load(Acquire).checked_sub(1) else { return false };
+        // SAFETY: the flag says that the letter is whole, and that the cell is now this end's.
+        unsafe { transcribe(cell.0.get(), letter) };
+        cell.flag().store(0, Relaxed);
+        self.warm = std::mem::replace(&mut self.reads, next);
+        self.free |= 1 << self.warm;
+        if self.free.count_ones() > SURPLUS {
+            let kept = (0..BATCH).fold(self.free, |cells, _| cells & (cells - 1));
+            queues.gifts[1 - self.side].0.fetch_or(self.free ^ kept, Release);
+            self.free = kept;
+        }
+        true
+    }
+}
+
+impl Cell {
+    #[inline]
+    fn flag(&self) -> &AtomicU32 {
+        // SAFETY: the field is aligned, and in a cell is only ever accessed through this.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.0.get()).flag) }
+    }
+}
+
+/// Copies all but the flag, touching a second cache line only if the payload reaches it. It goes word
+/// by word, as the fields were written, since a wider load would wait for those stores to retire.
+#[inline]
+unsafe fn transcribe(from: *const Letter, to: *mut Letter) {
+    // SAFETY: the caller owns both letters.
+    unsafe {
+        let (len, block) = ((*from).len, (*from).block);
+        let inline = if block == Block::NONE { len as usize } else { 0 };
+        let (words, into) =
+            ((&raw const (*from).inline).cast::<u64>(), (&raw mut (*to).inline).cast::<u64>());
+        if inline > SHORT_BYTES {
+            (*to).inline = (*from).inline;
+        } else {
+            (0..SHORT_BYTES / 8)
+                .for_each(|word| into.add(word).write(words.add(word).read_volatile()));
+        }
+        ((*to).signature, (*to).tag, (*to).len, (*to).block) =
+            ((*from).signature, (*from).tag, len, block);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letters_arrive_in_order_however_lopsided_the_traffic() {
+        // SAFETY: all zeros is valid.
+        let queues: Queues = unsafe { std::mem::zeroed() };
+        let mut ends = [End::new(true), End::new(false)];
+        let (mut written, mut read, mut letter) = ([0; 2], [0; 2], Letter::zeroed());
+        for (from, burst) in [(0, 1), (1, 1), (0, 500), (1, 3), (1, 500), (0, 30)].repeat(3) {
+            let goal = written[from] + burst;
+            while read[from] < goal {
+                let before = read[from];
+                // SAFETY: these are the queues' only two ends.
+                unsafe {
+                    while written[from] < goal
+                        && ends[from].write(&queues, &Letter { tag: written[from], ..letter })
+                    {
+                        written[from] += 1;
+                    }
+                    while ends[1 - from].read(&queues, &mut letter) {
+                        assert_eq!(letter.tag, read[from]);
+                        read[from] += 1;
+                    }
+                }
+                assert!(read[from] > before, "the writer ran out of cells for good");
             }
         }
-        let cell = &queue.cells[(self.written % CELLS) as usize];
-        // SAFETY: the reader has taken this cell's last letter, and waits for its new stamp.
-        unsafe { (*cell.letter.get()).assign(letter) };
-        self.written = self.written.wrapping_add(1);
-        cell.stamp.store(self.written, Release);
-        true
-    }
-}
-
-impl Reader {
-    /// Moves the oldest letter into `letter`, unless the queue is empty.
-    ///
-    /// # Safety
-    ///
-    /// This must be the only reader that the queue has ever had.
-    #[inline]
-    pub unsafe fn read(&mut self, queue: &Queue, letter: &mut Letter) -> bool {
-        let cell = &queue.cells[(self.taken % CELLS) as usize];
-        if cell.stamp.load(Acquire) != self.taken.wrapping_add(1) {
-            return false;
-        }
-        // SAFETY: the stamp says that the letter is whole, and the writer waits for `taken`.
-        letter.assign(unsafe { &*cell.letter.get() });
-        self.taken = self.taken.wrapping_add(1);
-        queue.taken.0.store(self.taken, Release);
-        true
     }
 }

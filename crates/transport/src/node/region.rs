@@ -16,7 +16,7 @@ use rustix::fs::{MemfdFlags, Mode};
 
 use super::Seat;
 use super::pool::{GRANULES, POOL_BYTES};
-use super::queue::Queue;
+use super::queue::Queues;
 
 /// A mapping of a node's shared memory.
 #[derive(Clone)]
@@ -44,12 +44,13 @@ pub(super) struct Home {
     pub departed: AtomicBool,
 }
 
-/// All that one rank writes for another to read, and the answers.
+/// What one rank shares with another.
 #[repr(C, align(4096))]
 pub(super) struct Lane {
-    pub queue: Queue,
-    /// Set by the receiver when it has finished with the block at a granule of the sender's pool.
-    pub returned: [AtomicBool; GRANULES],
+    /// Both directions use those of the lane from the lower seat.
+    queues: Queues,
+    /// The [`Fate`](super::pool::Fate) of the block lent at each granule of the sender's pool.
+    pub fates: [AtomicU8; GRANULES],
 }
 
 impl Region {
@@ -110,8 +111,13 @@ impl Region {
     #[inline]
     pub(super) fn lane(&self, from: Seat, to: Seat) -> &Lane {
         assert!(from < self.seats);
-        // SAFETY: as for `home`; a queue guards its own cells.
+        // SAFETY: as for `home`; the queues guard their own cells.
         unsafe { &*self.section(to).add(size_of::<Home>()).cast::<Lane>().add(from) }
+    }
+
+    #[inline]
+    pub(super) fn queues(&self, a: Seat, b: Seat) -> &Queues {
+        &self.lane(a.min(b), a.max(b)).queues
     }
 
     #[inline]

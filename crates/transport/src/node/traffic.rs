@@ -4,17 +4,21 @@
 //! that finds its queue full waits here instead, and a payload that finds the pool exhausted is cut
 //! into as many letters as it takes. Both are slow, rare, and always make progress.
 
+use std::mem;
+
 use bytemuck::Zeroable;
 use ring_core::{Error, IN_FLIGHT, Rank, Result};
 
-use super::Seat;
-use super::pool::Refusal;
+use super::pool::{Block, Refusal};
 use super::queue::{INLINE_BYTES, Letter};
+use super::{Mailbox, Seat};
 use crate::link::{Call, Peer};
 
 pub(crate) struct Traffic {
     /// The letter that has been reserved.
     draft: Letter,
+    /// The block that it names for each receiver; none if its payload is inline.
+    blocks: Vec<Block>,
     /// Its payload, if that must be cut up.
     loose: Vec<u8>,
     /// Messages that have not fitted into their queues yet, oldest first.
@@ -43,7 +47,7 @@ struct Received {
 impl Default for Traffic {
     fn default() -> Self {
         let draft = Letter::zeroed();
-        Self { draft, loose: Vec::new(), backlog: Vec::new(), received: Vec::new(), held: 0 }
+        Self { draft, blocks: vec![], loose: vec![], backlog: vec![], received: vec![], held: 0 }
     }
 }
 
@@ -54,39 +58,73 @@ impl Traffic {
         call: Call<'_>,
         to: impl Iterator<Item = Peer> + Clone,
         len: usize,
-    ) -> Result<Option<*mut u8>> {
+        slots: &mut Vec<*mut u8>,
+    ) -> Result<bool> {
         let waiting_for = |seat| self.backlog.iter().filter(|parcel| parcel.to.at == seat).count();
         if !self.backlog.is_empty() && to.clone().any(|peer| waiting_for(peer.at) >= IN_FLIGHT) {
-            return Ok(None);
+            return Ok(false);
         }
-        self.draft.sign(call.signature);
+        self.draft.signature = *call.signature;
         self.draft.len = u32::try_from(len).expect("a segment is far below 4 GiB");
-        self.draft.block = Letter::INLINE;
+        self.blocks.clear();
         if len <= INLINE_BYTES {
-            return Ok(Some(self.draft.inline.as_mut_ptr()));
+            slots.push(self.draft.inline.as_mut_ptr());
+            return Ok(true);
         }
-        let lend = || call.mailbox().lend(call.channel.tag(), to.clone().map(|peer| peer.at), len);
-        match lend() {
-            Ok((block, slot)) => {
-                self.draft.block = block;
-                Ok(Some(slot))
+
+        let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
+        if self.reuse_blocks(mailbox, seats.clone(), len) {
+            slots
+                .extend(seats.zip(&self.blocks).map(|(seat, &block)| mailbox.address(seat, block)));
+            return Ok(true);
+        }
+        match mailbox.lend(call.channel.tag(), seats.clone(), len) {
+            Ok(block) => {
+                slots.extend(seats.clone().next().map(|seat| mailbox.address(seat, block)));
+                self.blocks.extend(seats.map(|_| block));
             }
             Err(Refusal::Ahead) => {
-                match to.clone().find(|peer| call.mailbox().has_departed(peer.at)) {
-                    Some(peer) => Err(Error::PeerGone { peer: peer.member }),
-                    None => Ok(None),
-                }
+                let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
+                return gone.map_or(Ok(false), |peer| Err(Error::PeerGone { peer: peer.member }));
             }
             Err(Refusal::Exhausted) => {
                 self.loose.resize(len, 0);
-                Ok(Some(self.loose.as_mut_ptr()))
+                slots.push(self.loose.as_mut_ptr());
             }
         }
+        Ok(true)
+    }
+
+    /// Finds a block for each receiver that is already in this core's cache, or takes none. A fold
+    /// answers in the very blocks that its operands came in.
+    #[inline]
+    fn reuse_blocks(
+        &mut self,
+        mailbox: &Mailbox,
+        to: impl Iterator<Item = Seat> + Clone,
+        len: usize,
+    ) -> bool {
+        let held = &mut self.received[..self.held];
+        let operand = |held: &[Box<Received>], seat| {
+            held.iter()
+                .position(|message| message.from == seat && message.letter.block.is_keepable())
+        };
+        if to.clone().all(|seat| operand(held, seat).is_some()) {
+            for seat in to {
+                let letter = &mut held[operand(held, seat).expect("found just above")].letter;
+                self.blocks
+                    .push(mailbox.turn_round(seat, mem::replace(&mut letter.block, Block::NONE)));
+            }
+        } else if let (Some(seat), 1) = (to.clone().next(), to.count()) {
+            self.blocks.extend(mailbox.take_kept(seat, len));
+        }
+        !self.blocks.is_empty()
     }
 
     #[inline]
     pub fn send(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer>) {
-        for peer in to {
+        for (index, peer) in to.enumerate() {
+            self.draft.block = self.blocks.get(index).copied().unwrap_or(Block::NONE);
             self.draft.tag = peer.tag;
             let unhindered = self.backlog.is_empty() && self.loose.is_empty();
             if !(unhindered && call.mailbox().post(peer.at, &self.draft)) {
@@ -124,8 +162,8 @@ impl Traffic {
         let Received { from: sender, letter, pieced } = &mut *self.received[self.held];
         let mailbox = call.mailbox();
         let departed = mailbox.has_departed(from);
-        while mailbox.collect(from, call.channel.tag(), letter) {
-            call.signature.check(member, &letter.signature())?;
+        while mailbox.collect(from, call.channel.tag(), len, letter) {
+            call.signature.check(member, &letter.signature)?;
             if letter.len as usize != len {
                 return Err(Error::Length {
                     peer: member,
@@ -133,8 +171,8 @@ impl Traffic {
                     got: letter.len as usize,
                 });
             }
-            let payload = if letter.block != Letter::INLINE {
-                mailbox.block(from, letter.block).cast_const()
+            let payload = if letter.block != Block::NONE {
+                mailbox.address(from, letter.block.reversed()).cast_const()
             } else if len <= INLINE_BYTES {
                 letter.inline.as_ptr()
             } else {
@@ -154,7 +192,7 @@ impl Traffic {
     pub fn release(&mut self, call: Call<'_>) {
         for message in &mut self.received[..self.held] {
             match message.letter.block {
-                Letter::INLINE => message.pieced = Vec::new(),
+                Block::NONE => message.pieced = Vec::new(),
                 block => call.mailbox().give_back(message.from, block),
             }
         }

@@ -4,7 +4,7 @@ use std::mem;
 
 use ring_core::AlignedBytes;
 
-/// Buffers in sizes that are powers of two, each held by any number of transfers.
+/// Buffers in sizes that are powers of two and a line for a header, each held by any number of transfers.
 #[derive(Default)]
 pub struct Staging {
     buffers: Vec<Buffer>,
@@ -24,13 +24,16 @@ struct Buffer {
     holders: usize,
 }
 
+const LINE_BYTES: usize = 64;
+
 /// What may be kept between calls. One call needs less; only calls of unlike shapes add up to more.
 const KEPT_BYTES: usize = 5 << 20;
 
 impl Staging {
     #[inline]
     pub fn take(&mut self, len: usize) -> Held {
-        let size = len.max(64).next_power_of_two();
+        let size =
+            len.saturating_sub(LINE_BYTES).max(2 * LINE_BYTES).next_power_of_two() + LINE_BYTES;
         let held = self.free[size.ilog2() as usize].pop().unwrap_or_else(|| self.grow(size));
         self.buffers[held.index].holders = 1;
         held

@@ -6,7 +6,7 @@
 //! until it has accepted the sender's greeting, so it never takes in data of another call.
 
 use std::collections::VecDeque;
-use std::ptr;
+use std::{mem, ptr};
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Error, IN_FLIGHT, Rank, Result, Signature};
@@ -17,8 +17,9 @@ use crate::link::{Call, Peer};
 
 /// The longest greeting. MPIs send this much without first asking the receiver.
 const GREETING_BYTES: usize = 4000;
+const HEADER_BYTES: usize = size_of::<Header>();
 /// The payload that a greeting can carry.
-const HEAD_BYTES: usize = GREETING_BYTES - size_of::<Header>();
+const HEAD_BYTES: usize = GREETING_BYTES - HEADER_BYTES;
 
 #[derive(Default)]
 pub(crate) struct Traffic {
@@ -100,13 +101,21 @@ impl Traffic {
         Ok(room(self) || self.flush(call)? || room(self))
     }
 
-    /// A slot for the next message.
+    /// Adds a slot for the next message, unless it is long and can be sent from where it is lent.
+    /// The slot has room for a header before it.
     #[inline]
-    pub fn stage(&mut self, len: usize) -> *mut u8 {
-        self.staged.insert(self.staging.take(len)).data
+    pub fn stage(&mut self, len: usize, lent: bool, slots: &mut Vec<*mut u8>) {
+        if !lent || len <= HEAD_BYTES {
+            slots.push(
+                self.staged
+                    .insert(self.staging.take(HEADER_BYTES + len))
+                    .data
+                    .wrapping_add(HEADER_BYTES),
+            );
+        }
     }
 
-    /// Sends the bytes at `lent` or else in `slot`, which is either staged or about to go away.
+    /// Sends the bytes staged, or else those at `lent`.
     #[inline]
     pub unsafe fn send(
         &mut self,
@@ -114,42 +123,49 @@ impl Traffic {
         to: impl Iterator<Item = Peer>,
         len: usize,
         lent: Option<*const u8>,
-        slot: Option<*mut u8>,
     ) -> Result<()> {
-        if let (None, Some(slot), None) = (lent, slot, &self.staged) {
-            // SAFETY: both slots hold `len` bytes.
-            unsafe { ptr::copy_nonoverlapping(slot, self.stage(len), len) };
-        }
-        let staged = self.staged.take();
-        let data = lent.or(staged.as_ref().map(|held| held.data.cast_const()));
-        let data = data.expect("a message is lent or has a slot");
+        let head = len.min(HEAD_BYTES);
+        let (data, staged) = match (&self.staged, lent) {
+            (Some(slot), _) => (slot.data.wrapping_add(HEADER_BYTES).cast_const(), true),
+            (None, lent) => (lent.unwrap_or_default(), false),
+        };
+        // A staged message is its own greeting. A lent one needs its head copied, once.
+        let mut greeting = self.staged.take();
+        let mut signed = false;
         for peer in to {
             let mut sent = 0;
-            if std::mem::replace(&mut self.contacts[peer.member].greeted, self.call) != self.call {
-                sent = len.min(HEAD_BYTES);
-                let greeting = self.staging.take(size_of::<Header>() + sent);
-                let header = Header { signature: *call.signature, len: len as u64 };
+            if mem::replace(&mut self.contacts[peer.member].greeted, self.call) != self.call {
+                let buffer = greeting.get_or_insert_with(|| self.staging.take(GREETING_BYTES));
                 // SAFETY: the buffer is aligned, holds both parts, and is kept until the send ends.
                 unsafe {
-                    greeting.data.cast::<Header>().write(header);
-                    ptr::copy_nonoverlapping(data, greeting.data.add(size_of::<Header>()), sent);
-                    self.start(
-                        call,
-                        peer,
-                        greeting.data,
-                        size_of::<Header>() + sent,
-                        Some(greeting),
-                    )?;
+                    if !mem::replace(&mut signed, true) {
+                        buffer
+                            .data
+                            .cast::<Header>()
+                            .write(Header { signature: *call.signature, len: len as u64 });
+                        if !staged {
+                            ptr::copy_nonoverlapping(data, buffer.data.add(HEADER_BYTES), head);
+                        }
+                    }
+                    self.start(call, peer, buffer.data, HEADER_BYTES + head, Some(buffer))?;
                 }
-                if sent == len {
+                if head == len {
                     continue;
                 }
+                sent = head;
             }
-            let buffer = staged.as_ref().map(|held| self.staging.share(held));
             // SAFETY: lent bytes last until `flush` has seen this send end, and so does the buffer.
-            unsafe { self.start(call, peer, data.add(sent), len - sent, buffer)? };
+            unsafe {
+                self.start(
+                    call,
+                    peer,
+                    data.add(sent),
+                    len - sent,
+                    greeting.as_ref().filter(|_| staged),
+                )?
+            };
         }
-        if let Some(held) = staged {
+        if let Some(held) = greeting {
             self.staging.give_back(held);
         }
         Ok(())
@@ -188,7 +204,7 @@ impl Traffic {
         let contact = &mut self.contacts[member];
         if contact.accepted == self.call {
             message.receive_after(&[], call, &mut self.staging)?;
-        } else if std::mem::replace(&mut contact.awaited, self.call) != self.call {
+        } else if mem::replace(&mut contact.awaited, self.call) != self.call {
             let buffer = self.staging.take(GREETING_BYTES);
             // SAFETY: the buffer is kept until the receive ends.
             let ticket = unsafe {
@@ -220,7 +236,7 @@ impl Traffic {
 
     #[inline]
     pub fn release(&mut self) {
-        for _ in 0..std::mem::take(&mut self.held) {
+        for _ in 0..mem::take(&mut self.held) {
             if let Some(held) = self.incoming.pop_front().and_then(|message| message.buffer) {
                 self.staging.give_back(held);
             }
@@ -259,10 +275,11 @@ impl Traffic {
         to: Peer,
         data: *const u8,
         len: usize,
-        buffer: Option<Held>,
+        buffer: Option<&Held>,
     ) -> Result<()> {
         // SAFETY: the caller keeps the bytes until `flush` has seen the send end.
         let ticket = unsafe { call.wire().send(to.at, to.tag, data, len)? };
+        let buffer = buffer.map(|held| self.staging.share(held));
         self.outgoing.push(Outgoing { member: to.member, ticket, buffer });
         self.contacts[to.member].outgoing += 1;
         Ok(())
@@ -276,14 +293,13 @@ impl Traffic {
         if !call.wire().test(ticket)? {
             return Ok(());
         }
-        let Stage::Greeting(_, greeting) = std::mem::replace(&mut message.stage, Stage::Arrived)
-        else {
+        let Stage::Greeting(_, greeting) = mem::replace(&mut message.stage, Stage::Arrived) else {
             unreachable!("matched just above");
         };
         self.greetings -= 1;
         // SAFETY: the buffer is aligned and initialised, and the wire has finished with it.
         let (header, head) = unsafe {
-            let head = greeting.data.add(size_of::<Header>());
+            let head = greeting.data.add(HEADER_BYTES);
             (
                 greeting.data.cast::<Header>().read(),
                 std::slice::from_raw_parts_mut(head, HEAD_BYTES),

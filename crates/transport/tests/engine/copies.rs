@@ -19,13 +19,14 @@ fn chunks_written(extents: &[usize], rule: Rule, nodes: &[usize]) -> (usize, usi
 }
 
 /// A byte that a rank does not own is copied into shared memory once and out of it once. One that it
-/// owns is never copied: a single fold stores it in the result and in one slot for all peers.
+/// owns is never copied: a single fold stores it in the result, and back in the P - 1 slots that it
+/// has just read.
 #[test]
 fn on_a_node_a_byte_is_copied_in_once_and_out_once() {
     for extents in [&[3][..], &[2, 2], &[3, 2], &[2, 3], &[2, 2, 2], &[8]] {
         let ranks = extents.iter().product();
         let written = chunks_written(extents, Rule::Ordered, &vec![0; ranks]);
-        assert_eq!(written, (2 * (ranks - 1), 2), "{extents:?}");
+        assert_eq!(written, (2 * (ranks - 1), ranks), "{extents:?}");
     }
 }
 

@@ -158,14 +158,14 @@ pub fn finish(calls: &mut [Call]) {
 struct Counting<'a>(Host<'a>, &'a mut Written);
 
 impl Memory for Counting<'_> {
-    unsafe fn copy(&mut self, from: *const u8, to: Targets, len: usize) -> Result<()> {
-        self.1.by_copies += to.iter().count() * len;
+    unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
+        self.1.by_copies += to.len() * len;
         // SAFETY: the caller's promise.
         unsafe { self.0.copy(from, to, len) }
     }
 
-    unsafe fn fold(&mut self, operands: &[Operand], to: Targets, len: usize) -> Result<()> {
-        self.1.by_folds += to.iter().count() * len;
+    unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
+        self.1.by_folds += to.len() * len;
         // SAFETY: the caller's promise.
         unsafe { self.0.fold(operands, to, len) }
     }
