@@ -3,7 +3,7 @@
 //! Both queues are linked lists in one set of cells: each letter names the cell of the next. A cell
 //! belongs to whoever read it last, so in a conversation a rank writes to a line that is already in
 //! its own cache, and a message crosses between the cores once instead of twice. A rank that mostly
-//! reads hands its surplus cells back in batches.
+//! reads puts its surplus cells on a common pile, in batches.
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -20,7 +20,7 @@ pub const INLINE_BYTES: usize = 88;
 const SHORT_BYTES: usize = 24;
 
 const CELLS: u32 = u64::BITS;
-/// An end that has more free cells than this gives [`BATCH`] of them away.
+/// No end keeps more free cells than this, so the other can always get some once its letters are read.
 const SURPLUS: u32 = CELLS * 5 / 8;
 const BATCH: u32 = CELLS / 4;
 
@@ -44,13 +44,12 @@ pub struct Letter {
 #[repr(C)]
 pub struct Queues {
     cells: [Cell; CELLS as usize],
-    /// The cells given to each side, as a bit for each.
-    gifts: [Gifts; 2],
+    /// The cells that neither end has, as a bit for each.
+    pile: Pile,
 }
 
 /// One rank's private part.
 pub struct End {
-    side: usize,
     /// The cell in which the peer will look for this end's next letter.
     writes: u32,
     /// The cell in which the peer will put its own.
@@ -65,11 +64,11 @@ pub struct End {
 struct Cell(UnsafeCell<Letter>);
 
 #[repr(C, align(128))]
-struct Gifts(AtomicU64);
+struct Pile(AtomicU64);
 
 const _: () = assert!(size_of::<Cell>() == 128);
 
-// SAFETY: each cell belongs to one end at a time, and its flag or a gift hands it over.
+// SAFETY: each cell belongs to one end at a time, and its flag or the pile hands it over.
 unsafe impl Sync for Queues {}
 
 impl End {
@@ -77,7 +76,7 @@ impl End {
     pub fn new(lower: bool) -> Self {
         let (ours, theirs) = if lower { (0, CELLS / 2) } else { (CELLS / 2, 0) };
         let free = ((1 << (CELLS / 2)) - 2) << ours;
-        Self { side: lower.into(), writes: ours, reads: theirs, free, warm: ours }
+        Self { writes: ours, reads: theirs, free, warm: ours }
     }
 
     /// Appends a letter, unless the peer has too many to read.
@@ -88,7 +87,8 @@ impl End {
     #[inline]
     pub unsafe fn write(&mut self, queues: &Queues, letter: &Letter) -> bool {
         if self.free == 0 {
-            self.free = queues.gifts[self.side].0.swap(0, Acquire);
+            self.free = queues.pile.0.swap(0, Acquire);
+            self.shed(queues);
         }
         let next = match self.free {
             0 => return false,
@@ -129,12 +129,18 @@ impl End {
         cell.flag().store(0, Relaxed);
         self.warm = std::mem::replace(&mut self.reads, next);
         self.free |= 1 << self.warm;
-        if self.free.count_ones() > SURPLUS {
-            let kept = (0..BATCH).fold(self.free, |cells, _| cells & (cells - 1));
-            queues.gifts[1 - self.side].0.fetch_or(self.free ^ kept, Release);
+        self.shed(queues);
+        true
+    }
+
+    #[inline]
+    fn shed(&mut self, queues: &Queues) {
+        let held = self.free.count_ones();
+        if held > SURPLUS {
+            let kept = (SURPLUS - BATCH..held).fold(self.free, |cells, _| cells & (cells - 1));
+            queues.pile.0.fetch_or(self.free ^ kept, Release);
             self.free = kept;
         }
-        true
     }
 }
 
