@@ -1,6 +1,7 @@
 //! Seeded inputs. Any rank's value at any index is had directly, without those before it.
 
 use fastrand::Rng;
+use half::{bf16, f16};
 use num_complex::Complex;
 use num_traits::Float;
 
@@ -117,6 +118,37 @@ macro_rules! floats {
 }
 
 floats!(f32 f64);
+
+macro_rules! short_floats {
+    ($($float:ty)*) => {$(
+        impl Draw for $float {
+            fn hostile(dice: &mut Dice) -> Self {
+                let any = Self::from_bits(dice.own.u16(..));
+                let (one, two) = (Self::ONE, Self::from_f32(2.0));
+                let magnitude = match dice.shared.u8(..16) {
+                    0 => Self::ZERO,
+                    1 => dice.pick([one, one + Self::EPSILON, Self::EPSILON / two]),
+                    2 => Self::from_bits(dice.own.u16(..2 * Self::MIN_POSITIVE.to_bits())),
+                    3 => dice.pick([Self::MAX, Self::MAX / two, one]),
+                    4 => {
+                        let nan = Self::from_bits(Self::INFINITY.to_bits() | any.to_bits());
+                        dice.pick([nan, Self::INFINITY, any, Self::ZERO])
+                    }
+                    5..8 => any,
+                    _ => Self::from_f32(0.1 + 4.0 * dice.own.f32()),
+                };
+                if dice.own.bool() { magnitude } else { -magnitude }
+            }
+
+            /// Only the first ranks add anything, since larger totals would round.
+            fn tame(dice: &mut Dice, op: Op) -> Self {
+                if op == Op::Sum && dice.rank >= 32 { Self::ZERO } else { dice.small(op).into() }
+            }
+        }
+    )*};
+}
+
+short_floats!(f16 bf16);
 
 impl<F: Draw + Float> Draw for Complex<F> {
     fn hostile(dice: &mut Dice) -> Self {

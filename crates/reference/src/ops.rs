@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use bytemuck::{Pod, Zeroable};
+use half::{bf16, f16};
 use num_complex::Complex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +149,7 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f32: 0x7fc0_0000, f64: 0x7ff8_0000_0000_0000);
+floats!(f16: 0x7e00, bf16: 0x7fc0, f32: 0x7fc0_0000, f64: 0x7ff8_0000_0000_0000);
 
 impl<F: Value + num_traits::Float> Value for Complex<F> {
     const FLOATING: bool = true;

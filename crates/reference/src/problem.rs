@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use half::{bf16, f16};
 use num_complex::Complex;
 
 use crate::inputs::{Draw, Inputs};
@@ -66,6 +67,8 @@ impl Reduction {
             "u16" => Self::of::<u16>(op),
             "u32" => Self::of::<u32>(op),
             "u64" => Self::of::<u64>(op),
+            "f16" => Self::of::<f16>(op),
+            "bf16" => Self::of::<bf16>(op),
             "f32" => Self::of::<f32>(op),
             "f64" => Self::of::<f64>(op),
             "c32" => Self::of::<Complex<f32>>(op),
@@ -126,7 +129,7 @@ mod tests {
 
     #[test]
     fn hostile_inputs_tell_rules_and_grids_apart() {
-        for element in ["f32", "f64", "c32", "c64"] {
+        for element in ["f16", "bf16", "f32", "f64", "c32", "c64"] {
             let sum = |rule, extents| solve([element, "sum"], rule, extents, Inputs::Hostile);
             assert_ne!(sum(Rule::Ordered, &[3]), sum(Rule::Relay, &[3]));
             assert_ne!(sum(Rule::Ordered, &[2, 3]), sum(Rule::Ordered, &[3, 2]));

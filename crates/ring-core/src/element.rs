@@ -1,6 +1,7 @@
 //! The element types that have built-in reductions.
 
 use bytemuck::{Pod, Zeroable};
+use half::{bf16, f16};
 use num_complex::Complex;
 
 /// A Rust type with built-in reductions.
@@ -62,4 +63,6 @@ elements! {
     I64I32(Located<i64, i32>) = "i64-i32",
     F32F32(Located<f32, f32>) = "f32-f32",
     F64F64(Located<f64, f64>) = "f64-f64",
+    F16(f16) = "f16" | "float16" | "half",
+    BF16(bf16) = "bf16" | "bfloat16",
 }

@@ -88,7 +88,7 @@ impl Op {
         let locates = matches!(self, Op::MinLoc | Op::MaxLoc);
         match element {
             I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => !locates,
-            F32 | F64 => matches!(self, Op::Sum | Op::Product | Op::Min | Op::Max),
+            F16 | BF16 | F32 | F64 => matches!(self, Op::Sum | Op::Product | Op::Min | Op::Max),
             C32 | C64 => matches!(self, Op::Sum | Op::Product),
             F32I32 | F64I32 | I16I32 | I32I32 | I64I32 | F32F32 | F64F64 => locates,
         }
@@ -124,7 +124,7 @@ impl<'a> Reduction<'a> {
     pub fn rule(self, chosen: Rule) -> Rule {
         use Type::*;
         match self.0 {
-            Kind::Builtin(F32 | F64 | C32 | C64, Op::Sum) => chosen,
+            Kind::Builtin(F16 | BF16 | F32 | F64 | C32 | C64, Op::Sum) => chosen,
             Kind::Custom(op) if op.arithmetic() == Arithmetic::FloatSum => chosen,
             _ => Rule::Ordered,
         }

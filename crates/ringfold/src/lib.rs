@@ -33,6 +33,8 @@ pub use cartesian::{Grid, GridError};
 pub use communicator::Communicator;
 pub use error::{Error, ErrorKind, Result};
 pub use num_complex::Complex;
-pub use ring_core::{Arithmetic, Combine, Element, Located, Op, Rank, Reduction, Rule, Type};
+pub use ring_core::{
+    Arithmetic, Combine, Element, Located, Op, Rank, Reduction, Rule, Type, bf16, f16,
+};
 pub use settings::{Procs, Settings, Transport};
 pub use threads::MAX_THREADS;

@@ -1,8 +1,10 @@
 //! Each built-in op on one pair of elements, written without branches so that it vectorises.
 
 use bytemuck::Pod;
+use half::{bf16, f16};
 use num_complex::Complex;
 
+use super::short_float::ShortFloat;
 use crate::Located;
 
 /// An op on elements of type `T`.
@@ -84,16 +86,8 @@ macro_rules! integers {
 
 macro_rules! floats {
     ($($float:ty: $signed:ty, $nan:literal;)*) => {$(
-        operation!(Sum, $float, |a, b| a + b, |a| a.with_one_nan());
-        operation!(Product, $float, |a, b| a * b, |a| a.with_one_nan());
         operation!(Min, $float, |a, b| preferred::<_, false>(a, b), |a| a.with_one_nan());
         operation!(Max, $float, |a, b| preferred::<_, true>(a, b), |a| a.with_one_nan());
-        operation!(
-            Product,
-            Complex<$float>,
-            |a, b| Complex::new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re),
-            |a| Complex::new(a.re.with_one_nan(), a.im.with_one_nan())
-        );
 
         impl Scalar for $float {
             type Key = $signed;
@@ -114,11 +108,35 @@ macro_rules! floats {
     )*};
 }
 
+macro_rules! native_floats {
+    ($($float:ty),*) => {$(
+        operation!(Sum, $float, |a, b| a + b, |a| a.with_one_nan());
+        operation!(Product, $float, |a, b| a * b, |a| a.with_one_nan());
+        operation!(
+            Product,
+            Complex<$float>,
+            |a, b| Complex::new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re),
+            |a| Complex::new(a.re.with_one_nan(), a.im.with_one_nan())
+        );
+    )*};
+}
+
+macro_rules! short_floats {
+    ($($float:ty),*) => {$(
+        operation!(Sum, $float, |a, b| <$float>::round(a.widen() + b.widen()), |a| a.with_one_nan());
+        operation!(Product, $float, |a, b| <$float>::round(a.widen() * b.widen()), |a| a.with_one_nan());
+    )*};
+}
+
 integers!(i8, i16, i32, i64, u8, u16, u32, u64);
 floats! {
+    f16: i16, 0x7e00;
+    bf16: i16, 0x7fc0;
     f32: i32, 0x7fc0_0000;
     f64: i64, 0x7ff8_0000_0000_0000;
 }
+native_floats!(f32, f64);
+short_floats!(f16, bf16);
 operation!(BitAnd, u8, |a, b| a & b);
 operation!(BitOr, u8, |a, b| a | b);
 operation!(BitXor, u8, |a, b| a ^ b);

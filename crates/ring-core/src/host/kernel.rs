@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use half::{bf16, f16};
 use num_complex::Complex;
 use pulp::{Arch, Simd, WithSimd};
 
@@ -50,6 +51,8 @@ pub(super) fn select(element: Type, op: Op) -> Kernel {
                 I32 => kernel!($op, i32),
                 I64 => kernel!($op, i64),
                 U8 | U16 | U32 | U64 => any_sign!($op),
+                F16 => kernel!($op, f16),
+                BF16 => kernel!($op, bf16),
                 F32 => kernel!($op, f32),
                 F64 => kernel!($op, f64),
                 F32I32 => kernel!($op, Located<f32, i32>),
@@ -64,9 +67,13 @@ pub(super) fn select(element: Type, op: Op) -> Kernel {
         };
     }
     match (op, element) {
+        (Op::Sum, F16) => kernel!(Sum, f16),
+        (Op::Sum, BF16) => kernel!(Sum, bf16),
         (Op::Sum, F32 | C32) => kernel!(Sum, f32),
         (Op::Sum, F64 | C64) => kernel!(Sum, f64),
         (Op::Sum, _) => any_sign!(Sum),
+        (Op::Product, F16) => kernel!(Product, f16),
+        (Op::Product, BF16) => kernel!(Product, bf16),
         (Op::Product, F32) => kernel!(Product, f32),
         (Op::Product, F64) => kernel!(Product, f64),
         (Op::Product, C32) => kernel!(Product, Complex<f32>),

@@ -5,6 +5,7 @@ mod arithmetic;
 mod custom;
 mod float_mode;
 mod kernel;
+mod short_float;
 
 use std::ptr;
 
