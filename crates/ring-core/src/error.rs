@@ -57,6 +57,10 @@ pub enum Error {
         peer: Rank,
     },
 
+    /// A GPU or its driver failed, or is missing.
+    #[error("the GPU failed: {0}")]
+    Device(String),
+
     /// Messages could not be moved.
     #[error("the transport failed: {0}")]
     Transport(String),

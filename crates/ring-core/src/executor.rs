@@ -32,10 +32,8 @@ pub struct Buffers {
     pub scratch: *mut u8,
 }
 
-/// Bytes of incoming messages to announce ahead of need, so that they travel during other work.
-const NOTICE_BYTES: usize = 1 << 20;
-/// What a message weighs at least against [`NOTICE_BYTES`]: even an empty one takes resources.
-const LEAST_WEIGHT: usize = NOTICE_BYTES / 32;
+/// What a message weighs at least against a link's notice: even an empty one takes resources.
+const LEAST_WEIGHT: usize = 32 << 10;
 
 impl Executor {
     /// Goes to the start of a plan.
@@ -100,7 +98,7 @@ impl Executor {
     ) -> Result<bool> {
         let (start, len) = (segment.start, segment.len());
         // Sends go first where they can, since peers are waiting for them.
-        let receives = if link.wants_notice() { step.receives } else { 0 };
+        let receives = if link.notice_bytes() > 0 { step.receives } else { 0 };
         if receives > 0 {
             // SAFETY: the caller vouches for the buffers.
             unsafe { self.announce(scene, link)? };
@@ -129,10 +127,8 @@ impl Executor {
         if let Some(store) = store {
             self.targets.push(store);
         }
-        if !receivers.is_empty()
-            && !link.reserve(receivers, len, lent.is_some(), &mut self.targets)?
-        {
-            if link.wants_notice() {
+        if !receivers.is_empty() && !link.reserve(receivers, len, lent, &mut self.targets)? {
+            if link.notice_bytes() > 0 {
                 // SAFETY: as above.
                 unsafe { self.announce(scene, link)? };
             }
@@ -166,7 +162,10 @@ impl Executor {
     /// Announces the running segment's messages, and as many of the round's later ones as fit.
     unsafe fn announce(&mut self, scene: &Scene<'_>, link: &mut impl SendRecv) -> Result<()> {
         while let Some((step, segment)) = self.announced.seek(scene) {
-            if step.receives > 0 && self.announced > self.running && self.expected >= NOTICE_BYTES {
+            if step.receives > 0
+                && self.announced > self.running
+                && self.expected >= link.notice_bytes()
+            {
                 break;
             }
             let into = step.store.filter(|_| !step.folds);

@@ -110,6 +110,13 @@ impl<'a> Reduction<'a> {
         Self(Kind::Custom(op))
     }
 
+    /// Its type and op, unless it is the caller's own.
+    #[inline]
+    pub fn as_builtin(self) -> Option<(Type, Op)> {
+        let Kind::Builtin(element, op) = self.0 else { return None };
+        Some((element, op))
+    }
+
     /// The size of one element.
     #[inline]
     pub fn element_bytes(self) -> usize {

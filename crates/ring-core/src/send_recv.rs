@@ -19,8 +19,9 @@ pub const IN_FLIGHT: usize = 4;
 /// The executor trusts the pointers that [`receive`](Self::receive) and
 /// [`reserve`](Self::reserve) give to be valid for `len` bytes, for as long as they say.
 pub unsafe trait SendRecv {
-    /// Whether to announce messages with [`expect`](Self::expect).
-    fn wants_notice(&self) -> bool;
+    /// How many bytes of messages to announce with [`expect`](Self::expect) ahead of need, so that
+    /// they travel during other work. With 0, none are announced at all.
+    fn notice_bytes(&self) -> usize;
 
     /// Announces a message, in the order in which messages will be received. The transport may
     /// deliver it straight to `into`.
@@ -40,13 +41,13 @@ pub unsafe trait SendRecv {
     /// Makes room for one message to each of `to`, all with the same bytes, and adds to `slots` the
     /// buffers that must get those bytes before they are sent. A slot may be a message that is held.
     ///
-    /// If `lent`, the sender also has the bytes in memory that will not change until the next
+    /// The sender will also have the bytes at `lent`, unchanged until the next
     /// [`flush`](Self::flush). A transport that reads them there needs no slot.
     fn reserve(
         &mut self,
         to: &[Rank],
         len: usize,
-        lent: bool,
+        lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool>;
 
@@ -54,8 +55,7 @@ pub unsafe trait SendRecv {
     ///
     /// # Safety
     ///
-    /// Its slots must have been filled. `lent` must point to the bytes promised to
-    /// `reserve`, if they were.
+    /// Its slots must have been filled. The arguments must be those given to `reserve`.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.

@@ -1,6 +1,7 @@
 //! The rings through one rank of a processor grid.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::plan::{Source, Term};
 use crate::{IN_FLIGHT, Rank, Rule};
@@ -11,6 +12,7 @@ pub const MAX_RANKS: usize = 1 << 24;
 /// Where a rank sits on its grid, and how to move data there.
 #[derive(Clone, Debug)]
 pub struct Topology {
+    id: u64,
     pub(crate) window_bytes: usize,
     /// One ring for each dimension, last first.
     dimensions: Vec<Ring>,
@@ -44,6 +46,8 @@ pub struct LinkCosts {
     pub in_flight_bytes: usize,
     /// Rings are merged into one as long as it has no more ranks than this.
     pub widest_merge: usize,
+    /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
+    pub one_owner: bool,
 }
 
 /// Evenly spaced ranks that exchange data with each other.
@@ -99,7 +103,15 @@ impl Topology {
             }
         }
         let everyone = ring(1, dimensions.iter().map(|ring| ring.size).collect());
-        Self { window_bytes: tuning.window_bytes, dimensions, regrouped, everyone }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Self { id, window_bytes: tuning.window_bytes, dimensions, regrouped, everyone }
+    }
+
+    /// A number that only its clones share, under which its plans can be kept.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.id
     }
 
     /// The rank whose view this is.
@@ -144,9 +156,17 @@ impl Ring {
         self.ahead().map(|position| self.member(position))
     }
 
-    /// The elements of `span` that a position stands for. The `relay` rule depends on this cut.
-    pub fn chunk(&self, span: &Range<usize>, position: usize) -> Range<usize> {
-        let length = span.len().div_ceil(self.size);
+    /// The elements of `span` that a position stands for under a rule. `relay`'s bits depend on this
+    /// cut. `ordered` is free to start long chunks where vector loads like them.
+    pub fn chunk(&self, rule: Rule, span: &Range<usize>, position: usize) -> Range<usize> {
+        const ALIGNMENT: usize = 16;
+        let length = match (rule, span.len().div_ceil(self.size)) {
+            (Rule::Ordered, _) if self.costs.one_owner => span.len(),
+            (Rule::Ordered, even) if even >= ALIGNMENT * self.size => {
+                even.next_multiple_of(ALIGNMENT)
+            }
+            (_, even) => even,
+        };
         let edge = |position: usize| span.end.min(span.start + position * length);
         edge(position % self.size)..edge(position % self.size + 1)
     }

@@ -1,9 +1,12 @@
 //! The collectives: each checks its arguments and describes a [`Call`].
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use bytemuck::Pod;
 use ring_core::{Collective, Element, Op, Reduction};
 
-use crate::workspace::Call;
+use crate::call::Call;
 use crate::{Communicator, Error, Result};
 
 impl Communicator {
@@ -41,7 +44,7 @@ impl Communicator {
         unsafe { self.all_reduce_raw(from, to, bytes / element_bytes, reduction) }
     }
 
-    /// As [`all_reduce`](Self::all_reduce), on `count` elements at any alignment.
+    /// As [`all_reduce`](Self::all_reduce), on `count` elements at any alignment, in host or GPU memory.
     ///
     /// # Safety
     ///
@@ -59,9 +62,8 @@ impl Communicator {
             return Err(Error::TooLong { count, element_bytes });
         }
         let (collective, reduction) = (Collective::AllReduce, Some(reduction));
-        let call = Call { collective, reduction, element_bytes, count, counts: &[], input, output };
-        // SAFETY: the caller's promise.
-        unsafe { self.run(&call) }
+        let call = Call { collective, reduction, element_bytes, count, chunks: &[], input, output };
+        self.run(&call)
     }
 
     /// Gives each rank its own part of the all-reduce of `input`: rank r gets `counts[r]` elements,
@@ -73,19 +75,42 @@ impl Communicator {
         counts: &[usize],
         op: Op,
     ) -> Result<()> {
-        let reduction = Some(Reduction::builtin(T::TYPE, op)?);
+        let reduction = Reduction::builtin(T::TYPE, op)?;
         self.check_counts(counts, ("input", input.len()), ("output", output.len()))?;
-        let call = Call {
-            collective: Collective::ReduceScatter,
-            reduction,
-            element_bytes: size_of::<T>(),
-            count: input.len(),
-            counts,
-            input: input.as_ptr().cast(),
-            output: output.as_mut_ptr().cast(),
-        };
         // SAFETY: the slices have the lengths that the counts call for, and are borrowed.
-        unsafe { self.run(&call) }
+        unsafe {
+            self.reduce_scatter_raw(
+                input.as_ptr().cast(),
+                output.as_mut_ptr().cast(),
+                counts,
+                reduction,
+            )
+        }
+    }
+
+    /// As [`reduce_scatter`](Self::reduce_scatter), in host or GPU memory.
+    ///
+    /// # Safety
+    ///
+    /// The pointers must be valid for what the counts imply, and disjoint.
+    pub unsafe fn reduce_scatter_raw(
+        &mut self,
+        input: *const u8,
+        output: *mut u8,
+        counts: &[usize],
+        reduction: Reduction<'_>,
+    ) -> Result<()> {
+        let (collective, element_bytes) = (Collective::ReduceScatter, reduction.element_bytes());
+        let call = Call {
+            collective,
+            reduction: Some(reduction),
+            element_bytes,
+            count: 0,
+            chunks: &[],
+            input,
+            output,
+        };
+        self.run_with_counts(call, counts)
     }
 
     /// Puts every rank's `input` into every rank's `output`, in rank order. Rank r gives `counts[r]`
@@ -100,17 +125,56 @@ impl Communicator {
         if size_of::<T>() == 0 {
             return Ok(());
         }
-        let call = Call {
-            collective: Collective::AllGather,
-            reduction: None,
-            element_bytes: size_of::<T>(),
-            count: output.len(),
-            counts,
-            input: input.as_ptr().cast(),
-            output: output.as_mut_ptr().cast(),
-        };
         // SAFETY: the slices have the lengths that the counts call for, and are borrowed.
-        unsafe { self.run(&call) }
+        unsafe {
+            self.all_gather_raw(
+                input.as_ptr().cast(),
+                output.as_mut_ptr().cast(),
+                counts,
+                size_of::<T>(),
+            )
+        }
+    }
+
+    /// As [`all_gather`](Self::all_gather), in host or GPU memory.
+    ///
+    /// # Safety
+    ///
+    /// The pointers must be valid for what the counts imply, and disjoint.
+    pub unsafe fn all_gather_raw(
+        &mut self,
+        input: *const u8,
+        output: *mut u8,
+        counts: &[usize],
+        element_bytes: usize,
+    ) -> Result<()> {
+        let collective = Collective::AllGather;
+        let call = Call {
+            collective,
+            reduction: None,
+            element_bytes,
+            count: 0,
+            chunks: &[],
+            input,
+            output,
+        };
+        self.run_with_counts(call, counts)
+    }
+
+    fn run_with_counts(&mut self, call: Call<'_>, counts: &[usize]) -> Result<()> {
+        thread_local! {
+            static CHUNKS: Cell<Vec<Range<usize>>> = const { Cell::new(Vec::new()) };
+        }
+        equal("list of counts", counts.len(), "the number of ranks is", self.size())?;
+        let (mut chunks, mut count) = (CHUNKS.try_with(Cell::take).unwrap_or_default(), 0);
+        chunks.clear();
+        for len in counts {
+            chunks.push(count..count + len);
+            count += len;
+        }
+        let outcome = self.run(&Call { count, chunks: &chunks, ..call });
+        CHUNKS.try_with(|kept| kept.set(chunks)).ok();
+        outcome
     }
 
     /// Checks the named lengths of the buffers for all ranks' elements and for this rank's own.

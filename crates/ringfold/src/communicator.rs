@@ -2,15 +2,17 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use cartesian::Grid;
-use ring_core::{Rank, Rule, Topology};
-use transport::{Address, Channel, Tag};
+use ring_core::{Rank, Rule};
+use transport::Address;
 
+use crate::call::{Call, Turn};
+use crate::group::Group;
 use crate::site::Site;
-use crate::{Error, Result};
+use crate::waiting::block_on;
+use crate::{Result, Stream};
 
 /// One rank's membership in a group of ranks on a processor grid.
 ///
@@ -18,46 +20,44 @@ use crate::{Error, Result};
 /// refused before it touches anything, and does not count. A call that fails later, as when ranks
 /// disagree, leaves its output unspecified, and every further call returns the same error.
 pub struct Communicator {
-    pub(crate) site: Arc<Site>,
-    pub(crate) channel: Channel,
-    pub(crate) topology: Topology,
-    /// For long calls, if ranks have several cores each.
-    pub(crate) threaded: Option<Box<Topology>>,
-    /// Never reused in this process, so that plans can be cached under it.
-    pub(crate) id: u64,
-    pub(crate) calls: u32,
-    pub(crate) failure: Option<Error>,
-    grid: Grid,
-    rule: Rule,
+    pub(crate) group: Arc<Group>,
+    /// For the next call.
+    turn: Turn,
 }
 
 impl Communicator {
     /// This member's rank.
     #[inline]
     pub fn rank(&self) -> Rank {
-        self.topology.rank()
+        self.group.topology.rank()
     }
 
     /// The number of members.
     #[inline]
     pub fn size(&self) -> usize {
-        self.topology.size()
+        self.group.topology.size()
     }
 
     /// The grid on which the members lie, row-major.
     pub fn grid(&self) -> &Grid {
-        &self.grid
+        &self.group.grid
     }
 
     /// The rule for floating-point sums.
     #[inline]
     pub fn rule(&self) -> Rule {
-        self.rule
+        self.turn.rule
     }
 
     /// Changes the rule for later calls. Every member must do the same.
     pub fn set_rule(&mut self, rule: Rule) {
-        self.rule = rule;
+        self.turn.rule = rule;
+    }
+
+    /// Names the stream whose work later calls wait for, before they touch buffers on a GPU or in
+    /// pinned memory. At first that is the default stream.
+    pub fn set_stream(&mut self, stream: Stream) {
+        self.turn.stream = stream;
     }
 
     /// A communicator of the ranks that differ from this one only along `axes`. Collective.
@@ -65,44 +65,31 @@ impl Communicator {
     /// On a grid `x.y.z.t`, a sum on `along(&[0, 1, 2])` is one sum for each time slice. Its bits
     /// are those of the rule on the grid `x.y.z`.
     pub fn along(&mut self, axes: &[usize]) -> Result<Self> {
-        let (grid, ranks) = self.grid.along(axes, self.rank())?;
-        let tag = self.site.endpoint.tag()?;
+        let (grid, ranks) = self.group.grid.along(axes, self.rank())?;
+        let tag = self.group.site.endpoint.tag()?;
         let addresses = self.gather_from_each(tag.address())?;
         let members: Vec<_> = ranks.iter().map(|&rank| addresses[rank]).collect();
-        Ok(Self::new(Arc::clone(&self.site), tag, &members, grid, self.rule))
+        Ok(Self::new(Group::new(Arc::clone(&self.group.site), tag, &members, grid), self.rule()))
     }
 
-    /// The communicator that receives on `tag`, which is among `members`.
-    pub(crate) fn new(
-        site: Arc<Site>,
-        tag: Tag,
-        members: &[Address],
-        grid: Grid,
-        rule: Rule,
-    ) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let rank = members.iter().position(|&member| member == tag.address());
-        let rank = rank.expect("a rank is a member of its own communicator");
-        let (tuning, threaded) = site.tunings(members);
-        Self {
-            channel: Channel::new(tag, members),
-            topology: grid.rings(rank, tuning),
-            threaded: threaded.map(|tuning| Box::new(grid.rings(rank, tuning))),
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            calls: 0,
-            failure: None,
-            site,
-            grid,
-            rule,
-        }
+    pub(crate) fn new(group: Group, rule: Rule) -> Self {
+        Self { group: Arc::new(group), turn: Turn { sequence: 0, rule, stream: Stream::DEFAULT } }
+    }
+
+    /// Runs a call to its end.
+    #[inline]
+    pub(crate) fn run(&mut self, call: &Call<'_>) -> Result<()> {
+        let turn = self.turn;
+        self.turn.sequence = turn.sequence.wrapping_add(1);
+        block_on(&self.group.site.endpoint, self.group.perform(call, turn))
     }
 
     /// The first communicator of a new site, which holds every rank and needs no messages to make.
-    pub(crate) fn first(site: Arc<Site>, grid: Grid, rule: Rule) -> Result<Self> {
+    pub(crate) fn first(site: Site, grid: Grid, rule: Rule) -> Result<Self> {
         let address = |rank| Address { rank: rank as u32, tag: Address::FIRST_TAG };
         let members: Vec<_> = (0..grid.ranks()).map(address).collect();
         let tag = site.endpoint.tag()?;
-        Ok(Self::new(site, tag, &members, grid, rule))
+        Ok(Self::new(Group::new(Arc::new(site), tag, &members, grid), rule))
     }
 
     /// One value from each member, in rank order.
@@ -115,6 +102,12 @@ impl Communicator {
 
 impl fmt::Debug for Communicator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rank {} of the grid {} under the rule {}", self.rank(), self.grid, self.rule)
+        write!(
+            f,
+            "rank {} of the grid {} under the rule {}",
+            self.rank(),
+            self.group.grid,
+            self.turn.rule
+        )
     }
 }

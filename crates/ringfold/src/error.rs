@@ -89,6 +89,8 @@ pub enum ErrorKind {
     Mismatch,
     /// Messages could not be moved, or a peer has gone.
     Transport,
+    /// A GPU or its driver.
+    Device,
 }
 
 impl Error {
@@ -98,6 +100,7 @@ impl Error {
         match self {
             Self::Engine(Engine::UnsuitableOp { .. } | Engine::CustomOp(_)) => ErrorKind::Op,
             Self::Engine(Engine::Mismatch { .. } | Engine::Length { .. }) => ErrorKind::Mismatch,
+            Self::Engine(Engine::Device(_)) => ErrorKind::Device,
             Self::Engine(_) | Self::Mpi(_) => ErrorKind::Transport,
             Self::Setting { .. } | Self::SettingsDiffer { .. } => ErrorKind::Setting,
             Self::Grid(_)

@@ -20,17 +20,23 @@
 //!
 //! Ranks are threads, as here, or the processes of an MPI job: see [`mpi`].
 
+mod call;
 mod collectives;
 mod communicator;
 mod error;
+mod gpu;
+mod group;
 pub mod mpi;
+mod plans;
 mod settings;
 mod site;
 mod threads;
+mod waiting;
 mod workspace;
 
 pub use cartesian::{Grid, GridError};
 pub use communicator::Communicator;
+pub use device::Stream;
 pub use error::{Error, ErrorKind, Result};
 pub use num_complex::Complex;
 pub use ring_core::{

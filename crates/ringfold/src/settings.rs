@@ -21,6 +21,8 @@ pub struct Settings {
     pub transport: Transport,
     /// `RINGFOLD_REPORT`: whether the drop-in says at exit what it did.
     pub report: bool,
+    /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
+    pub cuda_aware: bool,
 }
 
 /// Which grid communicators get.
@@ -59,11 +61,12 @@ const PREFIX: &str = "RINGFOLD_";
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 4] = [
+const VARIABLES: [(&str, Setter); 5] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
     ("RINGFOLD_REPORT", |settings, text| switch(text).map(|on| settings.report = on)),
+    ("RINGFOLD_CUDA_AWARE", |settings, text| switch(text).map(|on| settings.cuda_aware = on)),
 ];
 
 impl Settings {

@@ -2,18 +2,25 @@
 
 use std::sync::{Arc, OnceLock};
 
+use device::Driver;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use ring_core::{LinkCosts, Rank, Tuning};
-use transport::{Address, Endpoint, Wire};
+use ring_core::{LinkCosts, Tuning};
+use transport::{Address, Endpoint};
 
 /// What all of a rank's communicators share.
 pub(crate) struct Site {
     pub endpoint: Arc<Endpoint>,
+    /// Whether any rank of the job could have buffers on a GPU.
+    pub has_gpus: bool,
+    /// The driver on this rank's node.
+    pub driver: Option<&'static dyn Driver>,
+    /// Whether the wire takes device pointers.
+    pub cuda_aware: bool,
     /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
-    nodes: Vec<u32>,
+    pub nodes: Vec<u32>,
     /// The cores that every rank of the job has to itself.
-    cores: usize,
-    helpers: OnceLock<Option<ThreadPool>>,
+    pub cores: usize,
+    pub helpers: OnceLock<Option<ThreadPool>>,
 }
 
 /// Calls from this length on share their copies and folds among a rank's own cores.
@@ -27,10 +34,11 @@ const SHARED_MEMORY: LinkCosts = LinkCosts {
     segment_bytes: 256 << 10,
     in_flight_bytes: 1 << 20,
     widest_merge: 8,
+    one_owner: false,
 };
 
-/// Segments long enough to split among threads.
-const SHARED_MEMORY_THREADED: LinkCosts =
+/// Segments long enough to split among threads, or to repay a copy from a GPU.
+pub(crate) const LONG_SEGMENTS: LinkCosts =
     LinkCosts { segment_bytes: 1 << 20, in_flight_bytes: 4 << 20, ..SHARED_MEMORY };
 
 /// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
@@ -39,18 +47,24 @@ const WIRE: LinkCosts = LinkCosts {
     segment_bytes: 1 << 20,
     in_flight_bytes: 4 << 20,
     widest_merge: 1,
+    one_owner: false,
 };
 
 const WINDOW_BYTES: usize = 4 << 20;
 
 impl Site {
-    pub fn new(endpoint: Arc<Endpoint>, nodes: Vec<u32>, cores: usize) -> Arc<Self> {
-        Arc::new(Self { endpoint, nodes, cores, helpers: OnceLock::new() })
-    }
-
-    /// A rank that reaches all others over `wire`, and knows nothing of where they are.
-    pub fn on_wire(rank: Rank, wire: impl Wire + 'static, crowded: bool) -> Arc<Self> {
-        Self::new(Endpoint::new(rank, None, Some(Box::new(wire)), crowded), Vec::new(), 1)
+    /// A site that knows nothing of nodes, cores or GPUs.
+    pub fn bare(endpoint: Arc<Endpoint>) -> Self {
+        let helpers = OnceLock::new();
+        Self {
+            endpoint,
+            has_gpus: false,
+            driver: None,
+            cuda_aware: false,
+            nodes: vec![],
+            cores: 1,
+            helpers,
+        }
     }
 
     /// The tuning of a communicator, and another for long calls if they can use threads.
@@ -61,7 +75,7 @@ impl Site {
         let neighbours = members.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd);
         let tuning =
             Tuning { neighbours, near: SHARED_MEMORY, far: WIRE, window_bytes: WINDOW_BYTES };
-        (tuning, (self.cores > 1).then_some(Tuning { near: SHARED_MEMORY_THREADED, ..tuning }))
+        (tuning, (self.cores > 1).then_some(Tuning { near: LONG_SEGMENTS, ..tuning }))
     }
 
     /// The threads for long calls, started on first use. A rank that cannot start them works alone.

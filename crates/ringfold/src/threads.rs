@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 
+use device::Driver;
 use transport::{Endpoint, Mailbox, Region};
 
 use crate::site::Site;
@@ -15,6 +16,14 @@ impl Communicator {
     ///
     /// Once a rank has dropped its communicators, those that still wait for it get an error.
     pub fn threads(ranks: usize, settings: &Settings) -> Result<Vec<Self>> {
+        Self::threads_with(ranks, settings, device::cuda::driver())
+    }
+
+    pub(crate) fn threads_with(
+        ranks: usize,
+        settings: &Settings,
+        driver: Option<&'static dyn Driver>,
+    ) -> Result<Vec<Self>> {
         if !(1..=MAX_THREADS).contains(&ranks) {
             return Err(Error::Threads(ranks));
         }
@@ -32,7 +41,9 @@ impl Communicator {
             let mailbox = unsafe { Mailbox::new(region.clone(), rank) };
             let node = (mailbox, (0..ranks).collect());
             let endpoint = Endpoint::new(rank, Some(node), None, ranks > cores);
-            Self::first(Site::new(endpoint, vec![0; ranks], own_cores), grid.clone(), settings.rule)
+            let (nodes, has_gpus) = (vec![0; ranks], driver.is_some());
+            let site = Site { nodes, cores: own_cores, has_gpus, driver, ..Site::bare(endpoint) };
+            Self::first(site, grid.clone(), settings.rule)
         };
         (0..ranks).map(join).collect()
     }

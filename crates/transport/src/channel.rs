@@ -1,6 +1,7 @@
 //! Who can be reached, and how.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Error, Rank, Result};
@@ -35,7 +36,7 @@ pub struct Address {
 pub struct Tag {
     endpoint: Arc<Endpoint>,
     number: u32,
-    reusable: bool,
+    reusable: AtomicBool,
 }
 
 /// One member's view of a communicator.
@@ -91,7 +92,7 @@ impl Endpoint {
                 tags.unused - 1
             }
         };
-        Ok(Tag { endpoint: Arc::clone(self), number, reusable: true })
+        Ok(Tag { endpoint: Arc::clone(self), number, reusable: AtomicBool::new(true) })
     }
 }
 
@@ -109,7 +110,7 @@ impl Tag {
 
 impl Drop for Tag {
     fn drop(&mut self) {
-        if self.reusable {
+        if *self.reusable.get_mut() {
             self.endpoint.tags.lock().freed.push(self.number);
         }
     }
@@ -156,8 +157,8 @@ impl Channel {
     }
 
     /// Keeps its tag from ever being reused: after a failure, stray messages may still bear it.
-    pub fn retire(&mut self) {
-        self.tag.reusable = false;
+    pub fn retire(&self) {
+        self.tag.reusable.store(false, Ordering::Relaxed);
     }
 }
 

@@ -30,21 +30,62 @@ pub(crate) struct Call<'a> {
     pub signature: &'a Signature,
 }
 
-impl LinkState {
-    /// Prepares for a new call.
-    #[inline]
-    pub fn begin(&mut self, channel: &Channel) {
-        if channel.uses_wire() {
-            self.far.begin(channel.size());
-        }
-    }
-}
+/// Bytes of incoming messages that a wire is told of ahead of need.
+const NOTICE_BYTES: usize = 1 << 20;
 
 impl<'a> Link<'a> {
-    /// Resumes the call that `state` has [begun](LinkState::begin).
+    /// Starts a call.
     #[inline]
-    pub fn new(channel: &'a Channel, signature: &'a Signature, state: &'a mut LinkState) -> Self {
+    pub fn begin(channel: &'a Channel, signature: &'a Signature, state: &'a mut LinkState) -> Self {
+        if channel.uses_wire() {
+            state.far.begin(channel.size());
+        }
+        Self::resume(channel, signature, state)
+    }
+
+    /// Goes on with the call that was last begun with `state`.
+    #[inline]
+    pub fn resume(
+        channel: &'a Channel,
+        signature: &'a Signature,
+        state: &'a mut LinkState,
+    ) -> Self {
         Self { call: Call { channel, signature }, state }
+    }
+
+    /// Whether a peer is reached over the wire, which is handed long messages where they are lent.
+    pub fn is_over_wire(&self, peer: Rank) -> bool {
+        matches!(self.call.channel.route(peer).via(), Via::Wire(_))
+    }
+
+    /// Sends a copy of `bytes`, unless there is no room.
+    pub fn try_send(&mut self, to: Rank, bytes: &[u8]) -> Result<bool> {
+        // SAFETY: the bytes are readable, and not lent.
+        unsafe { self.fill_and_send(to, bytes.as_ptr(), bytes.len(), None) }
+    }
+
+    /// Sends `len` bytes, unless there is no room.
+    ///
+    /// # Safety
+    ///
+    /// They must stay unchanged for as long as [`is_reading`](Self::is_reading) says.
+    pub unsafe fn try_lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.fill_and_send(to, data, len, Some(data)) }
+    }
+
+    /// Whether any of these lent bytes were still needed at the last flush.
+    pub fn is_reading(&self, data: *const u8, len: usize) -> bool {
+        self.state.far.is_reading(data..data.wrapping_add(len))
+    }
+
+    /// Withdraws what it can, so that nothing more is written to the caller's buffers.
+    #[cold]
+    pub fn abandon(&mut self) {
+        self.state.near.abandon(self.call);
+        if self.call.channel.uses_wire() {
+            self.state.far.abandon(self.call);
+        }
     }
 
     /// Leaves a call that has ended or will be resumed. A link that is merely dropped, as on an error
@@ -56,13 +97,8 @@ impl<'a> Link<'a> {
 }
 
 impl Drop for Link<'_> {
-    /// Withdraws what it can, so that nothing more is written to the caller's buffers.
-    #[cold]
     fn drop(&mut self) {
-        self.state.near.abandon(self.call);
-        if self.call.channel.uses_wire() {
-            self.state.far.abandon(self.call);
-        }
+        self.abandon();
     }
 }
 
@@ -70,8 +106,8 @@ impl Drop for Link<'_> {
 // slot is held until its message has left. Both are checked to have the length asked for.
 unsafe impl SendRecv for Link<'_> {
     #[inline]
-    fn wants_notice(&self) -> bool {
-        self.call.channel.uses_wire()
+    fn notice_bytes(&self) -> usize {
+        if self.call.channel.uses_wire() { NOTICE_BYTES } else { 0 }
     }
 
     #[inline]
@@ -107,7 +143,7 @@ unsafe impl SendRecv for Link<'_> {
         &mut self,
         to: &[Rank],
         len: usize,
-        lent: bool,
+        lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
         let LinkState { near, far } = self.state;
@@ -119,7 +155,7 @@ unsafe impl SendRecv for Link<'_> {
         if !room {
             self.keep_moving()?;
         } else if over_wire {
-            far.stage(len, lent, slots);
+            far.stage(len, lent.is_some(), slots);
         }
         Ok(room)
     }
@@ -142,6 +178,24 @@ unsafe impl SendRecv for Link<'_> {
 }
 
 impl Link<'_> {
+    unsafe fn fill_and_send(
+        &mut self,
+        to: Rank,
+        data: *const u8,
+        len: usize,
+        lent: Option<*const u8>,
+    ) -> Result<bool> {
+        let mut slots = Vec::new();
+        if !self.reserve(&[to], len, lent, &mut slots)? {
+            return Ok(false);
+        }
+        // SAFETY: the caller vouches for the bytes, and a slot holds as many.
+        unsafe {
+            slots.into_iter().for_each(|slot| slot.copy_from_nonoverlapping(data, len));
+            self.send(&[to], len, lent).map(|()| true)
+        }
+    }
+
     /// Whatever a rank waits for, its peers may be waiting for something else of it.
     #[inline]
     fn keep_moving(&mut self) -> Result<()> {

@@ -3,8 +3,6 @@
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
-use ring_core::Result;
-
 use crate::Endpoint;
 
 /// One stretch of waiting for a peer.
@@ -25,27 +23,25 @@ const NAP: Duration = Duration::from_micros(200);
 impl Waiting {
     /// Passes a moment between two polls.
     #[inline]
-    pub fn pause(&mut self, endpoint: &Endpoint) -> Result<()> {
+    pub fn pause(&mut self, endpoint: &Endpoint) {
         self.polls = self.polls.wrapping_add(1);
         if endpoint.crowded || self.polls.is_multiple_of(POLLS_PER_LOOK) {
             return self.look_around(endpoint);
         }
         hint::spin_loop();
-        Ok(())
     }
 
     #[cold]
-    fn look_around(&mut self, endpoint: &Endpoint) -> Result<()> {
+    fn look_around(&mut self, endpoint: &Endpoint) {
         let waited = self.since.get_or_insert_with(Instant::now).elapsed();
         match &endpoint.wire {
             // The peer may be stuck in a send that only this rank's MPI can complete.
-            Some(wire) => wire.progress()?,
+            Some(wire) => wire.progress(),
             None if waited > NAP_AFTER => thread::sleep(NAP),
             None => {}
         }
         if endpoint.crowded || waited > YIELD_AFTER {
             thread::yield_now();
         }
-        Ok(())
     }
 }

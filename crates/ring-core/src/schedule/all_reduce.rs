@@ -52,8 +52,8 @@ impl Writer<'_> {
         }
         let (ring, inner) = (&rings[0], &rings[1..]);
         let call = self.call;
-        let input = |position| call.block(from, &ring.chunk(&span, position));
-        let output = |position| call.block(Output, &ring.chunk(&span, position));
+        let input = |position| call.block(from, &ring.chunk(call.rule, &span, position));
+        let output = |position| call.block(Output, &ring.chunk(call.rule, &span, position));
         let next = [ring.member(ring.position + 1)];
 
         match call.rule {
@@ -61,7 +61,7 @@ impl Writer<'_> {
             Rule::Ordered => {
                 let own = output(ring.position).place;
                 self.ring_reduce_scatter(ring, input, own);
-                self.nested(inner, Output, ring.chunk(&span, ring.position));
+                self.nested(inner, Output, ring.chunk(call.rule, &span, ring.position));
                 self.ring_all_gather(ring, own, output);
             }
             Rule::Relay if inner.is_empty() => {

@@ -55,6 +55,18 @@ impl Schedule<'_> {
         windows.max(1)
     }
 
+    /// The length of the caller's input.
+    #[inline]
+    pub fn input_bytes(&self) -> usize {
+        self.bytes(self.collective == Collective::AllGather)
+    }
+
+    /// The length of the caller's output.
+    #[inline]
+    pub fn output_bytes(&self) -> usize {
+        self.bytes(self.collective == Collective::ReduceScatter)
+    }
+
     /// Replaces `plan` with the plan for window `index` of [`windows`](Self::windows).
     pub fn write(&self, index: usize, plan: &mut Plan) {
         plan.clear();
@@ -65,6 +77,12 @@ impl Schedule<'_> {
             Collective::AllGather => writer.all_gather(),
         }
         plan.seal();
+    }
+
+    #[inline]
+    fn bytes(&self, own_chunk: bool) -> usize {
+        let count = if own_chunk { self.chunks[self.topology.rank()].len() } else { self.count };
+        count * self.element_bytes
     }
 
     fn block(&self, buffer: Buffer, elements: &Range<usize>) -> Block {

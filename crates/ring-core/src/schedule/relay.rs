@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::Writer;
 use crate::Rank;
+use crate::Rule::Relay;
 use crate::plan::Buffer::{self, Output};
 use crate::plan::{NewStep, Source, Term};
 use crate::topology::{Ring, nested_merges};
@@ -23,11 +24,11 @@ impl Writer<'_> {
         let (previous, next) = neighbours(ring);
         let call = self.call;
         self.plan.round(self.whole_elements(ring.segment_bytes(1)));
-        let raw = call.block(from, &ring.chunk(span, ring.position));
+        let raw = call.block(from, &ring.chunk(Relay, span, ring.position));
         self.plan.copy(raw.bytes, raw.place).send([next]);
 
         let add_own_term = |position: usize| {
-            let own = call.block(from, &ring.chunk(span, position));
+            let own = call.block(from, &ring.chunk(Relay, span, position));
             let terms = [(previous, 0), (own.place.into(), 1)];
             (own.bytes, terms.map(|(source, merges)| Term { source, merges }))
         };
@@ -42,8 +43,9 @@ impl Writer<'_> {
     pub(super) fn relay_circulate(&mut self, ring: &Ring, span: &Range<usize>) {
         let (previous, next) = neighbours(ring);
         for hops in 1..ring.size {
-            let chunk =
-                self.call.block(Output, &ring.chunk(span, ring.position + 1 + ring.size - hops));
+            let chunk = self
+                .call
+                .block(Output, &ring.chunk(Relay, span, ring.position + 1 + ring.size - hops));
             let onward = (hops + 1 < ring.size).then_some(next);
             self.plan.copy(chunk.bytes, previous).store(chunk.place).send(onward);
         }
@@ -52,7 +54,7 @@ impl Writer<'_> {
 
 /// The chunk of `span` whose sum ends at this rank.
 pub(super) fn finished_chunk(ring: &Ring, span: &Range<usize>) -> Range<usize> {
-    ring.chunk(span, ring.position + 1)
+    ring.chunk(Relay, span, ring.position + 1)
 }
 
 /// Cuts `part` of `span` into the runs of elements that share a tree. Each comes with the rank at
@@ -67,7 +69,7 @@ pub(super) fn pieces(
             let (mut chunk, mut origin) = (span.clone(), 0);
             for ring in rings {
                 let position = (start - chunk.start) / chunk.len().div_ceil(ring.size);
-                chunk = ring.chunk(&chunk, position);
+                chunk = ring.chunk(Relay, &chunk, position);
                 origin += position * ring.stride;
             }
             (start..chunk.end.min(part.end), origin)

@@ -13,6 +13,7 @@ use libmpi::{Comm, Mpi};
 use ring_core::Rule;
 use transport::{Endpoint, MpiWire};
 
+use crate::group::Group;
 use crate::site::Site;
 use crate::{Communicator, Error, Result, Settings};
 
@@ -47,7 +48,10 @@ impl Job {
         };
         let topology = self.mpi.cartesian_extents(comm)?.map(Grid::new).transpose()?;
         let grid = self.settings.procs.grid(members.len(), topology)?;
-        Ok(Communicator::new(Arc::clone(&self.site), tag, &members, grid, self.settings.rule))
+        Ok(Communicator::new(
+            Group::new(Arc::clone(&self.site), tag, &members, grid),
+            self.settings.rule,
+        ))
     }
 
     /// As [`communicator`](Self::communicator), with a set-up of its own. Collective.
@@ -66,6 +70,7 @@ impl Job {
         struct Member {
             node: u32,
             cores: u32,
+            has_gpu: u32,
         }
 
         let mut everyone = errand(mpi, MpiWire::copy_of(mpi, comm)?)?;
@@ -75,13 +80,25 @@ impl Job {
         let node = node::meet(mpi, private, settings.transport)?;
 
         let first_neighbour = node.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]);
-        let own = Member { node: first_neighbour as u32, cores: node.own_cores as u32 };
+        let driver = device::cuda::driver();
+        let own = Member {
+            node: first_neighbour as u32,
+            cores: node.own_cores as u32,
+            has_gpu: driver.is_some().into(),
+        };
         let members = everyone.gather_from_each(own)?;
         let nodes = members.iter().map(|member| member.node).collect();
         let cores = members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores));
 
         let endpoint = Endpoint::new(rank, node.mailbox, Some(Box::new(wire)), node.crowded);
-        let site = Site::new(endpoint, nodes, cores as usize);
+        let site = Arc::new(Site {
+            nodes,
+            cores: cores as usize,
+            has_gpus: members.iter().any(|member| member.has_gpu == 1),
+            driver,
+            cuda_aware: settings.cuda_aware,
+            ..Site::bare(endpoint)
+        });
         Ok(Self { mpi, private, site, settings: settings.clone() })
     }
 }
@@ -108,7 +125,8 @@ impl Communicator {
 fn errand(mpi: &'static Mpi, wire: MpiWire) -> Result<Communicator> {
     let (rank, size) = (mpi.rank(wire.comm())?, mpi.size(wire.comm())?);
     // Nothing is known about cores yet, and yielding one that is free costs little.
-    Communicator::first(Site::on_wire(rank, wire, true), Grid::for_ranks(size), Rule::Ordered)
+    let endpoint = Endpoint::new(rank, None, Some(Box::new(wire)), true);
+    Communicator::first(Site::bare(endpoint), Grid::for_ranks(size), Rule::Ordered)
 }
 
 /// Fails on every rank unless all have rank 0's settings.

@@ -45,7 +45,7 @@ pub trait Wire: Send + Sync {
     fn forget_send(&self, ticket: Ticket);
 
     /// Lets traffic that is not ringfold's make progress.
-    fn progress(&self) -> Result<()>;
+    fn progress(&self);
 
     /// The largest tag that it can carry.
     fn largest_tag(&self) -> u32;

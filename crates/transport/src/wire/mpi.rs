@@ -73,8 +73,9 @@ impl Wire for MpiWire {
         self.mpi.forget(Request(ticket.0)).ok();
     }
 
-    fn progress(&self) -> Result<()> {
-        self.mpi.iprobe(self.comm, UNUSED_TAG).map(drop).map_err(failure)
+    fn progress(&self) {
+        // A failure here is of the program's own traffic, and its own calls will report it.
+        self.mpi.iprobe(self.comm, UNUSED_TAG).ok();
     }
 
     fn largest_tag(&self) -> u32 {

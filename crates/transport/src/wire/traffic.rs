@@ -6,6 +6,7 @@
 //! until it has accepted the sender's greeting, so it never takes in data of another call.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::{mem, ptr};
 
 use bytemuck::{Pod, Zeroable};
@@ -56,6 +57,7 @@ struct Contact {
 
 struct Outgoing {
     member: Rank,
+    data: *const u8,
     ticket: Ticket,
     buffer: Option<Held>,
 }
@@ -171,6 +173,11 @@ impl Traffic {
         Ok(())
     }
 
+    /// Whether a send that starts within `bytes` has yet to complete.
+    pub fn is_reading(&self, bytes: Range<*const u8>) -> bool {
+        self.outgoing.iter().any(|send| bytes.contains(&send.data))
+    }
+
     /// Whether every send has completed.
     #[inline]
     pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
@@ -254,6 +261,9 @@ impl Traffic {
     }
 
     pub fn abandon(&mut self, call: Call<'_>) {
+        if self.incoming.is_empty() && self.outgoing.is_empty() && self.staged.is_none() {
+            return;
+        }
         for message in self.incoming.drain(..) {
             if let Stage::Greeting(ticket, _) | Stage::Bare(ticket) = message.stage {
                 call.wire().cancel_receive(ticket);
@@ -280,7 +290,7 @@ impl Traffic {
         // SAFETY: the caller keeps the bytes until `flush` has seen the send end.
         let ticket = unsafe { call.wire().send(to.at, to.tag, data, len)? };
         let buffer = buffer.map(|held| self.staging.share(held));
-        self.outgoing.push(Outgoing { member: to.member, ticket, buffer });
+        self.outgoing.push(Outgoing { member: to.member, data, ticket, buffer });
         self.contacts[to.member].outgoing += 1;
         Ok(())
     }

@@ -13,6 +13,7 @@ pub const COSTS: LinkCosts = LinkCosts {
     segment_bytes: 64 << 10,
     in_flight_bytes: 1 << 20,
     widest_merge: 8,
+    one_owner: false,
 };
 
 pub fn tuning(costs: LinkCosts) -> Tuning {
@@ -97,8 +98,6 @@ impl Arguments {
         input: Option<Vec<u8>>,
         output: Vec<u8>,
     ) -> Call {
-        let mut link = LinkState::default();
-        link.begin(channel);
         Call {
             arguments: self.clone(),
             topology: Topology::new(&self.extents, rank, self.tuning),
@@ -109,7 +108,7 @@ impl Arguments {
             window: 0,
             plan: Plan::default(),
             executor: Executor::default(),
-            link,
+            link: LinkState::default(),
             scratch: AlignedBytes::default(),
         }
     }
@@ -125,7 +124,8 @@ impl Call {
         let signature = Signature::new(0, &schedule, reduction);
         let mut working = AlignedBytes::default();
         let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut self.written);
-        let mut link = Link::new(&self.channel, &signature, &mut self.link);
+        let open = if self.window == 0 { Link::begin } else { Link::resume };
+        let mut link = open(&self.channel, &signature, &mut self.link);
         loop {
             let output = self.output.as_mut_ptr();
             let input = self.input.as_ref().map_or(output.cast_const(), Vec::as_ptr);

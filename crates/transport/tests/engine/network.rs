@@ -75,9 +75,7 @@ impl Wire for Port {
         self.0.withdraw(ticket);
     }
 
-    fn progress(&self) -> Result<()> {
-        Ok(())
-    }
+    fn progress(&self) {}
 
     fn largest_tag(&self) -> u32 {
         u32::MAX - 1

@@ -17,14 +17,19 @@ fn extents() -> impl Strategy<Value = Vec<usize>> {
 
 fn costs() -> impl Strategy<Value = LinkCosts> {
     // Segments of 8 bytes cannot hold a complex double, and those of 5000 outgrow a greeting.
-    (select(&[0, 64, 1 << 20]), select(&[8, 100, 5000]), select(&[1, 4, 8])).prop_map(
-        |(message_bytes, segment_bytes, widest_merge)| LinkCosts {
+    (
+        select(&[0, 64, 1 << 20]),
+        select(&[8, 100, 5000]),
+        select(&[1, 4, 8]),
+        prop::bool::weighted(0.2),
+    )
+        .prop_map(|(message_bytes, segment_bytes, widest_merge, one_owner)| LinkCosts {
             message_bytes,
             segment_bytes,
             widest_merge,
+            one_owner,
             ..COSTS
-        },
-    )
+        })
 }
 
 fn tunings() -> impl Strategy<Value = Tuning> {

@@ -1,0 +1,129 @@
+//! How ranks decide, before a long call, which way its data will go.
+//!
+//! Ranks may hold their buffers in any kinds of memory, and have any amount of it to spare. Yet both
+//! ends of a link, and all members of a ring, must choose alike. So each makes an offer, and all act
+//! on the least of them.
+
+use bytemuck::{Pod, Zeroable};
+use ring_core::{Rank, Result};
+
+use crate::{Context, Gpu, Identity, Shared};
+
+/// What a rank can do in one call. Offers combine by taking the least of each field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Offer {
+    /// 1 if its buffers are on the host.
+    on_host: u64,
+    /// 1 if kernels can reach all its buffers.
+    has_kernels: u64,
+    /// 1 if it knows its [`Neighbourhood`].
+    surveyed: u64,
+    /// The size of its arena, or `u64::MAX` if it needs none.
+    arena_bytes: u64,
+}
+
+/// What all ranks do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Terms {
+    /// No GPU is involved.
+    Host,
+    /// Messages pass through host memory.
+    Staged,
+    /// They must first learn their [`Neighbourhood`], then make new offers.
+    Survey,
+    /// Neighbours use each other's device memory, and all other messages are staged.
+    Mapped {
+        /// The least device scratch that any rank has, of those that need some.
+        arena_bytes: Option<usize>,
+    },
+}
+
+/// What a rank shows its neighbours in a survey: who it is, and some memory for them to try.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Card {
+    identity: Identity,
+    sample: Shared,
+    has_sample: u64,
+}
+
+/// The GPUs of a rank's neighbours: the ranks in its aligned group on its node.
+#[derive(Clone, Debug)]
+pub struct Neighbourhood {
+    context: Context,
+    /// The lowest rank of the group.
+    pub(crate) first: Rank,
+    pub(crate) identities: Vec<Identity>,
+    /// Whether all ranks, in every group, can map their neighbours' memory.
+    pub mappable: bool,
+    /// Whether every group is several processes on one GPU, which runs only one of them at a time.
+    pub takes_turns: bool,
+}
+
+impl Offer {
+    /// From a rank whose buffers are on the host.
+    pub const HOST: Self = Self { on_host: 1, ..Self::STAGED };
+    /// From a rank on a GPU whose memory its neighbours will not map.
+    pub const STAGED: Self = Self { on_host: 0, has_kernels: 0, surveyed: 1, arena_bytes: 0 };
+    /// From a rank on a GPU that has not met its neighbours in this context.
+    pub const SURVEY: Self = Self { has_kernels: 1, surveyed: 0, ..Self::STAGED };
+
+    /// From a rank that can map its neighbours' memory, and has an arena of this size if it needs one.
+    pub fn mapped(arena_bytes: Option<usize>) -> Self {
+        let arena_bytes = arena_bytes.map_or(u64::MAX, |bytes| bytes as u64);
+        Self { on_host: 0, has_kernels: 1, surveyed: 1, arena_bytes }
+    }
+
+    /// What follows from this, the least of all offers.
+    pub fn terms(self) -> Terms {
+        match self {
+            Self { on_host: 1, .. } => Terms::Host,
+            Self { has_kernels: 0, .. } => Terms::Staged,
+            Self { surveyed: 0, .. } => Terms::Survey,
+            Self { arena_bytes: 0, .. } => Terms::Staged,
+            Self { arena_bytes: u64::MAX, .. } => Terms::Mapped { arena_bytes: None },
+            Self { arena_bytes, .. } => Terms::Mapped { arena_bytes: Some(arena_bytes as usize) },
+        }
+    }
+}
+
+impl Card {
+    /// A rank's card.
+    pub fn of(gpu: &mut Gpu) -> Result<Self> {
+        let identity = gpu.device.identity();
+        let stranger = Identity { process: !identity.process, ..identity };
+        let sample = gpu.sample()?.and_then(|sample| gpu.device.share(sample, &stranger));
+        let has_sample = sample.is_some().into();
+        Ok(Self { identity, sample: sample.unwrap_or(Shared::zeroed()), has_sample })
+    }
+}
+
+impl Neighbourhood {
+    /// What `rank` finds, given every rank's card. Its `mappable` and `takes_turns` hold for its own
+    /// group only, until the caller has combined them with all other ranks'.
+    pub fn survey(gpu: &mut Gpu, cards: &[Card], rank: Rank, neighbours: usize) -> Self {
+        let first = rank - rank % neighbours;
+        let (own, group) = (cards[rank].identity, &cards[first..first + neighbours]);
+        let maps = |card: &Card| {
+            card.identity == own
+                || card.has_sample == 1 && gpu.device.map(&card.sample, &card.identity).is_some()
+        };
+        let mappable = group.iter().all(maps);
+        gpu.device.unmap_all();
+        let identities: Vec<_> = group.iter().map(|card| card.identity).collect();
+        let takes_turns = identities.iter().all(|other| other.gpu == own.gpu)
+            && identities.iter().any(|other| *other != own);
+        Self { context: gpu.context(), first, identities, mappable, takes_turns }
+    }
+
+    /// Whether it was surveyed from this GPU's context.
+    pub fn is_of(&self, gpu: &Gpu) -> bool {
+        self.context == gpu.context()
+    }
+
+    /// Whether every neighbour can map the buffer at `address`.
+    pub fn can_share(&self, gpu: &mut Gpu, address: *const u8) -> bool {
+        self.identities.iter().all(|peer| gpu.device.share(address, peer).is_some())
+    }
+}

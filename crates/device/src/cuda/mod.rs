@@ -1,0 +1,53 @@
+//! NVIDIA's GPUs, through the CUDA driver that the program itself has loaded.
+
+mod context;
+mod device;
+mod kernel;
+mod library;
+mod peers;
+mod pointer;
+mod timeline;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use ring_core::Result;
+
+use crate::{Context, Device, Driver, Location, Stream};
+use context::Current;
+use library::cuda;
+
+/// The driver, if this machine has one. Asking loads nothing.
+pub fn driver() -> Option<&'static dyn Driver> {
+    // The second is how WSL shows a GPU.
+    static INSTALLED: LazyLock<bool> =
+        LazyLock::new(|| ["/dev/nvidiactl", "/dev/dxg"].iter().any(|file| Path::new(file).exists()));
+    INSTALLED.then_some(&Cuda)
+}
+
+struct Cuda;
+
+impl Driver for Cuda {
+    fn locate(&self, address: *const u8) -> Location {
+        if library::is_loaded() { pointer::Attributes::of(address).location() } else { Location::Pageable }
+    }
+
+    fn wait_for(&self, context: Context, stream: Stream) -> Result<()> {
+        let _current = Current::enter(context)?;
+        // SAFETY: the stream is the program's, in this context.
+        Ok(unsafe { cuda!(cuStreamSynchronize(stream.0 as _)) }?)
+    }
+
+    unsafe fn copy(&self, context: Context, stream: Stream, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
+        let _current = Current::enter(context)?;
+        // SAFETY: the caller vouches for the pointers, and the copy ends before this returns.
+        unsafe {
+            cuda!(cuMemcpyAsync(to as _, from as _, len, stream.0 as _))?;
+            Ok(cuda!(cuStreamSynchronize(stream.0 as _))?)
+        }
+    }
+
+    fn open(&self, context: Context) -> Result<Box<dyn Device>> {
+        Ok(Box::new(device::Gpu::open(context)?))
+    }
+}

@@ -1,0 +1,171 @@
+//! What ringfold needs from a GPU's driver. CUDA provides it, and so does the tests' stand-in.
+//!
+//! All memory shares one address space, so a pointer is a pointer wherever it points.
+
+use bytemuck::{Pod, Zeroable};
+use ring_core::{Op, Operand, Result, Type};
+
+/// A family of GPUs.
+pub trait Driver: Sync {
+    /// What an address points to. It must be quick, and start nothing that the program has not.
+    fn locate(&self, address: *const u8) -> Location;
+
+    /// Waits for all that the program has queued on `stream`.
+    fn wait_for(&self, context: Context, stream: Stream) -> Result<()>;
+
+    /// Copies `len` bytes after all that the program has queued on `stream`, and waits for that.
+    ///
+    /// # Safety
+    ///
+    /// Both pointers must be valid for `len` bytes, in memory of any kind, and not overlap.
+    unsafe fn copy(
+        &self,
+        context: Context,
+        stream: Stream,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()>;
+
+    /// Opens private queues in a context.
+    fn open(&self, context: Context) -> Result<Box<dyn Device>>;
+}
+
+/// The kind of memory at an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Ordinary memory, which a GPU can copy but not compute on.
+    Pageable,
+    /// Host memory that queued GPU work may be using.
+    Pinned(Context),
+    /// Memory that the CPU cannot or should not touch: plain, pool, virtual or managed.
+    Device(Context),
+}
+
+/// The part of a GPU that one process uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Context {
+    /// The driver's handle.
+    pub handle: usize,
+    /// Never reused in this process, unlike the handle.
+    pub id: u64,
+}
+
+/// A stream of the program's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stream(pub usize);
+
+impl Stream {
+    /// The default stream.
+    pub const DEFAULT: Self = Self(0);
+}
+
+/// Private queues, kernels and memory in one context. Dropping it frees all that it has allocated,
+/// unless the context has gone first.
+pub trait Device: Send {
+    /// Who this is.
+    fn identity(&self) -> Identity;
+
+    /// Allocates `len` bytes that kernels can use, or returns `None` if there is no room.
+    fn allocate(&mut self, space: Space, len: usize) -> Result<Option<*mut u8>>;
+
+    /// Frees an allocation.
+    ///
+    /// # Safety
+    ///
+    /// It must stem from [`allocate`](Self::allocate), and no queue or peer may still use it.
+    unsafe fn free(&mut self, address: *mut u8);
+
+    /// Queues a copy between memory of any kinds.
+    ///
+    /// # Safety
+    ///
+    /// Both pointers must be valid for `len` bytes until it has run, and not overlap.
+    unsafe fn copy(&mut self, queue: Queue, from: *const u8, to: *mut u8, len: usize)
+    -> Result<()>;
+
+    /// Queues on [`Queue::Main`] what [`Memory::fold`](ring_core::Memory::fold) does, with the CPU's
+    /// bits. Without a `reduction`, it copies its one operand. Returns false, having done nothing, if
+    /// the fold is too wide for a kernel or the kernels cannot be loaded.
+    ///
+    /// # Safety
+    ///
+    /// As for that method, until it has run. No pointer may be to pageable memory.
+    unsafe fn fold(
+        &mut self,
+        reduction: Option<(Type, Op)>,
+        operands: &[Operand],
+        to: &[*mut u8],
+        len: usize,
+    ) -> Result<bool>;
+
+    /// The end of what is in a queue now. If nothing has been queued since the last mark, the GPU is
+    /// not touched, because another process may have its turn on it.
+    fn mark(&mut self, queue: Queue) -> Result<Mark>;
+
+    /// Whether all before a mark has run, and can be seen by the CPU and by peers.
+    fn reached(&mut self, mark: Mark) -> Result<bool>;
+
+    /// A name for `address` under which `peer`, on this node, can [`map`](Self::map) it and the rest
+    /// of its allocation. `None` for memory that cannot be shared with that peer.
+    fn share(&mut self, address: *const u8, peer: &Identity) -> Option<Shared>;
+
+    /// The address at which kernels here can use memory that `peer` has shared, until
+    /// [`unmap_all`](Self::unmap_all). `None` if they cannot.
+    fn map(&mut self, shared: &Shared, peer: &Identity) -> Option<*mut u8>;
+
+    /// Lets go of all that peers have shared. No queue may still use it.
+    fn unmap_all(&mut self);
+}
+
+/// Where an allocation lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// On the GPU. It can be shared with any peer that can map memory at all.
+    Device,
+    /// On the host.
+    Pinned,
+}
+
+/// One of a device's queues. Each runs in order, and they run independently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    /// Kernels, and copies that the plan asks for.
+    Main,
+    /// Copies of messages that have arrived on the host.
+    Upload,
+}
+
+/// A point in a queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    /// Which queue.
+    pub queue: Queue,
+    /// It grows with each mark that follows new work. Zero is always reached.
+    pub number: u64,
+}
+
+/// Tells how two ranks of a node are related.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Identity {
+    /// The physical GPU.
+    pub gpu: [u8; 16],
+    /// A random number that the threads of a process have in common.
+    pub process: u64,
+    /// The context in that process.
+    pub context: Context,
+}
+
+/// An address in a form that can be sent to a peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Shared {
+    /// The address in its owner's process.
+    pub address: usize,
+    /// Its distance from the start of its allocation.
+    pub offset: usize,
+    /// The driver's name for that allocation, for another process.
+    pub handle: [u8; 64],
+}

@@ -1,0 +1,138 @@
+//! Messages between device buffers, on top of a link that can only carry host memory.
+
+mod mapped;
+mod staged;
+
+use std::cell::RefCell;
+
+use ring_core::{Rank, Result, SendRecv};
+use transport::Link;
+
+use crate::{Gpu, Neighbourhood};
+use mapped::Mapped;
+use staged::Staged;
+
+/// One call's traffic for a rank whose buffers are on a GPU.
+///
+/// With a neighbour, data stays on the GPUs and the host link carries only notes about it. With any
+/// other peer, it passes through pinned memory as ordinary messages, so that peer need not know.
+pub struct DeviceLink<'a> {
+    gpu: &'a RefCell<Gpu>,
+    host: Link<'a>,
+    mapped: Mapped,
+    staged: Staged,
+}
+
+/// What both halves work with.
+struct Means<'a, 'b> {
+    gpu: &'a mut Gpu,
+    host: &'a mut Link<'b>,
+}
+
+impl<'a> DeviceLink<'a> {
+    /// A link that maps the memory of `neighbours`, if all ranks have agreed to. If `aware`, the
+    /// host link's wire takes device pointers.
+    pub fn new(
+        gpu: &'a RefCell<Gpu>,
+        host: Link<'a>,
+        neighbours: Option<&Neighbourhood>,
+        aware: bool,
+    ) -> Self {
+        Self { gpu, host, mapped: Mapped::new(neighbours), staged: Staged::new(aware) }
+    }
+
+    /// Ends a call that has flushed all it sent. Returns whether every neighbour has let go of this
+    /// rank's memory, which the program may free as soon as the call returns.
+    pub fn close(&mut self) -> Result<bool> {
+        self.mapped.close(&mut self.gpu.borrow_mut())?;
+        Ok(self.flush()? && self.mapped.is_closed())
+    }
+
+    fn with<T>(
+        &mut self,
+        act: impl FnOnce(&mut Mapped, &mut Staged, &mut Means<'_, 'a>) -> Result<T>,
+    ) -> Result<T> {
+        let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
+        act(&mut self.mapped, &mut self.staged, means)
+    }
+
+    /// Passes on whatever the GPU has finished, and takes in whatever has arrived.
+    fn pump(&mut self) -> Result<()> {
+        self.with(|mapped, staged, means| mapped.pump(means).and_then(|()| staged.pump(means)))
+    }
+}
+
+impl Drop for DeviceLink<'_> {
+    /// After a failure, lets queued work end before its buffers go away.
+    fn drop(&mut self) {
+        self.host.abandon();
+        let gpu = &mut *self.gpu.borrow_mut();
+        // A GPU that cannot even be asked runs nothing more.
+        gpu.drain().ok();
+        gpu.device.unmap_all();
+    }
+}
+
+// SAFETY: every pointer given out is to a leased buffer or to a neighbour's shared memory. Leases
+// last until the queue has passed their last use, and a neighbour waits for a note that says so.
+unsafe impl SendRecv for DeviceLink<'_> {
+    /// A neighbour cannot send until it knows where to, so the whole round is announced.
+    fn notice_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
+        self.with(|mapped, staged, means| match mapped.reaches(from) {
+            true => mapped.expect(means.gpu, from, into),
+            false => staged.expect(from, len, into),
+        })
+    }
+
+    fn receive(&mut self, from: Rank, _: usize) -> Result<Option<*const u8>> {
+        self.pump()?;
+        self.with(|mapped, staged, means| match mapped.reaches(from) {
+            true => mapped.receive(means.gpu, from),
+            false => staged.receive(means.gpu),
+        })
+    }
+
+    fn release(&mut self) -> Result<()> {
+        self.with(|mapped, staged, means| {
+            mapped.release(means.gpu).and_then(|()| staged.release(means.gpu))
+        })
+    }
+
+    fn reserve(
+        &mut self,
+        to: &[Rank],
+        len: usize,
+        lent: Option<*const u8>,
+        slots: &mut Vec<*mut u8>,
+    ) -> Result<bool> {
+        self.pump()?;
+        self.with(|mapped, staged, means| {
+            let (near, far): (Vec<_>, Vec<_>) = to.iter().partition(|&&peer| mapped.reaches(peer));
+            if !staged.has_room(&far) || !mapped.reserve(means.gpu, &near, len, lent, slots)? {
+                return Ok(false);
+            }
+            staged.reserve(means, &far, len, lent, slots).map(|()| true)
+        })
+    }
+
+    unsafe fn send(&mut self, _: &[Rank], _: usize, _: Option<*const u8>) -> Result<()> {
+        self.with(|mapped, staged, means| {
+            mapped.send(means.gpu).and_then(|()| staged.send(means.gpu))
+        })?;
+        self.pump()
+    }
+
+    fn flush(&mut self) -> Result<bool> {
+        self.pump()?;
+        self.with(|mapped, staged, means| {
+            Ok(means.host.flush()?
+                && mapped.is_flushed()
+                && staged.is_flushed()
+                && means.gpu.is_idle()?)
+        })
+    }
+}

@@ -1,0 +1,316 @@
+//! A memory space that behaves like a GPU where it matters, for tests on machines without one.
+//!
+//! The CPU cannot touch its memory: a device address has a high bit set, so a stray access faults.
+//! Queued work runs late, and only when asked about. Memory of another rank is out of reach unless it
+//! is mapped, and must not be freed while it is.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytemuck::Zeroable;
+use ring_core::{AlignedBytes, Host, Memory, Op, Operand, Reduction, Result, Type};
+
+use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
+
+/// The driver.
+pub struct StandIn;
+
+/// A process on a GPU, as a test describes it.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    context: Context,
+}
+
+/// What a [`Machine`] is like.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    /// Which GPU it uses.
+    pub gpu: u8,
+    /// The largest device allocation that ringfold can get.
+    pub spare_bytes: usize,
+    /// Whether it can map other processes' memory.
+    pub maps: bool,
+    /// Whether its kernels load.
+    pub kernels: bool,
+}
+
+/// Device memory that a test owns.
+pub struct Buffer(*mut u8);
+
+struct Allocation {
+    bytes: Vec<u8>,
+    location: Location,
+    shareable: bool,
+    mappings: usize,
+}
+
+const ON_DEVICE: usize = 1 << 55;
+
+static MACHINES: Mutex<BTreeMap<u64, Traits>> = Mutex::new(BTreeMap::new());
+static ALLOCATIONS: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    static CROSSED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// The bytes that have crossed between host and device on this thread, since it last asked.
+pub fn bytes_crossed() -> usize {
+    CROSSED.take()
+}
+
+/// The address at which the CPU can reach any memory, as a GPU-aware network would.
+pub fn behind(address: *const u8) -> *mut u8 {
+    (address as usize & !ON_DEVICE) as *mut u8
+}
+
+impl Machine {
+    /// A new process.
+    pub fn new(traits: Traits) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        MACHINES.lock().unwrap().insert(id, traits);
+        Self { context: Context { handle: 1, id } }
+    }
+
+    /// Puts `bytes` on its GPU, in memory that other processes can map or cannot.
+    pub fn upload(self, bytes: &[u8], shareable: bool) -> Buffer {
+        Buffer(allocate(self.context, Space::Device, bytes.to_vec(), shareable))
+    }
+}
+
+impl Buffer {
+    /// Its device address.
+    pub fn address(&self) -> *mut u8 {
+        self.0
+    }
+
+    /// Its contents.
+    pub fn download(&self) -> Vec<u8> {
+        with_allocation(self.0, |_, allocation| {
+            allocation.bytes[..allocation.bytes.len() - 1].to_vec()
+        })
+        .unwrap()
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        free(self.0);
+    }
+}
+
+impl Driver for StandIn {
+    fn locate(&self, address: *const u8) -> Location {
+        with_allocation(address, |_, allocation| allocation.location).unwrap_or(Location::Pageable)
+    }
+
+    fn wait_for(&self, _: Context, _: Stream) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn copy(
+        &self,
+        _: Context,
+        _: Stream,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        Work { reduction: None, operands: vec![(from as usize, 0)], to: vec![to as usize], len }
+            .run()
+    }
+
+    fn open(&self, context: Context) -> Result<Box<dyn Device>> {
+        let traits = MACHINES.lock().unwrap()[&context.id];
+        let queues = Default::default();
+        Ok(Box::new(Queues { context, traits, queues, owned: vec![], mapped: vec![] }))
+    }
+}
+
+struct Queues {
+    context: Context,
+    traits: Traits,
+    /// For each queue, how much has run and what has not.
+    queues: [(u64, VecDeque<Work>); 2],
+    owned: Vec<usize>,
+    mapped: Vec<usize>,
+}
+
+struct Work {
+    reduction: Option<(Type, Op)>,
+    operands: Vec<(usize, u8)>,
+    to: Vec<usize>,
+    len: usize,
+}
+
+impl Device for Queues {
+    fn identity(&self) -> Identity {
+        Identity { gpu: [self.traits.gpu; 16], process: self.context.id, context: self.context }
+    }
+
+    fn allocate(&mut self, space: Space, len: usize) -> Result<Option<*mut u8>> {
+        let fits = space == Space::Pinned || len <= self.traits.spare_bytes;
+        let address =
+            fits.then(|| allocate(self.context, space, vec![0; len], space == Space::Device));
+        self.owned.extend(address.map(|address| address as usize));
+        Ok(address)
+    }
+
+    unsafe fn free(&mut self, address: *mut u8) {
+        self.owned.retain(|&owned| owned != address as usize);
+        free(address);
+    }
+
+    unsafe fn copy(
+        &mut self,
+        queue: Queue,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        self.push(
+            queue,
+            Work {
+                reduction: None,
+                operands: vec![(from as usize, 0)],
+                to: vec![to as usize],
+                len,
+            },
+            false,
+        );
+        Ok(())
+    }
+
+    unsafe fn fold(
+        &mut self,
+        reduction: Option<(Type, Op)>,
+        operands: &[Operand],
+        to: &[*mut u8],
+        len: usize,
+    ) -> Result<bool> {
+        let operands =
+            operands.iter().map(|operand| (operand.data as usize, operand.merges)).collect();
+        let to = to.iter().map(|&target| target as usize).collect();
+        if self.traits.kernels {
+            self.push(Queue::Main, Work { reduction, operands, to, len }, true);
+        }
+        Ok(self.traits.kernels)
+    }
+
+    fn mark(&mut self, queue: Queue) -> Result<Mark> {
+        let (done, waiting) = &self.queues[queue as usize];
+        Ok(Mark { queue, number: done + waiting.len() as u64 })
+    }
+
+    fn reached(&mut self, mark: Mark) -> Result<bool> {
+        let (done, waiting) = &mut self.queues[mark.queue as usize];
+        if *done >= mark.number {
+            return Ok(true);
+        }
+        *done += 1;
+        waiting.pop_front().unwrap().run().map(|()| false)
+    }
+
+    fn share(&mut self, address: *const u8, peer: &Identity) -> Option<Shared> {
+        let allowed = with_allocation(address, |_, allocation| {
+            allocation.shareable || peer.context == self.context
+        })?;
+        allowed.then(|| Shared { address: address as usize, ..Shared::zeroed() })
+    }
+
+    fn map(&mut self, shared: &Shared, peer: &Identity) -> Option<*mut u8> {
+        let address = shared.address as *mut u8;
+        if peer.context != self.context {
+            self.traits.maps.then_some(())?;
+            let start = with_allocation(address, |start, allocation| {
+                allocation.mappings += 1;
+                start
+            });
+            self.mapped.push(start.expect("mapped after it was freed"));
+        }
+        Some(address)
+    }
+
+    fn unmap_all(&mut self) {
+        assert!(self.queues.iter().all(|(_, waiting)| waiting.is_empty()), "unmapped while in use");
+        for start in self.mapped.drain(..) {
+            with_allocation(start as *const u8, |_, allocation| allocation.mappings -= 1);
+        }
+    }
+}
+
+impl Queues {
+    fn push(&mut self, queue: Queue, work: Work, kernel: bool) {
+        for address in work.addresses() {
+            let reachable = with_allocation(address as *const u8, |start, allocation| {
+                assert!(address + work.len < start + allocation.bytes.len(), "out of bounds");
+                matches!(allocation.location, Location::Pinned(_))
+                    || allocation.location == Location::Device(self.context)
+                    || self.mapped.contains(&start)
+            });
+            assert!(reachable.unwrap_or(!kernel), "{address:#x} is out of the GPU's reach");
+        }
+        self.queues[queue as usize].1.push_back(work);
+    }
+}
+
+impl Drop for Queues {
+    fn drop(&mut self) {
+        self.owned.iter().for_each(|&address| free(address as *mut u8));
+    }
+}
+
+impl Work {
+    fn addresses(&self) -> impl Iterator<Item = usize> {
+        self.operands.iter().map(|&(address, _)| address).chain(self.to.iter().copied())
+    }
+
+    fn run(self) -> Result<()> {
+        let on_host = self.addresses().filter(|address| address & ON_DEVICE == 0).count();
+        CROSSED.set(CROSSED.get() + on_host * self.len);
+        let operand = |&(address, merges)| Operand { data: behind(address as *const u8), merges };
+        let operands: Vec<_> = self.operands.iter().map(operand).collect();
+        let to: Vec<_> = self.to.iter().map(|&address| behind(address as *const u8)).collect();
+        let reduction =
+            self.reduction.map(|(element, op)| Reduction::builtin(element, op)).transpose()?;
+        let working = &mut AlignedBytes::default();
+        let mut host = Host::new(reduction, None, working);
+        // SAFETY: whoever queued the work vouched for its pointers until now.
+        unsafe {
+            match reduction {
+                Some(_) => host.fold(&operands, &to, self.len),
+                None => host.copy(operands[0].data, &to, self.len),
+            }
+        }
+    }
+}
+
+fn allocate(context: Context, space: Space, mut bytes: Vec<u8>, shareable: bool) -> *mut u8 {
+    // One more byte gives even an empty allocation an address of its own.
+    bytes.push(0);
+    let (start, location) = match space {
+        Space::Device => (bytes.as_mut_ptr() as usize | ON_DEVICE, Location::Device(context)),
+        Space::Pinned => (bytes.as_mut_ptr() as usize, Location::Pinned(context)),
+    };
+    ALLOCATIONS
+        .lock()
+        .unwrap()
+        .insert(start, Allocation { bytes, location, shareable, mappings: 0 });
+    start as *mut u8
+}
+
+fn free(address: *mut u8) {
+    let allocation = ALLOCATIONS.lock().unwrap().remove(&(address as usize)).unwrap();
+    assert!(allocation.mappings == 0 || std::thread::panicking(), "freed while mapped");
+}
+
+fn with_allocation<T>(
+    address: *const u8,
+    act: impl FnOnce(usize, &mut Allocation) -> T,
+) -> Option<T> {
+    let mut allocations = ALLOCATIONS.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let (&start, allocation) = allocations.range_mut(..=address as usize).next_back()?;
+    ((address as usize) < start + allocation.bytes.len()).then(|| act(start, allocation))
+}

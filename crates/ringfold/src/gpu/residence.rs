@@ -1,0 +1,93 @@
+//! The kinds of memory that hold a call's buffers.
+
+use device::{Context, Driver, Location};
+use ring_core::Result;
+
+use crate::Stream;
+use crate::call::Run;
+
+pub(super) struct Residence {
+    pub input: Side,
+    pub output: Side,
+}
+
+/// One buffer.
+pub(super) struct Side {
+    pub address: *const u8,
+    /// The bytes that the call reads or writes.
+    pub len: usize,
+    /// Absent for a buffer that the call does not touch, whose address may be junk.
+    location: Option<Location>,
+}
+
+impl Residence {
+    #[inline]
+    pub fn of(run: &Run<'_>) -> Self {
+        let (call, driver) = (run.call, run.group.site.driver);
+        let schedule = call.schedule(&run.group.topology, run.rule);
+        let side = |address: *const u8, len: usize| {
+            let location = driver.filter(|_| len > 0).map(|driver| driver.locate(address));
+            Side { address, len, location }
+        };
+        let input = side(call.input, schedule.input_bytes());
+        // Most programs that have the driver loaded still reduce in place on the host.
+        let output = match schedule.output_bytes() {
+            len if len == input.len && call.input == call.output => Side { ..input },
+            len => side(call.output, len),
+        };
+        Self { input, output }
+    }
+
+    /// The context of a buffer on a GPU, or else of a pinned one.
+    #[inline]
+    pub fn context(&self) -> Option<Context> {
+        self.input.device().or(self.output.device()).or_else(|| self.contexts().next())
+    }
+
+    #[inline]
+    pub fn is_on_device(&self) -> bool {
+        self.input.device().or(self.output.device()).is_some()
+    }
+
+    /// Whether kernels in [`context`](Self::context) can reach both buffers.
+    pub fn suits_kernels(&self) -> bool {
+        self.locations().all(|location| match location {
+            Location::Pageable => false,
+            Location::Pinned(_) => true,
+            Location::Device(context) => Some(context) == self.context(),
+        })
+    }
+
+    /// Waits for what the program has queued, which may still be using the buffers.
+    pub fn await_work(&self, driver: &dyn Driver, stream: Stream) -> Result<()> {
+        let mut last = None;
+        let mut distinct =
+            self.contexts().filter(|&context| last.replace(context) != Some(context));
+        distinct.try_for_each(|context| driver.wait_for(context, stream))
+    }
+
+    /// The buffers that the call touches.
+    pub fn sides(&self) -> impl Iterator<Item = &Side> {
+        [&self.input, &self.output].into_iter().filter(|side| side.len > 0)
+    }
+
+    fn locations(&self) -> impl Iterator<Item = Location> {
+        self.sides().filter_map(|side| side.location)
+    }
+
+    fn contexts(&self) -> impl Iterator<Item = Context> {
+        self.locations().filter_map(|location| match location {
+            Location::Pageable => None,
+            Location::Pinned(context) | Location::Device(context) => Some(context),
+        })
+    }
+}
+
+impl Side {
+    /// Its context, if it is on a GPU.
+    #[inline]
+    pub fn device(&self) -> Option<Context> {
+        let Some(Location::Device(context)) = self.location else { return None };
+        Some(context)
+    }
+}
