@@ -16,12 +16,14 @@ use ring_core::Result;
 use crate::{Context, Device, Driver, Location, Stream};
 use context::Current;
 use library::cuda;
+use pointer::Attributes;
 
 /// The driver, if this machine has one. Asking loads nothing.
 pub fn driver() -> Option<&'static dyn Driver> {
     // The second is how WSL shows a GPU.
-    static INSTALLED: LazyLock<bool> =
-        LazyLock::new(|| ["/dev/nvidiactl", "/dev/dxg"].iter().any(|file| Path::new(file).exists()));
+    static INSTALLED: LazyLock<bool> = LazyLock::new(|| {
+        ["/dev/nvidiactl", "/dev/dxg"].iter().any(|file| Path::new(file).exists())
+    });
     INSTALLED.then_some(&Cuda)
 }
 
@@ -29,7 +31,7 @@ struct Cuda;
 
 impl Driver for Cuda {
     fn locate(&self, address: *const u8) -> Location {
-        if library::is_loaded() { pointer::Attributes::of(address).location() } else { Location::Pageable }
+        if library::is_loaded() { Attributes::of(address).location() } else { Location::Pageable }
     }
 
     fn wait_for(&self, context: Context, stream: Stream) -> Result<()> {
@@ -38,10 +40,22 @@ impl Driver for Cuda {
         Ok(unsafe { cuda!(cuStreamSynchronize(stream.0 as _)) }?)
     }
 
-    unsafe fn copy(&self, context: Context, stream: Stream, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
+    unsafe fn copy(
+        &self,
+        context: Context,
+        stream: Stream,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
         let _current = Current::enter(context)?;
+        // The plain call is quicker, but waits for the end only of a copy to the host.
+        let plain = stream == Stream::DEFAULT && Attributes::of(to).is_pageable();
         // SAFETY: the caller vouches for the pointers, and the copy ends before this returns.
         unsafe {
+            if plain {
+                return Ok(cuda!(cuMemcpy(to as _, from as _, len))?);
+            }
             cuda!(cuMemcpyAsync(to as _, from as _, len, stream.0 as _))?;
             Ok(cuda!(cuStreamSynchronize(stream.0 as _))?)
         }

@@ -1,0 +1,87 @@
+//! A private stream, and the events that tell how far it has got.
+
+use std::collections::VecDeque;
+
+use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
+use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
+use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
+use cudarc::driver::sys::{CUevent, CUstream};
+use ring_core::Result;
+
+use super::context::Current;
+use super::library::cuda;
+
+/// Its methods take a [`Current`] as proof that its context is.
+#[derive(Default)]
+pub(super) struct Timeline {
+    /// Made on first use.
+    stream: Option<CUstream>,
+    /// Whether work has been queued since the last mark.
+    unmarked: bool,
+    /// The latest mark that is known to be reached.
+    reached: u64,
+    /// An event for each later mark, in order.
+    pending: VecDeque<CUevent>,
+    spare: Vec<CUevent>,
+}
+
+impl Timeline {
+    /// The stream on which to queue more work.
+    pub fn extend(&mut self, _: &Current) -> Result<CUstream> {
+        let stream = match self.stream {
+            Some(stream) => stream,
+            // SAFETY: it stores a handle.
+            None => *self
+                .stream
+                .insert(unsafe { cuda!(cuStreamCreate(_, CU_STREAM_NON_BLOCKING as _)) }?),
+        };
+        self.unmarked = true;
+        Ok(stream)
+    }
+
+    pub fn mark(&mut self, _: &Current) -> Result<u64> {
+        if let (true, Some(stream)) = (self.unmarked, self.stream) {
+            // SAFETY: it stores a handle.
+            let create = || unsafe { cuda!(cuEventCreate(_, CU_EVENT_DISABLE_TIMING as _)) };
+            let event = self.spare.pop().map_or_else(create, Ok)?;
+            // SAFETY: both are this timeline's own.
+            unsafe { cuda!(cuEventRecord(event, stream)) }
+                .inspect_err(|_| self.spare.push(event))?;
+            self.pending.push_back(event);
+            self.unmarked = false;
+        }
+        Ok(self.reached + self.pending.len() as u64)
+    }
+
+    /// Whether a mark is known to be reached, without asking the driver.
+    pub fn has_seen(&self, mark: u64) -> bool {
+        mark <= self.reached
+    }
+
+    pub fn reached(&mut self, _: &Current, mark: u64) -> Result<bool> {
+        while let Some(&event) = self.pending.front().filter(|_| !self.has_seen(mark)) {
+            // SAFETY: the event is this timeline's own.
+            match unsafe { cuda!(cuEventQuery(event)) } {
+                Err(failure) if failure.code == CUDA_ERROR_NOT_READY => break,
+                outcome => outcome?,
+            }
+            self.spare.extend(self.pending.pop_front());
+            self.reached += 1;
+        }
+        Ok(self.has_seen(mark))
+    }
+
+    /// Waits for all work, and gives everything back to the driver.
+    pub fn close(self, _: &Current) {
+        // SAFETY: the handles are this timeline's own, and it ends here.
+        unsafe {
+            if let Some(stream) = self.stream {
+                let _ = cuda!(cuStreamSynchronize(stream));
+                let _ = cuda!(cuStreamDestroy_v2(stream));
+            }
+            for event in self.spare.into_iter().chain(self.pending) {
+                let _ = cuda!(cuEventDestroy_v2(event));
+            }
+        }
+    }
+}
