@@ -5,6 +5,9 @@
 #include <fenv.h>
 #include <math.h>
 #include <sys/mman.h>
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
 
 enum { N = 131 };
 
@@ -91,6 +94,22 @@ static void reals_and_complex_numbers(void) {
   ARITHMETIC(float complex, MPI_C_FLOAT_COMPLEX, SMALL + I * (owner - 1));
   ARITHMETIC(double complex, MPI_C_DOUBLE_COMPLEX, SMALL + I * (owner - 1));
   ARITHMETIC(long double complex, MPI_C_LONG_DOUBLE_COMPLEX, SMALL + I * (owner - 1));
+}
+
+/* Adding 1 to `big` changes nothing, since each addition rounds. C may have no such types. */
+static inline void sum_halves(MPI_Datatype type, uint16_t one, uint16_t big) {
+  uint16_t x[2] = {rank == 0 ? big : rank < 3 ? one : 0, rank < 2 ? one : 0};
+  MPI_Allreduce(MPI_IN_PLACE, x, 2, type, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(x[0] == big && x[1] == 0x4000);
+}
+
+static void halves_where_mpi_has_them(void) {
+#ifdef MPIX_C_FLOAT16
+  sum_halves(MPIX_C_FLOAT16, 0x3c00, 0x6800);
+#endif
+#ifdef MPIX_BFLOAT16
+  sum_halves(MPIX_BFLOAT16, 0x3f80, 0x4380);
+#endif
 }
 
 /* Ties are common, and go to the lowest index. Padding must keep what the program left in it. */
@@ -206,6 +225,7 @@ int main(void) {
       TEST(signed_integers),
       TEST(unsigned_integers),
       TEST(reals_and_complex_numbers),
+      TEST(halves_where_mpi_has_them),
       TEST(located_extremes),
       TEST(nan_wins_and_zeros_have_signs),
       TEST(callers_rounding_mode_is_ignored_and_kept),

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "noise.h"
+
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 #define FOR(i, n) for (int i = 0; i < (n); i++)
 #define CHECK(condition) check(condition, #condition, __LINE__)
@@ -28,13 +30,6 @@ static atomic_int faults;
 
 static void check(bool holds, const char *condition, int line) {
   if (!holds && faults++ == 0) fprintf(stderr, "rank %d, line %d: %s\n", rank, line, condition);
-}
-
-/* Well-mixed bits that any rank can compute for any other. */
-static inline uint64_t noise(int owner, long index) {
-  uint64_t x = (index + 1) * 0x9e3779b97f4a7c15u + (uint64_t)owner * 0xd1342543de82ef95u;
-  x = (x ^ x >> 31) * 0xbf58476d1ce4e5b9u;
-  return x ^ x >> 29;
 }
 
 static int faults_of_all_ranks(void) {

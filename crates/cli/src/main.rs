@@ -1,7 +1,9 @@
 //! The `ringfold` command.
 
 mod bench;
+mod buffer;
 mod check;
+mod gpu;
 mod job;
 mod options;
 mod run;

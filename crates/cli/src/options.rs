@@ -19,6 +19,9 @@ pub struct Overrides {
     /// `auto` shares memory within a node, `mpi` never does [variable: RINGFOLD_TRANSPORT]
     #[arg(long)]
     pub transport: Option<Transport>,
+    /// Hand device pointers to a CUDA-aware MPI [variable: RINGFOLD_CUDA_AWARE]
+    #[arg(long)]
+    pub cuda_aware: bool,
 }
 
 /// Where the ranks come from.
@@ -30,6 +33,9 @@ pub struct Ranks {
     /// MPI library to load [default: the launcher's own]
     #[arg(long, value_name = "PATH")]
     pub libmpi: Option<PathBuf>,
+    /// Put the buffers on a GPU
+    #[arg(long)]
+    pub device: bool,
     #[command(flatten)]
     pub overrides: Overrides,
 }
@@ -56,6 +62,7 @@ impl Overrides {
         settings.procs = self.procs.clone().unwrap_or(settings.procs);
         settings.rule = self.sum.unwrap_or(settings.rule);
         settings.transport = self.transport.unwrap_or(settings.transport);
+        settings.cuda_aware |= self.cuda_aware;
         Ok(settings)
     }
 }

@@ -29,11 +29,12 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Infallible> {
         self.overrides.settings()?;
-        let Overrides { procs, sum, transport } = self.overrides;
+        let Overrides { procs, sum, transport, cuda_aware } = self.overrides;
         let variables = [
             ("RINGFOLD_PROCS", procs.map(|procs| procs.to_string())),
             ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
             ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
+            ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
             ("RINGFOLD_REPORT", self.report.then(|| "1".to_owned())),
         ];
         let program = &self.command[0];

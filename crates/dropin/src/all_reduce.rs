@@ -15,6 +15,7 @@ use crate::process::Process;
 use crate::recipe::{Method, Recipe};
 use crate::report::Collective;
 use crate::scratch::{self, Shelf};
+use crate::staging::Access;
 
 /// The packed bytes in one batch, unless a single element has more.
 const BATCH_BYTES: usize = 1 << 20;
@@ -150,20 +151,24 @@ impl Buffers {
     ) -> Result<()> {
         let (size, comm) = (element.bounds.size, served.comm);
         let at_once = (BATCH_BYTES / size).max(1);
-        (0..self.count).step_by(at_once).try_for_each(|first| {
-            let input = self.input.wrapping_offset(element.offset(first));
-            let output = self.output.wrapping_offset(element.offset(first));
-            let count = at_once.min(self.count - first);
-            if element.layout == Layout::Dense {
-                // SAFETY: the caller's promise; the batch lies within the buffers.
-                return unsafe { Self { input, output, count }.reduce(served, reduction) };
-            }
+        let mut batches = (0..self.count).step_by(at_once).map(|first| Self {
+            input: self.input.wrapping_offset(element.offset(first)),
+            output: self.output.wrapping_offset(element.offset(first)),
+            count: at_once.min(self.count - first),
+        });
+        if element.layout == Layout::Dense {
+            // SAFETY: the caller's promise; each batch lies within the buffers.
+            return batches.try_for_each(|batch| unsafe { batch.reduce(served, reduction) });
+        }
+        let source = Access::new(mpi, comm, *element, self.input)?;
+        let target = Access::new(mpi, comm, *element, self.output)?;
+        batches.try_for_each(|Self { input, output, count }| {
             // SAFETY: as above, and `packed` holds `count` packed elements.
             scratch::with(&BATCH, count * size, |packed| unsafe {
-                element.pack(mpi, comm, input, packed)?;
+                source.pack(input, packed)?;
                 let start = packed.as_mut_ptr();
                 Self { input: start, output: start, count }.reduce(served, reduction)?;
-                element.unpack(mpi, comm, packed, output)
+                target.unpack(packed, output)
             })
         })
     }

@@ -7,6 +7,9 @@ use crate::failure::{Failure, Result};
 /// The bytes of a pair's index, a C `int`.
 const INDEX_BYTES: usize = size_of::<std::ffi::c_int>();
 
+/// Enough for any C type.
+const ALIGNMENT: usize = 64;
+
 #[derive(Clone, Copy)]
 pub struct Element {
     pub datatype: Datatype,
@@ -28,6 +31,30 @@ impl Element {
     /// The distance from a buffer's address to that of its element `index`.
     pub fn offset(&self, index: usize) -> isize {
         self.bounds.extent.wrapping_mul(index as isize)
+    }
+
+    /// How many elements span about `bytes` of memory; at least one.
+    pub fn fitting(&self, bytes: usize) -> usize {
+        // Elements may interleave, as the columns of a matrix do, but their data never overlaps.
+        (bytes / self.bounds.extent.unsigned_abs().max(self.bounds.size)).max(1)
+    }
+
+    /// The aligned block that `count` elements need: the offset in it of their buffer's address,
+    /// which may lie outside it, and its length. An op may assign whole structs, so padding is
+    /// covered too.
+    pub fn room(&self, count: usize) -> Result<(isize, usize)> {
+        let Bounds { lower, extent, true_lower, true_extent, .. } = self.bounds;
+        let block = || {
+            let (upper, true_upper) =
+                (lower.checked_add(extent)?, true_lower.checked_add(true_extent)?);
+            let edges = [lower, upper, true_lower, true_upper];
+            let last = extent.checked_mul(count as isize - 1)?;
+            let start = edges.into_iter().min()?.checked_add(last.min(0))? & -(ALIGNMENT as isize);
+            let end = edges.into_iter().max()?.checked_add(last.max(0))?;
+            let len = end.abs_diff(start).checked_next_multiple_of(ALIGNMENT)?;
+            (len <= isize::MAX as usize / 2).then_some((start.checked_neg()?, len))
+        };
+        block().ok_or(Failure::NoMemory(true_extent as usize))
     }
 
     /// Fills `packed` from the elements at `buffer`.

@@ -52,7 +52,7 @@ impl Failure {
                 ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
                 ErrorKind::Op => ErrorClass::Op,
                 ErrorKind::Mismatch => ErrorClass::NotSame,
-                ErrorKind::Transport => ErrorClass::Other,
+                ErrorKind::Transport | ErrorKind::Device => ErrorClass::Other,
             },
             Self::Panic => ErrorClass::Internal,
         }

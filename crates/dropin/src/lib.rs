@@ -22,6 +22,7 @@ mod recent;
 mod recipe;
 mod report;
 mod scratch;
+mod staging;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

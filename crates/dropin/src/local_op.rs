@@ -1,17 +1,14 @@
 //! An op that MPI applies: the program's own, or a built-in one on a type without a kernel.
 
-use libmpi::{Bounds, Comm, Mpi, Op};
+use libmpi::{Comm, Mpi, Op};
 use ringfold::{Arithmetic, Combine};
 
 use crate::element::{Element, Layout};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::scratch::{self, Shelf};
 
 /// How much memory the unpacked elements of one operand may span, unless one alone spans more.
 const OPERAND_BYTES: usize = 256 << 10;
-
-/// Enough for any C type.
-const ALIGNMENT: usize = 64;
 
 thread_local! {
     static OPERANDS: Shelf = const { Shelf::new(None) };
@@ -49,12 +46,9 @@ impl LocalOp<'_> {
     /// The op expects elements as the program lays them out, so they are unpacked a few at a time.
     fn combine_unpacked(&self, left: &[u8], right: &mut [u8], count: usize) -> Result<()> {
         let Self { mpi, comm, element, .. } = *self;
-        let Bounds { size, extent, true_extent, .. } = element.bounds;
-        // Elements may interleave, as the columns of a matrix do, but their data never overlaps.
-        let stride = extent.unsigned_abs().max(size);
-        let at_once = (OPERAND_BYTES / stride).clamp(1, count.max(1));
-        let (origin, len) =
-            room(&element, at_once).ok_or(Failure::NoMemory(true_extent as usize))?;
+        let size = element.bounds.size;
+        let at_once = element.fitting(OPERAND_BYTES).min(count.max(1));
+        let (origin, len) = element.room(at_once)?;
 
         scratch::with(&OPERANDS, 2 * len, |operands| {
             let spread_left = operands.as_mut_ptr().wrapping_offset(origin);
@@ -78,17 +72,4 @@ impl LocalOp<'_> {
         // SAFETY: the caller's promise.
         Ok(unsafe { self.mpi.reduce_local(left, right, count, self.element.datatype, self.op) }?)
     }
-}
-
-/// The aligned block that `count` elements need: the offset in it of their buffer's address, which
-/// may lie outside it, and its length. An op may assign whole structs, so padding is covered too.
-fn room(element: &Element, count: usize) -> Option<(isize, usize)> {
-    let Bounds { lower, extent, true_lower, true_extent, .. } = element.bounds;
-    let edges =
-        [lower, lower.checked_add(extent)?, true_lower, true_lower.checked_add(true_extent)?];
-    let last = extent.checked_mul(count as isize - 1)?;
-    let start = edges.into_iter().min()?.checked_add(last.min(0))? & -(ALIGNMENT as isize);
-    let end = edges.into_iter().max()?.checked_add(last.max(0))?;
-    let len = end.abs_diff(start).checked_next_multiple_of(ALIGNMENT)?;
-    (len <= isize::MAX as usize / 2).then_some((start.checked_neg()?, len))
 }

@@ -117,7 +117,7 @@ fn meaning(name: NamedOp, family: Family) -> Option<Op> {
         (Family::Logical | Family::Bool, _) => return None,
         (Family::Opaque, _) => return Some(op),
         (Family::Signed | Family::Unsigned | Family::Character, _) => Type::I32,
-        (Family::Real, _) => Type::F64,
+        (Family::Real | Family::BFloat, _) => Type::F64,
         (Family::Complex, _) => Type::C64,
         (Family::RealAndInt | Family::SignedAndInt | Family::TwoReals | Family::TwoSigned, _) => {
             Type::I32I32
@@ -134,7 +134,8 @@ fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
         Family::Character if c_char::MIN == 0 => &[U8],
         Family::Signed | Family::Character => &[I8, I16, I32, I64],
         Family::Unsigned | Family::Bool | Family::Logical => &[U8, U16, U32, U64],
-        Family::Real => &[F32, F64],
+        Family::Real => &[F16, F32, F64],
+        Family::BFloat => &[BF16],
         Family::Complex => &[C32, C64],
         Family::RealAndInt => &[F32I32, F64I32],
         Family::SignedAndInt => &[I16I32, I32I32, I64I32],

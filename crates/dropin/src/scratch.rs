@@ -35,6 +35,13 @@ pub fn with<T>(
     result
 }
 
+/// Lends `body` `len` zeros, which take no memory until it writes to them.
+pub fn with_zeros<T>(len: usize, body: impl FnOnce(&mut [u8]) -> Result<T>) -> Result<T> {
+    let pages = Pages::map(len)?;
+    // SAFETY: the mapping is initialised, `len` long, and this function's own.
+    body(unsafe { std::slice::from_raw_parts_mut(pages.start, len) })
+}
+
 impl Pages {
     fn map(len: usize) -> Result<Self> {
         let access = libc::PROT_READ | libc::PROT_WRITE;

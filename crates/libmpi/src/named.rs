@@ -16,6 +16,8 @@ pub enum Family {
     Character,
     /// Floating-point numbers.
     Real,
+    /// The upper halves of single-precision numbers.
+    BFloat,
     /// Complex numbers.
     Complex,
     /// Truth values of C and C++: 0 and 1.
@@ -35,7 +37,8 @@ pub enum Family {
 }
 
 impl Mpi {
-    /// The handle of a predefined datatype. Only Fortran's sized types may be missing.
+    /// The handle of a predefined datatype. Fortran's sized types and the `MPIX_` ones may be
+    /// missing, and only Open MPI lets that be seen here.
     pub fn datatype(&self, name: Named) -> Option<Datatype> {
         self.datatypes[name as usize]
     }
@@ -132,6 +135,11 @@ datatypes! {
         Real4 "MPI_REAL4" ("real4", 0x4c00_0427, 0x2d2)
         Real8 "MPI_REAL8" ("real8", 0x4c00_0829, 0x2da)
         Real16 "MPI_REAL16" ("real16", 0x4c00_102b, 0x2e2)
+        Float16 "MPIX_C_FLOAT16" ("short_float", 0x4c00_0246, 0x2f8)
+    }
+    BFloat {
+        BFloat16 "MPIX_BFLOAT16" ("bfloat16", 0x4c00_024c, 0x2f9)
+        IntelBFloat16 "MPIX_C_BF16" ("bfloat16", 0x4c00_0247, 0x2f9)
     }
     Signed {
         Int "MPI_INT" ("int", 0x4c00_0405, 0x209)

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 use libmpi::{Named, NamedOp};
-use ringfold::{Communicator, Op, Rule, Type};
+use ringfold::{Communicator, Op, Reduction, Rule, Type};
 
-use crate::job::World;
+use crate::buffer::{Buffer, Kind};
+use crate::gpu::Gpu;
+use crate::job::{VendorOp, World};
 use crate::options::Kernel;
 
 pub const RINGFOLD: &str = "ringfold";
 pub const VENDOR: &str = "vendor";
+pub const HOST_COPY: &str = "host copy";
 pub const GRID: &str = "grid";
 
 /// One way to do an all-reduce.
@@ -16,20 +19,28 @@ pub trait Contender {
     fn name(&self) -> &'static str;
 
     /// Sets up calls on `count` elements, outside the timing. `None` if it cannot make them.
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Option<Call<'_>>;
+    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>>;
 }
 
 /// An all-reduce from an input to an output; in place when there is no input.
-pub type Call<'a> = Box<dyn FnMut(Option<&[u8]>, &mut [u8]) -> Result<()> + 'a>;
+pub type Call<'a> = Box<dyn FnMut(Option<&Buffer>, &mut Buffer) -> Result<()> + 'a>;
 
 /// The scheme of the Grid lattice library, over ringfold's transport: copy into a padded working
 /// buffer, do a full ring all-reduce along each axis in turn, and copy back.
 pub struct GridScheme {
     rings: Vec<Communicator>,
+    gpu: Option<Gpu>,
+}
+
+/// The usual way round an MPI that cannot take device buffers: copy to pinned host memory, call the
+/// vendor, and copy back.
+pub struct HostCopy<'a> {
+    pub world: &'a World,
+    pub gpu: Gpu,
 }
 
 impl GridScheme {
-    pub fn new(communicator: &mut Communicator) -> Result<Self> {
+    pub fn new(communicator: &mut Communicator, gpu: Option<Gpu>) -> Result<Self> {
         let extents = communicator.grid().extents().to_vec();
         let mut rings = Vec::new();
         for axis in (0..extents.len()).filter(|&axis| extents[axis] > 1) {
@@ -37,7 +48,7 @@ impl GridScheme {
             ring.set_rule(Rule::Relay);
             rings.push(ring);
         }
-        Ok(Self { rings })
+        Ok(Self { rings, gpu })
     }
 }
 
@@ -46,20 +57,19 @@ impl Contender for GridScheme {
         GRID
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Option<Call<'_>> {
+    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
         let padded = move |ring: &Communicator| count.next_multiple_of(ring.size());
-        let (reduction, bytes) = (kernel.reduction(), kernel.element.bytes());
-        let mut work = vec![0; self.rings.iter().map(padded).max().unwrap_or(count) * bytes];
-        Some(Box::new(move |input, output| {
-            let (data, padding) = work.split_at_mut(output.len());
-            data.copy_from_slice(input.unwrap_or(output));
-            padding.fill(0);
+        let (reduction, longest) = (kernel.reduction(), self.rings.iter().map(padded).max());
+        let mut work =
+            Buffer::new(self.gpu.as_ref(), longest.unwrap_or(count) * kernel.element.bytes())?;
+        Ok(Some(Box::new(move |input, output| {
+            work.copy_from(input.unwrap_or(output), output.len())?;
+            work.tile(output.len(), &[0; 256])?;
             for ring in &mut self.rings {
-                ring.all_reduce_bytes(None, &mut work[..padded(ring) * bytes], reduction)?;
+                all_reduce(ring, None, &mut work, padded(ring), reduction)?;
             }
-            output.copy_from_slice(&work[..output.len()]);
-            Ok(())
-        }))
+            output.copy_from(&work, output.len())
+        })))
     }
 }
 
@@ -68,9 +78,9 @@ impl Contender for &mut Communicator {
         RINGFOLD
     }
 
-    fn prepare(&mut self, kernel: Kernel, _: usize) -> Option<Call<'_>> {
+    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
         let reduction = kernel.reduction();
-        Some(Box::new(move |input, output| Ok(self.all_reduce_bytes(input, output, reduction)?)))
+        Ok(Some(Box::new(move |input, output| all_reduce(self, input, output, count, reduction))))
     }
 }
 
@@ -79,15 +89,52 @@ impl Contender for &World {
         VENDOR
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Option<Call<'_>> {
-        i32::try_from(count).ok()?;
-        let how = self.vendor_op(mpi_type(kernel.element), mpi_op(kernel.op))?;
-        Some(Box::new(move |input, output| self.all_reduce(how, input, output)))
+    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
+        let Some(how) = vendor_op(self, kernel, count) else { return Ok(None) };
+        Ok(Some(Box::new(move |input, output| {
+            self.all_reduce(how, input.map(Buffer::on_host), output.on_host_mut())
+        })))
     }
 }
 
-fn mpi_type(element: Type) -> Named {
-    match element {
+impl Contender for HostCopy<'_> {
+    fn name(&self) -> &'static str {
+        HOST_COPY
+    }
+
+    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
+        let Some(how) = vendor_op(self.world, kernel, count) else { return Ok(None) };
+        let mut host = self.gpu.buffer(Kind::Pinned, count * kernel.element.bytes())?;
+        Ok(Some(Box::new(move |input, output| {
+            host.copy_from(input.unwrap_or(output), output.len())?;
+            self.world.all_reduce(how, None, host.on_host_mut())?;
+            output.copy_from(&host, host.len())
+        })))
+    }
+}
+
+/// Ringfold's all-reduce of the first `count` elements.
+fn all_reduce(
+    communicator: &mut Communicator,
+    input: Option<&Buffer>,
+    output: &mut Buffer,
+    count: usize,
+    reduction: Reduction,
+) -> Result<()> {
+    let to = output.as_mut_ptr();
+    let (from, len) = input.map_or((to.cast_const(), output.len()), |it| (it.as_ptr(), it.len()));
+    assert!(count * reduction.element_bytes() <= len.min(output.len()));
+    // SAFETY: both buffers hold that many elements, and a `&mut` overlaps nothing.
+    Ok(unsafe { communicator.all_reduce_raw(from, to, count, reduction) }?)
+}
+
+fn vendor_op(world: &World, kernel: Kernel, count: usize) -> Option<VendorOp> {
+    i32::try_from(count).ok()?;
+    world.vendor_op(mpi_type(kernel.element)?, mpi_op(kernel.op))
+}
+
+fn mpi_type(element: Type) -> Option<Named> {
+    Some(match element {
         Type::I8 => Named::Int8,
         Type::I16 => Named::Int16,
         Type::I32 => Named::Int32,
@@ -107,7 +154,9 @@ fn mpi_type(element: Type) -> Named {
         Type::I64I32 => Named::LongInt,
         Type::F32F32 => Named::TwoReal,
         Type::F64F64 => Named::TwoDoublePrecision,
-    }
+        // Only some MPIs have these, and to ask one that does not can end the job.
+        Type::F16 | Type::BF16 => return None,
+    })
 }
 
 fn mpi_op(op: Op) -> NamedOp {

@@ -7,17 +7,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 use reference::{Inputs, Problem};
-use ringfold::Communicator;
 
-use super::contender::{Call, Contender, GridScheme};
-use crate::job::Team;
+use super::contender::{Call, Contender, GridScheme, HostCopy};
+use crate::buffer::{Buffer, Kind};
+use crate::gpu::Gpu;
+use crate::job::{Link, Team};
 use crate::options::Kernel;
 
 /// Inputs repeat after this many elements: a prime, so that a misplaced segment shows.
 const PERIOD: usize = 1021;
 
-/// Shorter calls are too quick for a barrier and a clock, so a round is a batch of them, and
-/// includes the rewriting between them.
+/// Shorter calls on the host are too quick for a barrier and a clock, so a round is a batch of them,
+/// and includes the rewriting between them.
 const BATCH_BELOW_BYTES: usize = 32 << 10;
 const BATCH_SECONDS: f64 = 1e-3;
 const MAX_BATCH: usize = 200;
@@ -35,6 +36,7 @@ pub struct Timing {
 pub struct Stopwatch<'a> {
     team: &'a dyn Team,
     ranks: usize,
+    gpu: Option<Gpu>,
     contenders: Vec<Box<dyn Contender + 'a>>,
     rounds: u32,
     warmups: u32,
@@ -52,8 +54,10 @@ pub struct Pattern {
 struct Track<'a> {
     pattern: &'a Pattern,
     /// `None` for calls in place.
-    input: Option<Vec<u8>>,
-    output: Vec<u8>,
+    input: Option<Buffer>,
+    output: Buffer,
+    /// Where an output on a GPU is copied to be checked.
+    mirror: Option<Buffer>,
     /// The element where the pattern starts. It moves on each round, so that a stale result shows.
     phase: usize,
 }
@@ -70,16 +74,20 @@ struct Lane<'a> {
 impl<'a> Stopwatch<'a> {
     pub fn new(
         team: &'a dyn Team,
-        communicator: &'a mut Communicator,
+        link: Link<'a>,
         rounds: u32,
         warmups: u32,
     ) -> Result<Self> {
-        let (ranks, grid) = (communicator.size(), GridScheme::new(communicator)?);
+        let Link { communicator, gpu, .. } = link;
+        let (ranks, grid) = (communicator.size(), GridScheme::new(communicator, gpu.clone())?);
         let mut contenders: Vec<Box<dyn Contender>> = vec![Box::new(communicator), Box::new(grid)];
         if let Some(world) = team.world() {
-            contenders.push(Box::new(world));
+            contenders.push(match gpu.clone() {
+ Some(gpu) => Box::new(HostCopy { world, gpu }),
+ None => Box::new(world),
+});
         }
-        Ok(Self { team, ranks, contenders, rounds, warmups })
+        Ok(Self { team, ranks, gpu, contenders, rounds, warmups })
     }
 
     pub fn pattern(&self, kernel: Kernel) -> Pattern {
@@ -97,13 +105,11 @@ impl<'a> Stopwatch<'a> {
 
     /// Times every contender that can make this call.
     pub fn race(&mut self, pattern: &Pattern, count: usize, in_place: bool) -> Result<Vec<Timing>> {
-        let output = vec![0; count * pattern.kernel.element.bytes()];
-        let mut track =
-            Track { pattern, input: (!in_place).then(|| output.clone()), output, phase: 0 };
+        let mut track = Track::new(pattern, self.gpu.as_ref(), count, in_place)?;
         let mut lanes = Vec::new();
         for contender in &mut self.contenders {
             let name = contender.name();
-            if let Some(call) = contender.prepare(pattern.kernel, count) {
+            if let Some(call) = contender.prepare(pattern.kernel, count)? {
                 lanes.push(Lane { contender: name, call, batch: 1, seconds: vec![], wrong: 0 });
             }
         }
@@ -126,46 +132,55 @@ impl<'a> Stopwatch<'a> {
 impl Lane<'_> {
     fn run_round(&mut self, team: &dyn Team, track: &mut Track) -> Result<()> {
         track.phase = (track.phase + 1) % PERIOD;
-        track.rewrite();
+        track.rewrite()?;
         team.barrier()?;
         let start = Instant::now();
         for call in 0..self.batch {
             if call > 0 {
-                track.rewrite();
+                track.rewrite()?;
             }
-            (self.call)(track.input.as_deref(), &mut track.output)?;
+            (self.call)(track.input.as_ref(), &mut track.output)?;
         }
         let own = start.elapsed().as_secs_f64() / self.batch as f64;
 
         let slowest = team.gather(&[own])?.into_iter().fold(0.0, f64::max);
         self.seconds.push(slowest);
-        self.wrong += track.count_wrong();
-        if track.output.len() < BATCH_BELOW_BYTES {
+        self.wrong += track.count_wrong()?;
+        if track.mirror.is_none() && track.output.len() < BATCH_BELOW_BYTES {
             self.batch = ((BATCH_SECONDS / slowest) as usize).clamp(1, MAX_BATCH);
         }
         Ok(())
     }
 }
 
-impl Track<'_> {
+impl<'a> Track<'a> {
+    fn new(pattern: &'a Pattern, gpu: Option<&Gpu>, count: usize, in_place: bool) -> Result<Self> {
+        let len = count * pattern.kernel.element.bytes();
+        let input = (!in_place).then(|| Buffer::new(gpu, len)).transpose()?;
+        let mirror = gpu.map(|gpu| gpu.buffer(Kind::Pinned, len)).transpose()?;
+        Ok(Self { pattern, input, output: Buffer::new(gpu, len)?, mirror, phase: 0 })
+    }
+
     fn period<'p>(&self, two_periods: &'p [u8]) -> &'p [u8] {
         let bytes = self.pattern.kernel.element.bytes();
         &two_periods[self.phase * bytes..][..PERIOD * bytes]
     }
 
-    fn rewrite(&mut self) {
+    fn rewrite(&mut self) -> Result<()> {
         let period = self.period(&self.pattern.input);
-        for piece in self.input.as_mut().unwrap_or(&mut self.output).chunks_mut(period.len()) {
-            piece.copy_from_slice(&period[..piece.len()]);
-        }
+        self.input.as_mut().unwrap_or(&mut self.output).tile(0, period)
     }
 
-    fn count_wrong(&self) -> u64 {
+    fn count_wrong(&mut self) -> Result<u64> {
+        if let Some(mirror) = &mut self.mirror {
+            mirror.copy_from(&self.output, self.output.len())?;
+        }
+        let output = self.mirror.as_ref().unwrap_or(&self.output);
         let period = self.period(&self.pattern.result);
         let elements = |bytes| <[u8]>::chunks(bytes, self.pattern.kernel.element.bytes());
-        let spoilt = self.output.chunks(period.len()).filter(|piece| !period.starts_with(piece));
+        let spoilt = output.on_host().chunks(period.len()).filter(|piece| !period.starts_with(piece));
         let pairs = spoilt.flat_map(|piece| elements(piece).zip(elements(period)));
-        pairs.filter(|(got, expected)| got != expected).count() as u64
+        Ok(pairs.filter(|(got, expected)| got != expected).count() as u64)
     }
 }
 
@@ -180,12 +195,12 @@ mod tests {
         let kernel = Kernel::new(Type::U16, Op::Sum).unwrap();
         let periods: Vec<u8> = (0..PERIOD as u16).flat_map(u16::to_ne_bytes).collect();
         let pattern = &Pattern { kernel, input: periods.repeat(2), result: periods.repeat(2) };
-        let mut track = Track { pattern, input: None, output: vec![0; 6000], phase: 5 };
-        track.rewrite();
-        assert_eq!(track.count_wrong(), 0);
-        [0, 1, 5999].into_iter().for_each(|byte| track.output[byte] ^= 0x80);
-        assert_eq!(track.count_wrong(), 2);
+        let mut track = Track { phase: 5, ..Track::new(pattern, None, 3000, true).unwrap() };
+        track.rewrite().unwrap();
+        assert_eq!(track.count_wrong().unwrap(), 0);
+        [0, 1, 5999].into_iter().for_each(|byte| track.output.on_host_mut()[byte] ^= 0x80);
+        assert_eq!(track.count_wrong().unwrap(), 2);
         track.phase += 1;
-        assert_eq!(track.count_wrong(), 3000);
+        assert_eq!(track.count_wrong().unwrap(), 3000);
     }
 }

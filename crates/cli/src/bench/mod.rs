@@ -102,10 +102,10 @@ impl Bench {
 impl Work for Sweep<'_> {
     fn on_rank(&self, team: &dyn Team, link: Link) -> Result<bool> {
         let Bench { iters, warmup_iters, json, .. } = *self.options;
-        let mut report = Report::new(team, &link, iters, warmup_iters);
+        let mut report = Report::new(team, &link, iters, warmup_iters)?;
         let show = |text: String| if json { Ok(()) } else { team.say(&text) };
         show(report.header())?;
-        let mut stopwatch = Stopwatch::new(team, link.communicator, iters, warmup_iters)?;
+        let mut stopwatch = Stopwatch::new(team, link, iters, warmup_iters)?;
         for &kernel in &self.kernels {
             let pattern = stopwatch.pattern(kernel);
             let counts = self.sizes.iter().map(|size| size.div_ceil(kernel.element.bytes()));

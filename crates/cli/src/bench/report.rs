@@ -1,9 +1,11 @@
 //! The results, as a table or as JSON.
 
+use anyhow::Result;
 use serde::Serialize;
 
-use super::contender::{GRID, RINGFOLD, VENDOR};
+use super::contender::{GRID, HOST_COPY, RINGFOLD, VENDOR};
 use super::measure::Timing;
+use crate::gpu::Gpu;
 use crate::job::{Link, Team};
 use crate::options::Kernel;
 
@@ -16,6 +18,10 @@ pub struct Report {
     transport: String,
     /// The MPI library's description of itself.
     mpi: Option<String>,
+    /// The name of rank 0's GPU.
+    gpu: Option<String>,
+    /// Its bandwidth in bytes read and written, if all ranks are threads on it.
+    copy_gb_s: Option<f64>,
     iters: u32,
     warmup_iters: u32,
     results: Vec<Row>,
@@ -30,7 +36,10 @@ struct Row {
     in_place: bool,
     ringfold: Cell,
     vendor: Option<Cell>,
+    host_copy: Option<Cell>,
     grid: Option<Cell>,
+    /// The time to read each input once and write each output once, at `copy_gb_s`.
+    floor_us: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -45,18 +54,24 @@ struct Cell {
 type Rival = (&'static str, fn(&Row) -> Option<&Cell>);
 
 impl Report {
-    pub fn new(team: &dyn Team, link: &Link, iters: u32, warmup_iters: u32) -> Self {
-        Self {
+    pub fn new(team: &dyn Team, link: &Link, iters: u32, warmup_iters: u32) -> Result<Self> {
+        let probed = link.gpu.as_ref().filter(|_| team.world().is_none() && team.rank() == 0);
+        team.barrier()?;
+        let copy_gb_s = probed.map(Gpu::copy_bandwidth).transpose()?.map(|bytes| bytes / 1e9);
+        team.barrier()?;
+        Ok(Self {
             version: env!("CARGO_PKG_VERSION"),
             ranks: link.communicator.size(),
             procs: link.communicator.grid().to_string(),
             sum: link.communicator.rule().to_string(),
             transport: link.transport.to_owned(),
             mpi: team.world().map(|world| world.mpi.version()),
+            gpu: link.gpu.as_ref().map(Gpu::name).transpose()?,
+            copy_gb_s,
             iters,
             warmup_iters,
             results: Vec::new(),
-        }
+        })
     }
 
     /// Records one size, and returns its line of the table.
@@ -76,7 +91,9 @@ impl Report {
             in_place,
             ringfold: cell(RINGFOLD).expect("ringfold makes every call"),
             vendor: cell(VENDOR),
+            host_copy: cell(HOST_COPY),
             grid: cell(GRID),
+            floor_us: self.copy_gb_s.map(|gb_s| (2 * self.ranks * bytes) as f64 / gb_s / 1e3),
         };
         let line = self.line(&row);
         self.results.push(row);
@@ -105,10 +122,18 @@ impl Report {
             names += &format!("  {:>11} {:>7} {:>8}", "time", "ratio", "#wrong");
             units += &format!("  {:>11}{:17}", "(us)", "");
         }
-        let vendor = self.mpi.as_ref().map(|mpi| format!("# vendor: {mpi}\n")).unwrap_or_default();
+        let mut notes = String::new();
+        notes.extend(self.mpi.iter().map(|mpi| format!("# vendor: {mpi}\n")));
+        notes.extend(self.gpu.iter().map(|gpu| format!("# device: {gpu}\n")));
+        if let Some(gb_s) = self.copy_gb_s {
+            notes += &format!("# floor: inputs read and outputs written once, at {gb_s:.0} GB/s\n");
+            titles += &format!("  {:-^19}", " floor ");
+            names += &format!("  {:>11} {:>7}", "time", "share");
+            units += &format!("  {:>11} {:>7}", "(us)", "(%)");
+        }
         format!(
             "# ringfold {version} all-reduce: ranks {ranks}, procs {procs}, sum {sum}, \
-             transport {transport}\n{vendor}\
+             transport {transport}\n{notes}\
              # time: median of {iters} rounds, slowest rank; ratio: that time over ringfold's\n\
              #\n{titles}\n{names}\n{}",
             units.trim_end()
@@ -147,11 +172,17 @@ impl Report {
                 None => format!("  {0:>11} {0:>7} {0:>8}", "N/A"),
             };
         }
+        if let Some(floor_us) = row.floor_us {
+            line += &format!("  {floor_us:11.2} {:7.1}", 100.0 * floor_us / time_us);
+        }
         line
     }
 
     fn rivals(&self) -> impl Iterator<Item = Rival> {
-        let vendor: Rival = ("vendor", |row| row.vendor.as_ref());
+        let vendor: Rival = match self.gpu {
+ Some(_) => (HOST_COPY, |row| row.host_copy.as_ref()),
+ None => (VENDOR, |row| row.vendor.as_ref()),
+};
         let grid: Rival = ("Grid's scheme", |row| row.grid.as_ref());
         self.mpi.is_some().then_some(vendor).into_iter().chain([grid])
     }

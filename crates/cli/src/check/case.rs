@@ -6,9 +6,12 @@ use std::iter::repeat_with;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use reference::{Inputs, Problem};
-use ringfold::{Communicator, Complex, Element, Located, Type};
+use ringfold::Communicator;
 
+use super::placement::Placement;
 use super::verdict::Verdict;
+use crate::buffer::Buffer;
+use crate::gpu::Gpu;
 use crate::options::Kernel;
 
 /// What an output holds before the call.
@@ -27,6 +30,7 @@ pub struct Case {
     pub kernel: Kernel,
     /// Elements in the whole vector.
     pub count: usize,
+    pub placement: Placement,
     pub seed: u64,
 }
 
@@ -80,8 +84,8 @@ impl<'a> Group<'a> {
 impl Case {
     /// Makes the call. The reference is serial and slow, so each rank judges one share of an
     /// all-reduce against it, and a digest shows whether all ranks hold the same bits.
-    pub fn run(&self, group: &mut Group) -> Result<Verdict> {
-        let Self { collective, kernel, count, seed } = *self;
+    pub fn run(&self, group: &mut Group, gpu: Option<&Gpu>) -> Result<Verdict> {
+        let Self { collective, kernel, count, seed, .. } = *self;
         let (rank, size, bytes) = (group.rank, group.size(), kernel.element.bytes());
         let rule = group.communicator.rule().to_string();
         let problem = Problem {
@@ -93,15 +97,10 @@ impl Case {
             seed: seed ^ (group.leader as u64).reverse_bits(),
         };
         let counts = self.uneven_counts(size);
-        let communicator = &mut *group.communicator;
+        let mut call = |input, len| self.call(group.communicator, gpu, input, len, &counts);
         Ok(match collective {
             Collective::AllReduce | Collective::AllReduceInPlace => {
-                let input = problem.input(rank);
-                let (input, mut output) = match collective {
-                    Collective::AllReduceInPlace => (None, input),
-                    _ => (Some(input), vec![UNWRITTEN; count * bytes]),
-                };
-                communicator.all_reduce_bytes(input.as_deref(), &mut output, kernel.reduction())?;
+                let output = call(problem.input(rank), count)?;
                 let share = count * rank / size..count * (rank + 1) / size;
                 let (first, expected) = (share.start, problem.result(share));
                 Verdict::compare(&output[first * bytes..], &expected, first, bytes)
@@ -109,8 +108,7 @@ impl Case {
             }
             Collective::ReduceScatter => {
                 let first: usize = counts[..rank].iter().sum();
-                let output =
-                    self.typed(communicator, &problem.input(rank), counts[rank], &counts)?;
+                let output = call(problem.input(rank), counts[rank])?;
                 Verdict::compare(
                     &output,
                     &problem.result(first..first + counts[rank]),
@@ -120,7 +118,7 @@ impl Case {
             }
             Collective::AllGather => {
                 let part = |rank: usize| Problem { count: counts[rank], ..problem }.input(rank);
-                let output = self.typed(communicator, &part(rank), count, &counts)?;
+                let output = call(part(rank), count)?;
                 Verdict::compare(&output, &(0..size).map(part).concat(), 0, bytes)
             }
         })
@@ -138,55 +136,37 @@ impl Case {
         bounds.tuple_windows().map(|(start, end)| end - start).collect()
     }
 
-    /// Makes a call that the engine offers only on typed slices, and returns its `count` elements.
-    fn typed(
+    /// Calls the engine, and returns the `len` elements of its output.
+    fn call(
         &self,
         communicator: &mut Communicator,
-        input: &[u8],
-        count: usize,
+        gpu: Option<&Gpu>,
+        input: Vec<u8>,
+        len: usize,
         counts: &[usize],
     ) -> Result<Vec<u8>> {
-        let call = match self.kernel.element {
-            Type::I8 => Self::call::<i8>,
-            Type::I16 => Self::call::<i16>,
-            Type::I32 => Self::call::<i32>,
-            Type::I64 => Self::call::<i64>,
-            Type::U8 => Self::call::<u8>,
-            Type::U16 => Self::call::<u16>,
-            Type::U32 => Self::call::<u32>,
-            Type::U64 => Self::call::<u64>,
-            Type::F32 => Self::call::<f32>,
-            Type::F64 => Self::call::<f64>,
-            Type::C32 => Self::call::<Complex<f32>>,
-            Type::C64 => Self::call::<Complex<f64>>,
-            Type::F32I32 => Self::call::<Located<f32, i32>>,
-            Type::F64I32 => Self::call::<Located<f64, i32>>,
-            Type::I16I32 => Self::call::<Located<i16, i32>>,
-            Type::I32I32 => Self::call::<Located<i32, i32>>,
-            Type::I64I32 => Self::call::<Located<i64, i32>>,
-            Type::F32F32 => Self::call::<Located<f32, f32>>,
-            Type::F64F64 => Self::call::<Located<f64, f64>>,
+        let (reduction, bytes) = (self.kernel.reduction(), self.kernel.element.bytes());
+        let mut rng = fastrand::Rng::with_seed(self.seed ^ (communicator.rank() as u64) << 20);
+        let mut place = |bytes| self.placement.place(gpu, &mut rng, bytes);
+        let (input, mut output) = match self.collective {
+            Collective::AllReduceInPlace => (None, place(input)?),
+            _ => (Some(place(input)?), place(vec![UNWRITTEN; len * bytes])?),
         };
-        let mut output = vec![UNWRITTEN; count * self.kernel.element.bytes()];
-        call(self, communicator, input, &mut output, counts)?;
-        Ok(output)
-    }
-
-    fn call<T: Element>(
-        &self,
-        communicator: &mut Communicator,
-        input: &[u8],
-        output: &mut [u8],
-        counts: &[usize],
-    ) -> Result<()> {
-        let input: Vec<T> = bytemuck::pod_collect_to_vec(input);
-        let mut typed: Vec<T> = bytemuck::pod_collect_to_vec(output);
-        match self.collective {
-            Collective::AllGather => communicator.all_gather(&input, &mut typed, counts)?,
-            _ => communicator.reduce_scatter(&input, &mut typed, counts, self.kernel.op)?,
-        }
-        output.copy_from_slice(bytemuck::cast_slice(&typed));
-        Ok(())
+        let to = output.as_mut_ptr();
+        let from = input.as_ref().map_or(to.cast_const(), Buffer::as_ptr);
+        // SAFETY: `run` gives the buffers the lengths that the collective calls for.
+        unsafe {
+            match self.collective {
+                Collective::AllReduce | Collective::AllReduceInPlace => {
+                    communicator.all_reduce_raw(from, to, len, reduction)
+                }
+                Collective::ReduceScatter => {
+                    communicator.reduce_scatter_raw(from, to, counts, reduction)
+                }
+                Collective::AllGather => communicator.all_gather_raw(from, to, counts, bytes),
+            }
+        }?;
+        output.into_vec()
     }
 }
 
@@ -203,8 +183,9 @@ impl fmt::Display for Collective {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { collective, kernel, count, .. } = self;
+        let Self { collective, kernel, count, placement, .. } = self;
         write!(f, "{collective} of {count} {}", kernel.element)?;
-        if collective.reduces() { write!(f, " by {}", kernel.op) } else { Ok(()) }
+        if collective.reduces() { write!(f, " by {}", kernel.op)?; }
+        placement.fmt(f)
     }
 }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use ringfold::Rule;
 
 use super::case::{Case, Group};
+use crate::gpu::Gpu;
 use crate::job::Team;
 
 /// Ranks confer once for this many cases, because an oversubscribed vendor takes milliseconds.
@@ -31,6 +32,7 @@ pub struct Verdict {
 /// The cases of one line of the report.
 pub struct Tally<'a> {
     team: &'a dyn Team,
+    gpu: Option<&'a Gpu>,
     cases: usize,
     failures: Vec<String>,
 }
@@ -68,14 +70,14 @@ impl Verdict {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(team: &'a dyn Team) -> Self {
-        Self { team, cases: 0, failures: Vec::new() }
+    pub fn new(team: &'a dyn Team, gpu: Option<&'a Gpu>) -> Self {
+        Self { team, gpu, cases: 0, failures: Vec::new() }
     }
 
     pub fn run(&mut self, group: &mut Group, cases: &[Case]) -> Result<()> {
         let place = group.axes.map(|axes| format!(" along axes {axes:?}")).unwrap_or_default();
         for batch in cases.chunks(BATCH) {
-            let run = |case: &Case| case.run(group).with_context(|| format!("{case}{place}"));
+            let run = |case: &Case| case.run(group, self.gpu).with_context(|| format!("{case}{place}"));
             let verdicts = self.team.gather(&batch.iter().map(run).collect::<Result<Vec<_>>>()?)?;
             for (number, case) in batch.iter().enumerate() {
                 let all: Vec<_> = verdicts[number..].iter().step_by(batch.len()).copied().collect();

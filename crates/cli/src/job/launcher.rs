@@ -70,7 +70,12 @@ impl Launcher {
 
     /// Whether this process is the first rank of its node, or no rank at all.
     pub fn speaks_for_node() -> bool {
-        Self::detect().is_none_or(|launcher| number(launcher.family.node_rank) == Some(0))
+        Self::detect().is_none_or(|launcher| launcher.node_rank() == 0)
+    }
+
+    /// This process's number among the ranks of its node.
+    pub fn node_rank(&self) -> usize {
+        number(self.family.node_rank).unwrap_or(0)
     }
 
     /// How many ranks share this node's memory.

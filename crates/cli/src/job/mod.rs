@@ -13,13 +13,15 @@ use ringfold::{Communicator, Error, MAX_THREADS, Procs, Settings, Transport};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 pub use self::launcher::Launcher;
-pub use self::mpi::World;
+pub use self::mpi::{VendorOp, World};
+use crate::gpu::Gpu;
 use crate::options::Ranks;
 
 /// The ranks that a command will run on.
 pub struct Job {
     pub ranks: usize,
     pub settings: Settings,
+    pub gpu: Option<Gpu>,
     launcher: Option<Launcher>,
     libmpi: Option<PathBuf>,
 }
@@ -50,6 +52,8 @@ pub struct Link<'a> {
     pub communicator: &'a mut Communicator,
     /// What carries its messages.
     pub transport: &'a str,
+    /// The rank's own stream, under `--device`.
+    pub gpu: Option<Gpu>,
 }
 
 impl Job {
@@ -70,7 +74,9 @@ impl Job {
         if let Some(grid) = grid {
             grid.fit(ranks)?;
         }
-        let job = Self { ranks, settings, launcher, libmpi: options.libmpi.clone() };
+        let node_rank = launcher.as_ref().map_or(0, Launcher::node_rank);
+        let gpu = options.device.then(|| Gpu::open(node_rank)).transpose()?;
+        let job = Self { ranks, settings, gpu, launcher, libmpi: options.libmpi.clone() };
         ensure!(
             job.is_mpi() || options.overrides.transport != Some(Transport::Mpi),
             "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
@@ -113,12 +119,18 @@ impl Job {
     /// waiting, so it ends the whole job.
     pub fn run(&self, transports: &[Transport], work: &impl Work) -> Result<bool> {
         match &self.launcher {
-            None => threads::run(self.ranks, &self.settings, work),
+            None => threads::run(self, work),
             Some(launcher) => {
                 let world = World::start(launcher, self.libmpi.as_deref())?;
-                Ok(world.run(&self.settings, transports, work))
+                Ok(world.run(self, transports, work))
             }
         }
+    }
+
+    /// Sets up the calling rank.
+    fn link<'a>(&self, communicator: &'a mut Communicator, transport: &'a str) -> Result<Link<'a>> {
+        let gpu = self.gpu.as_ref().map(|gpu| gpu.for_rank(communicator)).transpose()?;
+        Ok(Link { communicator, transport, gpu })
     }
 }
 

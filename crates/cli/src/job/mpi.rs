@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use libmpi::{Datatype, Mpi, Named, NamedOp};
-use ringfold::{Settings, Transport};
+use ringfold::Transport;
 
-use super::{Launcher, Link, Team, Work};
+use super::{Job, Launcher, Team, Work};
 
 /// `MPI_COMM_WORLD`, between `MPI_Init` and `MPI_Finalize`.
 pub struct World {
@@ -44,14 +44,15 @@ impl World {
     }
 
     /// Does the work over each transport and finalizes MPI, or aborts the job.
-    pub fn run(self, settings: &Settings, transports: &[Transport], work: &impl Work) -> bool {
+    pub fn run(self, job: &Job, transports: &[Transport], work: &impl Work) -> bool {
         let all_right = transports.iter().fold(true, |so_far, &transport| {
-            let mut settings = settings.clone();
+            let mut settings = job.settings.clone();
             settings.transport = transport;
-            let job =
+            let joined =
                 self.or_abort(ringfold::mpi::Job::join(self.mpi, self.mpi.world(), &settings));
-            let communicator = &mut self.or_abort(job.communicator(self.mpi.world()));
-            let link = Link { communicator, transport: &transport.to_string() };
+            let communicator = &mut self.or_abort(joined.communicator(self.mpi.world()));
+            let transport = transport.to_string();
+            let link = self.or_abort(job.link(communicator, &transport));
             so_far & self.or_abort(work.on_rank(&self, link))
         });
         self.or_abort(self.mpi.finalize());

@@ -5,13 +5,13 @@ use std::sync::{Mutex, Once};
 use std::{panic, process, thread};
 
 use anyhow::{Error, Result};
-use ringfold::{Communicator, Settings};
+use ringfold::Communicator;
 
-use super::{Link, Team, Work};
+use super::{Job, Team, Work};
 
-pub fn run(ranks: usize, settings: &Settings, work: &impl Work) -> Result<bool> {
-    let mut communicators = Communicator::threads(ranks, settings)?;
-    let slots = (0..ranks).map(|_| Mutex::default()).collect();
+pub fn run(job: &Job, work: &impl Work) -> Result<bool> {
+    let mut communicators = Communicator::threads(job.ranks, &job.settings)?;
+    let slots = (0..job.ranks).map(|_| Mutex::default()).collect();
     let table = &Table { arrivals: AtomicUsize::new(0), slots };
 
     // A rank that unwound would leave the others at a barrier.
@@ -24,8 +24,7 @@ pub fn run(ranks: usize, settings: &Settings, work: &impl Work) -> Result<bool> 
     Ok(thread::scope(|scope| {
         let start = |(rank, communicator)| {
             let body = move || {
-                let link = Link { communicator, transport: "threads" };
-                work.on_rank(&Seat { rank, table }, link).unwrap_or_else(|error| abort(rank, error))
+                job.link(communicator, "threads").and_then(|link| work.on_rank(&Seat { rank, table }, link)).unwrap_or_else(|error| abort(rank, error))
             };
             let thread = thread::Builder::new().name(format!("rank {rank}"));
             thread.spawn_scoped(scope, body).unwrap_or_else(|error| abort(rank, error.into()))

@@ -29,6 +29,15 @@ fn one_rank_is_a_job() {
     output(&mut ringfold("check --ranks 1 -e 16K"));
 }
 
+/// A machine without a driver gives one message, and one with its GPUs hidden gives another.
+#[test]
+fn device_without_a_gpu_is_explained() {
+    for command in ["check --device", "bench --device"] {
+        let words = ["--device finds no", "leave --device out"];
+        refused(ringfold(command).env("CUDA_VISIBLE_DEVICES", ""), &words);
+    }
+}
+
 #[test]
 fn bad_input_is_named() {
     refused(&mut ringfold("check --procs 2..3"), &["2..3", "1.1.2.2"]);

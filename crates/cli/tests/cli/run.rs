@@ -51,11 +51,11 @@ fn a_symbolic_link_leads_to_the_prefix() {
 
 #[test]
 fn flags_become_variables() {
-    let names = "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT";
-    let flags = "--mpi 2x3 --sum RELAY --transport mpi --report";
+    let names = "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE";
+    let flags = "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware";
     let values =
         output(&mut Prefix::new("prefix", "lib").run(&format!("{flags} printenv {names}")));
-    assert_eq!(values, "2.3\nrelay\nmpi\n1\n");
+    assert_eq!(values, "2.3\nrelay\nmpi\n1\n1\n");
 }
 
 #[test]
