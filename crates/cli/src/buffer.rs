@@ -86,7 +86,10 @@ impl Buffer {
 
     /// The bytes of a pageable or pinned buffer.
     pub fn on_host(&self) -> &[u8] {
-        assert!(matches!(self, Self::Pageable(_) | Self::Cuda(Allocation { kind: Kind::Pinned, .. })));
+        assert!(matches!(
+            self,
+            Self::Pageable(_) | Self::Cuda(Allocation { kind: Kind::Pinned, .. })
+        ));
         // SAFETY: they are initialised host memory, with no work on them under way.
         unsafe { std::slice::from_raw_parts(self.as_ptr(), self.len()) }
     }

@@ -80,6 +80,7 @@ impl Gpu {
     /// As for [`copy`](Self::copy), until it has run.
     unsafe fn queue_copy(&self, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { sys::cuMemcpyAsync(to as _, from as _, len, self.stream.cu_stream()) }.result()?)
+        Ok(unsafe { sys::cuMemcpyAsync(to as _, from as _, len, self.stream.cu_stream()) }
+            .result()?)
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use libmpi::{Comm, Datatype, Mpi, Op};
-use ringfold::{Arithmetic, Reduction};
+use ringfold::{Arithmetic, Call, Reduction};
 
 use crate::call::serve;
 use crate::communicators::Served;
@@ -134,8 +134,9 @@ impl Buffers {
     /// The buffers must hold dense elements of `reduction`.
     #[inline]
     unsafe fn reduce(self, served: &mut Served, reduction: Reduction<'_>) -> Result<()> {
+        let call = Call::new(ringfold::Collective::AllReduce, self.input, self.output, self.count);
         // SAFETY: the caller's promise.
-        Ok(unsafe { served.engine.all_reduce_raw(self.input, self.output, self.count, reduction) }?)
+        Ok(unsafe { served.engine.run_raw(&Call { reduction: Some(reduction), ..call }) }?)
     }
 
     /// Ranks may lay the same data out differently, so those whose data is dense cut it up too.

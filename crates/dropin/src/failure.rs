@@ -52,7 +52,10 @@ impl Failure {
                 ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
                 ErrorKind::Op => ErrorClass::Op,
                 ErrorKind::Mismatch => ErrorClass::NotSame,
-                ErrorKind::Transport | ErrorKind::Device => ErrorClass::Other,
+                ErrorKind::Timeout
+                | ErrorKind::Aborted
+                | ErrorKind::Transport
+                | ErrorKind::Device => ErrorClass::Other,
             },
             Self::Panic => ErrorClass::Internal,
         }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::raw::{Errhandler, Info, Status, Table};
+use crate::raw::{Errhandler, Status, Table};
 use crate::symbol::Scope;
 use crate::{Comm, Datatype, Error, ErrorClass, Op, Result};
 
@@ -109,11 +109,9 @@ pub(crate) struct Constants {
     pub byte: Datatype,
     pub datatype_null: Datatype,
     pub op_null: Op,
-    pub info_null: Info,
     pub errors_return: Errhandler,
     pub any_source: c_int,
     pub cart: c_int,
-    pub comm_type_shared: c_int,
     pub tag_ub: c_int,
     pub combiner_named: c_int,
     pub combiner_dup: c_int,
@@ -122,8 +120,6 @@ pub(crate) struct Constants {
     pub combiner_f90_complex: c_int,
     pub combiner_f90_integer: c_int,
     pub combiner_value_index: c_int,
-    /// The index of `MPI_SOURCE` in a status.
-    pub status_source: usize,
     status_ignore: usize,
 }
 
@@ -141,11 +137,9 @@ impl Constants {
             byte: Datatype(handle(crate::Named::Byte.spelling())?),
             datatype_null: Datatype(handle(("datatype_null", 0x0c00_0000, 0x200))?),
             op_null: Op(handle(("op_null", 0x1800_0000, 0x20))?),
-            info_null: handle(("info_null", 0x1c00_0000, 0x130))?,
             errors_return: handle(("errors_return", 0x5400_0001, errors_return))?,
             any_source: abi.pick(-1, -2, -1),
             cart: abi.pick(1, 2, 211),
-            comm_type_shared: abi.pick(0, 1, 221),
             tag_ub: abi.pick(0, 0x6440_0001, 501),
             combiner_named: abi.pick(0, 1, 101),
             combiner_dup: abi.pick(1, 2, 102),
@@ -154,7 +148,6 @@ impl Constants {
             combiner_f90_complex: abi.pick(15, 16, 114),
             combiner_f90_integer: abi.pick(16, 17, 115),
             combiner_value_index: abi.pick(19, 20, 117),
-            status_source: abi.pick(0, 2, 0),
             status_ignore: abi.pick(0, 1, 0),
         })
     }

@@ -4,7 +4,20 @@ use std::ffi::c_int;
 
 use crate::abi::UNDEFINED;
 use crate::raw::Group;
-use crate::{Comm, Mpi, Result};
+use crate::{Comm, Mpi, Request, Result};
+
+/// A duplicate that is being made. It must be tested until it is ready.
+pub struct Duplicate {
+    copy: Box<Comm>,
+    request: Request,
+}
+
+impl Duplicate {
+    /// The new communicator, once it is ready.
+    pub fn test(&mut self, mpi: &Mpi) -> Result<Option<Comm>> {
+        Ok(mpi.test(&mut self.request)?.then_some(*self.copy))
+    }
+}
 
 impl Mpi {
     /// `MPI_COMM_WORLD`.
@@ -60,13 +73,12 @@ impl Mpi {
         Ok(part)
     }
 
-    /// The ranks of `comm` that can share memory with this one, in rank order. Collective.
-    pub fn split_by_node(&self, comm: Comm) -> Result<Comm> {
-        let (shared, info) = (self.constants.comm_type_shared, self.constants.info_null);
-        let mut node = Comm(0);
-        // SAFETY: it writes one handle.
-        unsafe { call!(self, Comm_split_type(comm, shared, 0, info, &mut node)) }?;
-        Ok(node)
+    /// `MPI_Comm_idup`. It runs the program's attribute callbacks.
+    pub fn start_duplicate(&self, comm: Comm) -> Result<Duplicate> {
+        let (mut copy, mut request) = (Box::new(Comm(0)), Request(0));
+        // SAFETY: it writes two handles, the first of which is boxed in case it does so later.
+        unsafe { call!(self, Comm_idup(comm, &mut *copy, &mut request)) }?;
+        Ok(Duplicate { copy, request })
     }
 
     /// `MPI_Comm_free`.

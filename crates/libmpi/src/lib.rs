@@ -25,6 +25,7 @@ mod reduce;
 pub mod symbol;
 
 pub use abi::Abi;
+pub use comm::Duplicate;
 pub use datatype::{Bounds, Origin};
 pub use error::{Error, ErrorClass, Result};
 pub use library::Mpi;

@@ -1,6 +1,6 @@
 //! Point-to-point messages of bytes.
 
-use crate::raw::{Status, int};
+use crate::raw::int;
 use crate::{Comm, Mpi, Request, Result};
 
 impl Mpi {
@@ -24,7 +24,7 @@ impl Mpi {
         Ok(request)
     }
 
-    /// Starts receiving up to `capacity` bytes from rank `from`.
+    /// Starts receiving up to `capacity` bytes from rank `from`, or from any.
     ///
     /// # Safety
     /// The bytes must stay writable and otherwise unused until the request completes.
@@ -32,14 +32,17 @@ impl Mpi {
     pub unsafe fn irecv(
         &self,
         comm: Comm,
-        from: usize,
+        from: Option<usize>,
         tag: u32,
         data: *mut u8,
         capacity: usize,
     ) -> Result<Request> {
         let len = int("length", capacity)?;
-        let (from, tag, byte) =
-            (int("rank", from)?, int("tag", tag as usize)?, self.constants.byte);
+        let (from, tag, byte) = (
+            from.map_or(Ok(self.constants.any_source), |from| int("rank", from))?,
+            int("tag", tag as usize)?,
+            self.constants.byte,
+        );
         let mut request = Request(0);
         // SAFETY: the caller's promise.
         unsafe { call!(self, Irecv(data, len, byte, from, tag, comm, &mut request)) }?;
@@ -68,15 +71,5 @@ impl Mpi {
     pub fn forget(&self, mut request: Request) -> Result<()> {
         // SAFETY: it reads and writes one handle.
         unsafe { call!(self, Request_free(&mut request)) }
-    }
-
-    /// The sender of a waiting message with `tag`, if there is one.
-    #[inline]
-    pub fn iprobe(&self, comm: Comm, tag: u32) -> Result<Option<usize>> {
-        let (anyone, tag) = (self.constants.any_source, int("tag", tag as usize)?);
-        let (mut found, mut status) = (0, Status::default());
-        // SAFETY: it writes one `int` and one status.
-        unsafe { call!(self, Iprobe(anyone, tag, comm, &mut found, &mut status)) }?;
-        Ok((found != 0).then(|| status.0[self.constants.status_source] as usize))
     }
 }

@@ -12,13 +12,10 @@ macro_rules! call {
 }
 
 pub(crate) type Group = usize;
-pub(crate) type Info = usize;
 pub(crate) type Errhandler = usize;
 
-/// Room for any ABI's `MPI_Status`.
-#[derive(Default)]
-#[repr(C, align(8))]
-pub(crate) struct Status(pub [c_int; 8]);
+/// An `MPI_Status`, which is always ignored.
+pub(crate) type Status = c_void;
 
 /// Arguments: the object, the key, the key's state, the old value, the new value, whether to copy.
 pub(crate) type CopyAttribute =
@@ -80,12 +77,12 @@ table! {
         Comm_get_attr(Comm, Int, *mut *const Int, *mut Int);
         Comm_get_errhandler(Comm, *mut Errhandler);
         Comm_group(Comm, *mut Group);
+        Comm_idup(Comm, *mut Comm, *mut Request);
         Comm_rank(Comm, *mut Int);
         Comm_set_attr(Comm, Int, usize);
         Comm_set_errhandler(Comm, Errhandler);
         Comm_size(Comm, *mut Int);
         Comm_split(Comm, Int, Int, *mut Comm);
-        Comm_split_type(Comm, Int, Int, Info, *mut Comm);
         Comm_test_inter(Comm, *mut Int);
         Errhandler_free(*mut Errhandler);
         Error_string(Int, *mut c_char, *mut Int);
@@ -96,7 +93,6 @@ table! {
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Init(*mut Int, *mut c_void);
         Initialized(*mut Int);
-        Iprobe(Int, Int, Comm, *mut Int, *mut Status);
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);

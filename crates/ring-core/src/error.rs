@@ -57,6 +57,24 @@ pub enum Error {
         peer: Rank,
     },
 
+    /// A wait lasted longer than allowed.
+    #[error(
+        "waited {seconds} s for rank {peer} in call {call}; \
+         see what that rank is doing, or raise RINGFOLD_TIMEOUT"
+    )]
+    Timeout {
+        /// This rank's call.
+        call: Signature,
+        /// The rank that it was waiting for.
+        peer: Rank,
+        /// For how long.
+        seconds: u64,
+    },
+
+    /// This rank gave up on the communicator.
+    #[error("the communicator was aborted; make a new one")]
+    Aborted,
+
     /// A GPU or its driver failed, or is missing.
     #[error("the GPU failed: {0}")]
     Device(String),

@@ -33,7 +33,7 @@ pub use host::{AlignedBytes, Host};
 pub use memory::{Memory, Operand};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Combine, Op, Reduction, Rule};
-pub use schedule::{Collective, Schedule};
+pub use schedule::{Collective, Extent, Schedule};
 pub use send_recv::{IN_FLIGHT, SendRecv};
 pub use signature::Signature;
 pub use topology::{LinkCosts, MAX_RANKS, Topology, Tuning};

@@ -218,7 +218,7 @@ impl Source {
 }
 
 impl Buffer {
-    pub(crate) fn at(self, offset: usize) -> Place {
+    pub(crate) const fn at(self, offset: usize) -> Place {
         Place { buffer: self, offset }
     }
 }

@@ -45,8 +45,8 @@ named_enum! {
 }
 
 /// An associative operation that the caller supplies. It need not commute.
-pub trait Combine {
-    /// The size of one element; not zero.
+pub trait Combine: Sync {
+    /// The size of one element: at least a byte, and below 4 GiB.
     fn element_bytes(&self) -> usize;
 
     /// Which parts of the bit contract apply.
@@ -77,7 +77,8 @@ pub struct Reduction<'a>(pub(crate) Kind<'a>);
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'a> {
     Builtin(Type, Op),
-    Custom(&'a dyn Combine),
+    /// The size is asked for once, so that an op cannot change it after buffers are checked.
+    Custom(&'a dyn Combine, u32),
 }
 
 impl Op {
@@ -107,7 +108,7 @@ impl<'a> Reduction<'a> {
 
     /// The caller's own op.
     pub fn custom(op: &'a dyn Combine) -> Self {
-        Self(Kind::Custom(op))
+        Self(Kind::Custom(op, op.element_bytes().try_into().unwrap_or(0)))
     }
 
     /// Its type and op, unless it is the caller's own.
@@ -122,7 +123,7 @@ impl<'a> Reduction<'a> {
     pub fn element_bytes(self) -> usize {
         match self.0 {
             Kind::Builtin(element, _) => element.bytes(),
-            Kind::Custom(op) => op.element_bytes(),
+            Kind::Custom(_, bytes) => bytes as usize,
         }
     }
 
@@ -132,7 +133,7 @@ impl<'a> Reduction<'a> {
         use Type::*;
         match self.0 {
             Kind::Builtin(F16 | BF16 | F32 | F64 | C32 | C64, Op::Sum) => chosen,
-            Kind::Custom(op) if op.arithmetic() == Arithmetic::FloatSum => chosen,
+            Kind::Custom(op, _) if op.arithmetic() == Arithmetic::FloatSum => chosen,
             _ => Rule::Ordered,
         }
     }

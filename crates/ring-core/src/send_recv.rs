@@ -60,4 +60,7 @@ pub unsafe trait SendRecv {
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.
     fn flush(&mut self) -> Result<bool>;
+
+    /// A peer for which the last method that could not proceed was waiting, if it was for one.
+    fn awaited(&self) -> Option<Rank>;
 }

@@ -1,6 +1,7 @@
 //! The summary of a call that travels with its messages, so that ranks notice when they disagree.
 
 use std::fmt;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -11,12 +12,12 @@ use crate::{Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Type
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Signature {
-    /// The length of the whole vector.
+    /// The length of the whole vector or, where only the root knows that, of the other rank's chunk.
     bytes: u64,
     /// Calls made on the communicator before this one.
     sequence: u32,
-    /// A digest of the ranks' counts, where each has its own.
-    counts: u32,
+    /// The root, or else a digest of the ranks' counts where each has its own.
+    detail: u32,
     /// The size of a custom op's element.
     element_bytes: u32,
     collective: u8,
@@ -37,22 +38,44 @@ impl Signature {
         let size = schedule.element_bytes;
         let (element, op, element_bytes) = match reduction {
             Some(Reduction(Kind::Builtin(element, op))) => (element as u8, op as u8, 0),
-            Some(Reduction(Kind::Custom(_))) => (CUSTOM, CUSTOM, size as u32),
+            Some(Reduction(Kind::Custom(..))) => (CUSTOM, CUSTOM, size as u32),
             None => (NONE, NONE, 0),
         };
-        let counts = schedule.chunks.iter().fold(0_u64, |digest, chunk| {
+        let mix = |digest: u64, chunk: &Range<usize>| {
             (digest.rotate_left(23) ^ (chunk.len() * size) as u64).wrapping_mul(MIXER)
-        });
+        };
+        let detail = match schedule.collective.has_root() {
+            true => schedule.root as u32,
+            false => (schedule.chunks.iter().fold(0, mix) >> 32) as u32,
+        };
         Self {
-            bytes: (schedule.count * size) as u64,
+            bytes: schedule.common_bytes().unwrap_or(schedule.count * size) as u64,
             sequence,
-            counts: (counts >> 32) as u32,
+            detail,
             element_bytes,
             collective: schedule.collective as u8,
             element,
             op,
             rule: schedule.rule as u8,
         }
+    }
+
+    /// The same call, as a rank whose chunk has `bytes` sees it, if only the root knows them all.
+    #[inline]
+    pub fn with_bytes(self, bytes: usize) -> Self {
+        Self { bytes: bytes as u64, ..self }
+    }
+
+    /// Calls made on the communicator before this one.
+    pub fn sequence(&self) -> u32 {
+        self.sequence
+    }
+
+    /// Whether two ranks, neither of which need be the root, cannot be making the same call.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let uneven =
+            Collective::ALL.get(usize::from(self.collective)).is_some_and(|call| call.is_uneven());
+        *other != if uneven { Self { bytes: other.bytes, ..*self } } else { *self }
     }
 
     /// Accepts a message from `peer` only if it belongs to the same call.
@@ -70,7 +93,7 @@ const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { bytes, sequence, counts, element_bytes, .. } = *self;
+        let Self { bytes, sequence, detail, element_bytes, .. } = *self;
         let collective = Collective::ALL.get(usize::from(self.collective));
         let (Some(collective), Some(rule)) = (collective, Rule::ALL.get(usize::from(self.rule)))
         else {
@@ -86,8 +109,10 @@ impl fmt::Display for Signature {
                 None => write!(f, "{bytes} bytes")?,
             },
         }
-        if counts != 0 {
-            write!(f, ", counts with digest {counts:08x}")?;
+        if collective.has_root() {
+            write!(f, ", root {detail}")?;
+        } else if detail != 0 {
+            write!(f, ", counts with digest {detail:08x}")?;
         }
         f.write_str(")")
     }

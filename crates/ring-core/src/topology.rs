@@ -141,6 +141,30 @@ impl Ring {
         self.first + position % self.size * self.stride
     }
 
+    /// The position that any rank of the grid has on its own ring of this kind.
+    pub fn position_of(&self, rank: Rank) -> usize {
+        rank / self.stride % self.size
+    }
+
+    /// Whether this rank has the position that `rank` has.
+    pub fn is_at(&self, rank: Rank) -> bool {
+        self.position_of(rank) == self.position
+    }
+
+    /// Whether a message to each peer costs too much when messages are short.
+    pub fn is_wide(&self) -> bool {
+        self.size > 8
+    }
+
+    /// The rounds of a doubling: how many positions a rank holds before each, and how many it gains.
+    pub fn doublings(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let size = self.size;
+        (0..)
+            .map(|round| 1 << round)
+            .take_while(move |&held| held < size)
+            .map(move |held| (held, held.min(size - held)))
+    }
+
     /// The other positions, starting with the next, so that no rank is everyone's first peer.
     pub fn ahead(&self) -> impl Iterator<Item = usize> {
         (1..self.size).map(|hops| (self.position + hops) % self.size)

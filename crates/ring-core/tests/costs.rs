@@ -22,10 +22,16 @@ struct Cost {
 /// What a rank sends in a collective on `count` doubles.
 fn cost(extents: &[usize], rank: usize, collective: Collective, rule: Rule, count: usize) -> Cost {
     let topology = &Topology::new(extents, rank, NETWORK);
-    let each = count / topology.size();
-    let chunks: Vec<_> = (0..topology.size()).map(|rank| rank * each..(rank + 1) * each).collect();
-    let chunks = if collective == Collective::AllReduce { &[][..] } else { &chunks };
-    let schedule = Schedule { topology, collective, rule, element_bytes: 8, count, chunks };
+    let count = if collective.has_chunks() { count / topology.size() } else { count };
+    let schedule = Schedule {
+        topology,
+        collective,
+        rule,
+        element_bytes: 8,
+        count,
+        root: 7 % topology.size(),
+        chunks: &[],
+    };
     let (mut cost, mut plan) = (Cost::default(), Plan::default());
     for window in 0..schedule.windows() {
         schedule.write(window, &mut plan);
@@ -84,4 +90,40 @@ fn a_count_beyond_32_bits_needs_no_scratch_space() {
     let count = 6 << 32;
     let cost = cost(&[3, 2], 4, Collective::AllReduce, Rule::Ordered, count);
     assert_eq!(cost, Cost { steps: 6, bytes: 2 * 8 * count / 6 * 5, scratch: 0 });
+}
+
+#[test]
+fn every_short_call_takes_about_log_p_steps() {
+    for extents in [&DEFAULT_288[..], &[127], &[1021]] {
+        let ranks: usize = extents.iter().product();
+        for collective in Collective::ALL.into_iter().filter(|collective| !collective.is_uneven()) {
+            let count = match collective {
+                Collective::Barrier => 0,
+                _ if collective.has_chunks() && ranks < 1000 => ranks,
+                _ => usize::from(!collective.has_chunks()),
+            };
+            for rank in [0, 7, 8, ranks - 1] {
+                let steps = cost(extents, rank, collective, Rule::Ordered, count).steps;
+                assert!(
+                    steps <= 2 * ranks.next_power_of_two().ilog2() as usize,
+                    "{collective} on {extents:?}: {steps}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn long_calls_move_no_more_than_they_must() {
+    let count = 288 * 5760;
+    let all_ranks = |collective| {
+        (0..288).map(move |rank| cost(&DEFAULT_288, rank, collective, Rule::Ordered, count))
+    };
+    let sent = |collective| all_ranks(collective).map(|cost| cost.bytes).sum::<usize>();
+    let most = |collective| all_ranks(collective).map(|cost| cost.bytes).max().unwrap();
+    assert_eq!(sent(Collective::Broadcast), 287 * 8 * count);
+    assert!(most(Collective::Broadcast) < 2 * 8 * count);
+    assert_eq!(sent(Collective::Gather), 287 * 8 * count / 288);
+    assert_eq!(sent(Collective::Scatter), 287 * 8 * count / 288);
+    assert!(most(Collective::Reduce) <= 8 * count * 102 / 100);
 }

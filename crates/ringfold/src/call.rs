@@ -1,32 +1,45 @@
-//! A collective with checked arguments, and how it runs.
+//! A collective on raw pointers: the form that every call takes in the end.
 
 use std::ops::Range;
 
-use ring_core::{
-    Buffers, Collective, Executor, Host, Memory, Reduction, Result, Rule, Schedule, SendRecv,
-    Signature, Topology,
-};
-use transport::Link;
+use ring_core::{Collective, Rank, Reduction, Rule, Schedule, Topology};
 
-use crate::group::Group;
-use crate::plans::Plans;
-use crate::site::THREADED_BYTES;
-use crate::waiting::suspend;
-use crate::workspace::{HostSpace, Workspace};
-use crate::{Stream, gpu};
+use crate::{Error, Result, Stream};
 
-/// Whoever makes one vouches for its pointers, for all that its collective and counts imply, until
-/// it has run.
+/// The arguments of any collective.
+///
+/// Lengths are in elements of the reduction, or in bytes if there is none. The buffers may be in host
+/// or GPU memory, at any alignment. One that a rank does not use may be null.
+///
+/// | Collective | Input | Output | In place |
+/// |---|---|---|---|
+/// | all-reduce, scan | `count` | `count` | the same pointer |
+/// | exclusive scan | `count` | `count`, except on rank 0 | the same pointer |
+/// | reduce | `count` | `count`, on the root | the same pointer |
+/// | broadcast | `count`, on the root | `count` | the same pointer |
+/// | reduce-scatter | all chunks | `count` | the output is the rank's chunk of the input |
+/// | all-gather | `count` | all chunks | the input is the rank's chunk of the output |
+/// | gather | `count` | all chunks, on the root | as all-gather |
+/// | scatter | all chunks, on the root | `count` | as reduce-scatter |
+///
+/// Otherwise, input and output must not overlap.
 #[derive(Clone, Copy)]
-pub(crate) struct Call<'a> {
+pub struct Call<'a> {
+    /// What to do.
     pub collective: Collective,
+    /// Present if and only if the collective [reduces](Collective::reduces).
     pub reduction: Option<Reduction<'a>>,
-    pub element_bytes: usize,
-    /// The elements in the whole vector.
+    /// The length of the vector or, where each rank has a chunk, of this rank's.
     pub count: usize,
-    /// Where each rank's share of them lies, if it has one.
+    /// The rank that has or gets everything; ignored if there is none.
+    pub root: Rank,
+    /// Where each rank's chunk lies in the buffer that holds them all. If empty, they are equally
+    /// long and follow one another. It must be empty for an even gather or scatter, and given on the
+    /// root for an uneven one. Those of a reduce-scatter must follow one another from 0.
     pub chunks: &'a [Range<usize>],
+    /// Only read.
     pub input: *const u8,
+    /// Only the parts in the table are written.
     pub output: *mut u8,
 }
 
@@ -38,87 +51,106 @@ pub(crate) struct Turn {
     pub stream: Stream,
 }
 
-/// A call that is about to run.
-pub(crate) struct Run<'a> {
-    pub group: &'a Group,
-    pub call: &'a Call<'a>,
-    pub rule: Rule,
-    /// Marks all its messages, and those of any call that it makes to prepare itself.
-    pub signature: &'a Signature,
-}
-
-impl Group {
-    /// Runs a call, once all earlier ones have ended.
+impl<'a> Call<'a> {
+    /// A call with no reduction, root or chunks, to fill in with struct update syntax.
     #[inline]
-    pub async fn perform(&self, call: &Call<'_>, turn: Turn) -> crate::Result<()> {
-        self.check()?;
-        let rule = call.reduction.map_or(Rule::Ordered, |reduction| reduction.rule(turn.rule));
-        let signature =
-            &Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
-        let run = Run { group: self, call, rule, signature };
-        let mut workspace = Workspace::borrow();
-        let outcome = match self.site.has_gpus {
-            false => run.on_host(&mut workspace.host, None).await,
-            true => gpu::perform(&run, &mut workspace, turn.stream).await,
-        };
-        outcome.map_err(|error| self.fail(error.into()))
-    }
-}
-
-impl Call<'_> {
-    #[inline]
-    pub fn schedule<'a>(&'a self, topology: &'a Topology, rule: Rule) -> Schedule<'a> {
-        let Self { collective, element_bytes, count, chunks, .. } = *self;
-        Schedule { topology, collective, rule, element_bytes, count, chunks }
+    pub const fn new(
+        collective: Collective,
+        input: *const u8,
+        output: *mut u8,
+        count: usize,
+    ) -> Self {
+        Self { collective, reduction: None, count, root: 0, chunks: &[], input, output }
     }
 
-    /// The length of the whole vector.
     #[inline]
-    pub fn bytes(&self) -> usize {
-        self.count * self.element_bytes
-    }
-}
-
-impl Run<'_> {
-    /// Runs it on host buffers, with a `topology` that ranks have agreed on or else the usual one.
-    #[inline]
-    pub async fn on_host(&self, space: &mut HostSpace, topology: Option<&Topology>) -> Result<()> {
-        let Self { group, call, .. } = *self;
-        let threaded = group.threaded.as_deref().filter(|_| call.bytes() >= THREADED_BYTES);
-        let schedule = call.schedule(topology.or(threaded).unwrap_or(&group.topology), self.rule);
-        let helpers = threaded.and_then(|_| group.site.helpers());
-        let HostSpace { plans, executor, link, scratch, working } = space;
-        let memory = &mut Host::new(call.reduction, helpers, working);
-        let mut link = Link::begin(&group.channel, self.signature, link);
-        let scratch = |len| Ok(scratch.first(len).as_mut_ptr());
-        self.execute(&schedule, (plans, executor), &mut link, memory, scratch).await?;
-        link.suspend();
-        Ok(())
+    pub(crate) fn element_bytes(&self) -> usize {
+        self.reduction.map_or(1, Reduction::element_bytes)
     }
 
-    /// Runs each window of `schedule`, with space from `scratch`.
     #[inline]
-    pub async fn execute(
-        &self,
-        schedule: &Schedule<'_>,
-        (plans, executor): (&mut Plans, &mut Executor),
-        link: &mut impl SendRecv,
-        memory: &mut impl Memory,
-        mut scratch: impl FnMut(usize) -> Result<*mut u8>,
-    ) -> Result<()> {
-        let cached = plans.find(schedule);
-        for window in 0..cached.windows {
-            let plan = cached.plan(schedule, window);
-            let Call { input, output, .. } = *self.call;
-            let buffers = Buffers { input, output, scratch: scratch(plan.scratch_bytes())? };
-            executor.rewind();
-            let mut before = executor.position();
-            // SAFETY: the call vouches for its buffers, and the scratch space is the plan's size.
-            while !unsafe { executor.advance(plan, &buffers, link, memory)? } {
-                let now = executor.position();
-                suspend(std::mem::replace(&mut before, now) != now).await;
+    pub(crate) fn schedule(&self, topology: &'a Topology, rule: Rule) -> Schedule<'a> {
+        let Self { collective, count, chunks, .. } = *self;
+        let root = if collective.has_root() { self.root } else { 0 };
+        Schedule {
+            topology,
+            collective,
+            rule,
+            element_bytes: self.element_bytes(),
+            count,
+            root,
+            chunks,
+        }
+    }
+
+    /// Refuses all that a rank can tell is wrong by itself.
+    #[inline]
+    pub(crate) fn check(&self, topology: &Topology) -> Result<()> {
+        let Self { collective, count, root, .. } = *self;
+        let (size, element_bytes) = (topology.size(), self.element_bytes());
+        if collective.reduces() != self.reduction.is_some() || element_bytes == 0 {
+            return Err(self.refusal(if collective.reduces() {
+                "needs an op on elements of at least a byte"
+            } else {
+                "takes no op"
+            }));
+        }
+        if collective.has_root() && root >= size {
+            return Err(Error::Root { root, size });
+        }
+        let even = collective.has_chunks() && !collective.is_uneven() && self.chunks.is_empty();
+        fits(count.saturating_mul(if even { size } else { 1 }), element_bytes)?;
+        match collective {
+            Collective::Barrier if count > 0 => Err(self.refusal("takes no data")),
+            _ if self.chunks.is_empty() && !(collective.is_uneven() && root == topology.rank()) => {
+                Ok(())
             }
+            _ => self.check_chunks(topology),
+        }
+    }
+
+    fn check_chunks(&self, topology: &Topology) -> Result<()> {
+        use Collective::*;
+        let Self { collective, chunks, .. } = *self;
+        if !matches!(collective, ReduceScatter | AllGather | GatherUneven | ScatterUneven) {
+            return Err(self.refusal("takes no list of chunks"));
+        }
+        Error::unless_equal(
+            "list of counts",
+            chunks.len(),
+            "the number of ranks is",
+            topology.size(),
+        )?;
+        Error::unless_equal(
+            "rank's own buffer",
+            self.count,
+            "its count in the list is",
+            chunks[topology.rank()].len(),
+        )?;
+        let total = chunks.iter().fold(0_usize, |total, chunk| total.saturating_add(chunk.len()));
+        let end = chunks.iter().map(|chunk| chunk.end).fold(total, usize::max);
+        fits(end, self.element_bytes())?;
+        if chunks.iter().any(|chunk| chunk.start > chunk.end) {
+            return Err(self.refusal("needs chunks that do not end before they start"));
+        }
+        let consecutive =
+            || chunks[0].start == 0 && chunks.windows(2).all(|pair| pair[0].end == pair[1].start);
+        if collective == ReduceScatter && !consecutive() {
+            return Err(self.refusal("needs chunks that follow one another from 0"));
         }
         Ok(())
+    }
+
+    #[cold]
+    fn refusal(&self, problem: &'static str) -> Error {
+        Error::Arguments { collective: self.collective, problem }
+    }
+}
+
+#[inline]
+fn fits(count: usize, element_bytes: usize) -> Result<()> {
+    match count.checked_mul(element_bytes) {
+        Some(bytes) if bytes <= isize::MAX as usize => Ok(()),
+        _ => Err(Error::TooLong { count, element_bytes }),
     }
 }

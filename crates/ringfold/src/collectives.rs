@@ -1,196 +1,201 @@
-//! The collectives: each checks its arguments and describes a [`Call`].
+//! The collectives on borrowed or owned buffers.
 
 use std::cell::Cell;
+use std::fmt;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use ring_core::{Collective, Element, Op, Reduction};
+use ring_core::{Element, Op, Rank};
 
-use crate::call::Call;
-use crate::{Communicator, Error, Result};
+use crate::{
+    Communicator, Error, InPlace, Input, Operation, Output, Reducer, Request, Result, Shares,
+};
+
+/// A call that was not started, and the buffers that it was given.
+pub struct Refusal<B> {
+    /// Why.
+    pub error: Error,
+    /// Untouched.
+    pub buffers: B,
+}
 
 impl Communicator {
     /// Reduces every rank's `input`, element by element, into every rank's `output`.
-    pub fn all_reduce<T: Element>(&mut self, input: &[T], output: &mut [T], op: Op) -> Result<()> {
-        equal("output", output.len(), "the input has", input.len())?;
-        let (from, to) = (input.as_ptr().cast(), output.as_mut_ptr().cast());
-        // SAFETY: both slices hold that many elements, and are borrowed for the call.
-        unsafe { self.all_reduce_raw(from, to, input.len(), Reduction::builtin(T::TYPE, op)?) }
-    }
-
-    /// As [`all_reduce`](Self::all_reduce), with the result replacing the input.
-    pub fn all_reduce_in_place<T: Element>(&mut self, data: &mut [T], op: Op) -> Result<()> {
-        let start = data.as_mut_ptr().cast();
-        // SAFETY: the slice holds that many elements, and is borrowed for the call.
-        unsafe { self.all_reduce_raw(start, start, data.len(), Reduction::builtin(T::TYPE, op)?) }
-    }
-
-    /// As [`all_reduce`](Self::all_reduce), for a type chosen at run time or a custom op. Without an
-    /// `input`, it works in place.
-    pub fn all_reduce_bytes(
-        &mut self,
-        input: Option<&[u8]>,
-        output: &mut [u8],
-        reduction: Reduction<'_>,
-    ) -> Result<()> {
-        let (bytes, element_bytes) = (output.len(), reduction.element_bytes());
-        equal("output", bytes, "the input has", input.map_or(bytes, <[u8]>::len))?;
-        if bytes.checked_rem(element_bytes) != Some(0) {
-            return Err(Error::PartialElement { bytes, element_bytes });
-        }
-        let to = output.as_mut_ptr();
-        let from = input.map_or(to.cast_const(), <[u8]>::as_ptr);
-        // SAFETY: both slices hold that many elements, and are borrowed for the call.
-        unsafe { self.all_reduce_raw(from, to, bytes / element_bytes, reduction) }
-    }
-
-    /// As [`all_reduce`](Self::all_reduce), on `count` elements at any alignment, in host or GPU memory.
-    ///
-    /// # Safety
-    ///
-    /// Both pointers must be valid for that many elements, and either equal or disjoint.
     #[inline]
-    pub unsafe fn all_reduce_raw(
+    pub fn all_reduce<'a, T: Element>(
         &mut self,
-        input: *const u8,
-        output: *mut u8,
-        count: usize,
-        reduction: Reduction<'_>,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        op: impl Into<Reducer<'a>>,
     ) -> Result<()> {
-        let element_bytes = reduction.element_bytes();
-        if count.checked_mul(element_bytes).is_none_or(|bytes| bytes > isize::MAX as usize) {
-            return Err(Error::TooLong { count, element_bytes });
-        }
-        let (collective, reduction) = (Collective::AllReduce, Some(reduction));
-        let call = Call { collective, reduction, element_bytes, count, chunks: &[], input, output };
-        self.run(&call)
+        self.run(Operation::all_reduce(input, output, op))
     }
 
-    /// Gives each rank its own part of the all-reduce of `input`: rank r gets `counts[r]` elements,
-    /// after those of lower ranks. The bits are the all-reduce's, under every rule.
-    pub fn reduce_scatter<T: Element>(
-        &mut self,
-        input: &[T],
-        output: &mut [T],
-        counts: &[usize],
-        op: Op,
-    ) -> Result<()> {
-        let reduction = Reduction::builtin(T::TYPE, op)?;
-        self.check_counts(counts, ("input", input.len()), ("output", output.len()))?;
-        // SAFETY: the slices have the lengths that the counts call for, and are borrowed.
-        unsafe {
-            self.reduce_scatter_raw(
-                input.as_ptr().cast(),
-                output.as_mut_ptr().cast(),
-                counts,
-                reduction,
-            )
-        }
+    /// The commonest call of all: [`all_reduce`](Self::all_reduce) with [`InPlace`] as its input.
+    #[inline]
+    pub fn all_reduce_in_place<T: Element>(&mut self, data: &mut [T], op: Op) -> Result<()> {
+        self.all_reduce(InPlace, data, op)
     }
 
-    /// As [`reduce_scatter`](Self::reduce_scatter), in host or GPU memory.
+    /// As [`all_reduce`](Self::all_reduce), bit for bit, into the root's `output` only.
+    pub fn reduce<'a, T: Element>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        op: impl Into<Reducer<'a>>,
+        root: Rank,
+    ) -> Result<()> {
+        self.run(Operation::reduce(input, output, op, root))
+    }
+
+    /// Gives each rank its chunk of the all-reduce of `input`, bit for bit.
+    pub fn reduce_scatter<'a, T: Element>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        shares: impl Into<Shares<'a>>,
+        op: impl Into<Reducer<'a>>,
+    ) -> Result<()> {
+        self.run(Operation::reduce_scatter(input, output, shares, op))
+    }
+
+    /// Gives each rank the reduction over the ranks up to and including itself.
+    pub fn scan<'a, T: Element>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        op: impl Into<Reducer<'a>>,
+    ) -> Result<()> {
+        self.run(Operation::scan(input, output, op))
+    }
+
+    /// Gives each rank the reduction over the ranks before it. Rank 0's output stays as it is.
+    pub fn exclusive_scan<'a, T: Element>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        op: impl Into<Reducer<'a>>,
+    ) -> Result<()> {
+        self.run(Operation::exclusive_scan(input, output, op))
+    }
+
+    /// Copies the root's `input` into every rank's `output`.
+    pub fn broadcast<'a, T: Pod>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        root: Rank,
+    ) -> Result<()> {
+        self.run(Operation::broadcast(input, output, root))
+    }
+
+    /// Puts each rank's `input` into its chunk of every rank's `output`.
+    pub fn all_gather<'a, T: Pod>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        shares: impl Into<Shares<'a>>,
+    ) -> Result<()> {
+        self.run(Operation::all_gather(input, output, shares))
+    }
+
+    /// Puts each rank's `input` into its chunk of the root's `output`.
+    pub fn gather<'a, T: Pod>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        shares: impl Into<Shares<'a>>,
+        root: Rank,
+    ) -> Result<()> {
+        self.run(Operation::gather(input, output, shares, root))
+    }
+
+    /// Puts each rank's chunk of the root's `input` into its `output`.
+    pub fn scatter<'a, T: Pod>(
+        &mut self,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+        shares: impl Into<Shares<'a>>,
+        root: Rank,
+    ) -> Result<()> {
+        self.run(Operation::scatter(input, output, shares, root))
+    }
+
+    /// Returns once every rank has called it.
+    pub fn barrier(&mut self) -> Result<()> {
+        self.run(Operation::barrier())
+    }
+
+    /// Runs any collective to its end.
+    #[inline]
+    pub fn run(&mut self, operation: Operation<'_>) -> Result<()> {
+        // SAFETY: the call stays within the operation's buffers, which are borrowed until it ends.
+        self.with_call(&operation, |comm, call| unsafe { comm.run_raw(call) })
+    }
+
+    /// Starts any collective. The call owns `buffers`, on which `describe` sets out the operation, and
+    /// its request gives them back. Work on a stream is awaited when the call's turn comes.
     ///
-    /// # Safety
+    /// ```
+    /// use ringfold::{Communicator, InPlace, Op, Operation, Request, Settings};
     ///
-    /// The pointers must be valid for what the counts imply, and disjoint.
-    pub unsafe fn reduce_scatter_raw(
+    /// let mut ranks = Communicator::threads(3, &Settings::default())?;
+    /// let mut requests = Vec::new();
+    /// for comm in &mut ranks {
+    ///     let data = vec![comm.rank() as f64; 1000];
+    ///     requests.push(comm.start(data, |data| Operation::all_reduce(InPlace, data, Op::Sum))?);
+    /// }
+    /// assert!(Request::wait_all(requests)?.iter().all(|sums| *sums == [3.0; 1000]));
+    /// # Ok::<(), ringfold::Error>(())
+    /// ```
+    pub fn start<B: Send + 'static>(
         &mut self,
-        input: *const u8,
-        output: *mut u8,
-        counts: &[usize],
-        reduction: Reduction<'_>,
-    ) -> Result<()> {
-        let (collective, element_bytes) = (Collective::ReduceScatter, reduction.element_bytes());
-        let call = Call {
-            collective,
-            reduction: Some(reduction),
-            element_bytes,
-            count: 0,
-            chunks: &[],
-            input,
-            output,
-        };
-        self.run_with_counts(call, counts)
+        buffers: B,
+        describe: impl FnOnce(&mut B) -> Operation<'_>,
+    ) -> Result<Request<B>, Refusal<B>> {
+        // A `Vec` keeps its one element in place, and pointers to it valid, when it is moved.
+        let mut home = Some(vec![buffers]);
+        let first = home.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
+        // SAFETY: nothing else uses the element until the call has ended or been refused.
+        let operation = describe(unsafe { &mut *first });
+        let take =
+            |home: Option<Vec<B>>| home.and_then(|mut home| home.pop()).expect("put there above");
+        let started = self.with_call(&operation, |comm, call| {
+            call.check(&comm.group.topology)?;
+            let home = home.take();
+            // SAFETY: the call stays within what the operation borrowed, which is static or `home`'s.
+            Ok(unsafe { comm.start_checked(call, move || take(home)) })
+        });
+        started.map_err(|error| Refusal { error, buffers: take(home) })
     }
 
-    /// Puts every rank's `input` into every rank's `output`, in rank order. Rank r gives `counts[r]`
-    /// elements.
-    pub fn all_gather<T: Pod>(
+    #[inline]
+    fn with_call<T>(
         &mut self,
-        input: &[T],
-        output: &mut [T],
-        counts: &[usize],
-    ) -> Result<()> {
-        self.check_counts(counts, ("output", output.len()), ("input", input.len()))?;
-        if size_of::<T>() == 0 {
-            return Ok(());
-        }
-        // SAFETY: the slices have the lengths that the counts call for, and are borrowed.
-        unsafe {
-            self.all_gather_raw(
-                input.as_ptr().cast(),
-                output.as_mut_ptr().cast(),
-                counts,
-                size_of::<T>(),
-            )
-        }
-    }
-
-    /// As [`all_gather`](Self::all_gather), in host or GPU memory.
-    ///
-    /// # Safety
-    ///
-    /// The pointers must be valid for what the counts imply, and disjoint.
-    pub unsafe fn all_gather_raw(
-        &mut self,
-        input: *const u8,
-        output: *mut u8,
-        counts: &[usize],
-        element_bytes: usize,
-    ) -> Result<()> {
-        let collective = Collective::AllGather;
-        let call = Call {
-            collective,
-            reduction: None,
-            element_bytes,
-            count: 0,
-            chunks: &[],
-            input,
-            output,
-        };
-        self.run_with_counts(call, counts)
-    }
-
-    fn run_with_counts(&mut self, call: Call<'_>, counts: &[usize]) -> Result<()> {
+        operation: &Operation<'_>,
+        act: impl FnOnce(&mut Self, &crate::Call<'_>) -> Result<T>,
+    ) -> Result<T> {
         thread_local! {
             static CHUNKS: Cell<Vec<Range<usize>>> = const { Cell::new(Vec::new()) };
         }
-        equal("list of counts", counts.len(), "the number of ranks is", self.size())?;
-        let (mut chunks, mut count) = (CHUNKS.try_with(Cell::take).unwrap_or_default(), 0);
-        chunks.clear();
-        for len in counts {
-            chunks.push(count..count + len);
-            count += len;
-        }
-        let outcome = self.run(&Call { count, chunks: &chunks, ..call });
+        let mut chunks = CHUNKS.try_with(Cell::take).unwrap_or_default();
+        let call = operation.resolve(self.rank(), self.size(), &mut chunks)?;
+        let usual = operation.stream()?.map(|stream| self.set_stream(stream));
+        let outcome = act(self, &call);
+        usual.map(|stream| self.set_stream(stream));
         CHUNKS.try_with(|kept| kept.set(chunks)).ok();
         outcome
     }
+}
 
-    /// Checks the named lengths of the buffers for all ranks' elements and for this rank's own.
-    fn check_counts(
-        &self,
-        counts: &[usize],
-        whole: (&'static str, usize),
-        own: (&'static str, usize),
-    ) -> Result<()> {
-        equal("list of counts", counts.len(), "the number of ranks is", self.size())?;
-        let total = counts.iter().fold(0_usize, |total, &count| total.saturating_add(count));
-        equal(whole.0, whole.1, "the counts add up to", total)?;
-        equal(own.0, own.1, "this rank's count is", counts[self.rank()])
+impl<B> From<Refusal<B>> for Error {
+    fn from(refusal: Refusal<B>) -> Self {
+        refusal.error
     }
 }
 
-fn equal(buffer: &'static str, len: usize, because: &'static str, needed: usize) -> Result<()> {
-    if len == needed { Ok(()) } else { Err(Error::Length { buffer, len, because, needed }) }
+impl<B> fmt::Debug for Refusal<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
 }

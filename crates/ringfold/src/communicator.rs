@@ -3,27 +3,37 @@
 use std::fmt;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use cartesian::Grid;
 use ring_core::{Rank, Rule};
 use transport::Address;
 
-use crate::call::{Call, Turn};
+use crate::call::Turn;
 use crate::group::Group;
+use crate::request::Queue;
 use crate::site::Site;
-use crate::waiting::block_on;
-use crate::{Result, Stream};
+use crate::waiting::{block_on, wait_until};
+use crate::workspace::Workspace;
+use crate::{Call, Error, Request, Result, Stream};
 
 /// One rank's membership in a group of ranks on a processor grid.
 ///
 /// Every member makes the same collective calls in the same order. A call with bad arguments is
 /// refused before it touches anything, and does not count. A call that fails later, as when ranks
-/// disagree, leaves its output unspecified, and every further call returns the same error.
+/// disagree, leaves its output unspecified and fails the communicator for good, on every member.
+///
+/// Dropping it waits for its calls in flight. [`abort`](Self::abort) it first to end them at once.
 pub struct Communicator {
     pub(crate) group: Arc<Group>,
     /// For the next call.
     turn: Turn,
+    /// Present once a call has been started without waiting.
+    queue: Option<Arc<Queue>>,
 }
+
+/// Lets another thread watch or abort a [`Communicator`] that is busy.
+#[derive(Clone)]
+pub struct Monitor(std::sync::Weak<Group>);
 
 impl Communicator {
     /// This member's rank.
@@ -55,59 +65,146 @@ impl Communicator {
     }
 
     /// Names the stream whose work later calls wait for, before they touch buffers on a GPU or in
-    /// pinned memory. At first that is the default stream.
-    pub fn set_stream(&mut self, stream: Stream) {
-        self.turn.stream = stream;
+    /// pinned memory, and returns the one before. At first that is the default stream.
+    pub fn set_stream(&mut self, stream: Stream) -> Stream {
+        std::mem::replace(&mut self.turn.stream, stream)
     }
 
-    /// A communicator of the ranks that differ from this one only along `axes`. Collective.
+    /// Advances calls in flight, looks for news from other members, and returns the error that has
+    /// failed the communicator, if one has.
+    pub fn poll(&self) -> Result<()> {
+        self.queue.as_deref().map(Queue::advance);
+        self.group.check()?;
+        let latest = self.turn.sequence.wrapping_sub(1);
+        let news = Workspace::borrow().host.history.read_notices(&self.group, latest);
+        news.map_err(|error| self.group.fail(error.into()))
+    }
+
+    /// Fails the communicator. Its calls in flight end with an error, and so do other members'.
+    pub fn abort(&self) {
+        self.monitor().abort();
+    }
+
+    /// A handle for another thread.
+    pub fn monitor(&self) -> Monitor {
+        Monitor(Arc::downgrade(&self.group))
+    }
+
+    /// Runs a collective on raw pointers, to its end.
     ///
-    /// On a grid `x.y.z.t`, a sum on `along(&[0, 1, 2])` is one sum for each time slice. Its bits
-    /// are those of the rule on the grid `x.y.z`.
-    pub fn along(&mut self, axes: &[usize]) -> Result<Self> {
-        let (grid, ranks) = self.group.grid.along(axes, self.rank())?;
-        let tag = self.group.site.endpoint.tag()?;
-        let addresses = self.gather_from_each(tag.address())?;
-        let members: Vec<_> = ranks.iter().map(|&rank| addresses[rank]).collect();
-        Ok(Self::new(Group::new(Arc::clone(&self.group.site), tag, &members, grid), self.rule()))
+    /// # Safety
+    ///
+    /// The pointers must be as [`Call`] says.
+    #[inline]
+    pub unsafe fn run_raw(&mut self, call: &Call<'_>) -> Result<()> {
+        call.check(&self.group.topology)?;
+        self.finish_earlier_calls();
+        let turn = self.next_turn();
+        block_on(Some(&self.group.site.endpoint), self.group.perform(call, turn))
+    }
+
+    /// Starts a collective on raw pointers.
+    ///
+    /// # Safety
+    ///
+    /// The pointers must be as [`Call`] says. They and a custom op must stay valid, for use from
+    /// any thread, until the call ends.
+    pub unsafe fn start_raw(&mut self, call: &Call<'_>) -> Result<Request<()>> {
+        call.check(&self.group.topology)?;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.start_checked(call, || ()) })
+    }
+
+    /// As [`start_raw`](Self::start_raw). `outcome` lives until the call ends.
+    pub(crate) unsafe fn start_checked<T: Send + 'static>(
+        &mut self,
+        call: &Call<'_>,
+        outcome: impl FnOnce() -> T + Send + 'static,
+    ) -> Request<T> {
+        let chunks = call.chunks.to_vec();
+        // SAFETY: only the op is borrowed, and the caller keeps that.
+        let call = unsafe {
+            std::mem::transmute::<Call<'_>, Call<'static>>(Call { chunks: &[], ..*call })
+        };
+        self.start_with(async move |group, turn| {
+            group.perform(&Call { chunks: &chunks, ..call }, turn).await.map(|()| outcome())
+        })
     }
 
     pub(crate) fn new(group: Group, rule: Rule) -> Self {
-        Self { group: Arc::new(group), turn: Turn { sequence: 0, rule, stream: Stream::DEFAULT } }
-    }
-
-    /// Runs a call to its end.
-    #[inline]
-    pub(crate) fn run(&mut self, call: &Call<'_>) -> Result<()> {
-        let turn = self.turn;
-        self.turn.sequence = turn.sequence.wrapping_add(1);
-        block_on(&self.group.site.endpoint, self.group.perform(call, turn))
+        let turn = Turn { sequence: 0, rule, stream: Stream::DEFAULT };
+        Self { group: Arc::new(group), turn, queue: None }
     }
 
     /// The first communicator of a new site, which holds every rank and needs no messages to make.
-    pub(crate) fn first(site: Site, grid: Grid, rule: Rule) -> Result<Self> {
-        let address = |rank| Address { rank: rank as u32, tag: Address::FIRST_TAG };
-        let members: Vec<_> = (0..grid.ranks()).map(address).collect();
-        let tag = site.endpoint.tag()?;
-        Ok(Self::new(Group::new(Arc::new(site), tag, &members, grid), rule))
+    pub(crate) fn first(site: Arc<Site>, grid: Grid) -> Result<Self> {
+        let members: Vec<_> = (0..grid.ranks()).map(Address::first).collect();
+        let (tag, rule) = (site.endpoint.tag()?, site.settings.rule);
+        Ok(Self::new(Group::new(site, tag, &members, grid), rule))
     }
 
-    /// One value from each member, in rank order.
-    pub(crate) fn gather_from_each<T: Pod>(&mut self, own: T) -> Result<Vec<T>> {
-        let mut all = vec![Zeroable::zeroed(); self.size()];
-        self.all_gather(&[own], &mut all, &vec![1; self.size()])?;
-        Ok(all)
+    /// Queues `call`, which must make one collective in the turn that it is given.
+    pub(crate) fn start_with<T: Send + 'static>(
+        &mut self,
+        call: impl AsyncFnOnce(&Group, Turn) -> Result<T> + 'static,
+    ) -> Request<T> {
+        let (group, turn) = (Arc::clone(&self.group), self.next_turn());
+        let queue = self.queue.get_or_insert_with(|| Arc::new(Queue::new(&group.site.endpoint)));
+        queue.start(async move { call(&group, turn).await })
+    }
+
+    /// For set-up, when no other call is in flight: one value from each member, in rank order.
+    pub(crate) async fn gather_from_each<T: Pod>(&mut self, own: T) -> Result<Vec<T>> {
+        let turn = self.next_turn();
+        self.group.gather_from_each(own, turn).await
+    }
+
+    /// For set-up, when no other call is in flight.
+    pub(crate) async fn perform(&mut self, call: &Call<'_>) -> Result<()> {
+        let turn = self.next_turn();
+        self.group.perform(call, turn).await
+    }
+
+    #[inline]
+    fn next_turn(&mut self) -> Turn {
+        let turn = self.turn;
+        self.turn.sequence = turn.sequence.wrapping_add(1);
+        turn
+    }
+
+    #[inline]
+    fn finish_earlier_calls(&mut self) {
+        if let Some(queue) = &self.queue {
+            wait_until(Some(&self.group.site.endpoint), || queue.advance().then_some(()));
+        }
+    }
+}
+
+impl Drop for Communicator {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.group.fail(Error::Panicked);
+        }
+        self.finish_earlier_calls();
     }
 }
 
 impl fmt::Debug for Communicator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "rank {} of the grid {} under the rule {}",
-            self.rank(),
-            self.group.grid,
-            self.turn.rule
-        )
+        write!(f, "rank {} of the grid {} under the rule {}", self.rank(), self.grid(), self.rule())
+    }
+}
+
+impl Monitor {
+    /// The error that has failed the communicator, as far as its own calls have found.
+    pub fn check(&self) -> Result<()> {
+        self.0.upgrade().map_or(Ok(()), |group| group.check())
+    }
+
+    /// As [`Communicator::abort`]. Under MPI, this thread must be one that may call MPI.
+    pub fn abort(&self) {
+        if let Some(group) = self.0.upgrade() {
+            group.fail(ring_core::Error::Aborted.into());
+        }
     }
 }

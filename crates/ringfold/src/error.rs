@@ -1,7 +1,7 @@
 //! What can go wrong.
 
 use cartesian::GridError;
-use ring_core::Rank;
+use ring_core::{Collective, Rank};
 
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -53,6 +53,44 @@ pub enum Error {
         element_bytes: usize,
     },
 
+    /// A root that is no member.
+    #[error("there is no root {root} among {size} ranks; choose from 0 to {}", .size - 1)]
+    Root {
+        /// What was asked for.
+        root: Rank,
+        /// The number of ranks.
+        size: usize,
+    },
+
+    /// A rank that is no member.
+    #[error("there is no rank {rank} among {size} ranks; number them from 0 to {}", .size - 1)]
+    Rank {
+        /// What was given.
+        rank: Rank,
+        /// The number of ranks.
+        size: usize,
+    },
+
+    /// Arguments that do not go with the collective.
+    #[error("a call of {collective} {problem}")]
+    Arguments {
+        /// The collective.
+        collective: Collective,
+        /// What it needs.
+        problem: &'static str,
+    },
+
+    /// Ranks asked for different sub-grids.
+    #[error("ranks disagree: rank {peer} asked for other axes; every rank must give the same")]
+    AxesDiffer {
+        /// The first such rank.
+        peer: Rank,
+    },
+
+    /// This rank panicked in the middle of a call, or while it held the communicator.
+    #[error("a panic left the communicator out of step with its peers; make a new one")]
+    Panicked,
+
     /// A number of threads that cannot be ranks.
     #[error("cannot run {0} ranks as threads; choose from 1 to {max}", max = crate::MAX_THREADS)]
     Threads(usize),
@@ -91,9 +129,23 @@ pub enum ErrorKind {
     Transport,
     /// A GPU or its driver.
     Device,
+    /// A wait outlasted `RINGFOLD_TIMEOUT`.
+    Timeout,
+    /// This rank aborted the communicator, or panicked.
+    Aborted,
 }
 
 impl Error {
+    /// Refuses a `buffer` whose length is not the one `needed`.
+    pub(crate) fn unless_equal(
+        buffer: &'static str,
+        len: usize,
+        because: &'static str,
+        needed: usize,
+    ) -> Result<()> {
+        if len == needed { Ok(()) } else { Err(Self::Length { buffer, len, because, needed }) }
+    }
+
     /// Its broad cause.
     pub fn kind(&self) -> ErrorKind {
         use ring_core::Error as Engine;
@@ -101,12 +153,18 @@ impl Error {
             Self::Engine(Engine::UnsuitableOp { .. } | Engine::CustomOp(_)) => ErrorKind::Op,
             Self::Engine(Engine::Mismatch { .. } | Engine::Length { .. }) => ErrorKind::Mismatch,
             Self::Engine(Engine::Device(_)) => ErrorKind::Device,
+            Self::AxesDiffer { .. } => ErrorKind::Mismatch,
+            Self::Engine(Engine::Timeout { .. }) => ErrorKind::Timeout,
+            Self::Engine(Engine::Aborted) | Self::Panicked => ErrorKind::Aborted,
             Self::Engine(_) | Self::Mpi(_) => ErrorKind::Transport,
             Self::Setting { .. } | Self::SettingsDiffer { .. } => ErrorKind::Setting,
             Self::Grid(_)
             | Self::Length { .. }
             | Self::PartialElement { .. }
             | Self::TooLong { .. }
+            | Self::Root { .. }
+            | Self::Rank { .. }
+            | Self::Arguments { .. }
             | Self::Threads(_) => ErrorKind::Argument,
         }
     }

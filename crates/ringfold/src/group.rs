@@ -24,11 +24,11 @@ pub(crate) struct Group {
 impl Group {
     /// The group that receives on `tag`, which is among `members`.
     pub fn new(site: Arc<Site>, tag: Tag, members: &[Address], grid: Grid) -> Self {
-        let rank = members.iter().position(|&member| member == tag.address());
-        let rank = rank.expect("a rank is a member of its own communicator");
+        let channel = Channel::new(tag, members);
+        let rank = channel.rank();
         let (tuning, threaded) = site.tunings(members);
         Self {
-            channel: Channel::new(tag, members),
+            channel,
             topology: grid.rings(rank, tuning),
             threaded: threaded.map(|tuning| Box::new(grid.rings(rank, tuning))),
             gpu: gpu::Knowledge::default(),
@@ -39,16 +39,22 @@ impl Group {
         }
     }
 
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
     /// The error that ended it, if one has.
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
     }
 
-    /// Ends it, and returns the error that did so first.
+    /// Ends it on every member, and returns the error that did so first.
     #[cold]
     pub fn fail(&self, error: Error) -> Error {
-        self.channel.retire();
-        self.failure.get_or_init(|| error).clone()
+        let first = self.failure.get_or_init(|| error).clone();
+        self.channel.fail();
+        first
     }
 }

@@ -20,6 +20,7 @@
 //!
 //! Ranks are threads, as here, or the processes of an MPI job: see [`mpi`].
 
+mod buffer;
 mod call;
 mod collectives;
 mod communicator;
@@ -27,20 +28,39 @@ mod error;
 mod gpu;
 mod group;
 pub mod mpi;
+mod node;
+mod operation;
 mod plans;
+mod request;
+mod run;
+mod set_up;
 mod settings;
 mod site;
+mod split;
 mod threads;
 mod waiting;
+mod watch;
 mod workspace;
 
+pub use buffer::{InPlace, Input, Output};
+pub use call::Call;
 pub use cartesian::{Grid, GridError};
-pub use communicator::Communicator;
+pub use collectives::Refusal;
+pub use communicator::{Communicator, Monitor};
 pub use device::Stream;
 pub use error::{Error, ErrorKind, Result};
 pub use num_complex::Complex;
+pub use operation::{Operation, Reducer, Shares};
+pub use request::Request;
 pub use ring_core::{
-    Arithmetic, Combine, Element, Located, Op, Rank, Reduction, Rule, Type, bf16, f16,
+    Arithmetic, Collective, Combine, Element, Located, Op, Rank, Reduction, Rule, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
 pub use threads::MAX_THREADS;
+pub use transport::{Ticket, Wire};
+
+/// Writes one line to standard error, in one piece, since all ranks of a job share that.
+fn say(message: std::fmt::Arguments<'_>) {
+    use std::io::Write;
+    std::io::stderr().write_all(format!("ringfold: {message}\n").as_bytes()).ok();
+}

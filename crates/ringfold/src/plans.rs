@@ -29,6 +29,7 @@ pub(crate) struct Cached {
 struct Key {
     topology: u64,
     count: usize,
+    root: usize,
     element_bytes: usize,
     collective: Collective,
     rule: Rule,
@@ -37,8 +38,9 @@ struct Key {
 impl Plans {
     #[inline]
     pub fn find(&mut self, schedule: &Schedule<'_>) -> &mut Cached {
-        let Schedule { topology, count, element_bytes, collective, rule, chunks } = *schedule;
-        let key = Some(Key { topology: topology.id(), count, element_bytes, collective, rule });
+        let Schedule { topology, count, element_bytes, collective, rule, root, chunks } = *schedule;
+        let key =
+            Some(Key { topology: topology.id(), count, root, element_bytes, collective, rule });
         match self.entries.iter().position(|entry| entry.key == key && entry.chunks == chunks) {
             Some(index) => &mut self.entries[index],
             None => self.replace(key, schedule),

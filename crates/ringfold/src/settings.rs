@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::time::Duration;
 
 use cartesian::{Grid, GridError};
 use ring_core::names::same_word;
@@ -23,6 +24,10 @@ pub struct Settings {
     pub report: bool,
     /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
     pub cuda_aware: bool,
+    /// `RINGFOLD_STRICT`: whether the drop-in refuses a call that it would only announce.
+    pub strict: bool,
+    /// `RINGFOLD_TIMEOUT`: a longer wait for a peer, without any progress, is an error.
+    pub timeout: Option<Duration>,
 }
 
 /// Which grid communicators get.
@@ -61,12 +66,16 @@ const PREFIX: &str = "RINGFOLD_";
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 5] = [
+const VARIABLES: [(&str, Setter); 7] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
     ("RINGFOLD_REPORT", |settings, text| switch(text).map(|on| settings.report = on)),
     ("RINGFOLD_CUDA_AWARE", |settings, text| switch(text).map(|on| settings.cuda_aware = on)),
+    ("RINGFOLD_STRICT", |settings, text| switch(text).map(|on| settings.strict = on)),
+    ("RINGFOLD_TIMEOUT", |settings, text| {
+        seconds(text).map(|limit| settings.timeout = Some(limit))
+    }),
 ];
 
 impl Settings {
@@ -143,6 +152,13 @@ impl Display for Procs {
 
 fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| error.to_string())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let number = text.trim().trim_end_matches(['s', 'S']).trim_end().parse().ok();
+    let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
+    let refusal = || format!("{text:?} is not a time; give seconds above 0, such as 600 or 0.5");
+    limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
 }
 
 fn switch(text: &str) -> Result<bool, String> {

@@ -1,11 +1,15 @@
 //! A rank's place in its job, and the tuning that follows from it.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use cartesian::Grid;
 use device::Driver;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use ring_core::{LinkCosts, Tuning};
 use transport::{Address, Endpoint};
+
+use crate::{Result, Settings};
 
 /// What all of a rank's communicators share.
 pub(crate) struct Site {
@@ -14,8 +18,9 @@ pub(crate) struct Site {
     pub has_gpus: bool,
     /// The driver on this rank's node.
     pub driver: Option<&'static dyn Driver>,
-    /// Whether the wire takes device pointers.
-    pub cuda_aware: bool,
+    pub settings: Settings,
+    /// How long a rank waits for a peer before it says so.
+    pub warn_after: Duration,
     /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
     pub nodes: Vec<u32>,
     /// The cores that every rank of the job has to itself.
@@ -54,17 +59,23 @@ const WINDOW_BYTES: usize = 4 << 20;
 
 impl Site {
     /// A site that knows nothing of nodes, cores or GPUs.
-    pub fn bare(endpoint: Arc<Endpoint>) -> Self {
+    pub fn bare(endpoint: Arc<Endpoint>, settings: Settings) -> Self {
         let helpers = OnceLock::new();
         Self {
             endpoint,
             has_gpus: false,
             driver: None,
-            cuda_aware: false,
+            settings,
+            warn_after: Duration::from_secs(300),
             nodes: vec![],
             cores: 1,
             helpers,
         }
+    }
+
+    /// The grid of a communicator of `ranks`, which may have a Cartesian `topology`.
+    pub fn grid(&self, ranks: usize, topology: Option<Grid>) -> Result<Grid> {
+        self.settings.procs.grid(ranks, topology)
     }
 
     /// The tuning of a communicator, and another for long calls if they can use threads.

@@ -1,9 +1,10 @@
 //! Ranks that are threads of one process.
 
 use std::num::NonZero;
+use std::sync::Arc;
 
 use device::Driver;
-use transport::{Endpoint, Mailbox, Region};
+use transport::{Endpoint, Mailbox, Noticeboard, Region};
 
 use crate::site::Site;
 use crate::{Communicator, Error, Result, Settings};
@@ -36,14 +37,20 @@ impl Communicator {
         // Threads may run on any core, so only a lone rank has cores to itself.
         let own_cores = if ranks == 1 { cores } else { 1 };
 
+        let board = Noticeboard::new(ranks);
         let join = |rank| {
             // SAFETY: the region is new, and each seat is taken once.
             let mailbox = unsafe { Mailbox::new(region.clone(), rank) };
-            let node = (mailbox, (0..ranks).collect());
-            let endpoint = Endpoint::new(rank, Some(node), None, ranks > cores);
+            let endpoint = Endpoint::among_threads(rank, mailbox, board.clone(), ranks > cores);
             let (nodes, has_gpus) = (vec![0; ranks], driver.is_some());
-            let site = Site { nodes, cores: own_cores, has_gpus, driver, ..Site::bare(endpoint) };
-            Self::first(site, grid.clone(), settings.rule)
+            let site = Site {
+                nodes,
+                cores: own_cores,
+                has_gpus,
+                driver,
+                ..Site::bare(endpoint, settings.clone())
+            };
+            Self::first(Arc::new(site), grid.clone())
         };
         (0..ranks).map(join).collect()
     }

@@ -9,6 +9,8 @@ use std::task::{Context, Poll, Waker};
 
 use transport::{Endpoint, Waiting};
 
+use crate::request;
+
 thread_local! {
     /// Set by a call that suspends itself after getting somewhere.
     static MOVED: Cell<bool> = const { Cell::new(false) };
@@ -29,15 +31,28 @@ pub(crate) fn suspend(moved: bool) -> impl Future<Output = ()> {
 
 /// Polls a call until it ends.
 #[inline]
-pub(crate) fn block_on<T>(endpoint: &Endpoint, call: impl Future<Output = T>) -> T {
-    let (mut call, mut waiting) = (pin!(call), Waiting::default());
+pub(crate) fn block_on<T>(endpoint: Option<&Endpoint>, call: impl Future<Output = T>) -> T {
+    let mut call = pin!(call);
+    wait_until(endpoint, || match call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(outcome) => Some(outcome),
+        Poll::Pending => None,
+    })
+}
+
+/// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may
+/// be waiting for one of those first.
+#[inline]
+pub(crate) fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
+    let mut waiting = Waiting::default();
     loop {
-        if let Poll::Ready(outcome) = call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        if let Some(outcome) = poll() {
             return outcome;
         }
+        request::advance_all();
         if MOVED.take() {
             waiting = Waiting::default();
+        } else {
+            waiting.pause(endpoint);
         }
-        waiting.pause(endpoint);
     }
 }

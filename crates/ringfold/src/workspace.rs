@@ -11,25 +11,39 @@ use transport::LinkState;
 
 use crate::gpu::Gpus;
 use crate::plans::Plans;
+use crate::watch::History;
 
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub host: HostSpace,
     pub gpus: Gpus,
+    /// Those of calls that were in flight at the same time.
+    spare: Option<Box<Self>>,
+    spares: usize,
 }
 
 /// What every call uses.
 #[derive(Default)]
 pub(crate) struct HostSpace {
-    pub plans: Plans,
-    pub executor: Executor,
+    pub engine: Engine,
+    pub history: History,
     pub link: LinkState,
     pub scratch: AlignedBytes,
     pub working: AlignedBytes,
 }
 
+#[derive(Default)]
+pub(crate) struct Engine {
+    pub plans: Plans,
+    pub executor: Executor,
+}
+
 /// A thread's workspace, or a new one if that is in use. It goes back when dropped.
 pub(crate) struct Borrowed(Option<Box<Workspace>>);
+
+const MOST_SPARES: usize = 7;
+/// Only a custom op with huge elements takes more working memory than this.
+const KEPT_BYTES: usize = 6 << 20;
 
 thread_local! {
     static KEPT: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
@@ -39,7 +53,12 @@ impl Workspace {
     #[inline]
     pub fn borrow() -> Borrowed {
         // Exit handlers still make calls when the thread's own storage is gone.
-        Borrowed(Some(KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default()))
+        let take = |kept: &Cell<Option<Box<Self>>>| {
+            let mut first = kept.take()?;
+            kept.set(first.spare.take());
+            Some(first)
+        };
+        Borrowed(Some(KEPT.try_with(take).ok().flatten().unwrap_or_default()))
     }
 }
 
@@ -62,6 +81,19 @@ impl DerefMut for Borrowed {
 impl Drop for Borrowed {
     #[inline]
     fn drop(&mut self) {
-        KEPT.try_with(|kept| kept.set(self.0.take())).ok();
+        let Some(mut workspace) = self.0.take() else { return };
+        let HostSpace { scratch, working, .. } = &mut workspace.host;
+        if scratch.capacity() + working.capacity() > KEPT_BYTES {
+            (*scratch, *working) = Default::default();
+        }
+        let keep = |kept: &Cell<Option<Box<Workspace>>>| match kept.take() {
+            Some(first) if first.spares == MOST_SPARES => kept.set(Some(first)),
+            first => {
+                workspace.spares = first.as_ref().map_or(0, |first| first.spares + 1);
+                workspace.spare = first;
+                kept.set(Some(workspace));
+            }
+        };
+        KEPT.try_with(keep).ok();
     }
 }

@@ -1,49 +1,37 @@
-//! Who can be reached, and how.
+//! How the members of one communicator are reached.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Error, Rank, Result};
+use ring_core::{Error, Rank, Result, Signature};
 
+use crate::control::Notice;
 use crate::node::Seat;
-use crate::{Mailbox, Mutex, Wire};
-
-/// One rank's connection to the other ranks of its job. Threads may share it.
-pub struct Endpoint {
-    rank: Rank,
-    pub(crate) mailbox: Option<Mailbox>,
-    /// The job's ranks on this node, in the order of their seats, which is ascending.
-    neighbours: Vec<Rank>,
-    pub(crate) wire: Option<Box<dyn Wire>>,
-    /// Whether the node has more ranks than cores.
-    pub(crate) crowded: bool,
-    tags: Mutex<Tags>,
-}
-
-/// Where a communicator's messages for one member go. Each rank picks the tags that it receives on,
-/// so ranks need never agree on a number that is free everywhere.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Address {
-    /// The member's rank in the job.
-    pub rank: u32,
-    /// The tag that it took for the communicator.
-    pub tag: u32,
-}
-
-/// A tag of one endpoint, which is free again once this is dropped.
-pub struct Tag {
-    endpoint: Arc<Endpoint>,
-    number: u32,
-    reusable: AtomicBool,
-}
+use crate::{Endpoint, Tag};
 
 /// One member's view of a communicator.
 pub struct Channel {
     tag: Tag,
+    /// The same on every member.
+    id: u64,
+    rank: Rank,
     routes: Box<[Route]>,
     uses_wire: bool,
+    heard_of_failure: AtomicBool,
+}
+
+/// Where a communicator's messages for one member go. Each rank picks the tags that it receives on,
+/// so ranks need never agree on a number that is free everywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C)]
+pub struct Address {
+    /// The member's rank in the job.
+    pub rank: u32,
+    pub(crate) tag: u32,
+    /// Tells the communicator from earlier ones with the same tag.
+    pub(crate) serial: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,66 +46,19 @@ pub(crate) enum Via {
     Wire(Rank),
 }
 
-struct Tags {
-    unused: u32,
-    freed: Vec<u32>,
-}
-
-impl Endpoint {
-    /// The endpoint of a job's `rank`. A mailbox comes with the ranks that share its region,
-    /// ascending; the wire must reach all others. If `crowded`, waits give the core away at once.
-    pub fn new(
-        rank: Rank,
-        node: Option<(Mailbox, Vec<Rank>)>,
-        wire: Option<Box<dyn Wire>>,
-        crowded: bool,
-    ) -> Arc<Self> {
-        let (mailbox, neighbours) = node.map_or((None, Vec::new()), |(m, ranks)| (Some(m), ranks));
-        let tags = Mutex::new(Tags { unused: Address::FIRST_TAG, freed: Vec::new() });
-        Arc::new(Self { rank, mailbox, neighbours, wire, crowded, tags })
-    }
-
-    /// Takes a tag for a new communicator.
-    pub fn tag(self: &Arc<Self>) -> Result<Tag> {
-        let largest = self.wire.as_ref().map_or(u32::MAX - 1, |wire| wire.largest_tag());
-        let mut tags = self.tags.lock();
-        let number = match tags.freed.pop() {
-            Some(number) => number,
-            None if tags.unused > largest => {
-                let cure = "free some before using more";
-                return Err(Error::Transport(format!("{largest} communicators are live; {cure}")));
-            }
-            None => {
-                tags.unused += 1;
-                tags.unused - 1
-            }
-        };
-        Ok(Tag { endpoint: Arc::clone(self), number, reusable: AtomicBool::new(true) })
-    }
-}
-
 impl Address {
-    /// The first tag that any endpoint hands out, so its first communicator needs no exchange.
-    pub const FIRST_TAG: u32 = 1;
-}
-
-impl Tag {
-    /// What the other members must know to reach this one.
-    pub fn address(&self) -> Address {
-        Address { rank: self.endpoint.rank as u32, tag: self.number }
-    }
-}
-
-impl Drop for Tag {
-    fn drop(&mut self) {
-        if *self.reusable.get_mut() {
-            self.endpoint.tags.lock().freed.push(self.number);
-        }
+    /// That of the first tag that a rank's endpoint hands out, which needs no exchange to be known.
+    pub fn first(rank: Rank) -> Self {
+        Self { rank: rank as u32, tag: 1, serial: 1 }
     }
 }
 
 impl Channel {
     /// The channel that receives on `tag`, with an address for each member in rank order.
+    ///
+    /// # Panics
+    ///
+    /// If the tag's own is not among them.
     pub fn new(tag: Tag, members: &[Address]) -> Self {
         let route = |member: &Address| {
             let via = match tag.endpoint.neighbours.binary_search(&(member.rank as Rank)) {
@@ -128,7 +69,18 @@ impl Channel {
         };
         let routes: Box<[_]> = members.iter().map(route).collect();
         let uses_wire = routes.iter().any(|route| matches!(route.via(), Via::Wire(_)));
-        Self { tag, routes, uses_wire }
+        let rank = members.iter().position(|&member| member == tag.address());
+        let rank = rank.expect("a rank is a member of its own communicator");
+        let mut id = DefaultHasher::new();
+        members.hash(&mut id);
+        Self {
+            tag,
+            id: id.finish(),
+            rank,
+            routes,
+            uses_wire,
+            heard_of_failure: AtomicBool::new(false),
+        }
     }
 
     /// The endpoint that carries it.
@@ -137,9 +89,54 @@ impl Channel {
         &self.tag.endpoint
     }
 
+    /// A number that its members have in common, and no other communicator of the job.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// This member's rank.
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    /// Tells `peer` that this member is waiting for it in a call, unless its process has died.
+    pub fn tell_waiting(&self, peer: Rank, call: &Signature) -> Result<()> {
+        match (self.route(peer).via(), &self.endpoint().mailbox) {
+            (Via::Mailbox(seat), Some(mailbox)) if mailbox.has_died(seat) => {
+                return Err(Error::PeerGone { peer });
+            }
+            _ => self.tell(peer, false, *call),
+        }
+        Ok(())
+    }
+
+    /// Ends the channel, and tells every other member, unless one of them has told this one.
+    pub fn fail(&self) {
+        self.tag.retire();
+        if !self.heard_of_failure.swap(true, Ordering::Relaxed) {
+            let others = (0..self.size()).filter(|&peer| peer != self.rank);
+            others.for_each(|peer| self.tell(peer, true, Signature::default()));
+        }
+    }
+
+    /// A member that has said that it failed.
+    pub fn take_failure(&self) -> Option<Rank> {
+        let notice = self.take(|notice| notice.failed == 1)?;
+        self.heard_of_failure.store(true, Ordering::Relaxed);
+        Some(notice.from as Rank)
+    }
+
+    /// A member that has said that it waits for this one, in call number `latest` or an earlier one.
+    pub fn take_waiter(&self, latest: u32) -> Option<(Rank, Signature)> {
+        let begun = |call: &Signature| latest.wrapping_sub(call.sequence()) <= u32::MAX / 2;
+        let notice = self.take(|notice| notice.failed == 0 && begun(&notice.signature))?;
+        Some((notice.from as Rank, notice.signature))
+    }
+
     #[inline]
     pub(crate) fn tag(&self) -> u32 {
-        self.tag.number
+        self.tag.address().tag
     }
 
     #[inline]
@@ -156,9 +153,20 @@ impl Channel {
         self.uses_wire
     }
 
-    /// Keeps its tag from ever being reused: after a failure, stray messages may still bear it.
-    pub fn retire(&self) {
-        self.tag.reusable.store(false, Ordering::Relaxed);
+    fn tell(&self, peer: Rank, failed: bool, signature: Signature) {
+        let endpoint = self.endpoint();
+        let to = match self.route(peer).via() {
+            Via::Mailbox(seat) => endpoint.neighbours[seat],
+            Via::Wire(rank) => rank,
+        };
+        let notice =
+            Notice { channel: self.id, from: self.rank as u32, failed: failed.into(), signature };
+        endpoint.control.send(endpoint.wire(), to, notice);
+    }
+
+    fn take(&self, wanted: impl Fn(&Notice) -> bool) -> Option<Notice> {
+        let endpoint = self.endpoint();
+        endpoint.control.take(endpoint.rank, |notice| notice.channel == self.id && wanted(notice))
     }
 }
 

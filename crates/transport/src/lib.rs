@@ -10,12 +10,16 @@
 //! | [`Link`] | call in flight | its messages; this is the [`SendRecv`](ring_core::SendRecv) |
 
 mod channel;
+mod control;
+mod endpoint;
 mod link;
 mod node;
 mod waiting;
 mod wire;
 
-pub use channel::{Address, Channel, Endpoint, Tag};
+pub use channel::{Address, Channel};
+pub use control::Noticeboard;
+pub use endpoint::{Endpoint, Tag};
 pub use link::{Link, LinkState};
 pub use node::{Invitation, Mailbox, Region};
 pub use waiting::Waiting;

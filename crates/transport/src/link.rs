@@ -1,5 +1,7 @@
 //! The messages of one call, each routed through the mailbox or over the wire.
 
+use std::ops::Range;
+
 use ring_core::{Rank, Result, SendRecv, Signature};
 
 use crate::channel::Via;
@@ -17,6 +19,8 @@ pub struct Link<'a> {
 pub struct LinkState {
     near: node::Traffic,
     far: wire::Traffic,
+    /// The peer whose message or room was last missing.
+    awaited: Option<Rank>,
 }
 
 // SAFETY: its pointers refer to its own buffers, to shared memory, and to the caller's buffers,
@@ -27,7 +31,17 @@ unsafe impl Send for LinkState {}
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
     pub channel: &'a Channel,
-    pub signature: &'a Signature,
+    signature: &'a Signature,
+    /// Each peer's chunk, where its signature gives that length and not this rank's.
+    lengths: &'a [Range<usize>],
+}
+
+impl LinkState {
+    /// Whether a wire has read bytes that a peer may have lent it, since this was last asked.
+    #[inline]
+    pub fn read_lent_bytes(&mut self) -> bool {
+        std::mem::take(&mut self.far.read_lent_bytes)
+    }
 }
 
 /// Bytes of incoming messages that a wire is told of ahead of need.
@@ -50,7 +64,13 @@ impl<'a> Link<'a> {
         signature: &'a Signature,
         state: &'a mut LinkState,
     ) -> Self {
-        Self { call: Call { channel, signature }, state }
+        Self { call: Call { channel, signature, lengths: &[] }, state }
+    }
+
+    /// For the root of a call in which each other rank knows only its own chunk of bytes.
+    pub fn with_lengths(mut self, chunks: &'a [Range<usize>]) -> Self {
+        self.call.lengths = chunks;
+        self
     }
 
     /// Whether a peer is reached over the wire, which is handed long messages where they are lent.
@@ -126,6 +146,7 @@ unsafe impl SendRecv for Link<'_> {
             Via::Wire(_) => self.state.far.receive(self.call)?,
         };
         if message.is_none() {
+            self.state.awaited = Some(from);
             self.keep_moving()?;
         }
         Ok(message)
@@ -146,13 +167,14 @@ unsafe impl SendRecv for Link<'_> {
         lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
-        let LinkState { near, far } = self.state;
+        let LinkState { near, far, .. } = self.state;
         let call = self.call;
         let over_wire = call.channel.uses_wire() && call.distant(to).next().is_some();
         let room = (!over_wire || far.has_room(call, call.distant(to))?)
             && (call.nearby(to).next().is_none()
                 || near.reserve(call, call.nearby(to), len, slots)?);
         if !room {
+            self.state.awaited = to.first().copied();
             self.keep_moving()?;
         } else if over_wire {
             far.stage(len, lent.is_some(), slots);
@@ -173,7 +195,16 @@ unsafe impl SendRecv for Link<'_> {
     #[inline]
     fn flush(&mut self) -> Result<bool> {
         let far = !self.call.channel.uses_wire() || self.state.far.flush(self.call)?;
-        Ok(self.state.near.flush(self.call)? && far)
+        let flushed = self.state.near.flush(self.call)? && far;
+        if !flushed {
+            self.state.awaited = self.state.near.slow_receiver().or(self.state.far.slow_receiver());
+        }
+        Ok(flushed)
+    }
+
+    #[inline]
+    fn awaited(&self) -> Option<Rank> {
+        self.state.awaited
     }
 }
 
@@ -214,13 +245,20 @@ pub(crate) struct Peer {
 
 impl<'a> Call<'a> {
     #[inline]
+    pub fn signature_for(self, peer: Rank) -> Signature {
+        self.lengths
+            .get(peer)
+            .map_or(*self.signature, |chunk| self.signature.with_bytes(chunk.len()))
+    }
+
+    #[inline]
     pub fn mailbox(self) -> &'a Mailbox {
         self.channel.endpoint().mailbox.as_ref().expect("only a mailbox has neighbours")
     }
 
     #[inline]
     pub fn wire(self) -> &'a dyn Wire {
-        self.channel.endpoint().wire.as_deref().expect("a wire reaches all but the neighbours")
+        self.channel.endpoint().wire().expect("a wire reaches all but the neighbours")
     }
 
     #[inline]

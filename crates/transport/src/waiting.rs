@@ -1,4 +1,4 @@
-//! What a rank does while it has nothing to do.
+//! What a thread does between two polls of a call that it is waiting for.
 
 use std::time::{Duration, Instant};
 use std::{hint, thread};
@@ -12,7 +12,7 @@ pub struct Waiting {
     since: Option<Instant>,
 }
 
-/// Polls between two looks at anything else: about a microsecond.
+/// Polls between two looks at the clock: about a microsecond.
 const POLLS_PER_LOOK: u32 = 32;
 /// After this long the peer may be waiting for this very core, whatever the rank count says.
 const YIELD_AFTER: Duration = Duration::from_micros(50);
@@ -21,27 +21,28 @@ const NAP_AFTER: Duration = Duration::from_millis(50);
 const NAP: Duration = Duration::from_micros(200);
 
 impl Waiting {
-    /// Passes a moment between two polls.
+    /// Passes a moment. Without an endpoint, nothing is known about the cores.
     #[inline]
-    pub fn pause(&mut self, endpoint: &Endpoint) {
+    pub fn pause(&mut self, endpoint: Option<&Endpoint>) {
         self.polls = self.polls.wrapping_add(1);
-        if endpoint.crowded || self.polls.is_multiple_of(POLLS_PER_LOOK) {
-            return self.look_around(endpoint);
+        match endpoint {
+            Some(endpoint) if endpoint.crowded || self.polls.is_multiple_of(POLLS_PER_LOOK) => {
+                self.give_way(endpoint)
+            }
+            Some(_) => hint::spin_loop(),
+            None => thread::yield_now(),
         }
-        hint::spin_loop();
     }
 
     #[cold]
-    fn look_around(&mut self, endpoint: &Endpoint) {
+    fn give_way(&mut self, endpoint: &Endpoint) {
         let waited = self.since.get_or_insert_with(Instant::now).elapsed();
-        match &endpoint.wire {
-            // The peer may be stuck in a send that only this rank's MPI can complete.
-            Some(wire) => wire.progress(),
+        match endpoint.wire() {
+            Some(wire) if endpoint.crowded || waited > YIELD_AFTER => wire.idle(),
+            // A wire's library makes progress only while it is called, so only threads may sleep.
             None if waited > NAP_AFTER => thread::sleep(NAP),
-            None => {}
-        }
-        if endpoint.crowded || waited > YIELD_AFTER {
-            thread::yield_now();
+            None if endpoint.crowded || waited > YIELD_AFTER => thread::yield_now(),
+            _ => {}
         }
     }
 }

@@ -125,7 +125,12 @@ fn all_reduce(
     let (from, len) = input.map_or((to.cast_const(), output.len()), |it| (it.as_ptr(), it.len()));
     assert!(count * reduction.element_bytes() <= len.min(output.len()));
     // SAFETY: both buffers hold that many elements, and a `&mut` overlaps nothing.
-    Ok(unsafe { communicator.all_reduce_raw(from, to, count, reduction) }?)
+    Ok(unsafe {
+        communicator.run_raw(&ringfold::Call {
+            reduction: Some(reduction),
+            ..ringfold::Call::new(ringfold::Collective::AllReduce, from, to, count)
+        })
+    }?)
 }
 
 fn vendor_op(world: &World, kernel: Kernel, count: usize) -> Option<VendorOp> {

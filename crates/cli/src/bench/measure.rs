@@ -72,20 +72,15 @@ struct Lane<'a> {
 }
 
 impl<'a> Stopwatch<'a> {
-    pub fn new(
-        team: &'a dyn Team,
-        link: Link<'a>,
-        rounds: u32,
-        warmups: u32,
-    ) -> Result<Self> {
+    pub fn new(team: &'a dyn Team, link: Link<'a>, rounds: u32, warmups: u32) -> Result<Self> {
         let Link { communicator, gpu, .. } = link;
         let (ranks, grid) = (communicator.size(), GridScheme::new(communicator, gpu.clone())?);
         let mut contenders: Vec<Box<dyn Contender>> = vec![Box::new(communicator), Box::new(grid)];
         if let Some(world) = team.world() {
             contenders.push(match gpu.clone() {
- Some(gpu) => Box::new(HostCopy { world, gpu }),
- None => Box::new(world),
-});
+                Some(gpu) => Box::new(HostCopy { world, gpu }),
+                None => Box::new(world),
+            });
         }
         Ok(Self { team, ranks, gpu, contenders, rounds, warmups })
     }
@@ -178,7 +173,8 @@ impl<'a> Track<'a> {
         let output = self.mirror.as_ref().unwrap_or(&self.output);
         let period = self.period(&self.pattern.result);
         let elements = |bytes| <[u8]>::chunks(bytes, self.pattern.kernel.element.bytes());
-        let spoilt = output.on_host().chunks(period.len()).filter(|piece| !period.starts_with(piece));
+        let spoilt =
+            output.on_host().chunks(period.len()).filter(|piece| !period.starts_with(piece));
         let pairs = spoilt.flat_map(|piece| elements(piece).zip(elements(period)));
         Ok(pairs.filter(|(got, expected)| got != expected).count() as u64)
     }

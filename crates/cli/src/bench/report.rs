@@ -180,9 +180,9 @@ impl Report {
 
     fn rivals(&self) -> impl Iterator<Item = Rival> {
         let vendor: Rival = match self.gpu {
- Some(_) => (HOST_COPY, |row| row.host_copy.as_ref()),
- None => (VENDOR, |row| row.vendor.as_ref()),
-};
+            Some(_) => (HOST_COPY, |row| row.host_copy.as_ref()),
+            None => (VENDOR, |row| row.vendor.as_ref()),
+        };
         let grid: Rival = ("Grid's scheme", |row| row.grid.as_ref());
         self.mpi.is_some().then_some(vendor).into_iter().chain([grid])
     }

@@ -154,16 +154,28 @@ impl Case {
         };
         let to = output.as_mut_ptr();
         let from = input.as_ref().map_or(to.cast_const(), Buffer::as_ptr);
+        let counts: Vec<_> = counts.iter().map(|count| count * bytes).collect();
+        let (all, own) =
+            (counts.iter().sum(), counts.get(communicator.rank()).copied().unwrap_or(0));
         // SAFETY: `run` gives the buffers the lengths that the collective calls for.
         unsafe {
             match self.collective {
-                Collective::AllReduce | Collective::AllReduceInPlace => {
-                    communicator.all_reduce_raw(from, to, len, reduction)
-                }
-                Collective::ReduceScatter => {
-                    communicator.reduce_scatter_raw(from, to, counts, reduction)
-                }
-                Collective::AllGather => communicator.all_gather_raw(from, to, counts, bytes),
+                Collective::AllReduce | Collective::AllReduceInPlace => communicator.all_reduce(
+                    ringfold::Input::from_raw_parts(from, len * bytes),
+                    ringfold::Output::from_raw_parts(to, len * bytes),
+                    reduction,
+                ),
+                Collective::ReduceScatter => communicator.reduce_scatter(
+                    ringfold::Input::from_raw_parts(from, all),
+                    ringfold::Output::from_raw_parts(to, own),
+                    &counts,
+                    reduction,
+                ),
+                Collective::AllGather => communicator.all_gather(
+                    ringfold::Input::from_raw_parts(from, own),
+                    ringfold::Output::from_raw_parts(to, all),
+                    &counts,
+                ),
             }
         }?;
         output.into_vec()
@@ -185,7 +197,9 @@ impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { collective, kernel, count, placement, .. } = self;
         write!(f, "{collective} of {count} {}", kernel.element)?;
-        if collective.reduces() { write!(f, " by {}", kernel.op)?; }
+        if collective.reduces() {
+            write!(f, " by {}", kernel.op)?;
+        }
         placement.fmt(f)
     }
 }

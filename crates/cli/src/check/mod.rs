@@ -96,7 +96,11 @@ impl Suite<'_> {
     /// A call on a GPU is slow, so there a later rule repeats only the kernels that it governs.
     fn kernels_under(&self, rule: Rule) -> Vec<Kernel> {
         let all = !self.options.ranks.device || rule == self.rules[0];
-        self.kernels.iter().filter(|kernel| all || kernel.reference.follows_rule()).copied().collect()
+        self.kernels
+            .iter()
+            .filter(|kernel| all || kernel.reference.follows_rule())
+            .copied()
+            .collect()
     }
 
     /// Sub-grids bring new trees but no new arithmetic, so a few kernels are enough.
@@ -109,8 +113,7 @@ impl Suite<'_> {
             let mut part = whole.along(axes)?;
             let mut group = Group::along(whole, axes, &mut part);
             for collective in Collective::ALL {
-                let cases =
-                    self.cases(collective, &kernels, group.size(), bytes);
+                let cases = self.cases(collective, &kernels, group.size(), bytes);
                 tally.run(&mut group, &cases)?;
             }
         }
@@ -132,7 +135,9 @@ impl Suite<'_> {
             let (counts, placements) = match (self.options.ranks.device, sum) {
                 (false, true) => (counts(ranks, longest), &[Placement::Host][..]),
                 (false, false) => (counts(ranks, longest / 32), &[Placement::Host][..]),
-                (true, true) => (vec![0, 1, (longest / 5) | 1, longest | 1], &Placement::ON_GPU[..]),
+                (true, true) => {
+                    (vec![0, 1, (longest / 5) | 1, longest | 1], &Placement::ON_GPU[..])
+                }
                 // These take turns, so that a kernel meets each placement in some collective.
                 (true, false) => {
                     let turn = (turn + collective as usize) % Placement::ON_GPU.len();

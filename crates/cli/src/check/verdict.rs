@@ -77,7 +77,8 @@ impl<'a> Tally<'a> {
     pub fn run(&mut self, group: &mut Group, cases: &[Case]) -> Result<()> {
         let place = group.axes.map(|axes| format!(" along axes {axes:?}")).unwrap_or_default();
         for batch in cases.chunks(BATCH) {
-            let run = |case: &Case| case.run(group, self.gpu).with_context(|| format!("{case}{place}"));
+            let run =
+                |case: &Case| case.run(group, self.gpu).with_context(|| format!("{case}{place}"));
             let verdicts = self.team.gather(&batch.iter().map(run).collect::<Result<Vec<_>>>()?)?;
             for (number, case) in batch.iter().enumerate() {
                 let all: Vec<_> = verdicts[number..].iter().step_by(batch.len()).copied().collect();

@@ -24,7 +24,9 @@ pub fn run(job: &Job, work: &impl Work) -> Result<bool> {
     Ok(thread::scope(|scope| {
         let start = |(rank, communicator)| {
             let body = move || {
-                job.link(communicator, "threads").and_then(|link| work.on_rank(&Seat { rank, table }, link)).unwrap_or_else(|error| abort(rank, error))
+                job.link(communicator, "threads")
+                    .and_then(|link| work.on_rank(&Seat { rank, table }, link))
+                    .unwrap_or_else(|error| abort(rank, error))
             };
             let thread = thread::Builder::new().name(format!("rank {rank}"));
             thread.spawn_scoped(scope, body).unwrap_or_else(|error| abort(rank, error.into()))

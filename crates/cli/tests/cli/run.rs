@@ -51,7 +51,8 @@ fn a_symbolic_link_leads_to_the_prefix() {
 
 #[test]
 fn flags_become_variables() {
-    let names = "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE";
+    let names =
+        "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE";
     let flags = "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware";
     let values =
         output(&mut Prefix::new("prefix", "lib").run(&format!("{flags} printenv {names}")));

@@ -21,6 +21,8 @@ pub struct DeviceLink<'a> {
     host: Link<'a>,
     mapped: Mapped,
     staged: Staged,
+    /// The peer whose message or room was last missing, until the round is flushed.
+    awaited: Option<Rank>,
 }
 
 /// What both halves work with.
@@ -38,7 +40,13 @@ impl<'a> DeviceLink<'a> {
         neighbours: Option<&Neighbourhood>,
         aware: bool,
     ) -> Self {
-        Self { gpu, host, mapped: Mapped::new(neighbours), staged: Staged::new(aware) }
+        Self {
+            gpu,
+            host,
+            mapped: Mapped::new(neighbours),
+            staged: Staged::new(aware),
+            awaited: None,
+        }
     }
 
     /// Ends a call that has flushed all it sent. Returns whether every neighbour has let go of this
@@ -89,6 +97,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
     }
 
     fn receive(&mut self, from: Rank, _: usize) -> Result<Option<*const u8>> {
+        self.awaited = Some(from);
         self.pump()?;
         self.with(|mapped, staged, means| match mapped.reaches(from) {
             true => mapped.receive(means.gpu, from),
@@ -109,6 +118,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
         lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
+        self.awaited = to.first().copied();
         self.pump()?;
         self.with(|mapped, staged, means| {
             let (near, far): (Vec<_>, Vec<_>) = to.iter().partition(|&&peer| mapped.reaches(peer));
@@ -126,7 +136,12 @@ unsafe impl SendRecv for DeviceLink<'_> {
         self.pump()
     }
 
+    fn awaited(&self) -> Option<Rank> {
+        self.awaited.or(self.host.awaited())
+    }
+
     fn flush(&mut self) -> Result<bool> {
+        self.awaited = None;
         self.pump()?;
         self.with(|mapped, staged, means| {
             Ok(means.host.flush()?

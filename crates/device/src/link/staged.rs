@@ -138,12 +138,11 @@ impl Staged {
             if !means.gpu.device.reached(*mark)? {
                 break;
             }
+            let Outgoing { to, data, len, .. } = *message;
             // SAFETY: the message is kept in `lending` for as long as the link reads it. It is on
             // the host, unless it is one that goes over the wire untouched.
-            if refused.contains(&message.to)
-                || !unsafe { means.host.try_lend(message.to, message.data, message.len)? }
-            {
-                refused.push(message.to);
+            if refused.contains(&to) || !unsafe { means.host.try_lend(to, data, len)? } {
+                refused.push(to);
                 index += 1;
             } else {
                 self.lending.extend(self.waiting.remove(index).map(|(_, message)| message));

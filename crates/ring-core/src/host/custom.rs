@@ -16,7 +16,7 @@ const BATCH_BYTES: usize = 16 << 10;
 ///
 /// As for [`Memory::fold`](crate::Memory::fold).
 pub(super) unsafe fn fold(
-    op: &dyn Combine,
+    (op, element_bytes): (&dyn Combine, usize),
     operands: &[Operand],
     to: &[*mut u8],
     len: usize,
@@ -24,7 +24,7 @@ pub(super) unsafe fn fold(
 ) -> Result<()> {
     let _mode = (op.arithmetic() != Arithmetic::User)
         .then(|| (Standard::<Vector>::enter(), Standard::<LongDouble>::enter()));
-    let batch = len.min((BATCH_BYTES / op.element_bytes()).max(1) * op.element_bytes());
+    let batch = len.min((BATCH_BYTES / element_bytes).max(1) * element_bytes);
     let pitch = batch.next_multiple_of(64);
     let stack = working.first(depth(operands) * pitch);
 

@@ -26,7 +26,7 @@ pub struct Host<'a> {
     working: &'a mut AlignedBytes,
 }
 
-/// The least work that repays handing it to another thread.
+/// The least reading and writing that repays handing it to another thread.
 const BYTES_PER_TASK: usize = 128 << 10;
 
 impl<'a> Host<'a> {
@@ -41,16 +41,23 @@ impl<'a> Host<'a> {
         Self { reduction, threads, working }
     }
 
-    /// Calls `work(start, len)` on runs of whole `unit`s that make up `len` bytes.
+    /// Calls `work(start, len)` on runs of whole `unit`s that make up `len` bytes of each of `streams`.
     ///
     /// # Safety
     ///
     /// `work` must be safe to call from several threads at once, on disjoint runs.
     #[inline]
-    unsafe fn share_out(&self, len: usize, unit: usize, work: impl Fn(usize, usize)) {
+    unsafe fn share_out(
+        &self,
+        len: usize,
+        streams: usize,
+        unit: usize,
+        work: impl Fn(usize, usize),
+    ) {
         match self.threads {
-            Some(threads) if len >= 2 * BYTES_PER_TASK => {
-                let (run, work) = (BYTES_PER_TASK.next_multiple_of(unit), &AssertSync(work));
+            Some(threads) if len * streams >= 2 * BYTES_PER_TASK => {
+                let (run, work) =
+                    ((BYTES_PER_TASK / streams).next_multiple_of(64 * unit), &AssertSync(work));
                 let task = |index: usize| work.get()(index * run, run.min(len - index * run));
                 threads.install(|| (0..len.div_ceil(run)).into_par_iter().for_each(task));
             }
@@ -64,7 +71,7 @@ impl Memory for Host<'_> {
     unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
         // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
         unsafe {
-            self.share_out(len, 1, |start, len| {
+            self.share_out(len, 1 + to.len(), 1, |start, len| {
                 for target in to {
                     ptr::copy_nonoverlapping(from.add(start), target.add(start), len);
                 }
@@ -80,15 +87,22 @@ impl Memory for Host<'_> {
                 let kernel = kernel::select(element, op);
                 // SAFETY: as for `copy`; runs are whole elements.
                 unsafe {
-                    self.share_out(len, element.bytes(), |start, len| {
-                        let _mode = Standard::<Vector>::enter();
-                        kernel(Arch::new(), operands, to, start..start + len);
-                    });
+                    self.share_out(
+                        len,
+                        operands.len() + to.len(),
+                        element.bytes(),
+                        |start, len| {
+                            let _mode = Standard::<Vector>::enter();
+                            kernel(Arch::new(), operands, to, start..start + len);
+                        },
+                    );
                 }
                 Ok(())
             }
             // SAFETY: the caller's promises are the ones required.
-            Kind::Custom(op) => unsafe { custom::fold(op, operands, to, len, self.working) },
+            Kind::Custom(op, bytes) => unsafe {
+                custom::fold((op, bytes as usize), operands, to, len, self.working)
+            },
         }
     }
 }

@@ -4,146 +4,152 @@
 //! again what a rank holds, which keeps it contiguous only if chunks lie in digit-reversed order of
 //! their ranks. So a window's share of each chunk is laid out that way in scratch space.
 //!
-//! Either collective sends every chunk but the rank's own once, in Σ(k - 1) steps a window.
+//! Either collective sends every chunk but the rank's own once, in Σ(k - 1) steps a window. An
+//! all-gather takes a wide ring in ⌈log2 k⌉ rounds, and so does a short reduce-scatter.
 
 use std::mem;
 use std::ops::Range;
 
-use super::{Block, Schedule, Writer, relay};
-use crate::plan::Buffer::{self, Input, Output, Scratch};
+use super::{Block, Schedule, View, Writer};
+use crate::Rank;
+use crate::plan::Buffer::Scratch;
 use crate::plan::{Place, Source};
 use crate::topology::Ring;
-use crate::{Rank, Rule};
 
 pub(super) fn reduce_scatter_windows(call: &Schedule<'_>) -> usize {
-    if !call.gathers_raw_chunks() {
-        return all_gather_windows(call);
+    let longest = call.chunks.iter().map(Range::len).max().unwrap_or(call.count);
+    match call.rings() {
+        [] => 1,
+        _ if call.slices_an_all_reduce() => 1,
+        _ if !call.cuts_freely() => call.windows_for(call.topology.size(), longest),
+        [_] => 1,
+        _ => call.windows_for(1, call.total()),
     }
-    let longest = call.chunks.iter().map(Range::len).max().unwrap_or(0);
-    let fitting = call.topology.window_bytes / call.topology.size() / call.element_bytes;
-    longest.div_ceil(fitting.max(1))
 }
 
 pub(super) fn all_gather_windows(call: &Schedule<'_>) -> usize {
-    match call.topology.rings(Rule::Ordered) {
-        [] | [_] => 1,
-        _ => (call.count * call.element_bytes).div_ceil(call.topology.window_bytes),
-    }
+    if call.gathers_directly() { 1 } else { call.windows_for(1, call.total()) }
 }
 
 impl Schedule<'_> {
-    /// Whether a reduce-scatter must bring all terms of an element together before it adds any:
-    /// `relay`'s trees follow its own chunks, not the caller's, and some elements cannot stream.
-    fn gathers_raw_chunks(&self) -> bool {
-        let rings = self.topology.rings(self.rule);
-        !rings.iter().all(|ring| self.rule == Rule::Ordered && self.streams(ring))
+    /// Whether a reduce-scatter would send a rank's worth of messages for a short vector.
+    fn slices_an_all_reduce(&self) -> bool {
+        let wide = self.rings().iter().any(Ring::is_wide)
+            || !self.cuts_freely() && self.topology.everyone.is_wide();
+        wide && self.is_short(self.rings(), self.total())
+    }
+
+    fn gathers_directly(&self) -> bool {
+        self.rings().len() <= 1 && !self.topology.everyone.is_wide()
     }
 }
 
 impl Writer<'_> {
     pub(super) fn reduce_scatter(&mut self) {
         let call = self.call;
-        match call.topology.rings(call.rule) {
-            [] => self.reduce_alone(&call.chunks[0]),
-            _ if call.gathers_raw_chunks() => self.fold_raw_chunks(),
-            [ring] => {
-                let chunk = |rank| call.block(Input, &call.chunks[rank]);
-                self.ring_reduce_scatter(ring, chunk, Output.at(0));
+        let input = |rank| call.block(View::INPUT, &call.chunk(rank));
+        let result = self.own(View::OUTPUT);
+        match call.rings() {
+            [] => self.reduce_alone(input(0)),
+            rings if call.slices_an_all_reduce() => {
+                let everything = 0..call.total();
+                let sums = self.scratch(&everything);
+                let own = call.block(sums, &call.chunk(call.topology.rank()));
+                self.exchange(rings, [View::INPUT, sums], &everything, &everything);
+                self.local_round();
+                self.plan.copy(own.bytes, own.place).store(result);
             }
-            rings => self.with_packing(rings, |this, packing| {
+            _ if !call.cuts_freely() => {
+                let window = self.window;
+                self.reduce_raw_chunks(|rank| window.share(&call.chunk(rank)), result);
+            }
+            [ring] => _ = self.ring_reduce_scatter(ring, input).store(result),
+            rings => self.with_packing(|this, packing| {
                 this.local_round();
                 for (rank, packed) in packing.chunks() {
-                    let share = call.block(Input, &this.share(&call.chunks[rank]));
+                    let share = call.block(View::INPUT, &this.window.share(&call.chunk(rank)));
                     this.plan.copy(share.bytes, share.place).store(packed);
                 }
                 for (level, ring) in rings.iter().enumerate() {
-                    let chunk = |position| packing.block(level, position);
-                    let innermost = level + 1 == rings.len();
-                    let result =
-                        if innermost { this.own(Output) } else { chunk(ring.position).place };
-                    this.ring_reduce_scatter(ring, chunk, result);
+                    let chunk = |position| packing.block(level, position..position + 1);
+                    let sums =
+                        if level + 1 == rings.len() { result } else { chunk(ring.position).place };
+                    this.ring_reduce_scatter(ring, chunk).store(sums);
                 }
             }),
         }
     }
 
     pub(super) fn all_gather(&mut self) {
-        let call = self.call;
-        match call.topology.rings(Rule::Ordered) {
-            [] | [_] => {
-                let chunk = |rank| call.block(Output, &call.chunks[rank]);
-                self.ring_all_gather(&call.topology.everyone, Input.at(0), chunk);
-            }
-            rings => self.with_packing(rings, |this, packing| {
-                for (level, ring) in rings.iter().enumerate().rev() {
-                    let chunk = |position| packing.block(level, position);
-                    let innermost = level + 1 == rings.len();
-                    let own = if innermost { this.own(Input) } else { chunk(ring.position).place };
-                    this.ring_all_gather(ring, own, chunk);
-                }
-                this.local_round();
-                for (rank, packed) in packing.chunks() {
-                    let share = call.block(Output, &this.share(&call.chunks[rank]));
-                    this.plan.copy(share.bytes, packed).store(share.place);
-                }
-            }),
+        let (call, rings) = (self.call, self.call.rings());
+        let own = self.own(View::INPUT);
+        if call.gathers_directly() {
+            let chunk = |rank| call.block(View::OUTPUT, &call.chunk(rank));
+            return self.ring_all_gather(&call.topology.everyone, own, chunk);
         }
+        self.with_packing(|this, packing| {
+            for (level, ring) in rings.iter().enumerate().rev() {
+                let chunk = |position| packing.block(level, position..position + 1);
+                let held = if level + 1 == rings.len() { own } else { chunk(ring.position).place };
+                if ring.is_wide() {
+                    this.all_gather_by_doubling(ring, held, |positions| {
+                        packing.block(level, positions)
+                    });
+                } else {
+                    this.ring_all_gather(ring, held, chunk);
+                }
+            }
+            this.local_round();
+            for (rank, packed) in packing.chunks() {
+                let share = call.block(View::OUTPUT, &this.window.share(&call.chunk(rank)));
+                this.plan.copy(share.bytes, packed).store(share.place);
+            }
+        });
     }
 
-    /// Sends each rank this window's share of its chunk, then evaluates the whole grid's tree.
-    fn fold_raw_chunks(&mut self) {
-        let call = self.call;
-        let everyone = &call.topology.everyone;
-        let share = self.share(&call.chunks[everyone.position]);
-        let own = call.block(Input, &share);
-        self.plan.round(everyone.segment_bytes(everyone.size - 1));
-        for rank in everyone.ahead() {
-            let theirs = call.block(Input, &self.share(&call.chunks[rank]));
-            self.plan.copy(theirs.bytes, theirs.place).send([rank]);
-        }
-        for rank in everyone.behind() {
-            self.plan
-                .copy(own.bytes, Source::Peer(rank))
-                .store(Scratch.at(rank * own.bytes))
-                .lag(1);
-        }
-
-        let result = self.own(Output);
-        let term = |rank: Rank, skip: usize| {
-            let place =
-                if rank == everyone.position { own.place } else { Scratch.at(rank * own.bytes) };
-            Source::Local(place + skip)
-        };
+    /// As `ring_all_gather`, for chunks that follow one another: each round doubles the run of them
+    /// that a rank holds.
+    pub(super) fn all_gather_by_doubling(
+        &mut self,
+        ring: &Ring,
+        own: Place,
+        chunks: impl Fn(Range<usize>) -> Block,
+    ) {
+        let Block { place, bytes } = chunks(ring.position..ring.position + 1);
         self.local_round();
-        match call.rule {
-            Rule::Ordered => {
-                self.plan.fold(own.bytes, everyone.tree(|rank| term(rank, 0))).store(result);
+        self.plan.copy(bytes, own).store(place);
+        for (held, wanted) in ring.doublings() {
+            // A run that wraps round the end of the ring is two messages.
+            let run = |first: usize| {
+                let (start, end) = (first % ring.size, first % ring.size + wanted);
+                let parts = [start..end.min(ring.size), 0..end.saturating_sub(ring.size)];
+                parts.into_iter().filter(|part| !part.is_empty()).map(&chunks)
+            };
+            let (behind, ahead) =
+                (ring.member(ring.position + ring.size - held), ring.member(ring.position + held));
+            self.plan.round(ring.segment_bytes(1));
+            for Block { place, bytes } in run(ring.position) {
+                self.plan.copy(bytes, place).send([behind]);
             }
-            Rule::Relay => {
-                let rings = call.topology.rings(Rule::Relay);
-                for (piece, origin) in relay::pieces(rings, &(0..call.count), &share) {
-                    let skip = (piece.start - share.start) * call.element_bytes;
-                    let tree = relay::tree(rings, origin, |rank| term(rank, skip));
-                    self.plan.fold(piece.len() * call.element_bytes, tree).store(result + skip);
-                }
+            for Block { place, bytes } in run(ring.position + held) {
+                self.plan.copy(bytes, Source::Peer(ahead)).store(place).lag(1);
             }
         }
     }
 
     /// Where this window's share of the rank's chunk lies, in a buffer that holds that chunk alone.
-    fn own(&self, buffer: Buffer) -> Place {
-        let length = self.call.chunks[self.call.topology.rank()].len();
-        self.call.block(buffer, &self.share(&(0..length))).place
+    fn own(&self, view: View) -> Place {
+        self.call.block(view, &self.window.share(&(0..self.call.count))).place
     }
 
-    fn with_packing(&mut self, rings: &[Ring], write: impl FnOnce(&mut Self, &Packing<'_>)) {
-        let mut packing = Packing { rings, edges: mem::take(&mut self.plan.spare) };
+    fn with_packing(&mut self, write: impl FnOnce(&mut Self, &Packing<'_>)) {
+        let call = self.call;
+        let mut packing = Packing { rings: call.rings(), edges: mem::take(&mut self.plan.spare) };
         let mut edge = 0;
         packing.edges.clear();
         packing.edges.push(edge);
-        for slot in 0..self.call.chunks.len() {
-            edge +=
-                self.share(&self.call.chunks[packing.rank(slot)]).len() * self.call.element_bytes;
+        for slot in 0..call.topology.size() {
+            edge += self.window.share(&call.chunk(packing.rank(slot))).len() * call.element_bytes;
             packing.edges.push(edge);
         }
         write(self, &packing);
@@ -175,13 +181,14 @@ impl Packing<'_> {
         filled.map(|(slot, edges)| (self.rank(slot), Scratch.at(edges[0])))
     }
 
-    /// The shares that a position of ring number `level` stands for.
-    fn block(&self, level: usize, position: usize) -> Block {
+    /// The shares that some positions of ring number `level` stand for.
+    fn block(&self, level: usize, positions: Range<usize>) -> Block {
         let outer =
             self.rings[..level].iter().fold(0, |index, ring| index * ring.size + ring.position);
         let slots: usize = self.rings[level + 1..].iter().map(|ring| ring.size).product();
-        let first = (outer * self.rings[level].size + position) * slots;
-        let (start, end) = (self.edges[first], self.edges[first + slots]);
+        let edge =
+            |position: usize| self.edges[(outer * self.rings[level].size + position) * slots];
+        let (start, end) = (edge(positions.start), edge(positions.end));
         Block { place: Scratch.at(start), bytes: end - start }
     }
 }

@@ -4,16 +4,23 @@
 //! bytes of the whole vector. A step is one message that a rank sends, before segmentation.
 
 mod all_reduce;
+mod broadcast;
 mod chunked;
+mod cost;
 mod exchange;
+mod family;
+mod gather;
+mod raw;
+mod reduce;
 mod relay;
 mod ring;
+mod scan;
+mod writer;
 
 use std::ops::Range;
 
-use crate::plan::{Buffer, Place, Plan};
-use crate::topology::Ring;
-use crate::{Rule, Topology, named_enum};
+use crate::{Plan, Rank, Reduction, Rule, Topology, named_enum};
+use writer::{Block, View, Writer};
 
 named_enum! {
     /// What a call does.
@@ -24,6 +31,24 @@ named_enum! {
         ReduceScatter = "reduce-scatter",
         /// Every rank gets every rank's chunk.
         AllGather = "all-gather",
+        /// The root gets the reduction.
+        Reduce = "reduce",
+        /// Every rank gets the root's vector.
+        Broadcast = "broadcast" | "bcast",
+        /// The root gets every rank's chunk. All have one length.
+        Gather = "gather",
+        /// Each rank gets its chunk of the root's vector. All have one length.
+        Scatter = "scatter",
+        /// As `Gather`, with lengths that only the root knows all of.
+        GatherUneven = "gather-uneven" | "gatherv",
+        /// As `Scatter`, with lengths that only the root knows all of.
+        ScatterUneven = "scatter-uneven" | "scatterv",
+        /// Each rank gets the reduction over the ranks up to and including itself.
+        Scan = "scan",
+        /// Each rank but the first gets the reduction over the ranks before it.
+        ExclusiveScan = "exclusive-scan" | "exscan",
+        /// No rank goes on until all have come.
+        Barrier = "barrier",
     }
 }
 
@@ -38,98 +63,139 @@ pub struct Schedule<'a> {
     pub rule: Rule,
     /// The size of one element; not zero.
     pub element_bytes: usize,
-    /// The elements in the whole vector.
+    /// The elements in the vector or, where each rank has a chunk, in this rank's.
     pub count: usize,
-    /// Where each rank's chunk lies in the whole vector; empty for an all-reduce.
+    /// The rank that has or gets everything, where there is one.
+    pub root: Rank,
+    /// Where each rank's chunk lies among all. If empty, they are as long as this rank's and follow
+    /// one another, or this rank has no need to know.
     pub chunks: &'a [Range<usize>],
+}
+
+/// The part of one of the caller's buffers that a rank touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// This many bytes from its start.
+    Bytes(usize),
+    /// The [chunks](Schedule::chunks).
+    Chunks,
+}
+
+impl Collective {
+    /// Whether it combines elements, rather than only moving bytes.
+    #[inline]
+    pub const fn reduces(self) -> bool {
+        use Collective::*;
+        matches!(self, AllReduce | ReduceScatter | Reduce | Scan | ExclusiveScan)
+    }
+
+    /// The rule that its `reduction` follows when `chosen` is in force. A scan has no chunks to relay.
+    #[inline]
+    pub fn rule(self, reduction: Option<Reduction<'_>>, chosen: Rule) -> Rule {
+        match reduction.map_or(Rule::Ordered, |reduction| reduction.rule(chosen)) {
+            Rule::Relay if matches!(self, Self::Scan | Self::ExclusiveScan) => Rule::Ordered,
+            rule => rule,
+        }
+    }
+
+    /// Whether one rank is the root.
+    #[inline]
+    pub const fn has_root(self) -> bool {
+        matches!(self, Self::Reduce | Self::Broadcast | Self::Gather | Self::Scatter)
+            || self.is_uneven()
+    }
+
+    /// Whether each rank has a chunk of its own.
+    #[inline]
+    pub const fn has_chunks(self) -> bool {
+        matches!(self, Self::ReduceScatter | Self::AllGather | Self::Gather | Self::Scatter)
+            || self.is_uneven()
+    }
+
+    /// Whether ranks other than the root know only their own chunk's length.
+    #[inline]
+    pub const fn is_uneven(self) -> bool {
+        matches!(self, Self::GatherUneven | Self::ScatterUneven)
+    }
 }
 
 impl Schedule<'_> {
     /// How many plans the call takes: at least one, and the same number on every rank.
     pub fn windows(&self) -> usize {
+        use Collective::*;
         let windows = match self.collective {
-            Collective::AllReduce => all_reduce::windows(self),
-            Collective::ReduceScatter => chunked::reduce_scatter_windows(self),
-            Collective::AllGather => chunked::all_gather_windows(self),
+            AllReduce => all_reduce::windows(self),
+            ReduceScatter => chunked::reduce_scatter_windows(self),
+            AllGather => chunked::all_gather_windows(self),
+            Reduce => reduce::windows(self),
+            Scan | ExclusiveScan => scan::windows(self),
+            Broadcast | Gather | Scatter | GatherUneven | ScatterUneven | Barrier => 1,
         };
         windows.max(1)
     }
 
-    /// The length of the caller's input.
-    #[inline]
-    pub fn input_bytes(&self) -> usize {
-        self.bytes(self.collective == Collective::AllGather)
-    }
-
-    /// The length of the caller's output.
-    #[inline]
-    pub fn output_bytes(&self) -> usize {
-        self.bytes(self.collective == Collective::ReduceScatter)
-    }
-
     /// Replaces `plan` with the plan for window `index` of [`windows`](Self::windows).
     pub fn write(&self, index: usize, plan: &mut Plan) {
+        use Collective::*;
         plan.clear();
-        let writer = &mut Writer { call: self, plan, window: index, windows: self.windows() };
+        let writer = &mut Writer::new(self, plan, index);
         match self.collective {
-            Collective::AllReduce => writer.all_reduce(),
-            Collective::ReduceScatter => writer.reduce_scatter(),
-            Collective::AllGather => writer.all_gather(),
+            AllReduce | Barrier => writer.all_reduce(),
+            ReduceScatter => writer.reduce_scatter(),
+            AllGather => writer.all_gather(),
+            Reduce => writer.reduce(),
+            Broadcast => writer.broadcast(),
+            Gather | GatherUneven => writer.gather(),
+            Scatter | ScatterUneven => writer.scatter(),
+            Scan | ExclusiveScan => writer.scan(),
         }
         plan.seal();
     }
 
+    /// The length of the whole vector, if every rank knows it.
     #[inline]
-    fn bytes(&self, own_chunk: bool) -> usize {
-        let count = if own_chunk { self.chunks[self.topology.rank()].len() } else { self.count };
-        count * self.element_bytes
+    pub fn common_bytes(&self) -> Option<usize> {
+        (!self.collective.is_uneven()).then(|| self.total() * self.element_bytes)
     }
 
-    fn block(&self, buffer: Buffer, elements: &Range<usize>) -> Block {
-        let size = self.element_bytes;
-        Block { place: buffer.at(elements.start * size), bytes: elements.len() * size }
+    /// What the rank reads of its input, and what it writes of its output.
+    #[inline]
+    pub fn extents(&self) -> [Extent; 2] {
+        use Collective::*;
+        let own = Extent::Bytes(self.count * self.element_bytes);
+        let whole = match self.chunks {
+            [] => Extent::Bytes(self.total() * self.element_bytes),
+            _ => Extent::Chunks,
+        };
+        let only_if = |wanted: bool, extent| if wanted { extent } else { Extent::Bytes(0) };
+        match self.collective {
+            AllReduce | Scan | Barrier => [own, own],
+            ExclusiveScan => [own, only_if(self.topology.rank() > 0, own)],
+            Reduce => [own, only_if(self.is_root(), own)],
+            Broadcast => [only_if(self.is_root(), own), own],
+            ReduceScatter => [whole, own],
+            AllGather => [own, whole],
+            Gather | GatherUneven => [own, only_if(self.is_root(), whole)],
+            Scatter | ScatterUneven => [only_if(self.is_root(), whole), own],
+        }
     }
 
-    /// Whether a message to any member of `ring` can carry a whole element, so that it can be
-    /// folded as it arrives.
-    fn streams(&self, ring: &Ring) -> bool {
-        self.element_bytes <= ring.segment_bytes(ring.size - 1)
-    }
-}
-
-/// A schedule while it writes one window. Each algorithm is a method.
-struct Writer<'a> {
-    call: &'a Schedule<'a>,
-    plan: &'a mut Plan,
-    window: usize,
-    windows: usize,
-}
-
-/// Consecutive elements in one of the call's buffers.
-#[derive(Clone, Copy, Debug)]
-struct Block {
-    place: Place,
-    bytes: usize,
-}
-
-impl Writer<'_> {
-    /// This window's share of some elements.
-    fn share(&self, elements: &Range<usize>) -> Range<usize> {
-        let (each, extra) = (elements.len() / self.windows, elements.len() % self.windows);
-        let edge = |window: usize| elements.start + window * each + window * extra / self.windows;
-        edge(self.window)..edge(self.window + 1)
+    /// The elements in the whole vector.
+    #[inline]
+    fn total(&self) -> usize {
+        match self.chunks {
+            _ if !self.collective.has_chunks() => self.count,
+            [] => self.count * self.topology.size(),
+            chunks => chunks.iter().map(Range::len).sum(),
+        }
     }
 
-    /// The longest run of whole elements within `bytes`, or one element.
-    fn whole_elements(&self, bytes: usize) -> usize {
-        let size = self.call.element_bytes;
-        (bytes / size).max(1) * size
+    fn chunk(&self, rank: Rank) -> Range<usize> {
+        self.chunks.get(rank).cloned().unwrap_or(rank * self.count..(rank + 1) * self.count)
     }
 
-    /// Starts a round that sends and receives nothing.
-    fn local_round(&mut self) {
-        /// Long enough to share among threads, short enough for the call to be resumed often.
-        const SEGMENT_BYTES: usize = 16 << 20;
-        self.plan.round(self.whole_elements(SEGMENT_BYTES));
+    #[inline]
+    fn is_root(&self) -> bool {
+        self.topology.rank() == self.root
     }
 }

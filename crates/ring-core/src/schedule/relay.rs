@@ -6,10 +6,10 @@
 use std::iter::successors;
 use std::ops::Range;
 
-use super::Writer;
+use super::writer::chain;
+use super::{View, Writer};
 use crate::Rank;
 use crate::Rule::Relay;
-use crate::plan::Buffer::{self, Output};
 use crate::plan::{NewStep, Source, Term};
 use crate::topology::{Ring, nested_merges};
 
@@ -18,7 +18,7 @@ impl Writer<'_> {
     pub(super) fn relay_reduce_scatter(
         &mut self,
         ring: &Ring,
-        from: Buffer,
+        from: View,
         span: &Range<usize>,
     ) -> NewStep<'_> {
         let (previous, next) = neighbours(ring);
@@ -29,23 +29,25 @@ impl Writer<'_> {
 
         let add_own_term = |position: usize| {
             let own = call.block(from, &ring.chunk(Relay, span, position));
-            let terms = [(previous, 0), (own.place.into(), 1)];
-            (own.bytes, terms.map(|(source, merges)| Term { source, merges }))
+            (own.bytes, chain([previous, own.place.into()]))
         };
         for (bytes, tree) in ring.behind().take(ring.size - 2).map(add_own_term) {
             self.plan.fold(bytes, tree).send([next]);
         }
         let (bytes, tree) = add_own_term(ring.position + 1);
-        self.plan.fold(bytes, tree).store(call.block(Output, &finished_chunk(ring, span)).place)
+        self.plan
+            .fold(bytes, tree)
+            .store(call.block(View::OUTPUT, &finished_chunk(ring, span)).place)
     }
 
     /// Passes finished chunks round the ring, once this rank's own is on its way.
     pub(super) fn relay_circulate(&mut self, ring: &Ring, span: &Range<usize>) {
         let (previous, next) = neighbours(ring);
         for hops in 1..ring.size {
-            let chunk = self
-                .call
-                .block(Output, &ring.chunk(Relay, span, ring.position + 1 + ring.size - hops));
+            let chunk = self.call.block(
+                View::OUTPUT,
+                &ring.chunk(Relay, span, ring.position + 1 + ring.size - hops),
+            );
             let onward = (hops + 1 < ring.size).then_some(next);
             self.plan.copy(chunk.bytes, previous).store(chunk.place).send(onward);
         }

@@ -1,24 +1,26 @@
-//! Reduce-scatter and all-gather within one ring, under the `ordered` rule.
+//! Reduce-scatter and all-gather within one ring, where chunks may be cut anywhere.
 //!
-//! Step s sends a raw chunk s places ahead, and its owner adds the k chunks pairwise in one pass,
-//! straight out of the transport's buffers. The owner then offers the finished chunk to all its
-//! peers at once, which on a node takes one shared slot.
+//! Step s sends a raw chunk s places ahead, and its owner adds the k chunks in one pass, straight
+//! out of the transport's buffers. The owner then offers the finished chunk to all its peers at once.
+//! Sending it from the fold itself joins the two phases into one pipeline.
 //!
 //! Each phase takes k - 1 steps and sends N(k - 1)/k bytes.
 
 use super::{Block, Writer};
-use crate::plan::{NewStep, Place, Source};
+use crate::plan::{NewStep, Place, Source, Term};
 use crate::topology::Ring;
 
 impl Writer<'_> {
-    /// Reduces each position's `chunk` at that position, and stores this rank's in `result`.
+    /// Reduces each position's `chunk` at that position. The caller says what becomes of this rank's.
     pub(super) fn ring_reduce_scatter(
         &mut self,
         ring: &Ring,
         chunk: impl Fn(usize) -> Block,
-        result: Place,
-    ) {
-        self.scatter_and_fold(ring, chunk).store(result);
+    ) -> NewStep<'_> {
+        self.plan.round(self.segment(ring));
+        self.send_chunks(ring, &chunk);
+        let own = chunk(ring.position);
+        self.plan.fold(own.bytes, ring.arriving_tree(own.place)).lag(1)
     }
 
     /// Fills each position's `chunk` from that position. This rank's own is read from `own`.
@@ -34,28 +36,21 @@ impl Writer<'_> {
         self.receive_chunks(ring, chunk, 1);
     }
 
-    /// Both phases as one pipeline: each fold writes the result and the outgoing message together.
-    pub(super) fn ring_all_reduce(
-        &mut self,
-        ring: &Ring,
-        input: impl Fn(usize) -> Block,
-        output: impl Fn(usize) -> Block,
-    ) {
-        self.scatter_and_fold(ring, input).store(output(ring.position).place).send(ring.peers());
-        self.receive_chunks(ring, output, 2);
-    }
-
-    fn scatter_and_fold(&mut self, ring: &Ring, chunk: impl Fn(usize) -> Block) -> NewStep<'_> {
-        self.plan.round(self.whole_elements(ring.segment_bytes(ring.size - 1)));
+    /// Sends each other position its `chunk`.
+    pub(super) fn send_chunks(&mut self, ring: &Ring, chunk: impl Fn(usize) -> Block) {
         for position in ring.ahead() {
             let Block { place, bytes } = chunk(position);
             self.plan.copy(bytes, place).send([ring.member(position)]);
         }
-        let own = chunk(ring.position);
-        self.plan.fold(own.bytes, ring.tree(|position| ring.source(position, own.place))).lag(1)
     }
 
-    fn receive_chunks(&mut self, ring: &Ring, chunk: impl Fn(usize) -> Block, lag: usize) {
+    /// Fills each other position's `chunk` with what it sends.
+    pub(super) fn receive_chunks(
+        &mut self,
+        ring: &Ring,
+        chunk: impl Fn(usize) -> Block,
+        lag: usize,
+    ) {
         for position in ring.behind() {
             let Block { place, bytes } = chunk(position);
             self.plan.copy(bytes, Source::Peer(ring.member(position))).store(place).lag(lag);
@@ -64,8 +59,11 @@ impl Writer<'_> {
 }
 
 impl Ring {
-    /// A position's term: a message, unless it is this rank's own.
-    pub(super) fn source(&self, position: usize, own: Place) -> Source {
-        if position == self.position { own.into() } else { Source::Peer(self.member(position)) }
+    /// The ring's tree over a message from each peer, and this rank's `own` term.
+    pub(super) fn arriving_tree(&self, own: Place) -> impl Iterator<Item = Term> {
+        self.tree(move |position| match position == self.position {
+            true => own.into(),
+            false => Source::Peer(self.member(position)),
+        })
     }
 }

@@ -8,7 +8,8 @@ use ring_core::{Collective, LinkCosts, Op, Reduction, Result, Rule, Topology, Tu
 
 use super::OnGpu;
 use super::residence::Residence;
-use crate::call::{Call, Run};
+use crate::Call;
+use crate::run::Run;
 use crate::site::LONG_SEGMENTS;
 use crate::workspace::HostSpace;
 
@@ -63,7 +64,7 @@ fn offer(
     neighbours: Option<&Neighbourhood>,
 ) -> Result<Offer> {
     let gpu = &mut own.gpu.borrow_mut();
-    if run.group.site.cuda_aware {
+    if run.group.site.settings.cuda_aware {
         gpu.reserve_arena()?;
     }
     let custom = run.call.reduction.is_some_and(|reduction| reduction.as_builtin().is_none());
@@ -85,16 +86,12 @@ async fn survey(run: &Run<'_>, host: &mut HostSpace, own: OnGpu<'_>) -> Result<N
     let topology = &run.group.topology;
     let card = Card::of(&mut own.gpu.borrow_mut())?;
     let mut cards = vec![Card::zeroed(); topology.size()];
-    let chunks: Vec<_> = (0..cards.len()).map(|rank| rank..rank + 1).collect();
-    let call = &Call {
-        collective: Collective::AllGather,
-        reduction: None,
-        element_bytes: size_of::<Card>(),
-        count: cards.len(),
-        chunks: &chunks,
-        input: (&raw const card).cast(),
-        output: cards.as_mut_ptr().cast(),
-    };
+    let call = &Call::new(
+        Collective::AllGather,
+        (&raw const card).cast(),
+        cards.as_mut_ptr().cast(),
+        size_of::<Card>(),
+    );
     Run { call, rule: Rule::Ordered, ..*run }.on_host(host, None).await?;
 
     let (rank, neighbours) = (topology.rank(), run.group.tuning.neighbours);
@@ -107,15 +104,8 @@ async fn survey(run: &Run<'_>, host: &mut HostSpace, own: OnGpu<'_>) -> Result<N
 /// The least of all ranks' values in each `u64` of a `T`.
 async fn least<T: Pod>(run: &Run<'_>, host: &mut HostSpace, mut value: T) -> Result<T> {
     let start = (&raw mut value).cast();
-    let call = &Call {
-        collective: Collective::AllReduce,
-        reduction: Some(Reduction::builtin(Type::U64, Op::Min)?),
-        element_bytes: size_of::<u64>(),
-        count: size_of::<T>() / size_of::<u64>(),
-        chunks: &[],
-        input: start,
-        output: start,
-    };
+    let call = Call::new(Collective::AllReduce, start, start, size_of::<T>() / size_of::<u64>());
+    let call = &Call { reduction: Some(Reduction::builtin(Type::U64, Op::Min)?), ..call };
     Run { call, rule: Rule::Ordered, ..*run }.on_host(host, None).await?;
     Ok(value)
 }

@@ -5,18 +5,18 @@
 
 mod agree;
 mod residence;
+mod short;
 #[cfg(test)]
 mod tests;
 
 use std::cell::RefCell;
 
 use device::{Context, DeviceLink, DeviceMemory, Driver, Gpu, Lease, Neighbourhood, Terms};
-use ring_core::{Error, Result, Topology};
-use transport::Link;
+use ring_core::{Error, Result, SendRecv, Topology};
 
 use crate::Stream;
-use crate::call::{Call, Run};
-use crate::waiting::suspend;
+use crate::run::Run;
+use crate::watch::Watch;
 use crate::workspace::{HostSpace, Workspace};
 pub(crate) use agree::Knowledge;
 use residence::Residence;
@@ -41,14 +41,15 @@ pub(crate) async fn perform(
     workspace: &mut Workspace,
     stream: Stream,
 ) -> Result<()> {
-    let Workspace { host, gpus } = workspace;
-    let long = run.call.bytes() >= LONG_BYTES;
+    let Workspace { host, gpus, .. } = workspace;
     let residence = Residence::of(run);
+    let common_bytes = run.schedule(None).common_bytes();
+    let long = common_bytes.unwrap_or(residence.input.len.max(residence.output.len)) >= LONG_BYTES;
     let own = match (run.group.site.driver, residence.context()) {
         (Some(driver), Some(context)) if residence.is_on_device() => {
             let gpu = gpus.open(driver, context)?;
             if !long {
-                return through_host(run, host, &residence, gpu, (driver, stream)).await;
+                return short::through_host(run, host, &residence, gpu, (driver, stream)).await;
             }
             residence.await_work(driver, stream)?;
             Some(OnGpu { gpu, kernels: residence.suits_kernels() })
@@ -56,8 +57,11 @@ pub(crate) async fn perform(
         (Some(driver), Some(_)) => residence.await_work(driver, stream).map(|()| None)?,
         _ => None,
     };
-    if !long {
-        return run.on_host(host, None).await;
+    // If only the root knows how long the call is, ranks cannot tell whether to seek terms.
+    match own {
+        Some(own) if common_bytes.is_none() => return on_device(run, host, own, None, None).await,
+        None if common_bytes.is_none() || !long => return run.on_host(host, None).await,
+        _ => {}
     }
 
     let agreed = agree::settle(run, host, own, &residence).await?;
@@ -70,41 +74,6 @@ pub(crate) async fn perform(
     }
 }
 
-/// Runs the call on pinned copies of the buffers that are on a GPU.
-async fn through_host(
-    run: &Run<'_>,
-    host: &mut HostSpace,
-    residence: &Residence,
-    gpu: &RefCell<Gpu>,
-    (driver, stream): (&dyn Driver, Stream),
-) -> Result<()> {
-    let Residence { input, output } = residence;
-    let stand_in = |side: &residence::Side| {
-        side.device().map(|_| gpu.borrow_mut().pinned(side.len)).transpose()
-    };
-    let (input_copy, output_copy) = (stand_in(input)?, stand_in(output)?);
-    let call = &Call {
-        input: input_copy.as_ref().map_or(run.call.input, |copy| copy.data()),
-        output: output_copy.as_ref().map_or(run.call.output, Lease::data),
-        ..*run.call
-    };
-    match input.device() {
-        // SAFETY: the call vouches for its input, and the copy is as long.
-        Some(context) => unsafe {
-            driver.copy(context, stream, run.call.input, call.input.cast_mut(), input.len)?
-        },
-        None => residence.await_work(driver, stream)?,
-    }
-    Run { call, ..*run }.on_host(host, None).await?;
-    match output.device() {
-        // SAFETY: as above.
-        Some(context) => unsafe {
-            driver.copy(context, stream, call.output, run.call.output, output.len)
-        },
-        None => Ok(()),
-    }
-}
-
 /// Runs the call where its buffers are.
 async fn on_device(
     run: &Run<'_>,
@@ -114,13 +83,13 @@ async fn on_device(
     mapped: Option<&Neighbourhood>,
 ) -> Result<()> {
     let Run { group, call, .. } = *run;
-    let schedule = call.schedule(topology.unwrap_or(&group.topology), run.rule);
-    let HostSpace { plans, executor, link, .. } = host;
+    let schedule = run.schedule(topology);
+    let HostSpace { engine, history, link, .. } = host;
     // Declared before the link, which waits for the GPU when it is dropped.
     let mut space = None;
     let memory = &mut DeviceMemory::new(gpu, call.reduction, kernels);
-    let link = Link::begin(&group.channel, run.signature, link);
-    let link = &mut DeviceLink::new(gpu, link, mapped, group.site.cuda_aware);
+    let watch = &mut Watch::new(group, history, run.signature);
+    let link = &mut DeviceLink::new(gpu, run.link(link), mapped, group.site.settings.cuda_aware);
 
     let scratch = |len: usize| {
         let gpu = &mut gpu.borrow_mut();
@@ -139,9 +108,9 @@ async fn on_device(
         }
         Ok(space.as_ref().map(Lease::data).unwrap_or_default())
     };
-    run.execute(&schedule, (plans, executor), link, memory, scratch).await?;
+    run.execute(&schedule, engine, link, memory, watch, scratch).await?;
     while !link.close()? {
-        suspend(false).await;
+        watch.wait(false, link.awaited()).await?;
     }
     Ok(())
 }

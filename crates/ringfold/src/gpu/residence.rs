@@ -1,10 +1,10 @@
 //! The kinds of memory that hold a call's buffers.
 
 use device::{Context, Driver, Location};
-use ring_core::Result;
+use ring_core::{Extent, Result};
 
 use crate::Stream;
-use crate::call::Run;
+use crate::run::Run;
 
 pub(super) struct Residence {
     pub input: Side,
@@ -13,9 +13,11 @@ pub(super) struct Residence {
 
 /// One buffer.
 pub(super) struct Side {
+    /// The first byte that the call touches.
     pub address: *const u8,
-    /// The bytes that the call reads or writes.
+    /// How many it touches.
     pub len: usize,
+    pub extent: Extent,
     /// Absent for a buffer that the call does not touch, whose address may be junk.
     location: Option<Location>,
 }
@@ -24,16 +26,29 @@ impl Residence {
     #[inline]
     pub fn of(run: &Run<'_>) -> Self {
         let (call, driver) = (run.call, run.group.site.driver);
-        let schedule = call.schedule(&run.group.topology, run.rule);
-        let side = |address: *const u8, len: usize| {
+        let side = |start: *const u8, extent: Extent| {
+            let (skipped, len) = match extent {
+                Extent::Bytes(len) => (0, len),
+                Extent::Chunks => {
+                    let first = call
+                        .chunks
+                        .iter()
+                        .find(|chunk| !chunk.is_empty())
+                        .map_or(0, |chunk| chunk.start);
+                    let count: usize = call.chunks.iter().map(|chunk| chunk.len()).sum();
+                    (first * call.element_bytes(), count * call.element_bytes())
+                }
+            };
+            let address = start.wrapping_add(skipped);
             let location = driver.filter(|_| len > 0).map(|driver| driver.locate(address));
-            Side { address, len, location }
+            Side { address, len, extent, location }
         };
-        let input = side(call.input, schedule.input_bytes());
-        // Most programs that have the driver loaded still reduce in place on the host.
-        let output = match schedule.output_bytes() {
-            len if len == input.len && call.input == call.output => Side { ..input },
-            len => side(call.output, len),
+        let [reads, writes] = run.schedule(None).extents();
+        let input = side(call.input, reads);
+        let output = if (call.input, reads) == (call.output, writes) {
+            Side { ..input }
+        } else {
+            side(call.output, writes)
         };
         Self { input, output }
     }

@@ -5,7 +5,8 @@ use std::thread;
 use device::stand_in::{self, Machine, StandIn, Traits};
 use reference::{Inputs, Problem};
 
-use crate::{Combine, Communicator, Op, Procs, Reduction, Rule, Settings, Type};
+use crate::Collective::*;
+use crate::{Call, Combine, Communicator, Op, Procs, Reduction, Rule, Settings, Type};
 
 const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 16 << 20, maps: true, kernels: true };
 const LONG: usize = 300_007;
@@ -88,19 +89,43 @@ fn exercise(ranks: &[Rank], count: usize) -> usize {
             };
             let (input, whole) = (problem.input(comm.rank()), problem.result(0..count));
             let edge = |rank: usize| count * rank * rank / (ranks.len() * ranks.len());
-            let counts: Vec<_> = (0..ranks.len()).map(|rank| edge(rank + 1) - edge(rank)).collect();
+            let cut = |unit| {
+                Vec::from_iter(
+                    (0..ranks.len()).map(|rank| unit * edge(rank)..unit * edge(rank + 1)),
+                )
+            };
+            let (chunks, in_bytes) = (cut(1), cut(4));
             let own = &whole[4 * edge(comm.rank())..4 * edge(comm.rank() + 1)];
             let poison = vec![0xaa; whole.len()];
             comm.set_rule(rule);
 
             // SAFETY: each buffer has the length that its call needs.
             unsafe {
-                let mut all_reduce = |from, to| comm.all_reduce_raw(from, to, count, sum).unwrap();
+                let mut all_reduce = |from, to| {
+                    comm.run_raw(&Call {
+                        reduction: Some(sum),
+                        ..Call::new(AllReduce, from, to, count)
+                    })
+                    .unwrap()
+                };
                 assert!(rank.call(Some(&input), &poison, &mut all_reduce) == whole, "{rule}");
                 assert!(rank.call(None, &input, all_reduce) == whole, "{rule}, in place");
-                let scatter = |from, to| comm.reduce_scatter_raw(from, to, &counts, sum).unwrap();
+                let scatter = |from, to| {
+                    comm.run_raw(&Call {
+                        reduction: Some(sum),
+                        chunks: &chunks,
+                        ..Call::new(ReduceScatter, from, to, own.len() / 4)
+                    })
+                    .unwrap()
+                };
                 assert!(rank.call(Some(&input), &poison[..own.len()], scatter) == own, "{rule}");
-                let gather = |from, to| comm.all_gather_raw(from, to, &counts, 4).unwrap();
+                let gather = |from, to| {
+                    comm.run_raw(&Call {
+                        chunks: &in_bytes,
+                        ..Call::new(AllGather, from, to, own.len())
+                    })
+                    .unwrap()
+                };
                 assert!(rank.call(Some(own), &poison, gather) == whole, "{rule}");
             }
         }
@@ -180,7 +205,11 @@ fn a_custom_op_runs_on_the_host_in_rank_order() {
         let input = vec![comm.rank() as u8 + 1; 4 * LONG];
         // SAFETY: the buffer has that length.
         rank.call(None, &input, |from, to| unsafe {
-            comm.all_reduce_raw(from, to, input.len(), Reduction::custom(&Append)).unwrap();
+            comm.run_raw(&Call {
+                reduction: Some(Reduction::custom(&Append)),
+                ..Call::new(AllReduce, from, to, input.len())
+            })
+            .unwrap();
         })
     });
     assert!(outputs.iter().flatten().all(|&digits| digits == 0b01_10_11));

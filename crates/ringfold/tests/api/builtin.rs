@@ -25,10 +25,10 @@ fn all_reduce(element: Type, op: Op, rule: Rule, extents: &[usize], count: usize
         let mut input = framed(&problem.input(communicator.rank()));
         let mut output = framed(&vec![0xa5; expected.len()]);
 
-        let source = Some(&input[inside.clone()]);
-        communicator.all_reduce_bytes(source, &mut output[inside.clone()], reduction).unwrap();
+        let source = &input[inside.clone()];
+        communicator.all_reduce(source, &mut output[inside.clone()], reduction).unwrap();
         assert_bits(&output, &framed(&expected));
-        communicator.all_reduce_bytes(None, &mut input[inside], reduction).unwrap();
+        communicator.all_reduce(ringfold::InPlace, &mut input[inside], reduction).unwrap();
         assert_bits(&input, &framed(&expected));
     });
 }

@@ -51,10 +51,10 @@ fn scramble(rule: Rule, extents: &[usize], bytes: usize, count: usize) {
     });
     on_grid(extents, rule, |mut communicator| {
         let (mut input, mut output) = (inputs[communicator.rank()].clone(), vec![0; bytes * count]);
-        communicator.all_reduce_bytes(Some(&input), &mut output, Reduction::custom(&op)).unwrap();
+        communicator.all_reduce(&input, &mut output, Reduction::custom(&op)).unwrap();
         assert_bits(&output, &expected);
         assert_bits(&input, &inputs[communicator.rank()]);
-        communicator.all_reduce_bytes(None, &mut input, Reduction::custom(&op)).unwrap();
+        communicator.all_reduce(ringfold::InPlace, &mut input, Reduction::custom(&op)).unwrap();
         assert_bits(&input, &expected);
     });
 }
@@ -69,8 +69,8 @@ fn elements_larger_than_any_segment() {
 fn a_failing_op_fails_every_rank() {
     for count in [1, 1 << 20] {
         let errors = on_grid(&[3], Rule::Ordered, |mut communicator| {
-            let outcome = communicator.all_reduce_bytes(
-                None,
+            let outcome = communicator.all_reduce(
+                ringfold::InPlace,
                 &mut vec![0; count],
                 Reduction::custom(&Refuse),
             );

@@ -53,8 +53,8 @@ fn lengths_must_fit() {
     });
     refused(argument, &[], |c, output| c.all_gather(&[1.0; 2], output, &[usize::MAX, 5]));
     refused(argument, &["31", "8"], |c, output| {
-        let bytes = &mut bytemuck::cast_slice_mut(output)[..31];
-        c.all_reduce_bytes(None, bytes, Reduction::builtin(Type::F64, Op::Sum)?)
+        let bytes: &mut [u8] = &mut bytemuck::cast_slice_mut(output)[..31];
+        c.all_reduce(ringfold::InPlace, bytes, Reduction::builtin(Type::F64, Op::Sum)?)
     });
 }
 

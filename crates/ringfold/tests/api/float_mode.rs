@@ -40,8 +40,8 @@ fn with_one_rank_in(mode: u64, element: Type, op: Op, rule: Rule, count: usize) 
         let mut data = problem.input(communicator.rank());
         let mode = if communicator.rank() == 1 { mode } else { 0 };
         toggle(mode);
-        let outcome = communicator.all_reduce_bytes(
-            None,
+        let outcome = communicator.all_reduce(
+            ringfold::InPlace,
             &mut data,
             Reduction::builtin(element, op).unwrap(),
         );

@@ -43,15 +43,31 @@ impl Mailbox {
                 kept,
             })
         };
+        region.home(seat).process.store(std::process::id(), Relaxed);
         let peers = (0..region.seats()).map(correspondence).collect();
         Self { region, seat, peers, pool: Mutex::default() }
+    }
+
+    pub(crate) fn seats(&self) -> usize {
+        self.peers.len()
     }
 
     /// Sends a letter, unless the queue is full.
     #[inline]
     pub(super) fn post(&self, to: Seat, letter: &Letter) -> bool {
+        let Correspondence { end, set_aside, .. } = &mut *self.peers[to].lock();
+        let queues = self.region.queues(self.seat, to);
         // SAFETY: each of the two seats is taken once, and has this one end for the other.
-        unsafe { self.peers[to].lock().end.write(self.region.queues(self.seat, to), letter) }
+        unsafe {
+            end.write(queues, letter) || {
+                // The peer's unread letters may hold every cell. Reading one frees it.
+                let mut unread = *letter;
+                end.read(queues, &mut unread) && {
+                    set_aside.push_back(unread);
+                    end.write(queues, letter)
+                }
+            }
+        }
     }
 
     /// Moves the oldest letter with a tag into `letter`, if there is one. It should have `len` bytes.
@@ -137,6 +153,20 @@ impl Mailbox {
         let (owner, reader) =
             if block.is_receivers() { (peer, self.seat) } else { (self.seat, peer) };
         self.region.lane(owner, reader).fates[block.granule()].store(fate as u8, Release);
+    }
+
+    /// Whether a rank's process has ended without a word.
+    pub(crate) fn has_died(&self, seat: Seat) -> bool {
+        let home = self.region.home(seat);
+        let status = std::fs::read_to_string(format!("/proc/{}/stat", home.process.load(Relaxed)));
+        let ended = match status {
+            Ok(status) => status.rsplit(") ").next().is_some_and(|state| state.starts_with('Z')),
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        };
+        // Where `/proc` does not show processes, it does not show this one either.
+        ended
+            && std::fs::exists(format!("/proc/{}", std::process::id())).unwrap_or(false)
+            && !home.departed.load(Acquire)
     }
 
     /// Whether a rank has left. All that it sent is visible once this says so.

@@ -11,14 +11,15 @@ use ring_core::IN_FLIGHT;
 
 use super::Seat;
 
-/// The size of a pool. Blocks go first where addresses are lowest, so few calls touch it all.
-pub const POOL_BYTES: usize = 6 << 20;
+/// The size of a pool. Blocks go first where addresses are lowest, and only those are ever backed:
+/// one call takes a few MiB at most, and the rest is for many calls at once.
+pub const POOL_BYTES: usize = 62 << 20;
 /// Blocks start at multiples of this.
 pub const GRANULE_BYTES: usize = 2 << 10;
 pub const GRANULES: usize = POOL_BYTES / GRANULE_BYTES;
 
-/// A pair may keep only blocks below this, so that idle pairs cannot pin the whole pool.
-const KEEPABLE_GRANULES: usize = GRANULES / 2;
+/// A pair may keep only blocks below this, so that idle pairs cannot pin much.
+const KEEPABLE_GRANULES: usize = (3 << 20) / GRANULE_BYTES;
 
 /// Learning which blocks are back costs a cache miss, so short messages go this deep before asking.
 const SHORT_DEPTH: usize = 16;
@@ -64,7 +65,7 @@ pub enum Refusal {
 
 impl Block {
     pub const NONE: Self = Self(0);
-    const FIELD_BITS: u32 = 14;
+    const FIELD_BITS: u32 = 15;
     const FIELD: u32 = (1 << Self::FIELD_BITS) - 1;
     const KEEPABLE: u32 = 1 << 30;
     const RECEIVERS: u32 = 1 << 31;
@@ -192,13 +193,15 @@ mod tests {
     #[test]
     fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
         let mut pool = Pool::default();
-        let mut lend = |channel| pool.lend(channel, 1..2, MIB, |_, _| Fate::Unread).map(|_| ());
+        let mut lend = |channel| {
+            pool.lend(channel, 1..2, GRANULES / 6 * GRANULE_BYTES, |_, _| Fate::Unread).map(|_| ())
+        };
         assert_eq!([1; 5].map(&mut lend)[3..], [Ok(()), Err(Refusal::Ahead)]);
         assert_eq!([2; 3].map(&mut lend)[1..], [Ok(()), Err(Refusal::Exhausted)]);
     }
 
     #[test]
-    fn pairs_can_keep_only_half_the_pool() {
+    fn pairs_can_keep_only_the_start_of_the_pool() {
         let mut pool = Pool::default();
         let keepable =
             [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::{MmapOptions, MmapRaw};
@@ -42,6 +42,7 @@ pub(super) struct Home {
     pool: [AtomicU8; POOL_BYTES],
     /// Set once the rank will send nothing more.
     pub departed: AtomicBool,
+    pub process: AtomicU32,
 }
 
 /// What one rank shares with another.

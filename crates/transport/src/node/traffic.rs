@@ -64,7 +64,6 @@ impl Traffic {
         if !self.backlog.is_empty() && to.clone().any(|peer| waiting_for(peer.at) >= IN_FLIGHT) {
             return Ok(false);
         }
-        self.draft.signature = *call.signature;
         self.draft.len = u32::try_from(len).expect("a segment is far below 4 GiB");
         self.blocks.clear();
         if len <= INLINE_BYTES {
@@ -125,7 +124,7 @@ impl Traffic {
     pub fn send(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer>) {
         for (index, peer) in to.enumerate() {
             self.draft.block = self.blocks.get(index).copied().unwrap_or(Block::NONE);
-            self.draft.tag = peer.tag;
+            (self.draft.tag, self.draft.signature) = (peer.tag, call.signature_for(peer.member));
             let unhindered = self.backlog.is_empty() && self.loose.is_empty();
             if !(unhindered && call.mailbox().post(peer.at, &self.draft)) {
                 let loose = self.loose.clone();
@@ -163,7 +162,7 @@ impl Traffic {
         let mailbox = call.mailbox();
         let departed = mailbox.has_departed(from);
         while mailbox.collect(from, call.channel.tag(), len, letter) {
-            call.signature.check(member, &letter.signature)?;
+            call.signature_for(member).check(member, &letter.signature)?;
             if letter.len as usize != len {
                 return Err(Error::Length {
                     peer: member,
@@ -197,6 +196,11 @@ impl Traffic {
             }
         }
         self.held = 0;
+    }
+
+    /// A member whose queue is full.
+    pub fn slow_receiver(&self) -> Option<Rank> {
+        self.backlog.first().map(|parcel| parcel.to.member)
     }
 
     pub fn abandon(&mut self, call: Call<'_>) {

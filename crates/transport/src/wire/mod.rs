@@ -22,14 +22,15 @@ pub trait Wire: Send + Sync {
     /// They must stay readable and unchanged until the transfer completes.
     unsafe fn send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Result<Ticket>;
 
-    /// Starts receiving a message of at most `capacity` bytes.
+    /// Starts receiving a message of at most `capacity` bytes. It may come from any rank only if
+    /// [`receives_from_any`](Self::receives_from_any) says so.
     ///
     /// # Safety
     ///
     /// They must stay writable until the transfer completes or is cancelled.
     unsafe fn receive(
         &self,
-        from: Rank,
+        from: Option<Rank>,
         tag: u32,
         data: *mut u8,
         capacity: usize,
@@ -44,11 +45,26 @@ pub trait Wire: Send + Sync {
     /// Stops watching a send, which may or may not complete.
     fn forget_send(&self, ticket: Ticket);
 
-    /// Lets traffic that is not ringfold's make progress.
-    fn progress(&self);
+    /// Whether a receive may leave its sender open. Without that, a rank that fails or disagrees
+    /// cannot always release the others.
+    fn receives_from_any(&self) -> bool {
+        true
+    }
+
+    /// Called when the thread can do nothing until a transfer completes. It may wait for one.
+    fn idle(&self) {
+        std::thread::yield_now();
+    }
+
+    /// Whether it may still be called. Asked only when ringfold lets go of it.
+    fn is_open(&self) -> bool {
+        true
+    }
 
     /// The largest tag that it can carry.
-    fn largest_tag(&self) -> u32;
+    fn largest_tag(&self) -> u32 {
+        i32::MAX as u32
+    }
 }
 
 /// A [`Wire`]'s name for a transfer in flight.

@@ -12,9 +12,6 @@ pub struct MpiWire {
     largest_tag: u32,
 }
 
-/// No channel takes this tag.
-const UNUSED_TAG: u32 = 0;
-
 impl MpiWire {
     /// Makes a private copy of `comm`, whose messages no receive of the program can match.
     /// Collective.
@@ -22,17 +19,13 @@ impl MpiWire {
         Self::adopt(mpi, mpi.split(comm, 0, 0)?)
     }
 
-    /// As [`copy_of`](Self::copy_of), for the ranks of `comm` on this node.
-    pub fn node_of(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
-        Self::adopt(mpi, mpi.split_by_node(comm)?)
-    }
-
     /// The private communicator.
     pub fn comm(&self) -> Comm {
         self.comm
     }
 
-    fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
+    /// Takes over a communicator that nothing else uses.
+    pub fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
         let wire = Self { mpi, comm, largest_tag: mpi.largest_tag()? };
         mpi.return_errors(comm)?;
         Ok(wire)
@@ -47,7 +40,7 @@ impl Wire for MpiWire {
 
     unsafe fn receive(
         &self,
-        from: Rank,
+        from: Option<Rank>,
         tag: u32,
         data: *mut u8,
         capacity: usize,
@@ -73,9 +66,8 @@ impl Wire for MpiWire {
         self.mpi.forget(Request(ticket.0)).ok();
     }
 
-    fn progress(&self) {
-        // A failure here is of the program's own traffic, and its own calls will report it.
-        self.mpi.iprobe(self.comm, UNUSED_TAG).ok();
+    fn is_open(&self) -> bool {
+        !self.mpi.is_finalized()
     }
 
     fn largest_tag(&self) -> u32 {
@@ -85,7 +77,7 @@ impl Wire for MpiWire {
 
 impl Drop for MpiWire {
     fn drop(&mut self) {
-        if !self.mpi.is_finalized() {
+        if self.is_open() {
             // Nothing can be done about a communicator that MPI will not take back.
             self.mpi.free(self.comm).ok();
         }

@@ -11,6 +11,8 @@ pub struct Staging {
     /// The buffers that no one holds, by the logarithm of their size.
     free: [Vec<Held>; 32],
     bytes: usize,
+    /// What the first call since the last trim took. A repeat of it must find that still here.
+    floor: usize,
 }
 
 /// One hold on a buffer.
@@ -26,8 +28,8 @@ struct Buffer {
 
 const LINE_BYTES: usize = 64;
 
-/// What may be kept between calls. One call needs less; only calls of unlike shapes add up to more.
-const KEPT_BYTES: usize = 5 << 20;
+/// What calls of unlike shapes may add before all is freed.
+const SLACK_BYTES: usize = 4 << 20;
 
 impl Staging {
     #[inline]
@@ -57,7 +59,9 @@ impl Staging {
     /// Frees everything if too much has piled up. No buffer may be held.
     #[inline]
     pub fn trim(&mut self) {
-        if self.bytes > KEPT_BYTES {
+        if self.floor == 0 {
+            self.floor = self.bytes;
+        } else if self.bytes > self.floor + SLACK_BYTES {
             *self = Self::default();
         }
     }

@@ -33,6 +33,8 @@ pub(crate) struct Traffic {
     held: usize,
     /// How many of `incoming` wait for a greeting.
     greetings: usize,
+    /// Whether the call has received bytes that a peer may have lent.
+    pub read_lent_bytes: bool,
     /// The slot of the message that has been reserved.
     staged: Option<Held>,
     staging: Staging,
@@ -141,10 +143,10 @@ impl Traffic {
                 // SAFETY: the buffer is aligned, holds both parts, and is kept until the send ends.
                 unsafe {
                     if !mem::replace(&mut signed, true) {
-                        buffer
-                            .data
-                            .cast::<Header>()
-                            .write(Header { signature: *call.signature, len: len as u64 });
+                        buffer.data.cast::<Header>().write(Header {
+                            signature: call.signature_for(peer.member),
+                            len: len as u64,
+                        });
                         if !staged {
                             ptr::copy_nonoverlapping(data, buffer.data.add(HEADER_BYTES), head);
                         }
@@ -171,6 +173,11 @@ impl Traffic {
             self.staging.give_back(held);
         }
         Ok(())
+    }
+
+    /// A member that has yet to take a message.
+    pub fn slow_receiver(&self) -> Option<Rank> {
+        self.outgoing.first().map(|send| send.member)
     }
 
     /// Whether a send that starts within `bytes` has yet to complete.
@@ -215,7 +222,7 @@ impl Traffic {
             let buffer = self.staging.take(GREETING_BYTES);
             // SAFETY: the buffer is kept until the receive ends.
             let ticket = unsafe {
-                call.wire().receive(from, call.channel.tag(), buffer.data, GREETING_BYTES)?
+                call.wire().receive(Some(from), call.channel.tag(), buffer.data, GREETING_BYTES)?
             };
             message.stage = Stage::Greeting(ticket, buffer);
             self.greetings += 1;
@@ -237,6 +244,7 @@ impl Traffic {
             return Ok(None);
         }
         message.stage = Stage::Arrived;
+        self.read_lent_bytes |= message.len > HEAD_BYTES;
         self.held += 1;
         Ok(Some(message.data))
     }
@@ -316,7 +324,7 @@ impl Traffic {
             )
         };
         let peer = message.member;
-        call.signature.check(peer, &header.signature)?;
+        call.signature_for(peer).check(peer, &header.signature)?;
         if header.len != message.len as u64 {
             return Err(Error::Length { peer, expected: message.len, got: header.len as usize });
         }
@@ -346,7 +354,7 @@ impl Incoming {
         self.stage = Stage::Bare(unsafe {
             ptr::copy_nonoverlapping(head.as_ptr(), self.data, head.len());
             let (rest, len) = (self.data.add(head.len()), self.len - head.len());
-            call.wire().receive(self.from, call.channel.tag(), rest, len)?
+            call.wire().receive(Some(self.from), call.channel.tag(), rest, len)?
         });
         Ok(())
     }

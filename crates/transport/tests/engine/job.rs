@@ -31,7 +31,7 @@ pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
         let seat = neighbours.binary_search(&rank).unwrap();
         // SAFETY: each seat is taken once.
         let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
-        Endpoint::new(rank, Some((mailbox, neighbours)), Some(network.port(rank)), false)
+        Endpoint::on_wire(rank, network.port(rank), Some((mailbox, neighbours)), false)
     };
     nodes.iter().enumerate().map(endpoint).collect()
 }
@@ -52,6 +52,7 @@ pub struct Arguments {
     pub rule: Rule,
     pub element: Type,
     pub count: usize,
+    pub root: Rank,
     pub chunks: Vec<Range<usize>>,
 }
 
@@ -87,6 +88,7 @@ impl Arguments {
             rule: Rule::Ordered,
             element: Type::U8,
             count,
+            root: 0,
             chunks: Vec::new(),
         }
     }
@@ -117,11 +119,11 @@ impl Arguments {
 impl Call {
     /// Does what it can, and returns whether the call has ended.
     pub fn advance(&mut self) -> Result<bool> {
-        let Arguments { collective, rule, element, count, ref chunks, .. } = self.arguments;
+        let Arguments { collective, rule, element, count, root, ref chunks, .. } = self.arguments;
         let (topology, element_bytes) = (&self.topology, element.bytes());
-        let schedule = Schedule { topology, collective, rule, element_bytes, count, chunks };
+        let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
         let reduction = Some(Reduction::builtin(element, Op::Sum)?);
-        let signature = Signature::new(0, &schedule, reduction);
+        let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
         let mut working = AlignedBytes::default();
         let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut self.written);
         let open = if self.window == 0 { Link::begin } else { Link::resume };

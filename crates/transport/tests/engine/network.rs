@@ -26,8 +26,8 @@ struct Transfer {
 struct Port(Network, Rank);
 
 impl Network {
-    pub fn port(&self, rank: Rank) -> Box<dyn Wire> {
-        Box::new(Port(self.clone(), rank))
+    pub fn port(&self, rank: Rank) -> Arc<dyn Wire> {
+        Arc::new(Port(self.clone(), rank))
     }
 
     fn start(&self, path: (Rank, Rank, u32), sends: bool, address: usize, len: usize) -> Ticket {
@@ -59,8 +59,14 @@ impl Wire for Port {
         Ok(self.0.start((self.1, to, tag), true, data as usize, len))
     }
 
-    unsafe fn receive(&self, from: Rank, tag: u32, data: *mut u8, len: usize) -> Result<Ticket> {
-        Ok(self.0.start((from, self.1, tag), false, data as usize, len))
+    unsafe fn receive(
+        &self,
+        from: Option<Rank>,
+        tag: u32,
+        data: *mut u8,
+        len: usize,
+    ) -> Result<Ticket> {
+        Ok(self.0.start((from.unwrap(), self.1, tag), false, data as usize, len))
     }
 
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
@@ -75,9 +81,7 @@ impl Wire for Port {
         self.0.withdraw(ticket);
     }
 
-    fn progress(&self) {}
-
-    fn largest_tag(&self) -> u32 {
-        u32::MAX - 1
+    fn receives_from_any(&self) -> bool {
+        false
     }
 }

@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use reference::{Inputs, Problem};
-use ring_core::{Collective, LinkCosts, Rule, Tuning, Type};
+use ring_core::Collective::{self, *};
+use ring_core::{LinkCosts, Rule, Tuning, Type};
 
 use crate::job::*;
 
@@ -40,7 +41,7 @@ fn tunings() -> impl Strategy<Value = Tuning> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 600,
+        cases: 2000,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -58,42 +59,92 @@ proptest! {
         nodes in vec(0..24_usize, 24),
         node_count in select(&[1, 2, 24]),
         in_place: bool,
+        even: bool,
+        root in 0..24_usize,
     ) {
         let ranks: usize = extents.iter().product();
         let nodes = Vec::from_iter(nodes[..ranks].iter().map(|node| node % node_count.min(ranks)));
-        let edge = |rank: usize| counts[..rank].iter().sum::<usize>();
-        let (count, chunks) = match collective {
-            Collective::AllReduce => (edge(ranks) >> shortened.saturating_sub(100).min(9), vec![]),
-            _ => (edge(ranks), Vec::from_iter((0..ranks).map(|rank| edge(rank)..edge(rank + 1)))),
-        };
-        let problem = Problem {
-            reduction: reference::Reduction::named(&element.to_string(), "sum").unwrap(),
-            rule: match rule {
-                Rule::Ordered => reference::Rule::Ordered,
-                Rule::Relay => reference::Rule::Relay,
-            },
-            extents: &extents,
-            count,
-            inputs: Inputs::Hostile,
-            seed: 1,
-        };
-        let whole = problem.result(0..count);
-        let chunk = |rank: usize| whole[edge(rank) * element.bytes()..edge(rank + 1) * element.bytes()].to_vec();
-        let expected = |rank| if collective == Collective::ReduceScatter { chunk(rank) } else { whole.clone() };
-
-        let arguments = Arguments { extents: extents.clone(), tuning, collective, rule, element, count, chunks };
-        let start = |(rank, channel)| {
-            let poison = vec![0xaa; expected(rank).len()];
-            match collective {
-                Collective::AllReduce if in_place => arguments.start(channel, rank, None, problem.input(rank)),
-                Collective::AllGather => arguments.start(channel, rank, Some(chunk(rank)), poison),
-                _ => arguments.start(channel, rank, Some(problem.input(rank)), poison),
-            }
-        };
-        let mut calls = Vec::from_iter(channels(&endpoints(&nodes)).iter().enumerate().map(start));
-        finish(&mut calls);
-        for (rank, call) in calls.iter().enumerate() {
-            prop_assert!(call.output == expected(rank), "rank {rank} has other bits");
+        let mut counts = counts[..ranks].to_vec();
+        let count = counts.iter().sum::<usize>() >> shortened.saturating_sub(100).min(9);
+        if even && !collective.is_uneven() || matches!(collective, Gather | Scatter) {
+            counts.fill(count / ranks);
         }
+        let follows_rule = matches!(collective, AllReduce | ReduceScatter | Reduce);
+        let arguments = Arguments {
+            rule: if follows_rule { rule } else { Rule::Ordered },
+            count: match collective {
+                Barrier => 0,
+                _ if collective.has_chunks() => counts.iter().sum(),
+                _ => count,
+            },
+            root: root % ranks,
+            chunks: Vec::new(),
+            extents,
+            tuning,
+            collective,
+            element,
+        };
+        check(&arguments, &counts, &nodes, in_place);
+    }
+}
+
+/// `arguments.count` is the length of the whole vector here.
+fn check(arguments: &Arguments, counts: &[usize], nodes: &[usize], in_place: bool) {
+    let Arguments { collective, rule, element, count, root, ref extents, .. } = *arguments;
+    let problem = Problem {
+        reduction: reference::Reduction::named(&element.to_string(), "sum").unwrap(),
+        rule: match rule {
+            Rule::Ordered => reference::Rule::Ordered,
+            Rule::Relay => reference::Rule::Relay,
+        },
+        extents,
+        count,
+        inputs: Inputs::Hostile,
+        seed: 1,
+    };
+    let edge = |rank: usize| counts[..rank].iter().sum::<usize>();
+    let whole = problem.result(0..count);
+    let chunk =
+        |rank| whole[edge(rank) * element.bytes()..edge(rank + 1) * element.bytes()].to_vec();
+    let prefix = |ranks| Problem { extents: &[ranks], ..problem }.result(0..count);
+    let on_root = |rank, bytes: &Vec<u8>| if rank == root { bytes.clone() } else { vec![] };
+    // Each rank's input, and the output that it must get.
+    let case = |rank| match collective {
+        AllReduce | Barrier => (problem.input(rank), whole.clone()),
+        ReduceScatter => (problem.input(rank), chunk(rank)),
+        AllGather => (chunk(rank), whole.clone()),
+        Reduce => (problem.input(rank), on_root(rank, &whole)),
+        Broadcast => (on_root(rank, &whole), whole.clone()),
+        Gather | GatherUneven => (chunk(rank), on_root(rank, &whole)),
+        Scatter | ScatterUneven => (on_root(rank, &whole), chunk(rank)),
+        Scan => (problem.input(rank), prefix(rank + 1)),
+        ExclusiveScan => (problem.input(rank), if rank > 0 { prefix(rank) } else { vec![] }),
+    };
+
+    let start = |(rank, channel)| {
+        let mut own = arguments.clone();
+        if collective.has_chunks() {
+            own.count = counts[rank];
+            let known = if collective.is_uneven() {
+                rank == root
+            } else {
+                counts.iter().any(|&n| n != counts[0])
+            };
+            own.chunks
+                .extend((0..counts.len()).filter(|_| known).map(|rank| edge(rank)..edge(rank + 1)));
+        }
+        match case(rank) {
+            (input, output)
+                if in_place && !collective.has_chunks() && input.len() == output.len() =>
+            {
+                own.start(channel, rank, None, input)
+            }
+            (input, output) => own.start(channel, rank, Some(input), vec![0xaa; output.len()]),
+        }
+    };
+    let mut calls = Vec::from_iter(channels(&endpoints(nodes)).iter().enumerate().map(start));
+    finish(&mut calls);
+    for (rank, call) in calls.iter().enumerate() {
+        assert!(call.output == case(rank).1, "rank {rank} has other bits");
     }
 }

@@ -32,5 +32,5 @@ fn a_full_queue_blocks_no_other_communicator() {
 
 #[test]
 fn an_exhausted_pool_blocks_no_other_communicator() {
-    overtake(60, 300_000);
+    overtake(130, 1_000_000);
 }

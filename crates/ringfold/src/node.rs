@@ -1,22 +1,32 @@
 //! The processes of one node find their shared memory, and see how they share its cores.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable};
-use libmpi::{Comm, Mpi};
+use cartesian::Grid;
 use ring_core::Rank;
 use rustix::thread::{CpuSet, sched_getaffinity};
-use transport::{Invitation, Mailbox, MpiWire, Region};
+use transport::{Address, Invitation, Mailbox, Region};
 
-use super::errand;
-use crate::{Op, Result, Transport};
+use crate::group::Group;
+use crate::{Communicator, Result, Transport};
 
 /// What a rank has learnt of its node.
-pub(super) struct Node {
+pub(crate) struct Node {
     /// With the job's ranks that share it. Absent on all of them if any could not map it.
     pub mailbox: Option<(Mailbox, Vec<Rank>)>,
     /// Whether there are more ranks than cores for them.
     pub crowded: bool,
     /// The cores that no other rank may run on, if this rank's are all such; otherwise 1.
     pub own_cores: usize,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Resident {
+    host: u64,
+    address: Address,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -30,26 +40,41 @@ struct Neighbour {
 /// The cores that a process may run on, as a bit for each.
 type Cores = [u64; CpuSet::MAX_CPU / 64];
 
-/// Collective over `job`.
-pub(super) fn meet(mpi: &'static Mpi, job: Comm, transport: Transport) -> Result<Node> {
-    let wire = MpiWire::node_of(mpi, job)?;
-    let ranks = mpi.ranks_in(wire.comm(), job)?.expect("a node's ranks are the job's");
-    let mut node = errand(mpi, wire)?;
+impl Node {
+    /// For ranks that might be anywhere. Yielding a core that is free costs little.
+    pub const UNKNOWN: Self = Self { mailbox: None, crowded: true, own_cores: 1 };
+}
+
+/// Collective over `everyone`, which holds the job's ranks.
+pub(crate) async fn meet(everyone: &mut Communicator, transport: Transport) -> Result<Node> {
+    let site = Arc::clone(&everyone.group.site);
+    let tag = site.endpoint.tag()?;
+    let own = Resident { host: host(), address: tag.address() };
+    let residents = everyone.gather_from_each(own).await?;
+    let members: Vec<_> = residents
+        .iter()
+        .filter(|other| other.host == own.host)
+        .map(|other| other.address)
+        .collect();
+    let ranks = members.iter().map(|member| member.rank as Rank).collect();
+    let mut node = Communicator::new(
+        Group::new(site, tag, &members, Grid::for_ranks(members.len())),
+        everyone.rule(),
+    );
     let (seat, seats) = (node.rank(), node.size());
 
     let wanted = transport == Transport::Auto && seats > 1;
     let created = (wanted && seat == 0).then(|| Region::create(seats).ok()).flatten();
     let invitation = created.as_ref().map(|(_, invitation, _)| *invitation).unwrap_or_default();
-    let neighbours = node.gather_from_each(Neighbour { invitation, cores: allowed_cores() })?;
+    let neighbours =
+        node.gather_from_each(Neighbour { invitation, cores: allowed_cores() }).await?;
     let region = match &created {
         Some((region, ..)) => Some(region.clone()),
         None => Region::accept(&neighbours[0].invitation, seats).ok(),
     };
-    let mut all_mapped = [u8::from(region.is_some())];
-    node.all_reduce_in_place(&mut all_mapped, Op::LogicalAnd)?;
+    let all_mapped = !node.gather_from_each(u8::from(region.is_some())).await?.contains(&0);
     // SAFETY: the region is new, and each process takes the seat of its rank on the node.
-    let mailbox =
-        region.filter(|_| all_mapped == [1]).map(|region| unsafe { Mailbox::new(region, seat) });
+    let mailbox = region.filter(|_| all_mapped).map(|region| unsafe { Mailbox::new(region, seat) });
 
     let (crowded, own_cores) = share_of_cores(neighbours.iter().map(|other| &other.cores), seat);
     let quota = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
@@ -58,6 +83,15 @@ pub(super) fn meet(mpi: &'static Mpi, job: Comm, transport: Transport) -> Result
         crowded,
         own_cores: own_cores.min(quota),
     })
+}
+
+/// A number that processes have in common if they run on one kernel, under one name, in one network.
+fn host() -> u64 {
+    let mut hasher = DefaultHasher::new();
+    std::fs::read("/proc/sys/kernel/random/boot_id").ok().hash(&mut hasher);
+    rustix::system::uname().nodename().hash(&mut hasher);
+    std::fs::read_link("/proc/self/ns/net").ok().hash(&mut hasher);
+    hasher.finish()
 }
 
 /// None, if the system will not say: the rank then counts as crowded.

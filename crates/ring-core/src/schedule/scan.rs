@@ -1,0 +1,108 @@
+//! Scans: each rank gets the pairwise tree over the ranks up to itself, whatever the grid.
+//!
+//! That tree is a sum of whole blocks of ranks, one for each bit of their number, added from the
+//! smallest up. Short vectors form those blocks by recursive doubling, in ⌈log2 P⌉ steps of N bytes.
+//! Long ones are transposed, so that each rank forms every prefix of one chunk, for 2N bytes.
+
+use std::ops::Range;
+
+use super::writer::chain;
+use super::{Collective, Schedule, View, Writer};
+use crate::Rule;
+use crate::plan::Source;
+
+pub(super) fn windows(call: &Schedule<'_>) -> usize {
+    if call.topology.size() <= 2 { 1 } else { call.windows_for(2, call.count) }
+}
+
+impl Writer<'_> {
+    pub(super) fn scan(&mut self) {
+        let (call, everyone) = (self.call, &self.call.topology.everyone);
+        let span = self.window.share(&(0..call.count));
+        let inclusive = call.collective == Collective::Scan;
+        let chunk_bytes = span.len() / everyone.size * call.element_bytes;
+        // Up to 4 ranks, doubling sends no more than 2N either.
+        if everyone.size > 4 && chunk_bytes > everyone.costs.message_bytes {
+            self.scan_transposed(&span, inclusive);
+        } else {
+            self.scan_by_doubling(&span, inclusive);
+        }
+    }
+
+    fn scan_by_doubling(&mut self, span: &Range<usize>, inclusive: bool) {
+        let (call, everyone) = (self.call, &self.call.topology.everyone);
+        let (rank, ranks) = (everyone.position, everyone.size);
+        let (own, output) = (call.block(View::INPUT, span), call.block(View::OUTPUT, span).place);
+        let [kept_total, kept_left] = [(); 2].map(|()| self.scratch(span).start);
+        // The sums over this rank's block, and over the part of it that its result covers.
+        let (mut total, mut prefix) =
+            (Source::Local(own.place), inclusive.then_some(Source::Local(own.place)));
+
+        for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
+            let partner = rank ^ block;
+            let needed_later = (rank | (2 * block - 1)) + 1 < ranks;
+            let mut theirs = Source::Peer(partner);
+            self.plan.overwriting_round(self.whole_elements(everyone.segment_bytes(1)));
+            if partner > rank || needed_later {
+                self.plan.copy(own.bytes, total).send([partner]);
+            }
+            if needed_later {
+                if partner < rank {
+                    self.plan.copy(own.bytes, theirs).store(kept_left).lag(1);
+                    theirs = kept_left.into();
+                }
+                let halves = if partner < rank { [theirs, total] } else { [total, theirs] };
+                self.plan.fold(own.bytes, chain(halves)).store(kept_total).lag(1);
+                total = kept_total.into();
+            }
+            if partner < rank {
+                self.plan
+                    .fold(own.bytes, chain([theirs].into_iter().chain(prefix)))
+                    .store(output)
+                    .lag(1);
+                prefix = Some(output.into());
+            }
+        }
+        if let (0, Some(only)) = (rank, prefix) {
+            if ranks == 1 {
+                self.local_round();
+            }
+            self.plan.fold(own.bytes, chain([only])).store(output).lag(1);
+        }
+    }
+
+    fn scan_transposed(&mut self, span: &Range<usize>, inclusive: bool) {
+        let (call, everyone) = (self.call, &self.call.topology.everyone);
+        let chunk = |rank| everyone.chunk(Rule::Relay, span, rank);
+        let row = self.transpose(&chunk);
+        let own = call.block(View::INPUT, &chunk(everyone.position));
+        let term = |rank| Source::Local(row(rank).place);
+
+        // Each row becomes the prefix that ends with it.
+        self.local_round();
+        self.plan.copy(own.bytes, own.place).store(row(everyone.position).place);
+        self.plan.fold(own.bytes, chain([term(0)])).store(row(0).place);
+        for (block, _) in everyone.doublings() {
+            for rank in (0..everyone.size).filter(|rank| rank & block != 0) {
+                let last_on_left = rank - rank % block - 1;
+                self.plan
+                    .fold(own.bytes, chain([last_on_left, rank].map(term)))
+                    .store(row(rank).place);
+            }
+        }
+
+        let prefix =
+            |rank: usize| rank.checked_sub((!inclusive).into()).map(|last| row(last).place);
+        let output = |rank| call.block(View::OUTPUT, &chunk(rank));
+        self.plan.round(everyone.segment_bytes(everyone.size - 1));
+        for rank in everyone.ahead() {
+            if let Some(place) = prefix(rank) {
+                self.plan.copy(own.bytes, place).send([rank]);
+            }
+        }
+        if let Some(place) = prefix(everyone.position) {
+            self.plan.copy(own.bytes, place).store(output(everyone.position).place);
+            self.receive_chunks(everyone, output, 1);
+        }
+    }
+}

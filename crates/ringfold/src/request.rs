@@ -1,0 +1,151 @@
+//! Calls that go on while their caller does something else.
+//!
+//! A communicator's calls run one after another, from a queue. No thread works on them in the
+//! background: they advance whenever the thread that started them tests or waits for anything, on
+//! any communicator. So one thread can drive several ranks, and wait for their requests in any order.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
+use std::task::{Context, Waker};
+
+use transport::Endpoint;
+
+use crate::waiting::wait_until;
+use crate::{Error, Result};
+
+/// A call in flight, which ends with a `T`.
+///
+/// The call owns whatever it works on. So a request may be dropped or forgotten: the call still runs
+/// to its end, at the latest when its communicator is dropped.
+#[must_use = "a call's outcome comes only through its request"]
+pub struct Request<T> {
+    queue: Arc<Queue>,
+    outcome: Arc<Mutex<Option<Result<T>>>>,
+}
+
+/// The calls of one communicator that have not ended, oldest first.
+#[derive(Default)]
+pub(crate) struct Queue {
+    tasks: Mutex<VecDeque<Task>>,
+    endpoint: Weak<Endpoint>,
+}
+
+struct Task(Pin<Box<dyn Future<Output = ()>>>);
+
+// SAFETY: a call holds raw pointers, and cells that nothing outside it can reach. Whoever starts one
+// vouches that its buffers may be used from any thread, and the queue's lock lets one in at a time.
+unsafe impl Send for Task {}
+
+thread_local! {
+    /// The queues to which this thread has added calls that may not have ended.
+    static STARTED: RefCell<Vec<Arc<Queue>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl<T> Request<T> {
+    /// Makes progress without waiting, and returns whether the call has ended.
+    pub fn test(&self) -> bool {
+        self.queue.advance();
+        advance_all();
+        self.has_ended()
+    }
+
+    /// Waits for the call to end.
+    pub fn wait(self) -> Result<T> {
+        wait_until(self.queue.endpoint.upgrade().as_deref(), || {
+            self.queue.advance();
+            lock(&self.outcome).take()
+        })
+    }
+
+    /// Waits for a group of calls, which may be those of several ranks. Even if one fails, all have
+    /// ended when this returns.
+    pub fn wait_all(requests: impl IntoIterator<Item = Self>) -> Result<Vec<T>> {
+        let requests: Vec<_> = requests.into_iter().collect();
+        let endpoint = requests.first().and_then(|request| request.queue.endpoint.upgrade());
+        wait_until(endpoint.as_deref(), || {
+            requests.iter().for_each(|request| _ = request.queue.advance());
+            requests.iter().all(Self::has_ended).then_some(())
+        });
+        requests.into_iter().map(Self::wait).collect()
+    }
+
+    fn has_ended(&self) -> bool {
+        lock(&self.outcome).is_some()
+    }
+}
+
+impl Queue {
+    pub fn new(endpoint: &Arc<Endpoint>) -> Self {
+        Self { tasks: Mutex::default(), endpoint: Arc::downgrade(endpoint) }
+    }
+
+    /// Adds a call, and starts it if it is the only one.
+    pub fn start<T: Send + 'static>(
+        self: &Arc<Self>,
+        call: impl Future<Output = Result<T>> + 'static,
+    ) -> Request<T> {
+        /// Reports the end of a call even if it panics.
+        struct Reporter<T>(Arc<Mutex<Option<Result<T>>>>, Option<Result<T>>);
+        impl<T> Drop for Reporter<T> {
+            fn drop(&mut self) {
+                *lock(&self.0) = Some(self.1.take().unwrap_or(Err(Error::Panicked)));
+            }
+        }
+
+        let outcome = Arc::new(Mutex::new(None));
+        let reporter = Reporter(Arc::clone(&outcome), None);
+        lock(&self.tasks).push_back(Task(Box::pin(async move {
+            let mut reporter = reporter;
+            reporter.1 = Some(call.await);
+        })));
+        if !self.advance() {
+            let known =
+                |started: &[Arc<Self>]| started.iter().any(|queue| Arc::ptr_eq(queue, self));
+            let remember = |started: &RefCell<Vec<_>>| {
+                if !known(&started.borrow()) {
+                    started.borrow_mut().push(Arc::clone(self));
+                }
+            };
+            STARTED.try_with(remember).ok();
+        }
+        Request { queue: Arc::clone(self), outcome }
+    }
+
+    /// Does all that needs no waiting, and returns whether the queue is empty.
+    pub fn advance(&self) -> bool {
+        let mut tasks = match self.tasks.try_lock() {
+            Ok(tasks) => tasks,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return false,
+        };
+        // A task is out of the queue while it runs, so one that panics is not run again.
+        while let Some(mut task) = tasks.pop_front() {
+            if task.0.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+                tasks.push_front(task);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// Advances every call that this thread has started.
+#[inline]
+pub(crate) fn advance_all() {
+    let advance = |started: &RefCell<Vec<Arc<Queue>>>| {
+        if !started.borrow().is_empty() {
+            // A call may run code that starts another, so the list is not borrowed meanwhile.
+            let mut queues = started.take();
+            queues.retain(|queue| !queue.advance());
+            queues.append(&mut started.borrow_mut());
+            started.replace(queues);
+        }
+    };
+    STARTED.try_with(advance).ok();
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,138 @@
+//! Running a call whose turn has come.
+
+use bytemuck::{Pod, Zeroable};
+use ring_core::{
+    Buffers, Collective, Host, Memory, Result, Rule, Schedule, SendRecv, Signature, Topology,
+};
+use transport::Link;
+
+use crate::call::Turn;
+use crate::group::Group;
+use crate::site::THREADED_BYTES;
+use crate::watch::Watch;
+use crate::workspace::{Engine, HostSpace, Workspace};
+use crate::{Call, Error, gpu};
+
+/// A call that is about to run. Whoever makes one vouches for its pointers.
+pub(crate) struct Run<'a> {
+    pub group: &'a Group,
+    pub call: &'a Call<'a>,
+    pub rule: Rule,
+    /// Marks all its messages, and those of any call that it makes to prepare itself.
+    pub signature: &'a Signature,
+}
+
+/// Fails a group whose call never ends in the ordinary way, since its messages are then out of step.
+struct Unfinished<'a>(&'a Group);
+
+impl Group {
+    /// Runs a checked call, once all earlier ones have ended.
+    #[inline]
+    pub async fn perform(&self, call: &Call<'_>, turn: Turn) -> crate::Result<()> {
+        self.check()?;
+        let unfinished = Unfinished(self);
+        let rule = call.collective.rule(call.reduction, turn.rule);
+        let signature =
+            &Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
+        let run = Run { group: self, call, rule, signature };
+        let workspace = &mut *Workspace::borrow();
+        let look_up = workspace.host.history.add(self, signature);
+        let mut outcome = match self.site.has_gpus {
+            false => run.on_host(&mut workspace.host, None).await,
+            true => gpu::perform(&run, workspace, turn.stream).await,
+        };
+        // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
+        if outcome.is_ok() && (look_up || workspace.host.link.read_lent_bytes()) {
+            outcome = workspace.host.history.read_notices(self, turn.sequence);
+        }
+        std::mem::forget(unfinished);
+        outcome.map_err(|error| self.fail(error.into()))
+    }
+
+    /// One value from each member, in rank order.
+    pub async fn gather_from_each<T: Pod>(&self, own: T, turn: Turn) -> crate::Result<Vec<T>> {
+        let mut all: Vec<T> = vec![Zeroable::zeroed(); self.topology.size()];
+        let call = Call::new(
+            Collective::AllGather,
+            (&raw const own).cast(),
+            all.as_mut_ptr().cast(),
+            size_of::<T>(),
+        );
+        self.perform(&call, turn).await.map(|()| all)
+    }
+}
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        self.0.fail(Error::Panicked);
+    }
+}
+
+impl<'a> Run<'a> {
+    /// Its schedule, with a `topology` that ranks have agreed on or else the usual one.
+    #[inline]
+    pub fn schedule(&self, topology: Option<&'a Topology>) -> Schedule<'a> {
+        self.call.schedule(topology.unwrap_or(&self.group.topology), self.rule)
+    }
+
+    /// Starts its messages.
+    #[inline]
+    pub fn link<'b>(&'b self, state: &'b mut transport::LinkState) -> Link<'b> {
+        let link = Link::begin(&self.group.channel, self.signature, state);
+        match self.call.collective.is_uneven() && self.call.root == self.group.topology.rank() {
+            true => link.with_lengths(self.call.chunks),
+            false => link,
+        }
+    }
+
+    /// Runs it on host buffers.
+    #[inline]
+    pub async fn on_host(
+        &self,
+        space: &mut HostSpace,
+        topology: Option<&'a Topology>,
+    ) -> Result<()> {
+        let Self { group, call, .. } = *self;
+        let long = || self.schedule(None).common_bytes() >= Some(THREADED_BYTES);
+        let threaded = group.threaded.as_deref().filter(|_| long());
+        let schedule = self.schedule(topology.or(threaded));
+        let HostSpace { engine, history, link, scratch, working } = space;
+        let memory =
+            &mut Host::new(call.reduction, threaded.and_then(|_| group.site.helpers()), working);
+        let mut link = self.link(link);
+        let watch = &mut Watch::new(group, history, self.signature);
+        self.execute(&schedule, engine, &mut link, memory, watch, |len| {
+            Ok(scratch.first(len).as_mut_ptr())
+        })
+        .await?;
+        link.suspend();
+        Ok(())
+    }
+
+    /// Runs each window of `schedule`, with space from `scratch`.
+    #[inline]
+    pub async fn execute(
+        &self,
+        schedule: &Schedule<'_>,
+        Engine { plans, executor }: &mut Engine,
+        link: &mut impl SendRecv,
+        memory: &mut impl Memory,
+        watch: &mut Watch<'_>,
+        mut scratch: impl FnMut(usize) -> Result<*mut u8>,
+    ) -> Result<()> {
+        let cached = plans.find(schedule);
+        for window in 0..cached.windows {
+            let plan = cached.plan(schedule, window);
+            let Call { input, output, .. } = *self.call;
+            let buffers = Buffers { input, output, scratch: scratch(plan.scratch_bytes())? };
+            executor.rewind();
+            let mut before = executor.position();
+            // SAFETY: the call vouches for its buffers, and the scratch space is the plan's size.
+            while !unsafe { executor.advance(plan, &buffers, link, memory)? } {
+                let now = executor.position();
+                watch.wait(std::mem::replace(&mut before, now) != now, link.awaited()).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! How the processes of a job find out about each other, over nothing but a wire.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use cartesian::Grid;
+use ring_core::{Collective, Rank};
+use transport::{Endpoint, Wire};
+
+use crate::node::{self, Node};
+use crate::request::Queue;
+use crate::site::Site;
+use crate::{Call, Communicator, Error, Request, Result, Settings};
+
+/// What each rank tells all others.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Member {
+    /// The first rank of those with which it shares memory.
+    node: u32,
+    cores: u32,
+    has_gpu: u32,
+    has_other_settings: u32,
+}
+
+impl Communicator {
+    /// A communicator on the caller's own transport, which carries all its messages. Collective.
+    pub fn over(
+        wire: impl Wire + 'static,
+        rank: Rank,
+        size: usize,
+        settings: &Settings,
+    ) -> Result<Self> {
+        Self::start_over(wire, rank, size, settings)?.wait()
+    }
+
+    /// Starts [`over`](Self::over).
+    pub fn start_over(
+        wire: impl Wire + 'static,
+        rank: Rank,
+        size: usize,
+        settings: &Settings,
+    ) -> Result<Request<Self>> {
+        Grid::new(vec![size])?;
+        if rank >= size {
+            return Err(Error::Rank { rank, size });
+        }
+        let settings = settings.clone();
+        Ok(Arc::new(Queue::default()).start(async move {
+            let site = set_up(Arc::new(wire), (rank, size), &settings, false).await?;
+            settings.fit(size)?;
+            let grid = site.grid(size, None)?;
+            Self::first(site, grid)
+        }))
+    }
+}
+
+/// Collective over the wire's ranks. They look for neighbours only if they are `processes`.
+pub(crate) async fn set_up(
+    wire: Arc<dyn Wire>,
+    (rank, size): (Rank, usize),
+    settings: &Settings,
+    processes: bool,
+) -> Result<Arc<Site>> {
+    let mut everyone = errand(Arc::clone(&wire), rank, size)?;
+    let (ours, first) = (settings.shared(), first_ranks(&mut everyone, settings.shared()).await?);
+    let node = if processes {
+        node::meet(&mut everyone, settings.transport).await?
+    } else {
+        Node::UNKNOWN
+    };
+    let driver = device::cuda::driver();
+    let own = Member {
+        node: node.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
+        cores: node.own_cores as u32,
+        has_gpu: driver.is_some().into(),
+        has_other_settings: (ours != first).into(),
+    };
+    let members = everyone.gather_from_each(own).await?;
+    if ours != first {
+        return Err(Error::SettingsDiffer { rank, detail: format!("{ours} against {first}") });
+    }
+    if let Some(rank) = members.iter().position(|member| member.has_other_settings == 1) {
+        return Err(Error::SettingsDiffer { rank, detail: first });
+    }
+    // Each pair has read all that the other sent, so the new endpoint may use the same tags.
+    let endpoint = Endpoint::on_wire(rank, wire, node.mailbox, node.crowded);
+    Ok(Arc::new(Site {
+        nodes: members.iter().map(|member| member.node).collect(),
+        cores: members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores)) as usize,
+        has_gpus: members.iter().any(|member| member.has_gpu == 1),
+        driver,
+        ..Site::bare(endpoint, settings.clone())
+    }))
+}
+
+/// A short-lived communicator, for ranks to settle something before they have a proper one.
+pub(crate) fn errand(wire: Arc<dyn Wire>, rank: Rank, size: usize) -> Result<Communicator> {
+    let site = Site::bare(Endpoint::provisional(rank, wire), Settings::default());
+    Communicator::first(Arc::new(site), Grid::for_ranks(size))
+}
+
+/// Rank 0's text.
+async fn first_ranks(everyone: &mut Communicator, text: String) -> Result<String> {
+    let mut len = text.len();
+    let start = (&raw mut len).cast();
+    everyone.perform(&Call::new(Collective::Broadcast, start, start, size_of::<usize>())).await?;
+    let mut bytes = text.into_bytes();
+    bytes.resize(len, 0);
+    let start = bytes.as_mut_ptr();
+    everyone.perform(&Call::new(Collective::Broadcast, start, start, len)).await?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}

@@ -1,0 +1,154 @@
+//! One rank's means of reaching the others.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ring_core::{Error, Rank, Result};
+
+use crate::control::Control;
+use crate::{Address, Mailbox, Mutex, Noticeboard, Wire};
+
+/// One rank's connection to the other ranks of its job. Threads may share it.
+pub struct Endpoint {
+    pub(crate) rank: Rank,
+    pub(crate) mailbox: Option<Mailbox>,
+    /// The job's ranks on this node, in the order of their seats, which is ascending.
+    pub(crate) neighbours: Vec<Rank>,
+    wire: Option<Arc<dyn Wire>>,
+    pub(crate) control: Control,
+    /// Whether the node may have more ranks than cores.
+    pub(crate) crowded: bool,
+    tags: Mutex<Tags>,
+}
+
+/// A tag of one endpoint, which is free again once this is dropped.
+pub struct Tag {
+    pub(crate) endpoint: Arc<Endpoint>,
+    address: Address,
+    reusable: AtomicBool,
+}
+
+struct Tags {
+    issued: u32,
+    /// The highest that has been in use.
+    highest: u32,
+    freed: Vec<u32>,
+}
+
+impl Endpoint {
+    /// The endpoint of a job's `rank`, if all its ranks are threads with seats in one region.
+    pub fn among_threads(
+        rank: Rank,
+        mailbox: Mailbox,
+        board: Noticeboard,
+        crowded: bool,
+    ) -> Arc<Self> {
+        let neighbours = (0..mailbox.seats()).collect();
+        Self::new(rank, Some((mailbox, neighbours)), None, Control::Threads(board), crowded)
+    }
+
+    /// The endpoint of a job's `rank`, if a wire reaches all its ranks. A mailbox comes with the
+    /// ranks that share its region, ascending. If `crowded`, waits give the core away at once.
+    pub fn on_wire(
+        rank: Rank,
+        wire: Arc<dyn Wire>,
+        node: Option<(Mailbox, Vec<Rank>)>,
+        crowded: bool,
+    ) -> Arc<Self> {
+        let control = if wire.receives_from_any() {
+            Control::Wire(Mutex::default())
+        } else {
+            Control::Absent
+        };
+        Self::new(rank, node, Some(wire), control, crowded)
+    }
+
+    /// An endpoint for setting up a proper one on the same wire. It listens for no notices.
+    pub fn provisional(rank: Rank, wire: Arc<dyn Wire>) -> Arc<Self> {
+        Self::new(rank, None, Some(wire), Control::Absent, true)
+    }
+
+    /// Takes a tag for a new communicator.
+    pub fn tag(self: &Arc<Self>) -> Result<Tag> {
+        let largest = self.wire().map_or(u32::MAX, |wire| wire.largest_tag());
+        let mut tags = self.tags.lock();
+        let tag = match tags.freed.pop() {
+            Some(tag) => tag,
+            None if tags.highest == largest => {
+                let cure = "free some before making more";
+                return Err(Error::Transport(format!("{largest} communicators are live; {cure}")));
+            }
+            None => {
+                tags.highest += 1;
+                tags.highest
+            }
+        };
+        tags.issued = tags.issued.wrapping_add(1);
+        let address = Address { rank: self.rank as u32, tag, serial: tags.issued };
+        Ok(Tag { endpoint: Arc::clone(self), address, reusable: AtomicBool::new(true) })
+    }
+
+    /// Takes in notices, and keeps the program's own traffic on the wire moving: a peer may be
+    /// stuck in a send that only this rank's MPI can complete.
+    pub fn poll(&self) {
+        self.control.poll(self.wire());
+    }
+
+    /// Whether a rank should do everything else at once when it has to wait.
+    #[inline]
+    pub fn is_crowded(&self) -> bool {
+        self.crowded
+    }
+
+    #[inline]
+    pub(crate) fn wire(&self) -> Option<&dyn Wire> {
+        self.wire.as_deref()
+    }
+
+    fn new(
+        rank: Rank,
+        node: Option<(Mailbox, Vec<Rank>)>,
+        wire: Option<Arc<dyn Wire>>,
+        control: Control,
+        crowded: bool,
+    ) -> Arc<Self> {
+        let (mailbox, neighbours) = node.unzip();
+        let tags = Mutex::new(Tags { issued: 0, highest: 0, freed: Vec::new() });
+        Arc::new(Self {
+            rank,
+            mailbox,
+            neighbours: neighbours.unwrap_or_default(),
+            wire,
+            control,
+            crowded,
+            tags,
+        })
+    }
+}
+
+impl Drop for Endpoint {
+    fn drop(&mut self) {
+        self.control.close(self.wire.as_deref().filter(|wire| wire.is_open()));
+    }
+}
+
+impl Tag {
+    /// What the other members must know to reach this one.
+    #[inline]
+    pub fn address(&self) -> Address {
+        self.address
+    }
+
+    /// Keeps it from ever being reused: after a failure, stray messages may still bear it.
+    pub(crate) fn retire(&self) {
+        self.reusable.store(false, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Tag {
+    fn drop(&mut self) {
+        if *self.reusable.get_mut() {
+            self.endpoint.tags.lock().freed.push(self.address.tag);
+        }
+    }
+}
