@@ -89,7 +89,11 @@ impl Job {
     async fn on(mpi: &'static Mpi, wire: MpiWire, settings: &Settings) -> Result<Self> {
         let private = wire.comm();
         let place = (mpi.rank(private)?, mpi.size(private)?);
-        Ok(Self { mpi, private, site: set_up(Arc::new(wire), place, settings, true).await? })
+        Ok(Self {
+            mpi,
+            private,
+            site: set_up(Arc::new(wire), place, settings, device::cuda::driver(), true).await?,
+        })
     }
 
     fn into_communicator(self, topology: Option<Grid>) -> Result<Communicator> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use cartesian::Grid;
+use device::Driver;
 use ring_core::{Collective, Rank};
 use transport::{Endpoint, Wire};
 
@@ -41,13 +42,22 @@ impl Communicator {
         size: usize,
         settings: &Settings,
     ) -> Result<Request<Self>> {
+        Self::start_over_with(wire, (rank, size), settings, device::cuda::driver())
+    }
+
+    pub(crate) fn start_over_with(
+        wire: impl Wire + 'static,
+        (rank, size): (Rank, usize),
+        settings: &Settings,
+        driver: Option<&'static dyn Driver>,
+    ) -> Result<Request<Self>> {
         Grid::new(vec![size])?;
         if rank >= size {
             return Err(Error::Rank { rank, size });
         }
         let settings = settings.clone();
         Ok(Arc::new(Queue::default()).start(async move {
-            let site = set_up(Arc::new(wire), (rank, size), &settings, false).await?;
+            let site = set_up(Arc::new(wire), (rank, size), &settings, driver, false).await?;
             settings.fit(size)?;
             let grid = site.grid(size, None)?;
             Self::first(site, grid)
@@ -60,6 +70,7 @@ pub(crate) async fn set_up(
     wire: Arc<dyn Wire>,
     (rank, size): (Rank, usize),
     settings: &Settings,
+    driver: Option<&'static dyn Driver>,
     processes: bool,
 ) -> Result<Arc<Site>> {
     let mut everyone = errand(Arc::clone(&wire), rank, size)?;
@@ -69,7 +80,6 @@ pub(crate) async fn set_up(
     } else {
         Node::UNKNOWN
     };
-    let driver = device::cuda::driver();
     let own = Member {
         node: node.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
         cores: node.own_cores as u32,

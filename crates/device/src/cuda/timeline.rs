@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DISABLE_TIMING;
-use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
+use cudarc::driver::sys::CUresult::{CUDA_ERROR_NOT_READY, CUDA_ERROR_OUT_OF_MEMORY};
 use cudarc::driver::sys::CUstream_flags::CU_STREAM_NON_BLOCKING;
 use cudarc::driver::sys::{CUevent, CUstream};
 use ring_core::Result;
@@ -31,9 +31,13 @@ impl Timeline {
         let stream = match self.stream {
             Some(stream) => stream,
             // SAFETY: it stores a handle.
-            None => *self
-                .stream
-                .insert(unsafe { cuda!(cuStreamCreate(_, CU_STREAM_NON_BLOCKING as _)) }?),
+            None => *self.stream.insert(
+                match unsafe { cuda!(cuStreamCreate(_, CU_STREAM_NON_BLOCKING as _)) } {
+                    // A new stream takes device memory. The default one overlaps less, but is there.
+                    Err(failure) if failure.code == CUDA_ERROR_OUT_OF_MEMORY => CUstream::default(),
+                    stream => stream?,
+                },
+            ),
         };
         self.unmarked = true;
         Ok(stream)
@@ -77,7 +81,9 @@ impl Timeline {
         unsafe {
             if let Some(stream) = self.stream {
                 let _ = cuda!(cuStreamSynchronize(stream));
-                let _ = cuda!(cuStreamDestroy_v2(stream));
+                if !stream.is_null() {
+                    let _ = cuda!(cuStreamDestroy_v2(stream));
+                }
             }
             for event in self.spare.into_iter().chain(self.pending) {
                 let _ = cuda!(cuEventDestroy_v2(event));

@@ -1,12 +1,17 @@
 //! Agreement, mapping and staging, against the stand-in for a GPU.
 
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use device::stand_in::{self, Machine, StandIn, Traits};
 use reference::{Inputs, Problem};
 
 use crate::Collective::*;
-use crate::{Call, Combine, Communicator, Op, Procs, Reduction, Rule, Settings, Type};
+use crate::{
+    Call, Combine, Communicator, Op, Procs, Reduction, Request, Rule, Settings, Ticket, Type, Wire,
+};
 
 const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 16 << 20, maps: true, kernels: true };
 const LONG: usize = 300_007;
@@ -62,6 +67,14 @@ fn on_each<T: Send>(
 ) -> Vec<T> {
     let settings = Settings { procs, ..Settings::default() };
     let comms = Communicator::threads_with(ranks.len(), &settings, Some(&StandIn)).unwrap();
+    on_these(comms, ranks, work)
+}
+
+fn on_these<T: Send>(
+    comms: Vec<Communicator>,
+    ranks: &[Rank],
+    work: impl Fn(&mut Communicator, Rank) -> T + Sync,
+) -> Vec<T> {
     thread::scope(|scope| {
         let work = &work;
         let spawn = |(mut comm, &rank)| scope.spawn(move || work(&mut comm, rank));
@@ -72,66 +85,66 @@ fn on_each<T: Send>(
 
 /// Checks every collective under every rule, and returns the bytes that crossed to or from the host.
 fn exercise(ranks: &[Rank], count: usize) -> usize {
-    let crossed = on_each(ranks, Procs::Auto, |comm, rank| {
-        let sum = Reduction::builtin(Type::F32, Op::Sum).unwrap();
-        let extents = comm.grid().extents().to_vec();
-        for (rule, named) in
-            [(Rule::Ordered, reference::Rule::Ordered), (Rule::Relay, reference::Rule::Relay)]
-        {
-            let reduction = reference::Reduction::named("f32", "sum").unwrap();
-            let problem = Problem {
-                reduction,
-                rule: named,
-                extents: &extents,
-                count,
-                inputs: Inputs::Hostile,
-                seed: 5,
-            };
-            let (input, whole) = (problem.input(comm.rank()), problem.result(0..count));
-            let edge = |rank: usize| count * rank * rank / (ranks.len() * ranks.len());
-            let cut = |unit| {
-                Vec::from_iter(
-                    (0..ranks.len()).map(|rank| unit * edge(rank)..unit * edge(rank + 1)),
-                )
-            };
-            let (chunks, in_bytes) = (cut(1), cut(4));
-            let own = &whole[4 * edge(comm.rank())..4 * edge(comm.rank() + 1)];
-            let poison = vec![0xaa; whole.len()];
-            comm.set_rule(rule);
+    on_each(ranks, Procs::Auto, |comm, rank| exercise_one(comm, rank, count)).into_iter().sum()
+}
 
-            // SAFETY: each buffer has the length that its call needs.
-            unsafe {
-                let mut all_reduce = |from, to| {
-                    comm.run_raw(&Call {
-                        reduction: Some(sum),
-                        ..Call::new(AllReduce, from, to, count)
-                    })
-                    .unwrap()
-                };
-                assert!(rank.call(Some(&input), &poison, &mut all_reduce) == whole, "{rule}");
-                assert!(rank.call(None, &input, all_reduce) == whole, "{rule}, in place");
-                let scatter = |from, to| {
-                    comm.run_raw(&Call {
-                        reduction: Some(sum),
-                        chunks: &chunks,
-                        ..Call::new(ReduceScatter, from, to, own.len() / 4)
-                    })
-                    .unwrap()
-                };
-                assert!(rank.call(Some(&input), &poison[..own.len()], scatter) == own, "{rule}");
-                let gather = |from, to| {
-                    comm.run_raw(&Call {
-                        chunks: &in_bytes,
-                        ..Call::new(AllGather, from, to, own.len())
-                    })
-                    .unwrap()
-                };
-                assert!(rank.call(Some(own), &poison, gather) == whole, "{rule}");
-            }
+fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
+    let (me, size, extents) = (comm.rank(), comm.size(), comm.grid().extents().to_vec());
+    let (sum, root) = (Reduction::builtin(Type::F32, Op::Sum).ok(), size / 2);
+    let edge = |rank: usize| count * rank * rank / (size * size);
+    let cut = |unit| Vec::from_iter((0..size).map(|rank| unit * edge(rank)..unit * edge(rank + 1)));
+    let (chunks, in_bytes) = (cut(1), cut(4));
+    let mut check = |rule, call: Call<'_>, input: Option<&[u8]>, before: &[u8], after: &[u8]| {
+        comm.set_rule(rule);
+        // SAFETY: each buffer has the length that its call needs.
+        let run = |input, output| unsafe { comm.run_raw(&Call { input, output, ..call }).unwrap() };
+        assert!(rank.call(input, before, run) == after, "{}, {rule}", call.collective);
+    };
+    let call = |collective: crate::Collective, count| Call {
+        reduction: sum.filter(|_| collective.reduces()),
+        root,
+        ..Call::new(collective, std::ptr::null(), std::ptr::null_mut(), count)
+    };
+
+    for (rule, named) in
+        [(Rule::Ordered, reference::Rule::Ordered), (Rule::Relay, reference::Rule::Relay)]
+    {
+        let reduction = reference::Reduction::named("f32", "sum").unwrap();
+        let problem = Problem {
+            reduction,
+            rule: named,
+            extents: &extents,
+            count,
+            inputs: Inputs::Hostile,
+            seed: 5,
+        };
+        let (input, whole) = (problem.input(me), problem.result(0..count));
+        let (own, poison) = (&whole[in_bytes[me].clone()], vec![0xaa; whole.len()]);
+        let scatter = Call { chunks: &chunks, ..call(ReduceScatter, own.len() / 4) };
+        check(rule, call(AllReduce, count), Some(&input), &poison, &whole);
+        check(rule, call(AllReduce, count), None, &input, &whole);
+        check(rule, scatter, Some(&input), &poison[..own.len()], own);
+        check(rule, call(Reduce, count), None, &input, if me == root { &whole } else { &input });
+        if rule == Rule::Ordered {
+            let gather = Call { chunks: &in_bytes, ..call(AllGather, own.len()) };
+            check(rule, gather, Some(own), &poison, &whole);
+            check(
+                rule,
+                call(Broadcast, whole.len()),
+                None,
+                if me == root { &whole } else { &poison },
+                &whole,
+            );
+            check(
+                rule,
+                call(Scan, count),
+                None,
+                &input,
+                &Problem { extents: &[me + 1], ..problem }.result(0..count),
+            );
         }
-        stand_in::bytes_crossed()
-    });
-    crossed.into_iter().sum()
+    }
+    stand_in::bytes_crossed()
 }
 
 #[test]
@@ -213,4 +226,109 @@ fn a_custom_op_runs_on_the_host_in_rank_order() {
         })
     });
     assert!(outputs.iter().flatten().all(|&digits| digits == 0b01_10_11));
+}
+
+#[test]
+fn gaps_between_uneven_chunks_stay_untouched() {
+    for unit in [10, LONG * 2] {
+        let chunks = [4 * unit..6 * unit, 0..0, unit..2 * unit];
+        let outputs = on_each(&own_gpus(3, Kind::Plain), Procs::Auto, |comm, rank| {
+            let input = vec![comm.rank() as u8 + 1; chunks[comm.rank()].len()];
+            [AllGather, GatherUneven].map(|collective| {
+                rank.call(Some(&input), &vec![0; 7 * unit], |from, to| {
+                    let call =
+                        Call { chunks: &chunks, ..Call::new(collective, from, to, input.len()) };
+                    // SAFETY: the chunks lie within the output.
+                    unsafe { comm.run_raw(&call).unwrap() };
+                })
+            })
+        });
+        let gathered = [0, 3, 0, 0, 1, 1, 0].map(|byte| vec![byte; unit]).concat();
+        assert!(outputs.iter().all(|[everywhere, _]| *everywhere == gathered));
+        assert!(outputs[0][1] == gathered && outputs[1][1] == vec![0; 7 * unit]);
+    }
+}
+
+/// A wire that buffers everything, and can reach device memory.
+struct Network {
+    rank: usize,
+    paths: Arc<Mutex<BTreeMap<(usize, usize, u32), Path>>>,
+    from_device: Arc<AtomicUsize>,
+}
+
+#[derive(Default)]
+struct Path {
+    messages: VecDeque<Vec<u8>>,
+    receives: VecDeque<usize>,
+}
+
+impl Wire for Network {
+    unsafe fn send(
+        &self,
+        to: usize,
+        tag: u32,
+        data: *const u8,
+        len: usize,
+    ) -> ring_core::Result<Ticket> {
+        let on_device = stand_in::behind(data).cast_const() != data;
+        self.from_device.fetch_add(if on_device { len } else { 0 }, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { std::slice::from_raw_parts(stand_in::behind(data), len) };
+        self.paths
+            .lock()
+            .unwrap()
+            .entry((self.rank, to, tag))
+            .or_default()
+            .messages
+            .push_back(bytes.to_vec());
+        Ok(Ticket(0))
+    }
+
+    unsafe fn receive(
+        &self,
+        from: Option<usize>,
+        tag: u32,
+        data: *mut u8,
+        _: usize,
+    ) -> ring_core::Result<Ticket> {
+        let path = (from.unwrap(), self.rank, tag);
+        self.paths.lock().unwrap().entry(path).or_default().receives.push_back(data as usize);
+        Ok(Ticket(data as usize))
+    }
+
+    fn test(&self, ticket: &mut Ticket) -> ring_core::Result<bool> {
+        let mut paths = self.paths.lock().unwrap();
+        for Path { messages, receives } in paths.values_mut() {
+            let ready = messages.len().min(receives.len());
+            for (bytes, to) in messages.drain(..ready).zip(receives.drain(..ready)) {
+                // SAFETY: the receiver keeps its buffer until it has left the list.
+                unsafe { stand_in::behind(to as *const u8).copy_from(bytes.as_ptr(), bytes.len()) };
+            }
+        }
+        Ok(paths.values().all(|path| !path.receives.contains(&ticket.0)))
+    }
+
+    fn cancel_receive(&self, _: Ticket) {}
+
+    fn forget_send(&self, _: Ticket) {}
+
+    fn receives_from_any(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn a_wire_gets_device_pointers_only_on_request() {
+    for cuda_aware in [false, true] {
+        let (paths, from_device) = (Arc::default(), Arc::default());
+        let settings = Settings { cuda_aware, ..Settings::default() };
+        let start = |rank| {
+            let wire =
+                Network { rank, paths: Arc::clone(&paths), from_device: Arc::clone(&from_device) };
+            Communicator::start_over_with(wire, (rank, 3), &settings, Some(&StandIn)).unwrap()
+        };
+        let comms = Request::wait_all((0..3).map(start)).unwrap();
+        on_these(comms, &own_gpus(3, Kind::Plain), |comm, rank| exercise_one(comm, rank, 2 * LONG));
+        assert_eq!(AtomicUsize::load(&from_device, Ordering::Relaxed) > 0, cuda_aware);
+    }
 }
