@@ -213,6 +213,9 @@ impl Cursor {
     /// Moves to the first step at or after this point that has a segment to handle.
     #[inline]
     fn seek<'a>(&mut self, scene: &Scene<'a>) -> Option<(&'a Step, Range<usize>)> {
+        if scene.round.turns == 1 {
+            return scene.steps.get(self.step).map(|step| (step, 0..step.len));
+        }
         while self.turn < scene.round.turns {
             while let Some(step) = scene.steps.get(self.step) {
                 if let Some(segment) = scene.round.segment_of(step, self.turn) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Plan, Rule, Schedule};
+use ring_core::{Plan, Schedule};
 
 /// A solver's inner loop has few kinds of call.
 const CAPACITY: usize = 16;
@@ -10,6 +10,8 @@ const CAPACITY: usize = 16;
 #[derive(Default)]
 pub(crate) struct Plans {
     entries: Vec<Cached>,
+    /// The entry used last.
+    latest: usize,
     /// The entry to replace next.
     oldest: usize,
 }
@@ -18,44 +20,44 @@ pub(crate) struct Plans {
 #[derive(Default)]
 pub(crate) struct Cached {
     pub windows: usize,
-    key: Option<Key>,
+    key: Key,
     chunks: Vec<Range<usize>>,
     /// Which window `plan` is for.
     written: Option<usize>,
     plan: Plan,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Key {
-    topology: u64,
-    count: usize,
-    root: usize,
-    element_bytes: usize,
-    collective: Collective,
-    rule: Rule,
-}
+/// All of a schedule but its chunks, packed so that it compares in a few instructions.
+type Key = [u64; 4];
 
 impl Plans {
     #[inline]
     pub fn find(&mut self, schedule: &Schedule<'_>) -> &mut Cached {
         let Schedule { topology, count, element_bytes, collective, rule, root, chunks } = *schedule;
-        let key =
-            Some(Key { topology: topology.id(), count, root, element_bytes, collective, rule });
-        match self.entries.iter().position(|entry| entry.key == key && entry.chunks == chunks) {
-            Some(index) => &mut self.entries[index],
-            None => self.replace(key, schedule),
+        let kind = (root as u64) << 16 | (collective as u64) << 8 | rule as u64;
+        let key = [count as u64, topology.id(), element_bytes as u64, kind];
+        let matches = |entry: &Cached| entry.key == key && entry.chunks == chunks;
+        if !self.entries.get(self.latest).is_some_and(matches) {
+            self.latest = self
+                .entries
+                .iter()
+                .position(matches)
+                .unwrap_or_else(|| self.replace(key, schedule));
         }
+        &mut self.entries[self.latest]
     }
 
-    fn replace(&mut self, key: Option<Key>, schedule: &Schedule<'_>) -> &mut Cached {
+    #[cold]
+    fn replace(&mut self, key: Key, schedule: &Schedule<'_>) -> usize {
         if self.entries.len() < CAPACITY {
             self.entries.push(Cached::default());
         }
-        let entry = &mut self.entries[self.oldest];
-        self.oldest = (self.oldest + 1) % CAPACITY;
+        let index = self.oldest;
+        let entry = &mut self.entries[index];
+        self.oldest = (index + 1) % CAPACITY;
         (entry.key, entry.windows, entry.written) = (key, schedule.windows(), None);
         schedule.chunks.clone_into(&mut entry.chunks);
-        entry
+        index
     }
 }
 

@@ -16,7 +16,7 @@ use super::arithmetic::*;
 use crate::{Located, MAX_RANKS, Op, Operand, Type};
 
 /// Folds a range of the operands' bytes. Its safety rules are [`Memory::fold`](crate::Memory::fold)'s.
-pub(super) type Kernel = unsafe fn(Arch, &[Operand], &[*mut u8], Range<usize>);
+pub(super) type Kernel = unsafe fn(&dyn Fn() -> Arch, &[Operand], &[*mut u8], Range<usize>);
 
 /// The bytes of each operand that are in registers at once.
 const BLOCK_BYTES: usize = 256;
@@ -93,12 +93,17 @@ pub(super) fn select(element: Type, op: Op) -> Kernel {
 /// Never inlined, so that its arithmetic stays inside the caller's floating-point mode.
 #[inline(never)]
 unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
-    arch: Arch,
+    arch: &dyn Fn() -> Arch,
     operands: &[Operand],
     to: &[*mut u8],
     bytes: Range<usize>,
 ) {
-    arch.dispatch(Fold::<O, T, LANES> { operands, to, bytes, op: PhantomData });
+    let mut fold = Fold::<O, T, LANES> { operands, to, bytes, op: PhantomData };
+    match fold.bytes.len() / size_of::<T>() {
+        // Choosing an instruction set would take longer than the additions.
+        ..4 => fold.blocks::<1>(),
+        _ => arch().dispatch(fold),
+    }
 }
 
 /// A call of the kernel. Whoever makes one vouches for its pointers.
@@ -197,7 +202,7 @@ mod tests {
                     let mut result = vec![0; 1007 * element.bytes()];
                     let to = &[result.as_mut_ptr()];
                     // SAFETY: the inputs are longer than the result.
-                    unsafe { select(element, op)(arch, &operands, to, 0..result.len()) };
+                    unsafe { select(element, op)(&|| arch, &operands, to, 0..result.len()) };
                     result
                 };
                 for &arch in &architectures {

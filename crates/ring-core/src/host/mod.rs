@@ -93,7 +93,7 @@ impl Memory for Host<'_> {
                         element.bytes(),
                         |start, len| {
                             let _mode = Standard::<Vector>::enter();
-                            kernel(Arch::new(), operands, to, start..start + len);
+                            kernel(&Arch::new, operands, to, start..start + len);
                         },
                     );
                 }

@@ -56,6 +56,8 @@ pub struct End {
     reads: u32,
     /// This end's other cells, as a bit for each.
     free: u64,
+    /// How many those are; counting bits is slow on the baseline instruction set.
+    held: u32,
     /// The cell read last. If it is free, it is the best to use next.
     warm: u32,
 }
@@ -76,7 +78,7 @@ impl End {
     pub fn new(lower: bool) -> Self {
         let (ours, theirs) = if lower { (0, CELLS / 2) } else { (CELLS / 2, 0) };
         let free = ((1 << (CELLS / 2)) - 2) << ours;
-        Self { writes: ours, reads: theirs, free, warm: ours }
+        Self { writes: ours, reads: theirs, free, held: CELLS / 2 - 1, warm: ours }
     }
 
     /// Appends a letter, unless the peer has too many to read.
@@ -88,6 +90,7 @@ impl End {
     pub unsafe fn write(&mut self, queues: &Queues, letter: &Letter) -> bool {
         if self.free == 0 {
             self.free = queues.pile.0.swap(0, Acquire);
+            self.held = self.free.count_ones();
             self.shed(queues);
         }
         let next = match self.free {
@@ -95,7 +98,7 @@ impl End {
             free if free >> self.warm & 1 == 1 => self.warm,
             free => free.ilog2(),
         };
-        self.free ^= 1 << next;
+        (self.free, self.held) = (self.free ^ 1 << next, self.held - 1);
         let cell = &queues.cells[(std::mem::replace(&mut self.writes, next) % CELLS) as usize];
         // SAFETY: the cell is this end's, and the peer looks only at its flag.
         unsafe { transcribe(letter, cell.0.get()) };
@@ -128,18 +131,17 @@ impl End {
         unsafe { transcribe(cell.0.get(), letter) };
         cell.flag().store(0, Relaxed);
         self.warm = std::mem::replace(&mut self.reads, next);
-        self.free |= 1 << self.warm;
+        (self.free, self.held) = (self.free | 1 << self.warm, self.held + 1);
         self.shed(queues);
         true
     }
 
     #[inline]
     fn shed(&mut self, queues: &Queues) {
-        let held = self.free.count_ones();
-        if held > SURPLUS {
-            let kept = (SURPLUS - BATCH..held).fold(self.free, |cells, _| cells & (cells - 1));
+        if self.held > SURPLUS {
+            let kept = (SURPLUS - BATCH..self.held).fold(self.free, |cells, _| cells & (cells - 1));
             queues.pile.0.fetch_or(self.free ^ kept, Release);
-            self.free = kept;
+            (self.free, self.held) = (kept, SURPLUS - BATCH);
         }
     }
 }

@@ -160,8 +160,17 @@ impl Traffic {
         }
         let Received { from: sender, letter, pieced } = &mut *self.received[self.held];
         let mailbox = call.mailbox();
-        let departed = mailbox.has_departed(from);
-        while mailbox.collect(from, call.channel.tag(), len, letter) {
+        // All that a peer sent is visible once its departure is, so one more look settles it.
+        let mut departed = false;
+        loop {
+            if !mailbox.collect(from, call.channel.tag(), len, letter) {
+                match (departed, mailbox.has_departed(from)) {
+                    (true, _) => return Err(Error::PeerGone { peer: member }),
+                    (false, false) => return Ok(None),
+                    (false, true) => departed = true,
+                }
+                continue;
+            }
             call.signature_for(member).check(member, &letter.signature)?;
             if letter.len as usize != len {
                 return Err(Error::Length {
@@ -184,7 +193,6 @@ impl Traffic {
             (*sender, self.held) = (from, self.held + 1);
             return Ok(Some(payload));
         }
-        if departed { Err(Error::PeerGone { peer: member }) } else { Ok(None) }
     }
 
     #[inline]
