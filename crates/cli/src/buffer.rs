@@ -1,6 +1,7 @@
 //! Bytes in memory of any kind. Every operation on them is complete on return.
 
 use std::iter::successors;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use cudarc::driver::result as cuda;
@@ -94,26 +95,21 @@ impl Buffer {
         unsafe { std::slice::from_raw_parts(self.as_ptr(), self.len()) }
     }
 
-    /// As [`on_host`](Self::on_host).
-    pub fn on_host_mut(&mut self) -> &mut [u8] {
-        let len = self.on_host().len();
-        // SAFETY: as there.
-        unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr(), len) }
-    }
-
     pub fn into_vec(self) -> Result<Vec<u8>> {
         if let Self::Pageable(bytes) = self {
             return Ok(bytes);
         }
         let mut copy = Self::Pageable(vec![0; self.len()]);
-        copy.copy_from(&self, self.len())?;
+        copy.copy_from(&self, 0..self.len(), 0)?;
         copy.into_vec()
     }
 
-    /// Copies the first `len` bytes of `source`.
-    pub fn copy_from(&mut self, source: &Self, len: usize) -> Result<()> {
-        let (from, to) = (source.as_ptr(), self.as_mut_ptr());
-        assert!(len <= self.len().min(source.len()));
+    /// Copies these bytes of `source`, to the byte `start` and on.
+    pub fn copy_from(&mut self, source: &Self, bytes: Range<usize>, start: usize) -> Result<()> {
+        let len = bytes.len();
+        assert!(bytes.end <= source.len() && start + len <= self.len());
+        let from = source.as_ptr().wrapping_add(bytes.start);
+        let to = self.as_mut_ptr().wrapping_add(start);
         // SAFETY: both buffers have that many bytes, and a `&mut` overlaps nothing.
         unsafe {
             match (&*self, source) {
@@ -124,13 +120,13 @@ impl Buffer {
         Ok(())
     }
 
-    /// Fills the buffer, from the byte `first` on, with repetitions of `period`.
-    pub fn tile(&mut self, first: usize, period: &[u8]) -> Result<()> {
-        let len = self.len().checked_sub(first).expect("the first byte is in the buffer");
-        let start = self.as_mut_ptr().wrapping_add(first);
+    /// Fills these bytes with repetitions of `period`.
+    pub fn tile(&mut self, span: Range<usize>, period: &[u8]) -> Result<()> {
+        assert!(span.end <= self.len());
+        let (start, len) = (self.as_mut_ptr().wrapping_add(span.start), span.len());
         match self {
             Self::Pageable(bytes) => {
-                for piece in bytes[first..].chunks_mut(period.len()) {
+                for piece in bytes[span].chunks_mut(period.len()) {
                     piece.copy_from_slice(&period[..piece.len()]);
                 }
             }

@@ -49,7 +49,7 @@ impl Gpu {
     pub fn copy_bandwidth(&self) -> Result<f64> {
         let len = PROBE_BYTES.min(self.stream.context().mem_get_info()?.0 / 4);
         let (from, mut to) = (self.buffer(Kind::Device, len)?, self.buffer(Kind::Device, len)?);
-        to.copy_from(&from, len)?;
+        to.copy_from(&from, 0..len, 0)?;
         let start = Instant::now();
         for _ in 0..PROBES {
             // SAFETY: both buffers have that length, and outlive the wait.

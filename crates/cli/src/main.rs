@@ -6,6 +6,7 @@ mod check;
 mod gpu;
 mod job;
 mod options;
+mod part;
 mod run;
 
 use std::io::{self, ErrorKind, Write};
@@ -20,9 +21,9 @@ use crate::job::Launcher;
 #[derive(Parser)]
 #[command(name = "ringfold", version)]
 enum Command {
-    /// Start a program with ringfold serving its MPI_Allreduce
+    /// Start a program with ringfold serving its MPI collectives
     Run(run::Run),
-    /// Time the all-reduce beside the vendor's and Grid's scheme
+    /// Time collectives beside the vendor's
     Bench(bench::Bench),
     /// Compare results bit for bit with a serial reference
     Check(check::Check),

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use ringfold::{Op, Procs, Reduction, Rule, Settings, Transport, Type};
+use itertools::Itertools;
+use ringfold::{Collective, Op, Procs, Reduction, Rule, Settings, Transport, Type};
 
 /// Flags that override the `RINGFOLD_*` variables.
 #[derive(Args)]
@@ -22,6 +24,9 @@ pub struct Overrides {
     /// Hand device pointers to a CUDA-aware MPI [variable: RINGFOLD_CUDA_AWARE]
     #[arg(long)]
     pub cuda_aware: bool,
+    /// Make a longer wait for a peer an error [variable: RINGFOLD_TIMEOUT]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub timeout: Option<Duration>,
 }
 
 /// Where the ranks come from.
@@ -63,12 +68,13 @@ impl Overrides {
         settings.rule = self.sum.unwrap_or(settings.rule);
         settings.transport = self.transport.unwrap_or(settings.transport);
         settings.cuda_aware |= self.cuda_aware;
+        settings.timeout = self.timeout.or(settings.timeout);
         Ok(settings)
     }
 }
 
 impl<T> Pick<T> {
-    fn among<'a>(&'a self, all: &'a [T]) -> &'a [T] {
+    pub fn among<'a>(&'a self, all: &'a [T]) -> &'a [T] {
         match self {
             Self::All => all,
             Self::Only(some) => some,
@@ -99,6 +105,15 @@ impl Kernel {
         Reduction::builtin(self.element, self.op).expect("`new` accepted the pair")
     }
 
+    /// Those of `kernels` that `collective` can tell apart, if it only moves data or has none.
+    pub fn distinct(kernels: &[Self], collective: Collective) -> Vec<Self> {
+        match collective {
+            Collective::Barrier => kernels.iter().copied().take(1).collect(),
+            _ if collective.reduces() => kernels.to_vec(),
+            _ => kernels.iter().copied().unique_by(|kernel| kernel.element.bytes()).collect(),
+        }
+    }
+
     /// Every suitable pairing of these types and operations. There must be at least one.
     pub fn pairings(types: &Pick<Type>, ops: &Pick<Op>) -> Result<Vec<Self>> {
         let pairs = itertools::iproduct!(types.among(&Type::ALL), ops.among(&Op::ALL));
@@ -115,6 +130,12 @@ pub fn bytes(text: &str) -> Result<usize> {
     let bytes =
         bytes.map_err(|why| anyhow!("{why}; write a size like 8, 4K, 13M, 1.5G or 64KiB"))?;
     Ok(bytes.try_into()?)
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let number = text.trim_end_matches('s').parse().ok();
+    let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
+    limit.filter(|limit| !limit.is_zero()).context("give seconds above 0, such as 600 or 0.5")
 }
 
 #[cfg(test)]

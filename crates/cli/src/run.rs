@@ -21,6 +21,9 @@ pub struct Run {
     /// At exit, list the calls served and passed on [variable: RINGFOLD_REPORT]
     #[arg(long)]
     report: bool,
+    /// Refuse a call that would be passed on with a warning [variable: RINGFOLD_STRICT]
+    #[arg(long)]
+    strict: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -29,13 +32,15 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Infallible> {
         self.overrides.settings()?;
-        let Overrides { procs, sum, transport, cuda_aware } = self.overrides;
+        let Overrides { procs, sum, transport, cuda_aware, timeout } = self.overrides;
         let variables = [
             ("RINGFOLD_PROCS", procs.map(|procs| procs.to_string())),
             ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
             ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
             ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
             ("RINGFOLD_REPORT", self.report.then(|| "1".to_owned())),
+            ("RINGFOLD_STRICT", self.strict.then(|| "1".to_owned())),
+            ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
         ];
         let program = &self.command[0];
         let mut command = Command::new(program);

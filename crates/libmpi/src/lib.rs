@@ -15,6 +15,7 @@ mod raw;
 
 mod abi;
 mod attribute;
+mod collectives;
 mod comm;
 mod datatype;
 mod error;
@@ -22,9 +23,11 @@ mod library;
 mod message;
 mod named;
 mod reduce;
+mod type_map;
 pub mod symbol;
 
 pub use abi::Abi;
+pub use collectives::Collective;
 pub use comm::Duplicate;
 pub use datatype::{Bounds, Origin};
 pub use error::{Error, ErrorClass, Result};

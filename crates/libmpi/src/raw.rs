@@ -65,8 +65,10 @@ macro_rules! table {
 table! {
     required {
         Abort(Comm, Int);
+        Allgather(In, Int, Datatype, Out, Int, Datatype, Comm);
         Allreduce(In, Out, Int, Datatype, Op, Comm);
         Barrier(Comm);
+        Bcast(Out, Int, Datatype, Int, Comm);
         Cancel(*mut Request);
         Cart_get(Comm, Int, *mut Int, *mut Int, *mut Int);
         Cartdim_get(Comm, *mut Int);
@@ -86,8 +88,11 @@ table! {
         Comm_test_inter(Comm, *mut Int);
         Errhandler_free(*mut Errhandler);
         Error_string(Int, *mut c_char, *mut Int);
+        Exscan(In, Out, Int, Datatype, Op, Comm);
         Finalize();
         Finalized(*mut Int);
+        Gather(In, Int, Datatype, Out, Int, Datatype, Int, Comm);
+        Gatherv(In, Int, Datatype, Out, *const Int, *const Int, Datatype, Int, Comm);
         Get_library_version(*mut c_char, *mut Int);
         Group_free(*mut Group);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
@@ -96,8 +101,13 @@ table! {
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
+        Reduce(In, Out, Int, Datatype, Op, Int, Comm);
         Reduce_local(In, Out, Int, Datatype, Op);
+        Reduce_scatter_block(In, Out, Int, Datatype, Op, Comm);
         Request_free(*mut Request);
+        Scan(In, Out, Int, Datatype, Op, Comm);
+        Scatter(In, Int, Datatype, Out, Int, Datatype, Int, Comm);
+        Scatterv(In, *const Int, *const Int, Datatype, Out, Int, Datatype, Int, Comm);
         Test(*mut Request, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
         Type_commit(*mut Datatype);

@@ -25,7 +25,9 @@ mod inputs;
 mod ops;
 mod problem;
 mod rule;
+mod shape;
 
 pub use inputs::Inputs;
 pub use problem::{Problem, Reduction};
 pub use rule::{Rule, ordered, relay};
+pub use shape::{Collective, Shape, Source};

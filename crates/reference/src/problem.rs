@@ -1,4 +1,4 @@
-//! One all-reduce, as bytes: what each rank contributes and what all of them must get.
+//! The values of one call, as bytes: what each rank contributes, and what they add up to.
 
 use std::ops::Range;
 
@@ -8,8 +8,9 @@ use num_complex::Complex;
 use crate::inputs::{Draw, Inputs};
 use crate::ops::{Op, Pair};
 use crate::rule::{Rule, ordered, relay};
+use crate::shape::Source;
 
-/// A seeded all-reduce.
+/// A seeded vector on each rank, and a way to reduce them.
 #[derive(Clone, Copy, Debug)]
 pub struct Problem<'a> {
     /// The type and the operation.
@@ -31,20 +32,31 @@ pub struct Problem<'a> {
 pub struct Reduction {
     op: Op,
     follows_rule: bool,
-    input: fn(&Problem, usize) -> Vec<u8>,
+    input: fn(&Problem, usize, Range<usize>) -> Vec<u8>,
     result: fn(&Problem, Range<usize>) -> Vec<u8>,
 }
 
 impl Problem<'_> {
     /// All that `rank` contributes.
     pub fn input(&self, rank: usize) -> Vec<u8> {
-        (self.reduction.input)(self, rank)
+        self.values(Source::Rank(rank), 0..self.count)
     }
 
-    /// These elements of the result.
+    /// These elements of the all-reduce.
     pub fn result(&self, elements: Range<usize>) -> Vec<u8> {
         assert!(elements.end <= self.count, "{elements:?} of only {} elements", self.count);
         (self.reduction.result)(self, elements)
+    }
+
+    /// These elements of any source.
+    pub fn values(&self, source: Source, elements: Range<usize>) -> Vec<u8> {
+        match source {
+            Source::Rank(rank) => (self.reduction.input)(self, rank, elements),
+            Source::All => self.result(elements),
+            Source::First(ranks) => {
+                Problem { rule: Rule::Ordered, extents: &[ranks], ..*self }.result(elements)
+            }
+        }
     }
 
     fn term<T: Draw>(&self, rank: usize, index: usize) -> T {
@@ -95,8 +107,8 @@ impl Reduction {
     }
 }
 
-fn input<T: Draw>(problem: &Problem, rank: usize) -> Vec<u8> {
-    let values: Vec<T> = (0..problem.count).map(|index| problem.term(rank, index)).collect();
+fn input<T: Draw>(problem: &Problem, rank: usize, elements: Range<usize>) -> Vec<u8> {
+    let values: Vec<T> = elements.map(|index| problem.term(rank, index)).collect();
     bytemuck::cast_slice(&values).to_vec()
 }
 

@@ -1,31 +1,37 @@
-//! The all-reduces that are compared.
+//! The implementations that are compared.
 
 use anyhow::Result;
-use libmpi::{Named, NamedOp};
-use ringfold::{Communicator, Op, Reduction, Rule, Type};
+use ringfold::{Collective, Communicator, Rule};
 
+use super::Event;
+use super::vendor::Vendor;
 use crate::buffer::{Buffer, Kind};
 use crate::gpu::Gpu;
-use crate::job::{VendorOp, World};
-use crate::options::Kernel;
+use crate::job::World;
+use crate::part::Part;
 
 pub const RINGFOLD: &str = "ringfold";
 pub const VENDOR: &str = "vendor";
 pub const HOST_COPY: &str = "host copy";
 pub const GRID: &str = "grid";
 
-/// One way to do an all-reduce.
+/// One way to do collectives.
 pub trait Contender {
     fn name(&self) -> &'static str;
 
-    /// Sets up calls on `count` elements, outside the timing. `None` if it cannot make them.
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>>;
+    /// Sets up the calls of an event, outside the timing. `None` if it cannot make them.
+    fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>>;
+
+    /// The byte at which a call in place leaves its output.
+    fn output_start(&self) -> fn(&Part) -> usize {
+        |part| part.output.start
+    }
 }
 
-/// An all-reduce from an input to an output; in place when there is no input.
-pub type Call<'a> = Box<dyn FnMut(Option<&Buffer>, &mut Buffer) -> Result<()> + 'a>;
+/// A collective from an input to an output, both whole vectors; in place when there is no input.
+pub type Call<'a> = Box<dyn FnMut(&Part, Option<&Buffer>, &mut Buffer) -> Result<()> + 'a>;
 
-/// The scheme of the Grid lattice library, over ringfold's transport: copy into a padded working
+/// The all-reduce of the Grid lattice library, over ringfold's transport: copy into a padded working
 /// buffer, do a full ring all-reduce along each axis in turn, and copy back.
 pub struct GridScheme {
     rings: Vec<Communicator>,
@@ -57,18 +63,22 @@ impl Contender for GridScheme {
         GRID
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
+    fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
+        let Event { collective: Collective::AllReduce, kernel, count, .. } = event else {
+            return Ok(None);
+        };
         let padded = move |ring: &Communicator| count.next_multiple_of(ring.size());
-        let (reduction, longest) = (kernel.reduction(), self.rings.iter().map(padded).max());
-        let mut work =
-            Buffer::new(self.gpu.as_ref(), longest.unwrap_or(count) * kernel.element.bytes())?;
-        Ok(Some(Box::new(move |input, output| {
-            work.copy_from(input.unwrap_or(output), output.len())?;
-            work.tile(output.len(), &[0; 256])?;
+        let longest = self.rings.iter().map(padded).max().unwrap_or(count);
+        let mut work = Buffer::new(self.gpu.as_ref(), longest * kernel.element.bytes())?;
+        Ok(Some(Box::new(move |part, input, output| {
+            work.copy_from(input.unwrap_or(output), 0..output.len(), 0)?;
+            work.tile(output.len()..work.len(), &[0; 256])?;
             for ring in &mut self.rings {
-                all_reduce(ring, None, &mut work, padded(ring), reduction)?;
+                let (count, start) = (padded(ring), work.as_mut_ptr());
+                // SAFETY: the working buffer is long enough for every ring.
+                unsafe { ring.run_raw(&ringfold::Call { count, ..part.call(start, start) }) }?;
             }
-            output.copy_from(&work, output.len())
+            output.copy_from(&work, 0..output.len(), 0)
         })))
     }
 }
@@ -78,9 +88,12 @@ impl Contender for &mut Communicator {
         RINGFOLD
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
-        let reduction = kernel.reduction();
-        Ok(Some(Box::new(move |input, output| all_reduce(self, input, output, count, reduction))))
+    fn prepare(&mut self, _: Event) -> Result<Option<Call<'_>>> {
+        Ok(Some(Box::new(move |part, input, output| {
+            let to = output.as_mut_ptr();
+            // SAFETY: both buffers are whole vectors, and a `&mut` overlaps nothing.
+            Ok(unsafe { self.run_raw(&part.call_within(input.map_or(to, Buffer::as_ptr), to)) }?)
+        })))
     }
 }
 
@@ -89,11 +102,13 @@ impl Contender for &World {
         VENDOR
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
-        let Some(how) = vendor_op(self, kernel, count) else { return Ok(None) };
-        Ok(Some(Box::new(move |input, output| {
-            self.all_reduce(how, input.map(Buffer::on_host), output.on_host_mut())
-        })))
+    fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
+        let Some(vendor) = Vendor::new(self, event) else { return Ok(None) };
+        Ok(Some(Box::new(move |part, input, output| vendor.call(part, input, output))))
+    }
+
+    fn output_start(&self) -> fn(&Part) -> usize {
+        Vendor::output_start
     }
 }
 
@@ -102,81 +117,16 @@ impl Contender for HostCopy<'_> {
         HOST_COPY
     }
 
-    fn prepare(&mut self, kernel: Kernel, count: usize) -> Result<Option<Call<'_>>> {
-        let Some(how) = vendor_op(self.world, kernel, count) else { return Ok(None) };
-        let mut host = self.gpu.buffer(Kind::Pinned, count * kernel.element.bytes())?;
-        Ok(Some(Box::new(move |input, output| {
-            host.copy_from(input.unwrap_or(output), output.len())?;
-            self.world.all_reduce(how, None, host.on_host_mut())?;
-            output.copy_from(&host, host.len())
+    fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
+        let Some(vendor) = Vendor::new(self.world, Event { in_place: true, ..event }) else {
+            return Ok(None);
+        };
+        let mut host = self.gpu.buffer(Kind::Pinned, event.bytes())?;
+        Ok(Some(Box::new(move |part, input, output| {
+            host.copy_from(input.unwrap_or(output), part.input.clone(), part.input.start)?;
+            vendor.call(part, None, &mut host)?;
+            let start = Vendor::output_start(part);
+            output.copy_from(&host, start..start + part.output.len(), part.output.start)
         })))
-    }
-}
-
-/// Ringfold's all-reduce of the first `count` elements.
-fn all_reduce(
-    communicator: &mut Communicator,
-    input: Option<&Buffer>,
-    output: &mut Buffer,
-    count: usize,
-    reduction: Reduction,
-) -> Result<()> {
-    let to = output.as_mut_ptr();
-    let (from, len) = input.map_or((to.cast_const(), output.len()), |it| (it.as_ptr(), it.len()));
-    assert!(count * reduction.element_bytes() <= len.min(output.len()));
-    // SAFETY: both buffers hold that many elements, and a `&mut` overlaps nothing.
-    Ok(unsafe {
-        communicator.run_raw(&ringfold::Call {
-            reduction: Some(reduction),
-            ..ringfold::Call::new(ringfold::Collective::AllReduce, from, to, count)
-        })
-    }?)
-}
-
-fn vendor_op(world: &World, kernel: Kernel, count: usize) -> Option<VendorOp> {
-    i32::try_from(count).ok()?;
-    world.vendor_op(mpi_type(kernel.element)?, mpi_op(kernel.op))
-}
-
-fn mpi_type(element: Type) -> Option<Named> {
-    Some(match element {
-        Type::I8 => Named::Int8,
-        Type::I16 => Named::Int16,
-        Type::I32 => Named::Int32,
-        Type::I64 => Named::Int64,
-        Type::U8 => Named::Uint8,
-        Type::U16 => Named::Uint16,
-        Type::U32 => Named::Uint32,
-        Type::U64 => Named::Uint64,
-        Type::F32 => Named::Float,
-        Type::F64 => Named::Double,
-        Type::C32 => Named::CFloatComplex,
-        Type::C64 => Named::CDoubleComplex,
-        Type::F32I32 => Named::FloatInt,
-        Type::F64I32 => Named::DoubleInt,
-        Type::I16I32 => Named::ShortInt,
-        Type::I32I32 => Named::TwoInt,
-        Type::I64I32 => Named::LongInt,
-        Type::F32F32 => Named::TwoReal,
-        Type::F64F64 => Named::TwoDoublePrecision,
-        // Only some MPIs have these, and to ask one that does not can end the job.
-        Type::F16 | Type::BF16 => return None,
-    })
-}
-
-fn mpi_op(op: Op) -> NamedOp {
-    match op {
-        Op::Sum => NamedOp::Sum,
-        Op::Product => NamedOp::Product,
-        Op::Min => NamedOp::Min,
-        Op::Max => NamedOp::Max,
-        Op::LogicalAnd => NamedOp::LogicalAnd,
-        Op::LogicalOr => NamedOp::LogicalOr,
-        Op::LogicalXor => NamedOp::LogicalXor,
-        Op::BitAnd => NamedOp::BitAnd,
-        Op::BitOr => NamedOp::BitOr,
-        Op::BitXor => NamedOp::BitXor,
-        Op::MinLoc => NamedOp::MinLoc,
-        Op::MaxLoc => NamedOp::MaxLoc,
     }
 }

@@ -1,16 +1,18 @@
-//! `ringfold bench`: times the all-reduce beside its rivals, with nccl-tests' flags and columns.
+//! `ringfold bench`: times collectives beside their rivals, with nccl-tests' flags and columns.
 
 mod contender;
 mod measure;
 mod report;
+mod track;
+mod vendor;
 
 use std::iter::successors;
 use std::num::NonZero;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use itertools::Itertools;
-use ringfold::{Op, Type};
+use itertools::{Itertools, iproduct};
+use ringfold::{Collective, Op, Type};
 
 use self::measure::Stopwatch;
 use self::report::Report;
@@ -25,6 +27,9 @@ const MAX_SIZES: usize = 10_000;
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Bench {
+    /// Collectives, such as broadcast or all-gather, separated by commas, or `all`
+    #[arg(long, value_name = "NAMES", default_value = "all-reduce")]
+    collective: Pick<Collective>,
     /// Smallest size, such as 8, 4K, 13M or 1.5G
     #[arg(short = 'b', long, value_name = "SIZE", value_parser = options::bytes, default_value = "8")]
     minbytes: usize,
@@ -56,6 +61,17 @@ pub struct Bench {
     json: bool,
     #[command(flatten)]
     ranks: Ranks,
+}
+
+/// The calls behind one line of the table.
+#[derive(Clone, Copy)]
+struct Event {
+    collective: Collective,
+    kernel: Kernel,
+    /// The elements in a rank's chunk, or in the vector if there are no chunks.
+    count: usize,
+    ranks: usize,
+    in_place: bool,
 }
 
 struct Sweep<'a> {
@@ -99,22 +115,53 @@ impl Bench {
     }
 }
 
+impl Event {
+    /// The elements in the whole vector.
+    fn whole(self) -> usize {
+        self.count * if self.collective.has_chunks() { self.ranks } else { 1 }
+    }
+
+    /// The size, as nccl-tests means it: that of the whole vector.
+    fn bytes(self) -> usize {
+        self.whole() * self.kernel.element.bytes()
+    }
+}
+
+impl Sweep<'_> {
+    fn events(&self, collective: Collective, ranks: usize) -> Vec<Event> {
+        let (sizes, places): (&[_], &[_]) = match collective {
+            Collective::Barrier => (&[0], &[false]),
+            _ => (&self.sizes, &[false, true]),
+        };
+        let of_kernel = |kernel| {
+            let least = Event { collective, kernel, count: 1, ranks, in_place: false };
+            let counts = sizes.iter().map(move |size| size.div_ceil(least.bytes())).dedup();
+            iproduct!(counts, places).map(move |(count, &in_place)| Event {
+                count,
+                in_place,
+                ..least
+            })
+        };
+        Kernel::distinct(&self.kernels, collective).into_iter().flat_map(of_kernel).collect()
+    }
+}
+
 impl Work for Sweep<'_> {
     fn on_rank(&self, team: &dyn Team, link: Link) -> Result<bool> {
         let Bench { iters, warmup_iters, json, .. } = *self.options;
+        let ranks = link.communicator.size();
         let mut report = Report::new(team, &link, iters, warmup_iters)?;
         let show = |text: String| if json { Ok(()) } else { team.say(&text) };
-        show(report.header())?;
+        show(report.preamble())?;
         let mut stopwatch = Stopwatch::new(team, link, iters, warmup_iters)?;
-        for &kernel in &self.kernels {
-            let pattern = stopwatch.pattern(kernel);
-            let counts = self.sizes.iter().map(|size| size.div_ceil(kernel.element.bytes()));
-            for (count, in_place) in counts.dedup().cartesian_product([false, true]) {
-                let timings = stopwatch.race(&pattern, count, in_place)?;
-                show(report.add(kernel, count, in_place, &timings))?;
+        for &collective in self.options.collective.among(&Collective::ALL) {
+            show(report.header(collective))?;
+            for event in self.events(collective, ranks) {
+                show(report.add(event, &stopwatch.race(event)?))?;
             }
+            show(report.conclude(collective))?;
         }
-        team.say(&if json { serde_json::to_string_pretty(&report)? } else { report.summary() })?;
+        team.say(&if json { serde_json::to_string_pretty(&report)? } else { report.verdict() })?;
         Ok(report.all_right())
     }
 }

@@ -1,13 +1,14 @@
 //! The results, as a table or as JSON.
 
 use anyhow::Result;
+use ringfold::Collective;
 use serde::Serialize;
 
+use super::Event;
 use super::contender::{GRID, HOST_COPY, RINGFOLD, VENDOR};
 use super::measure::Timing;
 use crate::gpu::Gpu;
 use crate::job::{Link, Team};
-use crate::options::Kernel;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -25,14 +26,16 @@ pub struct Report {
     iters: u32,
     warmup_iters: u32,
     results: Vec<Row>,
+    ratios: Vec<Ratio>,
 }
 
 #[derive(Serialize)]
 struct Row {
+    collective: String,
     bytes: usize,
     count: usize,
     r#type: String,
-    op: String,
+    op: Option<String>,
     in_place: bool,
     ringfold: Cell,
     vendor: Option<Cell>,
@@ -48,6 +51,16 @@ struct Cell {
     algbw_gb_s: f64,
     busbw_gb_s: f64,
     wrong: u64,
+}
+
+/// A rival's times over ringfold's, for all rows of one collective.
+#[derive(Serialize)]
+struct Ratio {
+    collective: String,
+    rival: &'static str,
+    geometric_mean: f64,
+    worst: f64,
+    worst_at_bytes: usize,
 }
 
 /// A contender other than ringfold: its title, and its cell in a row.
@@ -71,31 +84,36 @@ impl Report {
             iters,
             warmup_iters,
             results: Vec::new(),
+            ratios: Vec::new(),
         })
     }
 
     /// Records one size, and returns its line of the table.
-    pub fn add(&mut self, kernel: Kernel, count: usize, in_place: bool, all: &[Timing]) -> String {
-        let bytes = count * kernel.element.bytes();
+    pub fn add(&mut self, event: Event, all: &[Timing]) -> String {
+        let Event { collective, kernel, count, in_place, .. } = event;
+        let bytes = event.bytes();
         let cell = |name| {
             let &Timing { seconds, wrong, .. } = all.iter().find(|each| each.contender == name)?;
             let algbw_gb_s = bytes as f64 / seconds / 1e9;
-            let busbw_gb_s = algbw_gb_s * 2.0 * (self.ranks - 1) as f64 / self.ranks as f64;
+            let busbw_gb_s = algbw_gb_s * bus_factor(event);
             Some(Cell { time_us: seconds * 1e6, algbw_gb_s, busbw_gb_s, wrong })
         };
         let row = Row {
+            collective: collective.to_string(),
             bytes,
             count,
             r#type: kernel.element.to_string(),
-            op: kernel.op.to_string(),
+            op: collective.reduces().then(|| kernel.op.to_string()),
             in_place,
             ringfold: cell(RINGFOLD).expect("ringfold makes every call"),
             vendor: cell(VENDOR),
             host_copy: cell(HOST_COPY),
             grid: cell(GRID),
-            floor_us: self.copy_gb_s.map(|gb_s| (2 * self.ranks * bytes) as f64 / gb_s / 1e3),
+            floor_us: self
+                .copy_gb_s
+                .map(|gb_s| (vectors_touched(event) * bytes) as f64 / gb_s / 1e3),
         };
-        let line = self.line(&row);
+        let line = self.line(collective, &row);
         self.results.push(row);
         line
     }
@@ -106,9 +124,23 @@ impl Report {
         ours.all(|cell| cell.wrong == 0)
     }
 
-    pub fn header(&self) -> String {
+    pub fn preamble(&self) -> String {
         let Self { version, ranks, procs, sum, transport, iters, .. } = self;
-        let mut titles = format!("#{:54}{:-^38}", "", " ringfold ");
+        let mut text = format!(
+            "# ringfold {version}: ranks {ranks}, procs {procs}, sum {sum}, transport {transport}\n"
+        );
+        text.extend(self.mpi.iter().map(|mpi| format!("# vendor: {mpi}\n")));
+        text.extend(self.gpu.iter().map(|gpu| format!("# device: {gpu}\n")));
+        if let Some(gb_s) = self.copy_gb_s {
+            text += &format!("# floor: inputs read and outputs written once, at {gb_s:.0} GB/s\n");
+        }
+        text + &format!(
+            "# time: median of {iters} rounds, slowest rank; ratio: that time over ringfold's"
+        )
+    }
+
+    pub fn header(&self, collective: Collective) -> String {
+        let mut titles = format!("# {collective:53}{:-^38}", " ringfold ");
         let mut names = format!(
             "#{:>11} {:>11} {:>7} {:>11} {:>8}  {:>11} {:>8} {:>8} {:>8}",
             "size", "count", "type", "redop", "in-place", "time", "algbw", "busbw", "#wrong"
@@ -117,54 +149,59 @@ impl Report {
             "#{:>11} {:>11} {:>41} {:>8} {:>8}{:9}",
             "(B)", "(elements)", "(us)", "(GB/s)", "(GB/s)", ""
         );
-        for (title, _) in self.rivals() {
+        for (title, _) in self.rivals(collective) {
             titles += &format!("  {:-^28}", format!(" {title} "));
             names += &format!("  {:>11} {:>7} {:>8}", "time", "ratio", "#wrong");
             units += &format!("  {:>11}{:17}", "(us)", "");
         }
-        let mut notes = String::new();
-        notes.extend(self.mpi.iter().map(|mpi| format!("# vendor: {mpi}\n")));
-        notes.extend(self.gpu.iter().map(|gpu| format!("# device: {gpu}\n")));
-        if let Some(gb_s) = self.copy_gb_s {
-            notes += &format!("# floor: inputs read and outputs written once, at {gb_s:.0} GB/s\n");
+        if self.copy_gb_s.is_some() {
             titles += &format!("  {:-^19}", " floor ");
             names += &format!("  {:>11} {:>7}", "time", "share");
             units += &format!("  {:>11} {:>7}", "(us)", "(%)");
         }
-        format!(
-            "# ringfold {version} all-reduce: ranks {ranks}, procs {procs}, sum {sum}, \
-             transport {transport}\n{notes}\
-             # time: median of {iters} rounds, slowest rank; ratio: that time over ringfold's\n\
-             #\n{titles}\n{names}\n{}",
-            units.trim_end()
-        )
+        format!("#\n{titles}\n{names}\n{}", units.trim_end())
     }
 
-    pub fn summary(&self) -> String {
-        let busbw = mean(self.results.iter().map(|row| row.ringfold.busbw_gb_s));
-        let verdict = if self.all_right() { "none" } else { "SOME" };
-        let mut text = format!("#\n# wrong results from ringfold: {verdict}\n");
-        text += &format!("# average bus bandwidth: {busbw:.2} GB/s");
-        for (title, cell) in self.rivals() {
-            let ratios = self.results.iter().filter_map(|row| Some(row.ratio(cell(row)?)));
-            if let Some(worst) = ratios.clone().reduce(f64::min) {
-                let geometric = mean(ratios.map(f64::ln)).exp();
-                text +=
-                    &format!("\n# {title} ratio: geometric mean {geometric:.2}, worst {worst:.2}");
-            }
+    /// Records the ratios of a collective whose rows are complete, and returns its summary.
+    pub fn conclude(&mut self, collective: Collective) -> String {
+        let name = collective.to_string();
+        let rows = self.results.iter().filter(|row| row.collective == name);
+        let busbw = mean(rows.clone().map(|row| row.ringfold.busbw_gb_s));
+        let mut text = format!("# {name}: average bus bandwidth {busbw:.2} GB/s");
+        for (rival, cell) in self.rivals(collective) {
+            let ratios = rows.clone().filter_map(|row| Some((row.ratio(cell(row)?), row.bytes)));
+            let Some((worst, worst_at_bytes)) = ratios.clone().min_by(|a, b| a.0.total_cmp(&b.0))
+            else {
+                continue;
+            };
+            let geometric_mean = mean(ratios.map(|(ratio, _)| ratio.ln())).exp();
+            text += &format!(
+                "\n# {name}: {rival} ratio: geometric mean {geometric_mean:.2}, \
+                 worst {worst:.2} at {worst_at_bytes} B"
+            );
+            let collective = name.clone();
+            self.ratios.push(Ratio { collective, rival, geometric_mean, worst, worst_at_bytes });
         }
         text
     }
 
-    fn line(&self, row: &Row) -> String {
-        let Row { bytes, count, r#type: element, op, .. } = row;
+    pub fn verdict(&self) -> String {
+        format!(
+            "#\n# wrong results from ringfold: {}",
+            if self.all_right() { "none" } else { "SOME" }
+        )
+    }
+
+    fn line(&self, collective: Collective, row: &Row) -> String {
+        let Row { bytes, count, r#type: element, .. } = row;
+        let op = row.op.as_deref().unwrap_or("none");
         let Cell { time_us, algbw_gb_s, busbw_gb_s, wrong } = row.ringfold;
         let in_place = if row.in_place { "yes" } else { "no" };
         let mut line = format!(
             "{bytes:12} {count:11} {element:>7} {op:>11} {in_place:>8}  \
              {time_us:11.2} {algbw_gb_s:8.2} {busbw_gb_s:8.2} {wrong:8}"
         );
-        for (_, cell) in self.rivals() {
+        for (_, cell) in self.rivals(collective) {
             line += &match cell(row) {
                 Some(cell) => {
                     format!("  {:11.2} {:7.2} {:8}", cell.time_us, row.ratio(cell), cell.wrong)
@@ -178,19 +215,39 @@ impl Report {
         line
     }
 
-    fn rivals(&self) -> impl Iterator<Item = Rival> {
+    fn rivals(&self, collective: Collective) -> impl Iterator<Item = Rival> + use<> {
         let vendor: Rival = match self.gpu {
             Some(_) => (HOST_COPY, |row| row.host_copy.as_ref()),
             None => (VENDOR, |row| row.vendor.as_ref()),
         };
         let grid: Rival = ("Grid's scheme", |row| row.grid.as_ref());
-        self.mpi.is_some().then_some(vendor).into_iter().chain([grid])
+        let grid = (collective == Collective::AllReduce).then_some(grid);
+        self.mpi.is_some().then_some(vendor).into_iter().chain(grid)
     }
 }
 
 impl Row {
     fn ratio(&self, rival: &Cell) -> f64 {
         rival.time_us / self.ringfold.time_us
+    }
+}
+
+/// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
+fn bus_factor(Event { collective, ranks, .. }: Event) -> f64 {
+    let others = (ranks - 1) as f64 / ranks as f64;
+    match collective {
+        Collective::AllReduce => 2.0 * others,
+        _ if collective.has_chunks() => others,
+        _ => 1.0,
+    }
+}
+
+/// All ranks' inputs and outputs together, in whole vectors.
+fn vectors_touched(Event { collective, ranks, .. }: Event) -> usize {
+    match (collective.has_root(), collective.has_chunks()) {
+        (false, false) => 2 * ranks,
+        (true, true) => 2,
+        _ => ranks + 1,
     }
 }
 

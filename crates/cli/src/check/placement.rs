@@ -32,7 +32,7 @@ impl Placement {
         };
         let Some((gpu, kind)) = gpu.zip(kind) else { return Ok(host) };
         let mut buffer = Buffer::allocate(gpu, kind, skip, host.len())?;
-        buffer.copy_from(&host, host.len())?;
+        buffer.copy_from(&host, 0..host.len(), 0)?;
         Ok(buffer)
     }
 }

@@ -13,7 +13,7 @@ use ringfold::{Communicator, Error, MAX_THREADS, Procs, Settings, Transport};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 pub use self::launcher::Launcher;
-pub use self::mpi::{VendorOp, World};
+pub use self::mpi::World;
 use crate::gpu::Gpu;
 use crate::options::Ranks;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use libmpi::{Datatype, Mpi, Named, NamedOp};
+use libmpi::{Collective, Mpi, Named};
 use ringfold::Transport;
 
 use super::{Job, Launcher, Team, Work};
@@ -13,14 +13,6 @@ pub struct World {
     pub mpi: &'static Mpi,
     rank: usize,
     ranks: usize,
-}
-
-/// A contiguous predefined datatype and a predefined operation on it.
-#[derive(Clone, Copy)]
-pub struct VendorOp {
-    datatype: Datatype,
-    op: libmpi::Op,
-    element_bytes: usize,
 }
 
 impl World {
@@ -59,24 +51,6 @@ impl World {
         all_right
     }
 
-    /// The vendor's handles, if it has that type and the type has no padding.
-    pub fn vendor_op(&self, datatype: Named, op: NamedOp) -> Option<VendorOp> {
-        let datatype = self.mpi.datatype(datatype)?;
-        let bounds = self.mpi.bounds(datatype).ok()?;
-        let contiguous = bounds.size > 0 && bounds.size.cast_signed() == bounds.extent;
-        contiguous.then(|| VendorOp { datatype, op: self.mpi.op(op), element_bytes: bounds.size })
-    }
-
-    /// The vendor's `MPI_Allreduce`, in place when there is no `input`.
-    pub fn all_reduce(&self, how: VendorOp, input: Option<&[u8]>, output: &mut [u8]) -> Result<()> {
-        assert!(input.is_none_or(|input| input.len() == output.len()));
-        let VendorOp { datatype, op, element_bytes } = how;
-        let (count, world) = (output.len() / element_bytes, self.mpi.world());
-        let (input, output) = (input.map(<[u8]>::as_ptr), output.as_mut_ptr());
-        // SAFETY: both slices hold `count` contiguous elements, and a `&mut` overlaps nothing.
-        Ok(unsafe { self.mpi.all_reduce(input, output, count, datatype, op, world) }?)
-    }
-
     fn or_abort<T>(&self, result: Result<T, impl Into<anyhow::Error>>) -> T {
         result.unwrap_or_else(|error| {
             crate::complain(&error.into().context(format!("rank {}", self.rank)));
@@ -96,9 +70,10 @@ impl Team for World {
 
     fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>> {
         let mut all = vec![0; own.len() * self.ranks];
-        all[own.len() * self.rank..][..own.len()].copy_from_slice(own);
-        let merge = self.vendor_op(Named::Byte, NamedOp::BitOr).expect("every MPI has MPI_BYTE");
-        self.all_reduce(merge, None, &mut all)?;
+        let byte = self.mpi.datatype(Named::Byte).expect("every MPI has MPI_BYTE");
+        let (from, to, world) = (Some(own.as_ptr()), Some(all.as_mut_ptr()), self.mpi.world());
+        // SAFETY: `all` has room for the bytes of every rank.
+        unsafe { self.mpi.collective(Collective::Allgather, from, to, own.len(), byte, world) }?;
         Ok(all)
     }
 
