@@ -8,8 +8,21 @@ use libmpi::{Comm, Mpi};
 use crate::communicators::{self, Served};
 use crate::failure::{Failure, Result};
 use crate::given::Given;
+use crate::hazard::{self, Exposure};
 use crate::process::Process;
-use crate::report::{Collective, Outcome, Reason, say};
+use crate::report::{Function, Outcome, Reason, say};
+
+/// The program's arguments to a collective, with C's special pointers.
+pub trait Arguments {
+    /// Carries the call out.
+    ///
+    /// # Safety
+    /// As for the MPI function.
+    unsafe fn run(&self, mpi: &Mpi, served: &mut Served) -> Result<()>;
+
+    /// What the vendor would be handed.
+    fn exposure(&self, mpi: &Mpi) -> Exposure;
+}
 
 /// Why a call was not served.
 pub enum Stop {
@@ -23,25 +36,31 @@ impl<E: Into<Failure>> From<E> for Stop {
     }
 }
 
-/// Runs `body` on ringfold's side of `comm`. Gives the code to return to the program, or `None`
-/// for a call that the next library must take.
+/// Runs a call on ringfold's side of `comm`, unless its `form` is a reason to pass it on. Gives the
+/// code to return to the program, or `None` for a call that the next library must take.
 ///
 /// # Safety
-/// As MPI demands, no other thread may be in a collective on `comm`, or free it.
+/// As for the MPI function. No other thread may be in a collective on `comm`, or free it.
 #[inline]
 pub unsafe fn serve(
     process: &Process,
-    collective: Collective,
+    (function, form): (Function, Option<Reason>),
     comm: Given<Comm>,
-    body: impl FnOnce(&mut Served) -> Result<(), Stop>,
+    arguments: &impl Arguments,
 ) -> Option<c_int> {
-    // SAFETY: the caller's promise keeps the communicator alive and to this thread.
-    match contain(|| body(unsafe { communicators::find(process, comm)?.as_mut() })) {
+    let outcome = contain(|| match form {
+        Some(reason) => Err(Stop::PassOn(reason)),
+        // SAFETY: the caller's promise, which keeps the communicator alive and to this thread.
+        None => unsafe {
+            Ok(arguments.run(process.mpi, communicators::find(process, comm)?.as_mut())?)
+        },
+    });
+    match outcome {
         Ok(()) => {
-            process.count(collective, Outcome::Served);
+            process.count(function, Outcome::Served);
             Some(0)
         }
-        Err(stop) => conclude(process, collective, comm, stop),
+        Err(stop) => conclude(process, function, comm, arguments.exposure(process.mpi), stop),
     }
 }
 
@@ -66,18 +85,18 @@ pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int 
 #[cold]
 fn conclude(
     process: &Process,
-    collective: Collective,
+    function: Function,
     comm: Given<Comm>,
+    exposure: Exposure,
     stop: Stop,
 ) -> Option<c_int> {
-    match stop {
+    let verdict = match stop {
         Stop::PassOn(reason) => {
-            process.count(collective, Outcome::PassedOn(reason));
-            None
+            contain(|| hazard::vet(process, function, reason, comm, exposure)).map(|()| reason)
         }
-        Stop::Fail(failure) => {
-            process.count(collective, Outcome::Failed);
-            Some(raise(process.mpi, collective.name(), comm.resolve(process.mpi), &failure))
-        }
-    }
+        Stop::Fail(failure) => Err(failure),
+    };
+    process
+        .count(function, verdict.as_ref().map_or(Outcome::Failed, |&why| Outcome::PassedOn(why)));
+    verdict.err().map(|failure| raise(process.mpi, function, comm.resolve(process.mpi), &failure))
 }

@@ -2,11 +2,13 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use libmpi::Comm;
-use ringfold::Communicator;
+use ringfold::{Communicator, Rank};
 
 use crate::call::{Stop, contain};
 use crate::failure::Failure;
@@ -20,6 +22,17 @@ use crate::report::Reason;
 pub struct Served {
     pub comm: Comm,
     pub engine: Communicator,
+    /// Room for a call's list of chunks, kept so that the next call allocates nothing.
+    pub chunks: Vec<Range<usize>>,
+}
+
+impl Served {
+    /// The rank that the program names as `root`.
+    #[inline]
+    pub fn root(&self, root: c_int) -> Result<Rank, Failure> {
+        let size = self.engine.size();
+        if (root as usize) < size { Ok(root as usize) } else { Err(Failure::Root { root, size }) }
+    }
 }
 
 struct Slot(UnsafeCell<Served>);
@@ -92,7 +105,8 @@ fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
     if mpi.is_inter(comm).map_err(Failure::Raised)? {
         return Err(Stop::PassOn(Reason::Intercommunicator));
     }
-    Ok(Arc::new(Slot(UnsafeCell::new(Served { comm, engine: process.connect(comm)? }))))
+    let served = Served { comm, engine: process.connect(comm)?, chunks: Vec::new() };
+    Ok(Arc::new(Slot(UnsafeCell::new(served))))
 }
 
 fn register(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {

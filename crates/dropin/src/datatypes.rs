@@ -7,17 +7,24 @@ use libmpi::{Comm, Datatype, Family, Mpi, Origin};
 
 use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
+use crate::given::Given;
 use crate::lock;
-use crate::recent::Epoch;
+use crate::recent::{Epoch, Recent};
 
 /// Advances whenever a datatype that was looked up here is freed.
 pub static EPOCH: Epoch = Epoch::new();
 
 static SHAPES: Mutex<BTreeMap<Datatype, Shape>> = Mutex::new(BTreeMap::new());
 
+thread_local! {
+    static RECENT: Recent<Given<Datatype>, Shape> = const { Recent::new(&EPOCH) };
+}
+
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub whole: Element,
+    /// Whether the packed bytes of one item lie together in memory, wherever that is.
+    pub one_run: bool,
     /// Present if the type is predefined, or only repeats one that is.
     pub array: Option<Array>,
 }
@@ -30,8 +37,20 @@ pub struct Array {
     pub len: usize,
 }
 
+/// The size of `datatype`, if this thread has just used it and it is dense.
+#[inline]
+pub fn dense_size(datatype: Given<Datatype>) -> Option<usize> {
+    let pick =
+        |Shape { whole, .. }: &Shape| (whole.layout == Layout::Dense).then_some(whole.bounds.size);
+    RECENT.with(|recent| recent.peek(datatype, pick))
+}
+
 /// The shape of `datatype`, if it is fit for a collective on `comm`.
-pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
+pub fn shape(mpi: &Mpi, datatype: Given<Datatype>, comm: Comm) -> Result<Shape> {
+    RECENT.with(|recent| recent.get_or(datatype, || look_up(mpi, datatype.resolve(mpi), comm)))
+}
+
+fn look_up(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
     if let Some(&shape) = lock(&SHAPES).get(&datatype) {
         return Ok(shape);
     }
@@ -47,13 +66,14 @@ pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
     let array = array(mpi, datatype)?;
     let shape = match array {
         Some(Array { element, .. }) if element.datatype == datatype => {
-            Shape { whole: element, array }
+            Shape { whole: element, one_run: element.layout == Layout::Dense, array }
         }
         _ => {
-            let dense = array.is_some_and(|array| array.element.layout == Layout::Dense);
+            let (bounds, one_run) = (mpi.bounds(datatype)?, mpi.is_one_run(datatype)?);
+            let dense = one_run && (bounds.true_lower, bounds.extent) == (0, bounds.size as isize);
             let layout = if dense { Layout::Dense } else { Layout::General };
             mpi.when_datatype_freed(datatype, forget)?;
-            Shape { whole: Element { datatype, bounds: mpi.bounds(datatype)?, layout }, array }
+            Shape { whole: Element { datatype, bounds, layout }, one_run, array }
         }
     };
     lock(&SHAPES).insert(datatype, shape);

@@ -3,6 +3,9 @@
 use libmpi::{ErrorClass, NamedOp};
 use ringfold::ErrorKind;
 
+use crate::hazard::Hazard;
+use crate::report::Reason;
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -11,8 +14,18 @@ pub enum Failure {
     Count(i64),
     #[error("the {0} buffer is null, but the call has data to move; pass its address")]
     NullBuffer(&'static str),
-    #[error("the receive buffer is MPI_IN_PLACE; pass that as the send buffer instead")]
-    OutputInPlace,
+    #[error("the {0} buffer may not be MPI_IN_PLACE on this rank; pass its address")]
+    InPlace(&'static str),
+    #[error("an array of counts or displacements is null; pass one with an entry for each rank")]
+    NullList,
+    #[error("this rank has {own} bytes, but its place among all has {place}; make them equal")]
+    Unequal { own: usize, place: usize },
+    #[error("there is no root {root} among {size} ranks; choose from 0 to {}", .size - 1)]
+    Root { root: i32, size: usize },
+    #[error(
+        "RINGFOLD_STRICT forbids passing this call on ({0}), since {1}; unset it to allow that"
+    )]
+    Strict(Reason, Hazard),
     #[error("the datatype is MPI_DATATYPE_NULL; pass one that has not been freed")]
     NullDatatype,
     #[error("the datatype is not committed, or no longer exists; call MPI_Type_commit first")]
@@ -42,12 +55,14 @@ pub enum Failure {
 impl Failure {
     pub fn class(&self) -> ErrorClass {
         match self {
-            Self::Count(_) => ErrorClass::Count,
-            Self::NullBuffer(_) | Self::OutputInPlace => ErrorClass::Buffer,
+            Self::Count(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::NullBuffer(_) | Self::InPlace(_) => ErrorClass::Buffer,
+            Self::NullList => ErrorClass::Argument,
+            Self::Root { .. } => ErrorClass::Root,
             Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
             Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,
             Self::NoMemory(_) => ErrorClass::NoMemory,
-            Self::Raised(_) | Self::Mpi(_) => ErrorClass::Other,
+            Self::Raised(_) | Self::Mpi(_) | Self::Strict(..) => ErrorClass::Other,
             Self::Engine(error) => match error.kind() {
                 ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
                 ErrorKind::Op => ErrorClass::Op,

@@ -1,25 +1,29 @@
-//! `libringfold_mpi.so`: preload it, and ringfold serves an unmodified program's `MPI_Allreduce`.
+//! `libringfold_mpi.so`: preload it, and ringfold serves an unmodified program's MPI collectives.
 //!
-//! A call enters through `exports`, finds its ringfold communicator in `communicators` and its
-//! way of reducing in `recipe`, and runs in the module named after it. `call` holds what every
-//! collective shares: a call is served, fails through the communicator's error handler, or goes
-//! unchanged to the next library in the preload chain.
+//! A call enters through `exports`, finds its ringfold communicator in `communicators`, and runs as
+//! one of the two families: `reducing`, by a `recipe`, or `moving`. `call` holds what they share: a
+//! call is served, fails through the communicator's error handler, or goes unchanged to the next
+//! library in the preload chain, once `hazard` has had a look at it.
 //!
-//! A repeated call on dense data with a built-in op takes no lock, allocates nothing and asks MPI
-//! nothing. No lock is ever held across a call to MPI, whose callbacks come back here.
+//! A repeated call on dense data, with no op or a built-in one, takes no lock, allocates nothing
+//! and asks MPI nothing. No lock is ever held across a call to MPI, whose callbacks come back here.
 
-mod all_reduce;
 mod call;
 mod communicators;
+mod counts;
 mod datatypes;
 mod element;
 mod exports;
 mod failure;
 mod given;
+mod hazard;
 mod local_op;
+mod moving;
+mod packer;
 mod process;
 mod recent;
 mod recipe;
+mod reducing;
 mod report;
 mod scratch;
 mod staging;

@@ -10,7 +10,7 @@ use ringfold::{Communicator, Settings};
 
 use crate::call::{Stop, contain, raise};
 use crate::failure::{Failure, Result};
-use crate::report::{Collective, Outcome, Reason, Report, say};
+use crate::report::{Function, Outcome, Reason, Report, say};
 use crate::{communicators, lock};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
@@ -72,9 +72,9 @@ impl Process {
     }
 
     #[inline]
-    pub fn count(&self, collective: Collective, outcome: Outcome) {
+    pub fn count(&self, function: Function, outcome: Outcome) {
         if let Some(report) = &self.report {
-            report.count(collective, outcome);
+            report.count(function, outcome);
         }
     }
 
@@ -108,7 +108,7 @@ impl Process {
         Self { mpi, report, settings, phase: Phase::Alone.into(), watching_finalize: false.into() }
     }
 
-    fn settings(&self) -> Result<&Settings> {
+    pub fn settings(&self) -> Result<&Settings> {
         self.settings.as_ref().map_err(Failure::clone)
     }
 

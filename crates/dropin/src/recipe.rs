@@ -73,12 +73,12 @@ impl Recipe {
         op: Given<libmpi::Op>,
         comm: Comm,
     ) -> Result<Self> {
-        let choose = || Self::choose(mpi, datatype.resolve(mpi), op.resolve(mpi), comm);
+        let choose = || Self::choose(mpi, datatype, op.resolve(mpi), comm);
         RECENT.with(|recent| recent.get_or((datatype, op), choose))
     }
 
-    fn choose(mpi: &Mpi, datatype: Datatype, op: libmpi::Op, comm: Comm) -> Result<Self> {
-        let Shape { whole, array } = datatypes::shape(mpi, datatype, comm)?;
+    fn choose(mpi: &Mpi, datatype: Given<Datatype>, op: libmpi::Op, comm: Comm) -> Result<Self> {
+        let Shape { whole, array, .. } = datatypes::shape(mpi, datatype, comm)?;
         if mpi.is_null_op(op) {
             return Err(Failure::NullOp);
         }

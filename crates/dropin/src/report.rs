@@ -10,10 +10,8 @@ use ringfold::Settings;
 
 use crate::lock;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Collective {
-    AllReduce,
-}
+/// The C name of an MPI function, which stands for all its bindings.
+pub type Function = &'static str;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -23,8 +21,10 @@ pub enum Outcome {
 }
 
 /// Why a call goes to the next library.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
+    NonBlocking,
+    Persistent,
     Intercommunicator,
     NoCommunicator,
     Finalizing,
@@ -36,7 +36,7 @@ pub struct Report {
     world_rank: OnceLock<usize>,
     /// A forked child inherits the counts, and must not print them again.
     process_id: u32,
-    calls: Mutex<BTreeMap<(Collective, Outcome), u64>>,
+    calls: Mutex<BTreeMap<(Function, Outcome), u64>>,
 }
 
 /// Writes a line to stderr in one piece, so that ranks do not interleave, and never panics.
@@ -44,22 +44,24 @@ pub fn say(message: fmt::Arguments<'_>) {
     let _ = std::io::stderr().write_all(format!("ringfold: {message}\n").as_bytes());
 }
 
-impl Collective {
-    pub fn name(self) -> &'static str {
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::AllReduce => "MPI_Allreduce",
+            Self::Served => f.write_str("served"),
+            Self::PassedOn(reason) => write!(f, "passed on ({reason})"),
+            Self::Failed => f.write_str("failed"),
         }
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Served => "served",
-            Self::PassedOn(Reason::Intercommunicator) => "passed on (intercommunicator)",
-            Self::PassedOn(Reason::NoCommunicator) => "passed on (no such communicator)",
-            Self::PassedOn(Reason::Finalizing) => "passed on (MPI is shutting down)",
-            Self::Failed => "failed",
+            Self::NonBlocking => "non-blocking",
+            Self::Persistent => "persistent",
+            Self::Intercommunicator => "intercommunicator",
+            Self::NoCommunicator => "no such communicator",
+            Self::Finalizing => "MPI is shutting down",
         })
     }
 }
@@ -80,8 +82,8 @@ impl Report {
     }
 
     #[cold]
-    pub fn count(&self, collective: Collective, outcome: Outcome) {
-        *lock(&self.calls).entry((collective, outcome)).or_default() += 1;
+    pub fn count(&self, function: Function, outcome: Outcome) {
+        *lock(&self.calls).entry((function, outcome)).or_default() += 1;
     }
 
     /// Rank 0 speaks for the job. Other ranks speak only if one of their calls was not served.
@@ -97,8 +99,8 @@ impl Report {
         } else if calls.keys().all(|&(_, outcome)| outcome == Outcome::Served) {
             return;
         }
-        for ((collective, outcome), count) in calls.iter() {
-            say(format_args!("{who}: {}: {count} {outcome}", collective.name()));
+        for ((function, outcome), count) in calls.iter() {
+            say(format_args!("{who}: {function}: {count} {outcome}"));
         }
         if calls.is_empty() {
             say(format_args!("{who}: no collective reached ringfold"));

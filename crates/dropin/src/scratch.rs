@@ -5,8 +5,8 @@ use std::thread::LocalKey;
 
 use crate::failure::{Failure, Result};
 
-/// A larger buffer, needed only for one huge element, is given back after use.
-const KEPT_BYTES: usize = 2 << 20;
+/// A larger buffer, needed only for a huge element or uneven call, is given back after use.
+const KEPT_BYTES: usize = 16 << 20;
 
 /// Where a thread keeps one buffer.
 pub type Shelf = Cell<Option<Pages>>;

@@ -1,4 +1,4 @@
-//! Packing and unpacking the program's buffer, wherever it lies.
+//! Packing, unpacking and shifting the program's buffer, wherever it lies.
 //!
 //! MPI packs only what the CPU can reach, so elements on a GPU pass, a few at a time, through a
 //! mirror on the host that has their layout.
@@ -160,6 +160,35 @@ impl Staging {
         }
         Ok(())
     }
+}
+
+/// Moves `len` bytes down by `distance`, to the start of `buffer`.
+///
+/// # Safety
+/// `buffer` must hold `distance + len` bytes, on which no work is queued.
+pub unsafe fn move_to_front(buffer: *mut u8, distance: usize, len: usize) -> Result<()> {
+    let from = buffer.wrapping_add(distance);
+    let located = device::cuda::driver().map(|driver| (driver, driver.locate(buffer)));
+    let Some((driver, Location::Device(context))) = located else {
+        // SAFETY: the caller's promise.
+        unsafe { from.copy_to(buffer, len) };
+        return Ok(());
+    };
+    let copy = |from: *mut u8, to, len| {
+        // SAFETY: each use below is within the buffer or the mirror, and has no overlap.
+        let result = unsafe { driver.copy(context, Stream::DEFAULT, from, to, len) };
+        Ok(result.map_err(ringfold::Error::from)?)
+    };
+    if len <= distance {
+        return copy(from, buffer, len);
+    }
+    scratch::with(&MIRROR, MIRROR_BYTES, |mirror| {
+        (0..len).step_by(MIRROR_BYTES).try_for_each(|done| {
+            let part = MIRROR_BYTES.min(len - done);
+            copy(from.wrapping_add(done), mirror.as_mut_ptr(), part)?;
+            copy(mirror.as_mut_ptr(), buffer.wrapping_add(done), part)
+        })
+    })
 }
 
 /// The runs of bytes that are not zero, as distances from the byte `origin`.

@@ -44,12 +44,18 @@ impl Abi {
         std::ptr::without_provenance(self.pick(1, usize::MAX, 1))
     }
 
+    /// `MPI_PROC_NULL`.
+    pub fn proc_null(self) -> c_int {
+        self.pick(-2, -1, -3)
+    }
+
     /// The number of an error class.
     pub fn error_code(self, class: ErrorClass) -> c_int {
         match class {
             ErrorClass::Buffer => 1,
             ErrorClass::Count => 2,
             ErrorClass::Type => 3,
+            ErrorClass::Root => self.pick(8, 7, 8),
             ErrorClass::Op => self.pick(10, 9, 10),
             ErrorClass::Argument => self.pick(13, 12, 13),
             ErrorClass::Other => self.pick(16, 15, 16),
@@ -86,7 +92,7 @@ impl Abi {
     }
 
     #[inline]
-    fn pick<T>(self, open_mpi: T, mpich: T, standard: T) -> T {
+    pub(crate) fn pick<T>(self, open_mpi: T, mpich: T, standard: T) -> T {
         match self {
             Self::OpenMpi => open_mpi,
             Self::Mpich => mpich,

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use crate::raw::int;
-use crate::{Comm, Datatype, Family, Mpi, Result};
+use crate::{Abi, Comm, Datatype, Family, Mpi, Result};
 
 /// Where one element of a datatype lies, in bytes from the address of its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +67,9 @@ impl Mpi {
         }
         let (combiner, arguments) = self.envelope(datatype)?;
         if [self.constants.combiner_dup, self.constants.combiner_contiguous].contains(&combiner) {
-            return self.repetition(datatype, arguments);
+            let (numbers, inner) = self.contents(datatype, arguments)?;
+            let count = numbers.first().map_or(1, |&count| count as usize);
+            return Ok(Origin::Repeated { inner: inner[0], count });
         }
         Ok(self.predefined_family(combiner).map_or(Origin::Other, Origin::Predefined))
     }
@@ -144,7 +146,7 @@ impl Mpi {
     }
 
     /// What the types of a constructor hold, if they count as predefined.
-    fn predefined_family(&self, combiner: c_int) -> Option<Family> {
+    pub(crate) fn predefined_family(&self, combiner: c_int) -> Option<Family> {
         let families = [
             (self.constants.combiner_named, Family::Opaque),
             (self.constants.combiner_value_index, Family::Opaque),
@@ -155,46 +157,50 @@ impl Mpi {
         families.into_iter().find_map(|(known, family)| (known == combiner).then_some(family))
     }
 
-    /// The constructor of `datatype`, and how many `int`s and large counts it took.
-    fn envelope(&self, datatype: Datatype) -> Result<(c_int, [i64; 2])> {
-        let (mut combiner, mut ints, mut counts) = (0, 0, 0);
-        // SAFETY: each writes only the numbers that it is given.
-        unsafe {
-            // The older function refuses a type made by a large-count constructor.
-            if let Some(envelope) = self.raw.Type_get_envelope_c {
-                let code =
-                    envelope(datatype, &mut ints, &mut 0, &mut counts, &mut 0, &mut combiner);
-                self.check("MPI_Type_get_envelope_c", code)?;
-            } else {
-                let mut small = 0;
-                call!(
-                    self,
-                    Type_get_envelope(datatype, &mut small, &mut 0, &mut 0, &mut combiner)
-                )?;
-                ints = small.into();
-            }
+    /// The constructor of `datatype`, and how many `int`s, addresses, large counts and types it took.
+    pub(crate) fn envelope(&self, datatype: Datatype) -> Result<(c_int, [i64; 4])> {
+        let mut combiner = 0;
+        // The older function refuses a type made by a large-count constructor.
+        if let Some(envelope) = self.raw.Type_get_envelope_c {
+            let mut lengths = [0; 4];
+            let [ints, addresses, counts, types] = &mut lengths;
+            // SAFETY: it writes only the numbers that it is given.
+            let code = unsafe { envelope(datatype, ints, addresses, counts, types, &mut combiner) };
+            return self.check("MPI_Type_get_envelope_c", code).map(|()| (combiner, lengths));
         }
-        Ok((combiner, [ints, counts]))
+        let mut lengths = [0; 4];
+        let [ints, addresses, _, types] = &mut lengths;
+        // SAFETY: as above.
+        unsafe { call!(self, Type_get_envelope(datatype, ints, addresses, types, &mut combiner)) }?;
+        Ok((combiner, lengths.map(i64::from)))
     }
 
-    /// The arguments of a duplicate or contiguous type: one type, and at most one number.
-    fn repetition(&self, datatype: Datatype, [ints, counts]: [i64; 2]) -> Result<Origin> {
-        let (mut small, mut large, mut inner) = (1, 1, Datatype(0));
-        // SAFETY: each writes at most one item through each pointer.
+    /// The arguments of a derived type's constructor, given their [`envelope`](Self::envelope): all
+    /// numbers, and the types, which are to be given to [`Mpi::release`].
+    pub(crate) fn contents(
+        &self,
+        datatype: Datatype,
+        [i, a, c, t]: [i64; 4],
+    ) -> Result<(Vec<isize>, Vec<Datatype>)> {
+        let (mut ints, mut addresses) = (vec![0; i as usize], vec![0; a as usize]);
+        let (mut counts, mut types) = (vec![0; c as usize], vec![Datatype(0); t as usize]);
+        let to =
+            (ints.as_mut_ptr(), addresses.as_mut_ptr(), counts.as_mut_ptr(), types.as_mut_ptr());
+        // SAFETY: each array is as long as the call is told.
         unsafe {
             if let Some(contents) = self.raw.Type_get_contents_c {
-                let code = contents(
-                    datatype, ints, 0, counts, 1, &mut small, &mut 0, &mut large, &mut inner,
-                );
+                let code = contents(datatype, i, a, c, t, to.0, to.1, to.2, to.3);
                 self.check("MPI_Type_get_contents_c", code)?;
             } else {
-                let ints = ints as c_int;
-                call!(
-                    self,
-                    Type_get_contents(datatype, ints, 0, 1, &mut small, &mut 0, &mut inner)
-                )?;
+                let [i, a, t] = [i, a, t].map(|len| len as c_int);
+                call!(self, Type_get_contents(datatype, i, a, t, to.0, to.1, to.3))?;
             }
         }
-        Ok(Origin::Repeated { inner, count: small as usize * large as usize })
+        if self.abi() == Abi::Mpich {
+            let halves = types.iter().flat_map(|pair| [pair.0 as u32 as usize, pair.0 >> 32]);
+            types = halves.take(t as usize).map(Datatype).collect();
+        }
+        let (ints, counts) = (ints.iter().map(|&n| n as isize), counts.iter().map(|&n| n as isize));
+        Ok((ints.chain(addresses).chain(counts).collect(), types))
     }
 }

@@ -47,6 +47,8 @@ pub enum ErrorClass {
     Count,
     /// `MPI_ERR_TYPE`
     Type,
+    /// `MPI_ERR_ROOT`
+    Root,
     /// `MPI_ERR_OP`
     Op,
     /// `MPI_ERR_ARG`

@@ -1,0 +1,92 @@
+//! What a user should know about a call that goes to the vendor.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use device::Location;
+use libmpi::{Comm, Datatype, Family, Mpi, Origin};
+
+use crate::failure::{Failure, Result};
+use crate::given::Given;
+use crate::lock;
+use crate::process::Process;
+use crate::report::{Function, Reason, say};
+
+/// What a call would hand to the vendor.
+#[derive(Clone, Copy)]
+pub struct Exposure {
+    /// Either may be junk.
+    pub buffers: [*const u8; 2],
+    /// The datatype, if this rank takes part in a reduction.
+    pub reduced: Option<Given<Datatype>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Hazard {
+    #[error("the vendor's floating-point reductions are outside the bit contract")]
+    FloatingPoint,
+    #[error("a buffer is in device memory, which may crash an MPI without GPU support")]
+    DevicePointer,
+}
+
+/// Announces each hazard of a `function` once or, under `RINGFOLD_STRICT`, refuses the call.
+pub fn vet(
+    process: &Process,
+    function: Function,
+    reason: Reason,
+    comm: Given<Comm>,
+    Exposure { buffers, reduced }: Exposure,
+) -> Result<()> {
+    static ANNOUNCED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
+    let (mpi, settings) = (process.mpi, process.settings()?);
+    let comm = comm.resolve(mpi);
+    if reason == Reason::NoCommunicator || mpi.is_null_comm(comm) {
+        return Ok(());
+    }
+    let found = |hazard| {
+        if settings.strict {
+            return Err(Failure::Strict(reason, hazard));
+        }
+        if lock(&ANNOUNCED).insert((function, hazard)) {
+            say(format_args!(
+                "{function} is passed on ({reason}), and {hazard}; \
+                 RINGFOLD_STRICT=1 makes this an error"
+            ));
+        }
+        Ok(())
+    };
+    if !settings.cuda_aware && buffers.into_iter().any(is_on_device) {
+        found(Hazard::DevicePointer)?;
+    }
+    // All ranks reduce the same type, so the first can speak for them.
+    if let Some(datatype) = reduced
+        && (settings.strict || mpi.rank(comm).map_err(Failure::Raised)? == 0)
+        && is_floating(mpi, datatype.resolve(mpi))?
+    {
+        found(Hazard::FloatingPoint)?;
+    }
+    Ok(())
+}
+
+fn is_on_device(buffer: *const u8) -> bool {
+    device::cuda::driver()
+        .is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
+}
+
+fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
+    use Family::*;
+    if mpi.is_null_datatype(datatype) {
+        return Ok(false);
+    }
+    match mpi.origin(datatype)? {
+        Origin::Predefined(family) => {
+            Ok(matches!(family, Real | BFloat | Complex | RealAndInt | TwoReals))
+        }
+        Origin::Repeated { inner, .. } => {
+            let floating = is_floating(mpi, inner);
+            mpi.release(inner)?;
+            floating
+        }
+        Origin::Other => Ok(false),
+    }
+}
