@@ -81,7 +81,7 @@ pub enum Error {
     },
 
     /// Ranks asked for different sub-grids.
-    #[error("ranks disagree: rank {peer} asked for other axes; every rank must give the same")]
+    #[error("ranks disagree: rank {peer} asked for other axes or extents; all must give the same")]
     AxesDiffer {
         /// The first such rank.
         peer: Rank,

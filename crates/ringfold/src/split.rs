@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use transport::Address;
 
 use crate::group::Group;
-use crate::{Communicator, Request, Result};
+use crate::{Communicator, Grid, Rank, Request, Result};
 
 impl Communicator {
     /// A communicator of the ranks that differ from this one only along `axes`. Collective.
@@ -20,19 +20,20 @@ impl Communicator {
     /// Starts [`along`](Self::along).
     pub fn start_along(&mut self, axes: &[usize]) -> Result<Request<Self>> {
         let (grid, ranks) = self.grid().along(axes, self.rank())?;
-        let tag = self.group.site.endpoint.tag()?;
         let listed = (0..self.grid().extents().len()).filter(|axis| axes.contains(axis));
-        let axes = listed.fold(0_u64, |set, axis| set.rotate_left(7) ^ (axis as u64 + 1));
-        Ok(self.start_with(async move |group, turn| {
-            let entries = group
-                .gather_from_each(Entry { address: tag.address(), color: axes, key: 0 }, turn)
-                .await?;
-            if let Some(peer) = entries.iter().position(|entry| entry.color != axes) {
-                return Err(group.fail(crate::Error::AxesDiffer { peer }));
-            }
-            let members: Vec<_> = ranks.iter().map(|&rank| entries[rank].address).collect();
-            Ok(Self::new(Group::new(Arc::clone(&group.site), tag, &members, grid), turn.rule))
-        }))
+        self.start_on(grid, ranks, digest(0, listed))
+    }
+
+    /// A communicator of the same ranks on another grid, which must hold them all. Collective.
+    pub fn with_grid(&mut self, grid: Grid) -> Result<Self> {
+        self.start_with_grid(grid)?.wait()
+    }
+
+    /// Starts [`with_grid`](Self::with_grid).
+    pub fn start_with_grid(&mut self, grid: Grid) -> Result<Request<Self>> {
+        grid.fit(self.size())?;
+        let asked = digest(u64::MAX, grid.extents().iter().copied());
+        self.start_on(grid, (0..self.size()).collect(), asked)
     }
 
     /// A communicator of the ranks that give the same `color`, sorted by `key` and then by their rank
@@ -57,6 +58,24 @@ impl Communicator {
             Ok(Some(Self::new(Group::new(Arc::clone(&group.site), tag, &members, grid), turn.rule)))
         }))
     }
+
+    /// Lays `ranks` out on `grid`, once it is clear that every member has `asked` for the same.
+    fn start_on(&mut self, grid: Grid, ranks: Vec<Rank>, asked: u64) -> Result<Request<Self>> {
+        let tag = self.group.site.endpoint.tag()?;
+        let own = Entry { address: tag.address(), color: asked, key: 0 };
+        Ok(self.start_with(async move |group, turn| {
+            let entries = group.gather_from_each(own, turn).await?;
+            if let Some(peer) = entries.iter().position(|entry| entry.color != asked) {
+                return Err(group.fail(crate::Error::AxesDiffer { peer }));
+            }
+            let members: Vec<_> = ranks.iter().map(|&rank| entries[rank].address).collect();
+            Ok(Self::new(Group::new(Arc::clone(&group.site), tag, &members, grid), turn.rule))
+        }))
+    }
+}
+
+fn digest(seed: u64, numbers: impl Iterator<Item = usize>) -> u64 {
+    numbers.fold(seed, |digest, number| digest.rotate_left(7) ^ (number as u64 + 1))
 }
 
 /// What each rank brings.
