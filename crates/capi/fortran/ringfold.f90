@@ -1,0 +1,2115 @@
+! ringfold for Fortran 2018. ringfold.f90 is generated from ringfold.f90.in and ringfold.h.
+!
+! Each function of ringfold.h is a subroutine here, with the same arguments and an optional ierror.
+! Without that, an error stops the program with its message. The counts and offsets of a call are all
+! 32-bit or all 64-bit. Ranks, axes and offsets count from 0.
+module ringfold
+  use, intrinsic :: iso_c_binding
+  use, intrinsic :: iso_fortran_env, only: error_unit, int32, int64
+  implicit none
+  private
+  public :: ringfold_last_error
+
+  ! A handle is null unless c_associated(comm%handle).
+  type, bind(c), public :: ringfold_comm
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+
+  type, bind(c), public :: ringfold_request
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+
+  type, bind(c), public :: ringfold_callbacks
+    type(c_ptr) :: context = c_null_ptr
+    type(c_funptr) :: send = c_null_funptr, receive = c_null_funptr, test = c_null_funptr
+    type(c_funptr) :: cancel_receive = c_null_funptr, forget_send = c_null_funptr
+    type(c_funptr) :: idle = c_null_funptr, release = c_null_funptr
+    integer(c_int) :: any_source = 0, largest_tag = 0
+  end type
+
+  ! Only its address matters.
+  integer, target, public :: RINGFOLD_IN_PLACE = 0
+
+  integer, parameter, public :: RINGFOLD_ANY_SOURCE = -1
+  integer, parameter, public :: RINGFOLD_NO_COLOR = -1
+  integer, parameter, public :: RINGFOLD_SUCCESS = 0
+  integer, parameter, public :: RINGFOLD_ERROR_ARGUMENT = 1
+  integer, parameter, public :: RINGFOLD_ERROR_OP = 2
+  integer, parameter, public :: RINGFOLD_ERROR_SETTING = 3
+  integer, parameter, public :: RINGFOLD_ERROR_MISMATCH = 4
+  integer, parameter, public :: RINGFOLD_ERROR_TRANSPORT = 5
+  integer, parameter, public :: RINGFOLD_ERROR_DEVICE = 6
+  integer, parameter, public :: RINGFOLD_ERROR_TIMEOUT = 7
+  integer, parameter, public :: RINGFOLD_ERROR_ABORTED = 8
+  integer, parameter, public :: RINGFOLD_ERROR_INTERNAL = 9
+  integer, parameter, public :: RINGFOLD_INT8 = 100
+  integer, parameter, public :: RINGFOLD_INT16 = 101
+  integer, parameter, public :: RINGFOLD_INT32 = 102
+  integer, parameter, public :: RINGFOLD_INT64 = 103
+  integer, parameter, public :: RINGFOLD_UINT8 = 104
+  integer, parameter, public :: RINGFOLD_UINT16 = 105
+  integer, parameter, public :: RINGFOLD_UINT32 = 106
+  integer, parameter, public :: RINGFOLD_UINT64 = 107
+  integer, parameter, public :: RINGFOLD_FLOAT16 = 108
+  integer, parameter, public :: RINGFOLD_BFLOAT16 = 109
+  integer, parameter, public :: RINGFOLD_FLOAT = 110
+  integer, parameter, public :: RINGFOLD_DOUBLE = 111
+  integer, parameter, public :: RINGFOLD_COMPLEX_FLOAT = 112
+  integer, parameter, public :: RINGFOLD_COMPLEX_DOUBLE = 113
+  integer, parameter, public :: RINGFOLD_INT32_INT32 = 114
+  integer, parameter, public :: RINGFOLD_FLOAT_INT32 = 115
+  integer, parameter, public :: RINGFOLD_FLOAT_FLOAT = 116
+  integer, parameter, public :: RINGFOLD_DOUBLE_DOUBLE = 117
+  integer, parameter, public :: RINGFOLD_PACKED_INT16_INT32 = 118
+  integer, parameter, public :: RINGFOLD_PACKED_INT64_INT32 = 119
+  integer, parameter, public :: RINGFOLD_PACKED_DOUBLE_INT32 = 120
+  integer, parameter, public :: RINGFOLD_SUM = 200
+  integer, parameter, public :: RINGFOLD_PROD = 201
+  integer, parameter, public :: RINGFOLD_MIN = 202
+  integer, parameter, public :: RINGFOLD_MAX = 203
+  integer, parameter, public :: RINGFOLD_LAND = 204
+  integer, parameter, public :: RINGFOLD_LOR = 205
+  integer, parameter, public :: RINGFOLD_LXOR = 206
+  integer, parameter, public :: RINGFOLD_BAND = 207
+  integer, parameter, public :: RINGFOLD_BOR = 208
+  integer, parameter, public :: RINGFOLD_BXOR = 209
+  integer, parameter, public :: RINGFOLD_MINLOC = 210
+  integer, parameter, public :: RINGFOLD_MAXLOC = 211
+  integer, parameter, public :: RINGFOLD_ORDERED = 300
+  integer, parameter, public :: RINGFOLD_RELAY = 301
+
+  public :: ringfold_allreduce
+  interface ringfold_allreduce
+    module procedure ringfold_allreduce_int32, ringfold_allreduce_int64
+  end interface
+
+  public :: ringfold_reduce
+  interface ringfold_reduce
+    module procedure ringfold_reduce_int32, ringfold_reduce_int64
+  end interface
+
+  public :: ringfold_scan
+  interface ringfold_scan
+    module procedure ringfold_scan_int32, ringfold_scan_int64
+  end interface
+
+  public :: ringfold_exscan
+  interface ringfold_exscan
+    module procedure ringfold_exscan_int32, ringfold_exscan_int64
+  end interface
+
+  public :: ringfold_reduce_scatter
+  interface ringfold_reduce_scatter
+    module procedure ringfold_reduce_scatter_int32, ringfold_reduce_scatter_int64
+  end interface
+
+  public :: ringfold_reduce_scatterv
+  interface ringfold_reduce_scatterv
+    module procedure ringfold_reduce_scatterv_int32, ringfold_reduce_scatterv_int64
+  end interface
+
+  public :: ringfold_bcast
+  interface ringfold_bcast
+    module procedure ringfold_bcast_int32, ringfold_bcast_int64
+  end interface
+
+  public :: ringfold_allgather
+  interface ringfold_allgather
+    module procedure ringfold_allgather_int32, ringfold_allgather_int64
+  end interface
+
+  public :: ringfold_allgatherv
+  interface ringfold_allgatherv
+    module procedure ringfold_allgatherv_int32, ringfold_allgatherv_int64
+  end interface
+
+  public :: ringfold_gather
+  interface ringfold_gather
+    module procedure ringfold_gather_int32, ringfold_gather_int64
+  end interface
+
+  public :: ringfold_gatherv
+  interface ringfold_gatherv
+    module procedure ringfold_gatherv_int32, ringfold_gatherv_int64
+  end interface
+
+  public :: ringfold_scatter
+  interface ringfold_scatter
+    module procedure ringfold_scatter_int32, ringfold_scatter_int64
+  end interface
+
+  public :: ringfold_scatterv
+  interface ringfold_scatterv
+    module procedure ringfold_scatterv_int32, ringfold_scatterv_int64
+  end interface
+
+  public :: ringfold_barrier
+  interface ringfold_barrier
+    module procedure ringfold_barrier_int32
+  end interface
+
+  public :: ringfold_comm_rank
+  interface ringfold_comm_rank
+    module procedure ringfold_comm_rank_int32
+  end interface
+
+  public :: ringfold_comm_size
+  interface ringfold_comm_size
+    module procedure ringfold_comm_size_int32
+  end interface
+
+  public :: ringfold_comm_grid
+  interface ringfold_comm_grid
+    module procedure ringfold_comm_grid_int32
+  end interface
+
+  public :: ringfold_comm_rule
+  interface ringfold_comm_rule
+    module procedure ringfold_comm_rule_int32
+  end interface
+
+  public :: ringfold_comm_set_rule
+  interface ringfold_comm_set_rule
+    module procedure ringfold_comm_set_rule_int32
+  end interface
+
+  public :: ringfold_comm_set_stream
+  interface ringfold_comm_set_stream
+    module procedure ringfold_comm_set_stream_int32
+  end interface
+
+  public :: ringfold_comm_poll
+  interface ringfold_comm_poll
+    module procedure ringfold_comm_poll_int32
+  end interface
+
+  public :: ringfold_comm_abort
+  interface ringfold_comm_abort
+    module procedure ringfold_comm_abort_int32
+  end interface
+
+  public :: ringfold_comm_free
+  interface ringfold_comm_free
+    module procedure ringfold_comm_free_int32
+  end interface
+
+  public :: ringfold_comm_from_mpi
+  interface ringfold_comm_from_mpi
+    module procedure ringfold_comm_from_mpi_int32
+  end interface
+
+  public :: ringfold_comm_ifrom_mpi
+  interface ringfold_comm_ifrom_mpi
+    module procedure ringfold_comm_ifrom_mpi_int32
+  end interface
+
+  public :: ringfold_comm_from_callbacks
+  interface ringfold_comm_from_callbacks
+    module procedure ringfold_comm_from_callbacks_int32
+  end interface
+
+  public :: ringfold_comm_ifrom_callbacks
+  interface ringfold_comm_ifrom_callbacks
+    module procedure ringfold_comm_ifrom_callbacks_int32
+  end interface
+
+  public :: ringfold_comm_from_threads
+  interface ringfold_comm_from_threads
+    module procedure ringfold_comm_from_threads_int32
+  end interface
+
+  public :: ringfold_comm_split
+  interface ringfold_comm_split
+    module procedure ringfold_comm_split_int32
+  end interface
+
+  public :: ringfold_comm_isplit
+  interface ringfold_comm_isplit
+    module procedure ringfold_comm_isplit_int32
+  end interface
+
+  public :: ringfold_comm_along
+  interface ringfold_comm_along
+    module procedure ringfold_comm_along_int32
+  end interface
+
+  public :: ringfold_comm_ialong
+  interface ringfold_comm_ialong
+    module procedure ringfold_comm_ialong_int32
+  end interface
+
+  public :: ringfold_comm_with_grid
+  interface ringfold_comm_with_grid
+    module procedure ringfold_comm_with_grid_int32
+  end interface
+
+  public :: ringfold_comm_iwith_grid
+  interface ringfold_comm_iwith_grid
+    module procedure ringfold_comm_iwith_grid_int32
+  end interface
+
+  public :: ringfold_iallreduce
+  interface ringfold_iallreduce
+    module procedure ringfold_iallreduce_int32, ringfold_iallreduce_int64
+  end interface
+
+  public :: ringfold_ireduce
+  interface ringfold_ireduce
+    module procedure ringfold_ireduce_int32, ringfold_ireduce_int64
+  end interface
+
+  public :: ringfold_iscan
+  interface ringfold_iscan
+    module procedure ringfold_iscan_int32, ringfold_iscan_int64
+  end interface
+
+  public :: ringfold_iexscan
+  interface ringfold_iexscan
+    module procedure ringfold_iexscan_int32, ringfold_iexscan_int64
+  end interface
+
+  public :: ringfold_ireduce_scatter
+  interface ringfold_ireduce_scatter
+    module procedure ringfold_ireduce_scatter_int32, ringfold_ireduce_scatter_int64
+  end interface
+
+  public :: ringfold_ireduce_scatterv
+  interface ringfold_ireduce_scatterv
+    module procedure ringfold_ireduce_scatterv_int32, ringfold_ireduce_scatterv_int64
+  end interface
+
+  public :: ringfold_ibcast
+  interface ringfold_ibcast
+    module procedure ringfold_ibcast_int32, ringfold_ibcast_int64
+  end interface
+
+  public :: ringfold_iallgather
+  interface ringfold_iallgather
+    module procedure ringfold_iallgather_int32, ringfold_iallgather_int64
+  end interface
+
+  public :: ringfold_iallgatherv
+  interface ringfold_iallgatherv
+    module procedure ringfold_iallgatherv_int32, ringfold_iallgatherv_int64
+  end interface
+
+  public :: ringfold_igather
+  interface ringfold_igather
+    module procedure ringfold_igather_int32, ringfold_igather_int64
+  end interface
+
+  public :: ringfold_igatherv
+  interface ringfold_igatherv
+    module procedure ringfold_igatherv_int32, ringfold_igatherv_int64
+  end interface
+
+  public :: ringfold_iscatter
+  interface ringfold_iscatter
+    module procedure ringfold_iscatter_int32, ringfold_iscatter_int64
+  end interface
+
+  public :: ringfold_iscatterv
+  interface ringfold_iscatterv
+    module procedure ringfold_iscatterv_int32, ringfold_iscatterv_int64
+  end interface
+
+  public :: ringfold_ibarrier
+  interface ringfold_ibarrier
+    module procedure ringfold_ibarrier_int32
+  end interface
+
+  public :: ringfold_test
+  interface ringfold_test
+    module procedure ringfold_test_int32
+  end interface
+
+  public :: ringfold_wait
+  interface ringfold_wait
+    module procedure ringfold_wait_int32
+  end interface
+
+  public :: ringfold_waitall
+  interface ringfold_waitall
+    module procedure ringfold_waitall_int32
+  end interface
+
+  public :: ringfold_request_free
+  interface ringfold_request_free
+    module procedure ringfold_request_free_int32
+  end interface
+
+contains
+
+  subroutine ringfold_allreduce_int32(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_allreduce_int64(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_int32(comm, send, recv, count, type, op, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root) bind(c, &
+          name='ringfold_reduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_int64(comm, send, recv, count, type, op, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root) bind(c, &
+          name='ringfold_reduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root), ierror)
+  end subroutine
+
+  subroutine ringfold_scan_int32(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, name='ringfold_scan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_scan_int64(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, name='ringfold_scan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_exscan_int32(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_exscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_exscan_int64(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_exscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatter_int32(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_reduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatter_int64(comm, send, recv, count, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op) bind(c, &
+          name='ringfold_reduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatterv_int32(comm, send, recv, counts, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op) bind(c, &
+          name='ringfold_reduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatterv_int64(comm, send, recv, counts, type, op, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op) bind(c, &
+          name='ringfold_reduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_bcast_int32(comm, buffer, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: buffer
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root) bind(c, name='ringfold_bcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_bcast_int64(comm, buffer, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: buffer
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root) bind(c, name='ringfold_bcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_allgather_int32(comm, send, recv, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type) bind(c, &
+          name='ringfold_allgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_allgather_int64(comm, send, recv, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type) bind(c, &
+          name='ringfold_allgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_allgatherv_int32(comm, send, recv, counts, offsets, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type) bind(c, &
+          name='ringfold_allgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_allgatherv_int64(comm, send, recv, counts, offsets, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type) bind(c, &
+          name='ringfold_allgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_gather_int32(comm, send, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root) bind(c, &
+          name='ringfold_gather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_gather_int64(comm, send, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root) bind(c, &
+          name='ringfold_gather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_gatherv_int32(comm, send, count, recv, counts, offsets, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int32), intent(in) :: count
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root) bind(c, &
+          name='ringfold_gatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_gatherv_int64(comm, send, count, recv, counts, offsets, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int64), intent(in) :: count
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root) bind(c, &
+          name='ringfold_gatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_scatter_int32(comm, send, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root) bind(c, &
+          name='ringfold_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_scatter_int64(comm, send, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root) bind(c, &
+          name='ringfold_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_scatterv_int32(comm, send, counts, offsets, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root) bind(c, &
+          name='ringfold_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_scatterv_int64(comm, send, counts, offsets, recv, count, type, root, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root) bind(c, &
+          name='ringfold_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_barrier_int32(comm, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm) bind(c, name='ringfold_barrier')
+        import
+        type(c_ptr), value :: comm
+      end function
+    end interface
+    call finish(in_c(comm%handle), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_rank_int32(comm, rank, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), intent(out) :: rank
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, rank) bind(c, name='ringfold_comm_rank')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), intent(out) :: rank
+      end function
+    end interface
+    call finish(in_c(comm%handle, rank), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_size_int32(comm, size, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), intent(out) :: size
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, size) bind(c, name='ringfold_comm_size')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), intent(out) :: size
+      end function
+    end interface
+    call finish(in_c(comm%handle, size), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_grid_int32(comm, capacity, extents, dimensions, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: capacity
+    integer(c_int), dimension(*), intent(out) :: extents
+    integer(c_int), intent(out) :: dimensions
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, capacity, extents, dimensions) bind(c, &
+          name='ringfold_comm_grid')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: capacity
+        integer(c_int), dimension(*), intent(out) :: extents
+        integer(c_int), intent(out) :: dimensions
+      end function
+    end interface
+    call finish(in_c(comm%handle, capacity, extents, dimensions), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_rule_int32(comm, rule, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), intent(out) :: rule
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, rule) bind(c, name='ringfold_comm_rule')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), intent(out) :: rule
+      end function
+    end interface
+    call finish(in_c(comm%handle, rule), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_set_rule_int32(comm, rule, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: rule
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, rule) bind(c, name='ringfold_comm_set_rule')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: rule
+      end function
+    end interface
+    call finish(in_c(comm%handle, rule), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_set_stream_int32(comm, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, stream) bind(c, name='ringfold_comm_set_stream')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_poll_int32(comm, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm) bind(c, name='ringfold_comm_poll')
+        import
+        type(c_ptr), value :: comm
+      end function
+    end interface
+    call finish(in_c(comm%handle), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_abort_int32(comm, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm) bind(c, name='ringfold_comm_abort')
+        import
+        type(c_ptr), value :: comm
+      end function
+    end interface
+    call finish(in_c(comm%handle), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_free_int32(comm, ierror)
+    type(ringfold_comm), intent(inout) :: comm
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm) bind(c, name='ringfold_comm_free')
+        import
+        type(ringfold_comm), intent(inout) :: comm
+      end function
+    end interface
+    call finish(in_c(comm), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_from_mpi_int32(handle, created, ierror)
+    type(*), target, intent(in) :: handle
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(handle, created) bind(c, name='ringfold_comm_from_mpi_fortran')
+        import
+        integer(c_int), value :: handle
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(mpi_value(handle), created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_ifrom_mpi_int32(handle, created, request, ierror)
+    type(*), target, intent(in) :: handle
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(handle, created, request) bind(c, &
+          name='ringfold_comm_ifrom_mpi_fortran')
+        import
+        integer(c_int), value :: handle
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(mpi_value(handle), created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_from_callbacks_int32(callbacks, rank, size, created, ierror)
+    type(ringfold_callbacks), intent(in) :: callbacks
+    integer(c_int), value :: rank
+    integer(c_int), value :: size
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(callbacks, rank, size, created) bind(c, &
+          name='ringfold_comm_from_callbacks')
+        import
+        type(ringfold_callbacks), intent(in) :: callbacks
+        integer(c_int), value :: rank
+        integer(c_int), value :: size
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(callbacks, rank, size, created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_ifrom_callbacks_int32(callbacks, rank, size, created, request, ierror)
+    type(ringfold_callbacks), intent(in) :: callbacks
+    integer(c_int), value :: rank
+    integer(c_int), value :: size
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(callbacks, rank, size, created, request) bind(c, &
+          name='ringfold_comm_ifrom_callbacks')
+        import
+        type(ringfold_callbacks), intent(in) :: callbacks
+        integer(c_int), value :: rank
+        integer(c_int), value :: size
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(callbacks, rank, size, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_from_threads_int32(size, comms, ierror)
+    integer(c_int), value :: size
+    type(ringfold_comm), dimension(*), intent(inout) :: comms
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(size, comms) bind(c, name='ringfold_comm_from_threads')
+        import
+        integer(c_int), value :: size
+        type(ringfold_comm), dimension(*), intent(inout) :: comms
+      end function
+    end interface
+    call finish(in_c(size, comms), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_split_int32(comm, color, key, created, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: color
+    integer(c_int), value :: key
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, color, key, created) bind(c, name='ringfold_comm_split')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: color
+        integer(c_int), value :: key
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(comm%handle, color, key, created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_isplit_int32(comm, color, key, created, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: color
+    integer(c_int), value :: key
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, color, key, created, request) bind(c, &
+          name='ringfold_comm_isplit')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: color
+        integer(c_int), value :: key
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, color, key, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_along_int32(comm, count, axes, created, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: count
+    integer(c_int), dimension(*), intent(in) :: axes
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, count, axes, created) bind(c, name='ringfold_comm_along')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: count
+        integer(c_int), dimension(*), intent(in) :: axes
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(comm%handle, count, axes, created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_ialong_int32(comm, count, axes, created, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: count
+    integer(c_int), dimension(*), intent(in) :: axes
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, count, axes, created, request) bind(c, &
+          name='ringfold_comm_ialong')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: count
+        integer(c_int), dimension(*), intent(in) :: axes
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, count, axes, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_with_grid_int32(comm, count, extents, created, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: count
+    integer(c_int), dimension(*), intent(in) :: extents
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, count, extents, created) bind(c, &
+          name='ringfold_comm_with_grid')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: count
+        integer(c_int), dimension(*), intent(in) :: extents
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(comm%handle, count, extents, created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_iwith_grid_int32(comm, count, extents, created, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: count
+    integer(c_int), dimension(*), intent(in) :: extents
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, count, extents, created, request) bind(c, &
+          name='ringfold_comm_iwith_grid')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: count
+        integer(c_int), dimension(*), intent(in) :: extents
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, count, extents, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_iallreduce_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iallreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iallreduce_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iallreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_int32(comm, send, recv, count, type, op, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, request) bind(c, &
+          name='ringfold_ireduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_int64(comm, send, recv, count, type, op, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, request) bind(c, &
+          name='ringfold_ireduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscan_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscan_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iexscan_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iexscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iexscan_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_iexscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_scatter_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_ireduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_scatter_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_ireduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_scatterv_int32(comm, send, recv, counts, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, request) bind(c, &
+          name='ringfold_ireduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ireduce_scatterv_int64(comm, send, recv, counts, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, request) bind(c, &
+          name='ringfold_ireduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ibcast_int32(comm, buffer, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, request) bind(c, &
+          name='ringfold_ibcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_ibcast_int64(comm, buffer, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, request) bind(c, &
+          name='ringfold_ibcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_iallgather_int32(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_iallgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iallgather_int64(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_iallgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iallgatherv_int32(comm, send, recv, counts, offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, request) bind(c, &
+          name='ringfold_iallgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, request), ierror)
+  end subroutine
+
+  subroutine ringfold_iallgatherv_int64(comm, send, recv, counts, offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, request) bind(c, &
+          name='ringfold_iallgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, request), ierror)
+  end subroutine
+
+  subroutine ringfold_igather_int32(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_igather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_igather_int64(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_igather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_igatherv_int32(comm, send, count, recv, counts, offsets, type, root, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          request) bind(c, name='ringfold_igatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_igatherv_int64(comm, send, count, recv, counts, offsets, type, root, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          request) bind(c, name='ringfold_igatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscatter_int32(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_iscatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscatter_int64(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_iscatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscatterv_int32(comm, send, counts, offsets, recv, count, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          request) bind(c, name='ringfold_iscatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_iscatterv_int64(comm, send, counts, offsets, recv, count, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          request) bind(c, name='ringfold_iscatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_ibarrier_int32(comm, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, request) bind(c, name='ringfold_ibarrier')
+        import
+        type(c_ptr), value :: comm
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, request), ierror)
+  end subroutine
+
+  subroutine ringfold_test_int32(request, done, ierror)
+    type(ringfold_request), intent(inout) :: request
+    integer(c_int), intent(out) :: done
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(request, done) bind(c, name='ringfold_test')
+        import
+        type(ringfold_request), intent(inout) :: request
+        integer(c_int), intent(out) :: done
+      end function
+    end interface
+    call finish(in_c(request, done), ierror)
+  end subroutine
+
+  subroutine ringfold_wait_int32(request, ierror)
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(request) bind(c, name='ringfold_wait')
+        import
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(request), ierror)
+  end subroutine
+
+  subroutine ringfold_waitall_int32(count, requests, ierror)
+    integer(c_int), value :: count
+    type(ringfold_request), dimension(*), intent(inout) :: requests
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(count, requests) bind(c, name='ringfold_waitall')
+        import
+        integer(c_int), value :: count
+        type(ringfold_request), dimension(*), intent(inout) :: requests
+      end function
+    end interface
+    call finish(in_c(count, requests), ierror)
+  end subroutine
+
+  subroutine ringfold_request_free_int32(request, ierror)
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(request) bind(c, name='ringfold_request_free')
+        import
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(request), ierror)
+  end subroutine
+
+  function ringfold_last_error() result(message)
+    character(:), allocatable :: message
+    character(kind=c_char), pointer :: text(:)
+    interface
+      type(c_ptr) function last_error() bind(c, name='ringfold_last_error')
+        import
+      end function
+      integer(c_size_t) function strlen(string) bind(c)
+        import
+        type(c_ptr), value :: string
+      end function
+    end interface
+    call c_f_pointer(last_error(), text, [strlen(last_error())])
+    allocate (character(size(text)) :: message)
+    if (size(text) > 0) message = transfer(text, message)
+  end function
+
+  subroutine finish(status, ierror)
+    integer(c_int), intent(in) :: status
+    integer, intent(out), optional :: ierror
+    if (present(ierror)) then
+      ierror = status
+    else if (status /= RINGFOLD_SUCCESS) then
+      write (error_unit, '(2a)') 'ringfold: ', ringfold_last_error()
+      error stop 1
+    end if
+  end subroutine
+
+  ! Null for an array with gaps, which the library then refuses if it needs the buffer.
+  type(c_ptr) function address(buffer)
+    type(*), dimension(..), target :: buffer
+    address = c_null_ptr
+    if (size(buffer, kind=int64) == 0 .or. .not. is_contiguous(buffer)) return
+    address = c_loc(buffer)
+    if (c_associated(address, c_loc(RINGFOLD_IN_PLACE))) address = transfer(-1_c_intptr_t, address)
+  end function
+
+  ! An MPI_Comm of mpi_f08 holds just the integer of the older bindings, so no MPI module is needed.
+  integer(c_int) function mpi_value(handle)
+    type(*), target, intent(in) :: handle
+    integer(c_int), pointer :: number
+    call c_f_pointer(c_loc(handle), number)
+    mpi_value = number
+  end function
+end module

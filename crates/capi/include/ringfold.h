@@ -1,0 +1,589 @@
+// ringfold: fast, bitwise reproducible collectives.
+//
+// - Calls return RINGFOLD_SUCCESS or an error number, which ringfold_last_error explains.
+// - All members of a communicator make the same collective calls in the same order. A call with bad
+//   arguments is refused, touches no buffer and does not count. A later failure is for good.
+// - One thread at a time uses a handle, except in ringfold_comm_abort.
+// - Counts and offsets are in elements. Buffers lie in host or GPU memory, at any alignment. One that
+//   is empty, or that a rank does not use, may be null. `send` and `recv` overlap only in place.
+// - A call that returns a request keeps its buffers until it ends, but copies its lists. If it makes
+//   a communicator, the test or wait that finds it ended sets `*created`.
+
+#ifndef RINGFOLD_H
+#define RINGFOLD_H
+
+// Generated from crates/capi. To refresh: UPDATE=1 cargo test -p ringfold-capi
+
+#include <stddef.h>
+#include <stdint.h>
+
+// Stands for a buffer whose data lies in the call's other buffer.
+#define RINGFOLD_IN_PLACE ((void *)UINTPTR_MAX)
+
+// These take an MPI_Comm of any MPI, whether that is a pointer or an int.
+#define ringfold_comm_from_mpi(mpi_comm, created) \
+  ringfold_comm_from_mpi_handle((size_t)(mpi_comm), created)
+#define ringfold_comm_ifrom_mpi(mpi_comm, created, request) \
+  ringfold_comm_ifrom_mpi_handle((size_t)(mpi_comm), created, request)
+
+// The `from` of a receive that takes a message from any rank.
+#define RINGFOLD_ANY_SOURCE -1
+
+// The color of a rank that wants no part in a split.
+#define RINGFOLD_NO_COLOR -1
+
+// Not an error.
+#define RINGFOLD_SUCCESS 0
+
+// A bad handle, buffer, count, root, constant, grid or axis.
+#define RINGFOLD_ERROR_ARGUMENT 1
+
+// An op that does not suit the type.
+#define RINGFOLD_ERROR_OP 2
+
+// A bad RINGFOLD_ environment variable, or ranks with different ones.
+#define RINGFOLD_ERROR_SETTING 3
+
+// Ranks made different calls.
+#define RINGFOLD_ERROR_MISMATCH 4
+
+// Messages could not be moved, or a peer has failed or gone.
+#define RINGFOLD_ERROR_TRANSPORT 5
+
+// A GPU or its driver failed.
+#define RINGFOLD_ERROR_DEVICE 6
+
+// A wait outlasted RINGFOLD_TIMEOUT.
+#define RINGFOLD_ERROR_TIMEOUT 7
+
+// This rank aborted the communicator.
+#define RINGFOLD_ERROR_ABORTED 8
+
+// A bug in ringfold.
+#define RINGFOLD_ERROR_INTERNAL 9
+
+// One rank's membership in a group of ranks on a processor grid.
+typedef struct ringfold_comm ringfold_comm;
+
+// A call in flight. It advances while the thread that started it tests or waits for anything. A null
+// request counts as one that has ended well.
+typedef struct ringfold_request ringfold_request;
+
+// The type of an element.
+typedef int ringfold_type;
+
+// A reduction.
+typedef int ringfold_op;
+
+// The order of additions in a floating-point sum.
+typedef int ringfold_rule;
+
+// A transport of non-blocking, tagged messages that nothing but ringfold uses.
+//
+// Between two ranks, sends and receives with the same tag match in the order in which they were
+// started. A send need not complete before its receive has started. Callbacks run on the threads
+// that call ringfold, must not call it themselves, and return 0 or an error number of their own.
+// Fields marked optional may be zero.
+typedef struct ringfold_callbacks {
+  // The first argument of each callback.
+  void *context;
+  // Starts a send, and names it with any `ticket`.
+  int (*send)(void *context, int to, int tag, const void *data, size_t bytes, size_t *ticket);
+  // Starts receiving a message of at most `capacity` bytes, and names that with any `ticket`.
+  int (*receive)(void *context, int from, int tag, void *data, size_t capacity, size_t *ticket);
+  // Lets all transfers make progress, and sets `done` if this one has completed, which spends its
+  // ticket. It may change the ticket.
+  int (*test)(void *context, size_t *ticket, int *done);
+  // Withdraws a receive, whose buffer must not be written afterwards.
+  void (*cancel_receive)(void *context, size_t ticket);
+  // Stops watching a send, which may or may not complete.
+  void (*forget_send)(void *context, size_t ticket);
+  // Optional. Called when the thread can do nothing until a transfer completes; it may wait for one.
+  void (*idle)(void *context);
+  // Optional. Called once, last: when creation fails, or when the communicator and all those made
+  // from it have been freed.
+  void (*release)(void *context);
+  // Optional. Nonzero if `receive` takes RINGFOLD_ANY_SOURCE. Without that, a rank that fails or
+  // disagrees cannot always release the others.
+  int any_source;
+  // Optional. The largest tag, if not 32767. Each live communicator takes one.
+  int largest_tag;
+} ringfold_callbacks;
+
+// int8_t
+#define RINGFOLD_INT8 100
+
+// int16_t
+#define RINGFOLD_INT16 101
+
+// int32_t
+#define RINGFOLD_INT32 102
+
+// int64_t
+#define RINGFOLD_INT64 103
+
+// uint8_t, and plain bytes
+#define RINGFOLD_UINT8 104
+
+// uint16_t
+#define RINGFOLD_UINT16 105
+
+// uint32_t
+#define RINGFOLD_UINT32 106
+
+// uint64_t
+#define RINGFOLD_UINT64 107
+
+// IEEE 754 binary16
+#define RINGFOLD_FLOAT16 108
+
+// bfloat16
+#define RINGFOLD_BFLOAT16 109
+
+// float
+#define RINGFOLD_FLOAT 110
+
+// double
+#define RINGFOLD_DOUBLE 111
+
+// float _Complex
+#define RINGFOLD_COMPLEX_FLOAT 112
+
+// double _Complex
+#define RINGFOLD_COMPLEX_DOUBLE 113
+
+// An int32_t value, then an int32_t index.
+#define RINGFOLD_INT32_INT32 114
+
+// A float value, then an int32_t index.
+#define RINGFOLD_FLOAT_INT32 115
+
+// A float value, then a float index.
+#define RINGFOLD_FLOAT_FLOAT 116
+
+// A double value, then a double index.
+#define RINGFOLD_DOUBLE_DOUBLE 117
+
+// An int16_t value, then an int32_t index, in 6 bytes.
+#define RINGFOLD_PACKED_INT16_INT32 118
+
+// An int64_t value, then an int32_t index, in 12 bytes.
+#define RINGFOLD_PACKED_INT64_INT32 119
+
+// A double value, then an int32_t index, in 12 bytes.
+#define RINGFOLD_PACKED_DOUBLE_INT32 120
+
+// Addition. Integers wrap.
+#define RINGFOLD_SUM 200
+
+// Multiplication. Integers wrap.
+#define RINGFOLD_PROD 201
+
+// The least value; NaN if there is one.
+#define RINGFOLD_MIN 202
+
+// The greatest value; NaN if there is one.
+#define RINGFOLD_MAX 203
+
+// Logical and.
+#define RINGFOLD_LAND 204
+
+// Logical or.
+#define RINGFOLD_LOR 205
+
+// Logical exclusive or.
+#define RINGFOLD_LXOR 206
+
+// Bitwise and.
+#define RINGFOLD_BAND 207
+
+// Bitwise or.
+#define RINGFOLD_BOR 208
+
+// Bitwise exclusive or.
+#define RINGFOLD_BXOR 209
+
+// The least value, with the lowest index that holds it.
+#define RINGFOLD_MINLOC 210
+
+// The greatest value, with the lowest index that holds it.
+#define RINGFOLD_MAXLOC 211
+
+// Pairwise along each dimension of the grid, last first.
+#define RINGFOLD_ORDERED 300
+
+// From neighbour to neighbour round each ring.
+#define RINGFOLD_RELAY 301
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Gives every rank the reduction of all ranks' `count` elements. In place, `send` is
+// RINGFOLD_IN_PLACE or equals `recv`.
+int ringfold_allreduce(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       ringfold_op op);
+
+// As ringfold_allreduce, with the same bits, but only the root's `recv` is written.
+int ringfold_reduce(struct ringfold_comm *comm,
+                    const void *send,
+                    void *recv,
+                    size_t count,
+                    ringfold_type type,
+                    ringfold_op op,
+                    int root);
+
+// As ringfold_allreduce, over the ranks up to and including this one.
+int ringfold_scan(struct ringfold_comm *comm,
+                  const void *send,
+                  void *recv,
+                  size_t count,
+                  ringfold_type type,
+                  ringfold_op op);
+
+// As ringfold_allreduce, over the ranks before this one. Rank 0's `recv` is not written.
+int ringfold_exscan(struct ringfold_comm *comm,
+                    const void *send,
+                    void *recv,
+                    size_t count,
+                    ringfold_type type,
+                    ringfold_op op);
+
+// Reduces `count` elements for each rank, and gives each its chunk, with ringfold_allreduce's
+// bits. In place, `recv` is RINGFOLD_IN_PLACE, and the result replaces this rank's chunk of `send`.
+int ringfold_reduce_scatter(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op);
+
+// As ringfold_reduce_scatter, with `counts[r]` elements for rank r.
+int ringfold_reduce_scatterv(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             const size_t *counts,
+                             ringfold_type type,
+                             ringfold_op op);
+
+// Copies the root's `count` elements to every rank.
+int ringfold_bcast(struct ringfold_comm *comm,
+                   void *buffer,
+                   size_t count,
+                   ringfold_type type,
+                   int root);
+
+// Gives every rank the `count` elements of each, in rank order. In place, `send` is
+// RINGFOLD_IN_PLACE, and this rank's chunk is already in `recv`.
+int ringfold_allgather(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type);
+
+// As ringfold_allgather, with rank r's `counts[r]` elements at element `offsets[r]` of `recv`.
+// If `offsets` is null, the chunks follow one another.
+int ringfold_allgatherv(struct ringfold_comm *comm,
+                        const void *send,
+                        void *recv,
+                        const size_t *counts,
+                        const size_t *offsets,
+                        ringfold_type type);
+
+// As ringfold_allgather, but only the root has a `recv`.
+int ringfold_gather(struct ringfold_comm *comm,
+                    const void *send,
+                    void *recv,
+                    size_t count,
+                    ringfold_type type,
+                    int root);
+
+// As ringfold_allgatherv, but only the root has `recv`, `counts` and `offsets`. Each rank gives its
+// own `count`, which is ignored in place.
+int ringfold_gatherv(struct ringfold_comm *comm,
+                     const void *send,
+                     size_t count,
+                     void *recv,
+                     const size_t *counts,
+                     const size_t *offsets,
+                     ringfold_type type,
+                     int root);
+
+// The reverse of ringfold_gather. In place, the root's `recv` is RINGFOLD_IN_PLACE.
+int ringfold_scatter(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     int root);
+
+// The reverse of ringfold_gatherv. In place, the root's `recv` is RINGFOLD_IN_PLACE.
+int ringfold_scatterv(struct ringfold_comm *comm,
+                      const void *send,
+                      const size_t *counts,
+                      const size_t *offsets,
+                      void *recv,
+                      size_t count,
+                      ringfold_type type,
+                      int root);
+
+// Returns once every rank has called it.
+int ringfold_barrier(struct ringfold_comm *comm);
+
+// This member's rank.
+int ringfold_comm_rank(struct ringfold_comm *comm, int *rank);
+
+// The number of members.
+int ringfold_comm_size(struct ringfold_comm *comm, int *size);
+
+// The grid's number of dimensions, and as many of its extents as there is `capacity` for.
+int ringfold_comm_grid(struct ringfold_comm *comm, int capacity, int *extents, int *dimensions);
+
+// The rule for floating-point sums.
+int ringfold_comm_rule(struct ringfold_comm *comm, ringfold_rule *rule);
+
+// Changes the rule for later calls. Every member must do the same.
+int ringfold_comm_set_rule(struct ringfold_comm *comm, ringfold_rule rule);
+
+// Names the cudaStream_t whose work later calls wait for, before they touch buffers on a GPU or in
+// pinned memory. At first that is null, the default stream.
+int ringfold_comm_set_stream(struct ringfold_comm *comm, void *stream);
+
+// Advances calls in flight, looks for news from other members, and returns the error that has
+// failed the communicator, if one has.
+int ringfold_comm_poll(struct ringfold_comm *comm);
+
+// Fails the communicator: its calls in flight end with an error, and so do other members'. It must
+// still be freed. Another thread may call this during a call, if that thread may use the transport.
+int ringfold_comm_abort(struct ringfold_comm *comm);
+
+// Waits for the calls in flight, frees the communicator unless it is null, and sets it to null.
+int ringfold_comm_free(struct ringfold_comm **comm);
+
+// A communicator of the ranks of an MPI intracommunicator, on its Cartesian topology if it has one.
+// Collective. Use and free it only where MPI may be called. See the macro ringfold_comm_from_mpi.
+int ringfold_comm_from_mpi_handle(size_t handle, struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_mpi_handle. This form duplicates the MPI communicator, and so runs its
+// attribute callbacks.
+int ringfold_comm_ifrom_mpi_handle(size_t handle,
+                                   struct ringfold_comm **created,
+                                   struct ringfold_request **request);
+
+// As ringfold_comm_from_mpi_handle, from an MPI_Fint.
+int ringfold_comm_from_mpi_fortran(int handle, struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_mpi_fortran.
+int ringfold_comm_ifrom_mpi_fortran(int handle,
+                                    struct ringfold_comm **created,
+                                    struct ringfold_request **request);
+
+// A communicator on the caller's own transport, which carries all its messages. Collective.
+int ringfold_comm_from_callbacks(const struct ringfold_callbacks *callbacks,
+                                 int rank,
+                                 int size,
+                                 struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_callbacks.
+int ringfold_comm_ifrom_callbacks(const struct ringfold_callbacks *callbacks,
+                                  int rank,
+                                  int size,
+                                  struct ringfold_comm **created,
+                                  struct ringfold_request **request);
+
+// Fills `comms` with a communicator for each of `size` ranks in this process. Give each to a thread,
+// or drive several from one thread with non-blocking calls.
+int ringfold_comm_from_threads(int size,
+                               struct ringfold_comm **comms);
+
+// A communicator of the ranks that give the same `color`, sorted by `key` and then by rank, on the
+// default grid. A rank that gives RINGFOLD_NO_COLOR gets null. Collective.
+int ringfold_comm_split(struct ringfold_comm *comm,
+                        int color,
+                        int key,
+                        struct ringfold_comm **created);
+
+// Starts ringfold_comm_split.
+int ringfold_comm_isplit(struct ringfold_comm *comm,
+                         int color,
+                         int key,
+                         struct ringfold_comm **created,
+                         struct ringfold_request **request);
+
+// A communicator of the ranks that differ from this one only along `count` of the grid's `axes`,
+// which are numbered from 0. Collective.
+int ringfold_comm_along(struct ringfold_comm *comm,
+                        int count,
+                        const int *axes,
+                        struct ringfold_comm **created);
+
+// Starts ringfold_comm_along.
+int ringfold_comm_ialong(struct ringfold_comm *comm,
+                         int count,
+                         const int *axes,
+                         struct ringfold_comm **created,
+                         struct ringfold_request **request);
+
+// A communicator of the same ranks, row-major on the grid with these `count` extents. Collective.
+int ringfold_comm_with_grid(struct ringfold_comm *comm,
+                            int count,
+                            const int *extents,
+                            struct ringfold_comm **created);
+
+// Starts ringfold_comm_with_grid.
+int ringfold_comm_iwith_grid(struct ringfold_comm *comm,
+                             int count,
+                             const int *extents,
+                             struct ringfold_comm **created,
+                             struct ringfold_request **request);
+
+// Starts ringfold_allreduce.
+int ringfold_iallreduce(struct ringfold_comm *comm,
+                        const void *send,
+                        void *recv,
+                        size_t count,
+                        ringfold_type type,
+                        ringfold_op op,
+                        struct ringfold_request **request);
+
+// Starts ringfold_reduce.
+int ringfold_ireduce(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     ringfold_op op,
+                     int root,
+                     struct ringfold_request **request);
+
+// Starts ringfold_scan.
+int ringfold_iscan(struct ringfold_comm *comm,
+                   const void *send,
+                   void *recv,
+                   size_t count,
+                   ringfold_type type,
+                   ringfold_op op,
+                   struct ringfold_request **request);
+
+// Starts ringfold_exscan.
+int ringfold_iexscan(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     ringfold_op op,
+                     struct ringfold_request **request);
+
+// Starts ringfold_reduce_scatter.
+int ringfold_ireduce_scatter(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             size_t count,
+                             ringfold_type type,
+                             ringfold_op op,
+                             struct ringfold_request **request);
+
+// Starts ringfold_reduce_scatterv.
+int ringfold_ireduce_scatterv(struct ringfold_comm *comm,
+                              const void *send,
+                              void *recv,
+                              const size_t *counts,
+                              ringfold_type type,
+                              ringfold_op op,
+                              struct ringfold_request **request);
+
+// Starts ringfold_bcast.
+int ringfold_ibcast(struct ringfold_comm *comm,
+                    void *buffer,
+                    size_t count,
+                    ringfold_type type,
+                    int root,
+                    struct ringfold_request **request);
+
+// Starts ringfold_allgather.
+int ringfold_iallgather(struct ringfold_comm *comm,
+                        const void *send,
+                        void *recv,
+                        size_t count,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
+// Starts ringfold_allgatherv.
+int ringfold_iallgatherv(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         const size_t *counts,
+                         const size_t *offsets,
+                         ringfold_type type,
+                         struct ringfold_request **request);
+
+// Starts ringfold_gather.
+int ringfold_igather(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     int root,
+                     struct ringfold_request **request);
+
+// Starts ringfold_gatherv.
+int ringfold_igatherv(struct ringfold_comm *comm,
+                      const void *send,
+                      size_t count,
+                      void *recv,
+                      const size_t *counts,
+                      const size_t *offsets,
+                      ringfold_type type,
+                      int root,
+                      struct ringfold_request **request);
+
+// Starts ringfold_scatter.
+int ringfold_iscatter(struct ringfold_comm *comm,
+                      const void *send,
+                      void *recv,
+                      size_t count,
+                      ringfold_type type,
+                      int root,
+                      struct ringfold_request **request);
+
+// Starts ringfold_scatterv.
+int ringfold_iscatterv(struct ringfold_comm *comm,
+                       const void *send,
+                       const size_t *counts,
+                       const size_t *offsets,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       int root,
+                       struct ringfold_request **request);
+
+// Starts ringfold_barrier.
+int ringfold_ibarrier(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Makes progress without waiting, and sets `done` to 1 if the call has ended, else to 0. In the
+// first case it goes on as ringfold_wait.
+int ringfold_test(struct ringfold_request **request, int *done);
+
+// Waits for the call to end, frees the request, sets it to null, and returns the call's status.
+int ringfold_wait(struct ringfold_request **request);
+
+// Waits for every one of `count` requests that this thread started, which may be those of several
+// ranks, and returns the first error among them.
+int ringfold_waitall(int count, struct ringfold_request **requests);
+
+// Frees the request and sets it to null. The call goes on, so its buffers must last until a later
+// call on its communicator has ended, or that is freed. A communicator that it makes is discarded.
+int ringfold_request_free(struct ringfold_request **request);
+
+// The message of this thread's latest error, or "". It is valid until the thread's next error.
+const char *ringfold_last_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* RINGFOLD_H */

@@ -1,0 +1,216 @@
+//! From the arguments of any collective in C to the engine's [`Call`].
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::ptr::{null, null_mut, without_provenance};
+use std::slice;
+
+use ringfold::Collective::{self, *};
+use ringfold::{Call, Communicator, Error, Reduction};
+
+use crate::codes::{OPS, RINGFOLD_UINT8, TYPES, ringfold_op, ringfold_type};
+use crate::comm::{communicator, ringfold_comm};
+use crate::pointer::{Out, array, natural};
+use crate::request::ringfold_request;
+use crate::status::{Failure, Result, status};
+
+/// `RINGFOLD_IN_PLACE`.
+const IN_PLACE: *const u8 = without_provenance(usize::MAX);
+
+/// What an export was given, unchecked.
+pub(crate) struct Arguments {
+    collective: Collective,
+    send: *const u8,
+    recv: *const u8,
+    count: usize,
+    element: ringfold_type,
+    op: Option<ringfold_op>,
+    root: c_int,
+    /// The counts and offsets of an uneven form.
+    lists: Option<(*const usize, *const usize)>,
+}
+
+impl Arguments {
+    #[inline]
+    pub fn new(
+        collective: Collective,
+        send: *const c_void,
+        recv: *mut c_void,
+        count: usize,
+        element: ringfold_type,
+    ) -> Self {
+        let (send, recv) = (send.cast(), recv.cast());
+        Self { collective, send, recv, count, element, op: None, root: 0, lists: None }
+    }
+
+    pub fn barrier() -> Self {
+        Self::new(Barrier, null(), null_mut(), 0, RINGFOLD_UINT8)
+    }
+
+    #[inline]
+    pub fn op(self, op: ringfold_op) -> Self {
+        Self { op: Some(op), ..self }
+    }
+
+    pub fn root(self, root: c_int) -> Self {
+        Self { root, ..self }
+    }
+
+    pub fn chunks(self, counts: *const usize, offsets: *const usize) -> Self {
+        Self { lists: Some((counts, offsets)), ..self }
+    }
+
+    /// # Safety
+    ///
+    /// All pointers must be as the header says.
+    #[inline]
+    pub unsafe fn run(self, comm: *mut ringfold_comm) -> c_int {
+        // SAFETY: the caller's promise.
+        status(|| unsafe {
+            let (comm, mut chunks) = (communicator(comm)?, Vec::new());
+            let call = self.call(comm, &mut chunks)?;
+            Ok(comm.run_raw(&call)?)
+        })
+    }
+
+    /// As [`run`](Self::run), without waiting.
+    pub unsafe fn start(
+        self,
+        comm: *mut ringfold_comm,
+        request: *mut *mut ringfold_request,
+    ) -> c_int {
+        // SAFETY: the caller's promise.
+        status(|| unsafe {
+            let request = Out::handle(request, "request")?;
+            let (comm, mut chunks) = (communicator(comm)?, Vec::new());
+            let call = self.call(comm, &mut chunks)?;
+            request.give(ringfold_request::new(comm.start_raw(&call)?, |()| ()));
+            Ok(())
+        })
+    }
+
+    /// Lists must be null or have an entry for each rank, where this rank uses them.
+    #[inline]
+    unsafe fn call<'a>(
+        &self,
+        comm: &Communicator,
+        chunks: &'a mut Vec<Range<usize>>,
+    ) -> Result<Call<'a>> {
+        let (collective, rank, size) = (self.collective, comm.rank(), comm.size());
+        let (element, root) = (TYPES.value(self.element)?, natural(self.root, "root")?);
+        if root >= size {
+            return Err(Error::Root { root, size }.into());
+        }
+        let reduction = match self.op {
+            Some(op) => Some(Reduction::builtin(element, OPS.value(op)?)?),
+            None => None,
+        };
+        let has_whole = match collective {
+            ExclusiveScan => rank > 0,
+            Broadcast => true,
+            _ => !collective.has_root() || rank == root,
+        };
+        // The engine counts elements if it reduces them, and otherwise bytes.
+        let (unit, scale) =
+            if reduction.is_some() { (element.bytes(), 1) } else { (1, element.bytes()) };
+
+        let mut count = self.count;
+        if let Some((counts, offsets)) = self.lists.filter(|_| has_whole) {
+            // SAFETY: the caller's promise.
+            let (counts, offsets) =
+                unsafe { (array(counts, size, "counts")?, array(offsets, size, "offsets").ok()) };
+            *chunks = lay_out(counts, offsets, element.bytes(), scale)?;
+            if !collective.is_uneven() || self.send == IN_PLACE || self.recv == IN_PLACE {
+                count = counts[rank];
+            } else if count != counts[rank] {
+                let problem =
+                    format!("`count` is {count}, but `counts[{rank}]` is {}", counts[rank]);
+                return Err(Failure::argument(problem + "; make them equal"));
+            }
+        }
+        let (place, parts) = if collective.has_chunks() { (rank, size) } else { (0, 1) };
+        fits(count.saturating_mul(if self.lists.is_none() { parts } else { 1 }), element.bytes())?;
+        let count = count * scale;
+
+        let everything = 0..parts * count;
+        let (own, all) = match chunks.get(rank) {
+            Some(own) => (own.clone(), chunks.as_slice()),
+            None if has_whole => (place * count..(place + 1) * count, slice::from_ref(&everything)),
+            None => (0..count, &[][..]),
+        };
+        let (input, output) = self.buffers(own, all, unit)?;
+        Ok(Call { reduction, root, chunks, ..Call::new(collective, input, output, count) })
+    }
+
+    /// The input and output. One, the *whole*, has `all` the chunks, which are none on a rank that
+    /// does not use it. The other has this rank's `own`. Without chunks, the output is the whole.
+    #[inline]
+    fn buffers(
+        &self,
+        own: Range<usize>,
+        all: &[Range<usize>],
+        unit: usize,
+    ) -> Result<(*const u8, *mut u8)> {
+        let scatters = matches!(self.collective, ReduceScatter | Scatter | ScatterUneven);
+        let (send, recv) = ((self.send, "send"), (self.recv, "recv"));
+        let ((whole, whole_name), (mut part, mut part_name)) = match self.collective {
+            Broadcast => ((self.recv, "buffer"), (self.send, "buffer")),
+            _ if scatters => (send, recv),
+            _ => (recv, send),
+        };
+        let refuse = |name: &str, problem: &str| {
+            Err(Failure::argument(format!("`{name}` of this {} {problem}", self.collective)))
+        };
+        let at = |start: *const u8, index: usize| start.wrapping_add(index * unit);
+
+        if whole == IN_PLACE && (!all.is_empty() || part == IN_PLACE) {
+            return refuse(whole_name, "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can");
+        }
+        if part == IN_PLACE {
+            if all.is_empty() && self.collective.has_chunks() {
+                return refuse(part_name, "can be RINGFOLD_IN_PLACE only on the root");
+            }
+            (part, part_name) = (at(whole, own.start), whole_name);
+        }
+        let mut filled = all.iter().filter(|chunk| !chunk.is_empty());
+        let missing = "is null or, in Fortran, not contiguous, though its count is not 0";
+        if whole.is_null() && filled.clone().next().is_some() {
+            return refuse(whole_name, missing);
+        }
+        if part.is_null() && !own.is_empty() {
+            return refuse(part_name, missing);
+        }
+        let overlaps = |chunk: &Range<usize>| {
+            part < at(whole, chunk.end) && at(whole, chunk.start) < at(part, own.len())
+        };
+        if !own.is_empty() && part != at(whole, own.start) && filled.any(overlaps) {
+            return refuse("send", "overlaps `recv`; separate them, or use RINGFOLD_IN_PLACE");
+        }
+        Ok(if scatters { (whole, part.cast_mut()) } else { (part, whole.cast_mut()) })
+    }
+}
+
+/// Each rank's chunk, in elements times `scale`.
+fn lay_out(
+    counts: &[usize],
+    offsets: Option<&[usize]>,
+    element_bytes: usize,
+    scale: usize,
+) -> Result<Vec<Range<usize>>> {
+    let mut end = 0_usize;
+    let chunk = |(rank, &count)| {
+        // The offset of an empty chunk may be junk.
+        let start = offsets.map_or(end, |offsets| if count > 0 { offsets[rank] } else { 0 });
+        end = start.saturating_add(count);
+        fits(end, element_bytes).map(|()| start * scale..end * scale)
+    };
+    counts.iter().enumerate().map(chunk).collect()
+}
+
+#[inline]
+fn fits(count: usize, element_bytes: usize) -> Result {
+    if count.saturating_mul(element_bytes) > isize::MAX as usize {
+        return Err(Error::TooLong { count, element_bytes }.into());
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Pointers and numbers from C, checked.
+
+use std::ffi::c_int;
+use std::ptr::{NonNull, null_mut};
+
+use crate::status::{Failure, Result};
+
+/// The argument `name`, which must not be null.
+#[inline]
+pub(crate) fn required<T>(pointer: *mut T, name: &str) -> Result<NonNull<T>> {
+    NonNull::new(pointer).ok_or_else(|| Failure::argument(format!("`{name}` must not be null")))
+}
+
+#[inline]
+pub(crate) fn natural(number: c_int, name: &str) -> Result<usize> {
+    let refusal = |_| Failure::argument(format!("`{name}` must not be negative, but has {number}"));
+    number.try_into().map_err(refusal)
+}
+
+/// An array, which may be null if it is empty.
+///
+/// # Safety
+///
+/// `start` must be null, or point to `len` values that stay unchanged for `'a`.
+pub(crate) unsafe fn array<'a, T>(start: *const T, len: usize, name: &str) -> Result<&'a [T]> {
+    let start = if len == 0 { NonNull::dangling() } else { required(start.cast_mut(), name)? };
+    // SAFETY: the caller's promise.
+    Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), len) })
+}
+
+/// Where the caller wants a result.
+pub(crate) struct Out<T>(NonNull<T>);
+
+impl<T> Out<T> {
+    /// # Safety
+    ///
+    /// `place` must be null, or writable whenever a value is put.
+    pub unsafe fn new(place: *mut T, name: &str) -> Result<Self> {
+        required(place, name).map(Self)
+    }
+
+    pub fn put(&self, value: T) {
+        // SAFETY: promised to `new`.
+        unsafe { self.0.write(value) }
+    }
+}
+
+impl<T> Out<*mut T> {
+    /// A place for a handle, which is null until there is one. The contract is that of `new`.
+    pub unsafe fn handle(place: *mut *mut T, name: &str) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(place, name) }.inspect(|out| out.put(null_mut()))
+    }
+
+    pub fn give(&self, object: T) {
+        self.put(Box::into_raw(Box::new(object)));
+    }
+}
+
+/// Takes back what [`Out::give`] gave, and leaves the handle null.
+///
+/// # Safety
+///
+/// `place` must be null, or hold null or a live handle that nothing else is using.
+pub(crate) unsafe fn take<T>(place: *mut *mut T, name: &str) -> Result<Option<Box<T>>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let handle = required(place, name)?.replace(null_mut());
+        Ok((!handle.is_null()).then(|| Box::from_raw(handle)))
+    }
+}

@@ -1,0 +1,94 @@
+//! Calls in flight.
+
+use std::ffi::c_int;
+
+use ringfold::Request;
+
+use crate::pointer::{Out, natural, required, take};
+use crate::status::{Result, status};
+
+/// A call in flight. It advances while the thread that started it tests or waits for anything. A null
+/// request counts as one that has ended well.
+pub struct ringfold_request(Box<dyn Pending>);
+
+/// Makes progress without waiting, and sets `done` to 1 if the call has ended, else to 0. In the
+/// first case it goes on as ringfold_wait.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_test(
+    request: *mut *mut ringfold_request,
+    done: *mut c_int,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let done = Out::new(done, "done")?;
+        let ended = required(request, "request")?.read().as_ref().is_none_or(|call| call.0.test());
+        done.put(ended.into());
+        if ended { wait(request) } else { Ok(()) }
+    })
+}
+
+/// Waits for the call to end, frees the request, sets it to null, and returns the call's status.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_wait(request: *mut *mut ringfold_request) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe { wait(request) })
+}
+
+/// Waits for every one of `count` requests that this thread started, which may be those of several
+/// ranks, and returns the first error among them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_waitall(
+    count: c_int,
+    requests: *mut *mut ringfold_request,
+) -> c_int {
+    status(|| {
+        let mut outcome = Ok(());
+        for index in 0..natural(count, "count")? {
+            // SAFETY: the caller's promise.
+            outcome =
+                outcome.and(unsafe { wait(required(requests, "requests")?.add(index).as_ptr()) });
+        }
+        outcome
+    })
+}
+
+/// Frees the request and sets it to null. The call goes on, so its buffers must last until a later
+/// call on its communicator has ended, or that is freed. A communicator that it makes is discarded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_request_free(request: *mut *mut ringfold_request) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe { take(request, "request") }.map(drop))
+}
+
+impl ringfold_request {
+    /// `deliver` gets the outcome when the caller learns that the call has ended well.
+    pub(crate) fn new<T: 'static>(request: Request<T>, deliver: impl FnOnce(T) + 'static) -> Self {
+        Self(Box::new((request, deliver)))
+    }
+
+    pub(crate) fn wait(self) -> Result {
+        self.0.wait()
+    }
+}
+
+/// A [`Request`] of any outcome, with what is to become of that.
+trait Pending {
+    fn test(&self) -> bool;
+    fn wait(self: Box<Self>) -> Result;
+}
+
+impl<T, F: FnOnce(T)> Pending for (Request<T>, F) {
+    fn test(&self) -> bool {
+        self.0.test()
+    }
+
+    fn wait(self: Box<Self>) -> Result {
+        let (request, deliver) = *self;
+        Ok(request.wait().map(deliver)?)
+    }
+}
+
+unsafe fn wait(request: *mut *mut ringfold_request) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe { take(request, "request") }?.map_or(Ok(()), |request| request.wait())
+}
