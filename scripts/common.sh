@@ -42,4 +42,12 @@ target_directory() {
   cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
 }
 
+# Three ranks are the fewest that can add in a wrong order, even where there are fewer cores.
+openmpi() {
+  timeout 300 mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -n 3 "$@" </dev/null
+}
+mpich() {
+  timeout 300 mpirun.mpich -n 3 "$@" </dev/null
+}
+
 command -v cargo >/dev/null || die "cargo is not on the PATH; install Rust with rustup"
