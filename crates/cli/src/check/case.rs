@@ -2,36 +2,34 @@
 
 use std::fmt;
 use std::iter::repeat_with;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
+use fastrand::Rng;
 use itertools::Itertools;
-use reference::{Inputs, Problem};
-use ringfold::Communicator;
+use reference::{Inputs, Problem, Source};
+use ringfold::{Collective, Communicator};
 
 use super::placement::Placement;
 use super::verdict::Verdict;
-use crate::buffer::Buffer;
 use crate::gpu::Gpu;
 use crate::options::Kernel;
+use crate::part::{Part, even_chunks, scaled, shape};
 
 /// What an output holds before the call.
 const UNWRITTEN: u8 = 0xa5;
 
-#[derive(Clone, Copy)]
-pub enum Collective {
-    AllReduce,
-    AllReduceInPlace,
-    ReduceScatter,
-    AllGather,
-}
-
 pub struct Case {
-    pub collective: Collective,
-    pub kernel: Kernel,
+    collective: Collective,
+    kernel: Kernel,
     /// Elements in the whole vector.
-    pub count: usize,
-    pub placement: Placement,
-    pub seed: u64,
+    count: usize,
+    chunks: Vec<Range<usize>>,
+    root: usize,
+    in_place: bool,
+    blocking: bool,
+    placement: Placement,
+    seed: u64,
 }
 
 /// The ranks that share a call. Its shape is worked out here, not taken on the engine's word.
@@ -43,15 +41,6 @@ pub struct Group<'a> {
     rank: usize,
     /// The rank in the whole grid of its first member.
     leader: usize,
-}
-
-impl Collective {
-    pub const ALL: [Self; 4] =
-        [Self::AllReduce, Self::AllReduceInPlace, Self::ReduceScatter, Self::AllGather];
-
-    pub fn reduces(self) -> bool {
-        !matches!(self, Self::AllGather)
-    }
 }
 
 impl<'a> Group<'a> {
@@ -82,11 +71,33 @@ impl<'a> Group<'a> {
 }
 
 impl Case {
-    /// Makes the call. The reference is serial and slow, so each rank judges one share of an
-    /// all-reduce against it, and a digest shows whether all ranks hold the same bits.
+    /// A call on about `count` elements, with `rng` choosing all else.
+    pub fn draw(
+        collective: Collective,
+        kernel: Kernel,
+        count: usize,
+        placement: Placement,
+        ranks: usize,
+        rng: &mut Rng,
+    ) -> Self {
+        let chunks = draw_chunks(collective, count, ranks, rng);
+        Self {
+            collective,
+            kernel,
+            count: chunks.iter().map(|chunk| chunk.end).fold(0, usize::max),
+            chunks,
+            root: rng.usize(..ranks),
+            in_place: rng.bool(),
+            blocking: rng.bool(),
+            placement,
+            seed: rng.u64(..),
+        }
+    }
+
+    /// Makes the call, and judges the whole buffer that holds its output.
     pub fn run(&self, group: &mut Group, gpu: Option<&Gpu>) -> Result<Verdict> {
         let Self { collective, kernel, count, seed, .. } = *self;
-        let (rank, size, bytes) = (group.rank, group.size(), kernel.element.bytes());
+        let (rank, bytes) = (group.rank, kernel.element.bytes());
         let rule = group.communicator.rule().to_string();
         let problem = Problem {
             reduction: kernel.reference,
@@ -96,110 +107,106 @@ impl Case {
             inputs: Inputs::Hostile,
             seed: seed ^ (group.leader as u64).reverse_bits(),
         };
-        let counts = self.uneven_counts(size);
-        let mut call = |input, len| self.call(group.communicator, gpu, input, len, &counts);
-        Ok(match collective {
-            Collective::AllReduce | Collective::AllReduceInPlace => {
-                let output = call(problem.input(rank), count)?;
-                let share = count * rank / size..count * (rank + 1) / size;
-                let (first, expected) = (share.start, problem.result(share));
-                Verdict::compare(&output[first * bytes..], &expected, first, bytes)
-                    .shared_with(group.leader, &output)
-            }
-            Collective::ReduceScatter => {
-                let first: usize = counts[..rank].iter().sum();
-                let output = call(problem.input(rank), counts[rank])?;
-                Verdict::compare(
-                    &output,
-                    &problem.result(first..first + counts[rank]),
-                    first,
-                    bytes,
-                )
-            }
-            Collective::AllGather => {
-                let part = |rank: usize| Problem { count: counts[rank], ..problem }.input(rank);
-                let output = call(part(rank), count)?;
-                Verdict::compare(&output, &(0..size).map(part).concat(), 0, bytes)
-            }
-        })
+        let shape = shape(collective, count, &self.chunks, self.root);
+        let part = Part::new(collective, kernel, shape, rank);
+        let input = problem.values(Source::Rank(rank), shape.input(rank));
+        let held = if self.in_place { 0..count } else { shape.output(rank) };
+        let mut expected = vec![UNWRITTEN; held.len() * bytes];
+        if self.in_place {
+            expected[part.input.clone()].copy_from_slice(&input);
+        }
+        let output = self.call(group.communicator, gpu, &part, input, expected.clone())?;
+
+        // The reference is serial and slow, so each rank judges one share of an all-reduce against
+        // it, and a digest shows whether all ranks hold the same bits.
+        if collective == Collective::AllReduce {
+            let share = count * rank / group.size()..count * (rank + 1) / group.size();
+            let (first, expected) = (share.start, problem.result(share));
+            let verdict = Verdict::compare(&output[first * bytes..], &expected, first, bytes);
+            return Ok(verdict.shared_with(group.leader, &output));
+        }
+        for (elements, source) in shape.written(rank) {
+            let place = scaled(&(elements.start - held.start..elements.end - held.start), bytes);
+            expected[place].copy_from_slice(&problem.values(source, elements));
+        }
+        Ok(Verdict::compare(&output, &expected, held.start, bytes))
     }
 
-    /// Cuts the vector at random places, and leaves about one rank in four with nothing.
-    fn uneven_counts(&self, ranks: usize) -> Vec<usize> {
-        let mut rng = fastrand::Rng::with_seed(self.seed);
-        let mut cut = 0;
-        let cuts = repeat_with(|| {
-            cut = if rng.u8(..4) == 0 { cut } else { rng.usize(..=self.count) };
-            cut
-        });
-        let bounds = cuts.take(ranks - 1).chain([0, self.count]).sorted();
-        bounds.tuple_windows().map(|(start, end)| end - start).collect()
-    }
-
-    /// Calls the engine, and returns the `len` elements of its output.
+    /// Calls the engine, and returns what has become of `output`.
     fn call(
         &self,
         communicator: &mut Communicator,
         gpu: Option<&Gpu>,
+        part: &Part,
         input: Vec<u8>,
-        len: usize,
-        counts: &[usize],
+        output: Vec<u8>,
     ) -> Result<Vec<u8>> {
-        let (reduction, bytes) = (self.kernel.reduction(), self.kernel.element.bytes());
-        let mut rng = fastrand::Rng::with_seed(self.seed ^ (communicator.rank() as u64) << 20);
+        let mut rng = Rng::with_seed(self.seed ^ (communicator.rank() as u64) << 20);
         let mut place = |bytes| self.placement.place(gpu, &mut rng, bytes);
-        let (input, mut output) = match self.collective {
-            Collective::AllReduceInPlace => (None, place(input)?),
-            _ => (Some(place(input)?), place(vec![UNWRITTEN; len * bytes])?),
-        };
+        let input = (!self.in_place).then(|| place(input)).transpose()?;
+        let mut output = place(output)?;
         let to = output.as_mut_ptr();
-        let from = input.as_ref().map_or(to.cast_const(), Buffer::as_ptr);
-        let counts: Vec<_> = counts.iter().map(|count| count * bytes).collect();
-        let (all, own) =
-            (counts.iter().sum(), counts.get(communicator.rank()).copied().unwrap_or(0));
-        // SAFETY: `run` gives the buffers the lengths that the collective calls for.
+        let call = match &input {
+            Some(input) => part.call(input.as_ptr(), to),
+            None => part.call_within(to, to),
+        };
+        // SAFETY: the buffers have the lengths that the shape gives them, and outlive the call.
         unsafe {
-            match self.collective {
-                Collective::AllReduce | Collective::AllReduceInPlace => communicator.all_reduce(
-                    ringfold::Input::from_raw_parts(from, len * bytes),
-                    ringfold::Output::from_raw_parts(to, len * bytes),
-                    reduction,
-                ),
-                Collective::ReduceScatter => communicator.reduce_scatter(
-                    ringfold::Input::from_raw_parts(from, all),
-                    ringfold::Output::from_raw_parts(to, own),
-                    &counts,
-                    reduction,
-                ),
-                Collective::AllGather => communicator.all_gather(
-                    ringfold::Input::from_raw_parts(from, own),
-                    ringfold::Output::from_raw_parts(to, all),
-                    &counts,
-                ),
+            match self.blocking {
+                true => communicator.run_raw(&call),
+                false => communicator.start_raw(&call)?.wait(),
             }
         }?;
         output.into_vec()
     }
 }
 
-impl fmt::Display for Collective {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::AllReduce => "all-reduce",
-            Self::AllReduceInPlace => "all-reduce in place",
-            Self::ReduceScatter => "reduce-scatter",
-            Self::AllGather => "all-gather",
-        })
+/// Cuts about `count` elements in any way that the collective allows. Uneven cuts leave about one
+/// rank in four with nothing.
+fn draw_chunks(
+    collective: Collective,
+    count: usize,
+    ranks: usize,
+    rng: &mut Rng,
+) -> Vec<Range<usize>> {
+    let (even, scattered) = match collective {
+        Collective::Gather | Collective::Scatter => (true, false),
+        Collective::ReduceScatter => (rng.u8(..3) == 0, false),
+        Collective::AllGather => (rng.u8(..3) == 0, rng.bool()),
+        _ => (false, collective.is_uneven() && rng.bool()),
+    };
+    let mut chunks = even_chunks(count.div_ceil(ranks), ranks);
+    if !even {
+        let mut cut = 0;
+        let cuts = repeat_with(|| {
+            cut = if rng.u8(..4) == 0 { cut } else { rng.usize(..=count) };
+            cut
+        });
+        let bounds = cuts.take(ranks - 1).chain([0, count]).sorted();
+        chunks = bounds.tuple_windows().map(|(start, end)| start..end).collect();
     }
+    if scattered {
+        let mut gaps = 0;
+        for chunk in &mut chunks {
+            gaps += rng.usize(..4);
+            *chunk = chunk.start + gaps..chunk.end + gaps;
+        }
+        rng.shuffle(&mut chunks);
+    }
+    chunks
 }
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { collective, kernel, count, placement, .. } = self;
-        write!(f, "{collective} of {count} {}", kernel.element)?;
-        if collective.reduces() {
-            write!(f, " by {}", kernel.op)?;
-        }
-        placement.fmt(f)
+        let Self { collective, kernel, count, chunks, root, placement, .. } = self;
+        let details = [
+            (collective.reduces(), format!(" by {}", kernel.op)),
+            (collective.has_chunks(), format!(" cut as {chunks:?}")),
+            (collective.has_root(), format!(" with root {root}")),
+            (self.in_place, " in place".into()),
+            (!self.blocking, " through a request".into()),
+        ];
+        let details = details.iter().filter(|(applies, _)| *applies).map(|(_, words)| words);
+        write!(f, "{collective} of {count} {}{}{placement}", kernel.element, details.format(""))
     }
 }

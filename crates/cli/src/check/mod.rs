@@ -8,10 +8,11 @@ use std::iter::successors;
 
 use anyhow::Result;
 use clap::Args;
-use itertools::{Itertools, iproduct};
-use ringfold::{Communicator, Op, Rule, Transport, Type};
+use fastrand::Rng;
+use itertools::Itertools;
+use ringfold::{Collective, Communicator, Op, Rule, Transport, Type};
 
-use self::case::{Case, Collective, Group};
+use self::case::{Case, Group};
 use self::placement::Placement;
 use self::verdict::Tally;
 use crate::gpu::Gpu;
@@ -22,13 +23,15 @@ use crate::options::{self, Kernel, Pick, Ranks};
 const BUFFERS: usize = 6;
 /// A grid of many axes has too many subsets to try them all.
 const MAX_SUBSETS: usize = 16;
+/// On a GPU, collectives other than the all-reduce try one in so many of the kernels.
+const GPU_STRIDE: usize = 23;
 
 #[derive(Args)]
 #[command(
     after_help = "Every rule and transport is checked, unless --sum or --transport picks one."
 )]
 pub struct Check {
-    /// Largest floating-point sum; other reductions stop at a 32nd of it, or 5/8 on a GPU
+    /// Largest vector; most types and operations stop well below it
     #[arg(short = 'e', long, value_name = "SIZE", value_parser = options::bytes, default_value = "2M")]
     maxbytes: usize,
     /// Element types, separated by commas, or `all`
@@ -37,7 +40,7 @@ pub struct Check {
     /// Operations, separated by commas, or `all`
     #[arg(short = 'o', long, value_name = "OPS", default_value = "all")]
     op: Pick<Op>,
-    /// Chooses the inputs and the uneven counts
+    /// Chooses the inputs, the chunks, the roots, and which calls are in place or blocking
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     seed: u64,
     #[command(flatten)]
@@ -75,17 +78,18 @@ impl Work for Suite<'_> {
         team.say(&format!("ranks {ranks}, procs {grid}, transport {transport}{vendor}{card}"))?;
 
         let mut all_right = true;
+        let (rng, bytes) = (&mut Rng::with_seed(self.options.seed), self.options.maxbytes);
         for &rule in &self.rules {
             communicator.set_rule(rule);
-            let kernels = self.kernels_under(rule);
             for collective in Collective::ALL {
                 let mut tally = Tally::new(team, gpu.as_ref());
-                let cases = self.cases(collective, &kernels, ranks, self.options.maxbytes);
+                let kernels = self.kernels(collective, rule);
+                let cases = self.cases(collective, &kernels, ranks, bytes, rng);
                 tally.run(&mut Group::whole(communicator), &cases)?;
                 all_right &= tally.report(rule, &collective.to_string())?;
             }
             let mut tally = Tally::new(team, gpu.as_ref());
-            self.along_axes(&mut tally, communicator)?;
+            self.along_axes(&mut tally, communicator, rng)?;
             all_right &= tally.report(rule, "over subsets of axes")?;
         }
         Ok(all_right)
@@ -93,27 +97,31 @@ impl Work for Suite<'_> {
 }
 
 impl Suite<'_> {
-    /// A call on a GPU is slow, so there a later rule repeats only the kernels that it governs.
-    fn kernels_under(&self, rule: Rule) -> Vec<Kernel> {
-        let all = !self.options.ranks.device || rule == self.rules[0];
-        self.kernels
-            .iter()
-            .filter(|kernel| all || kernel.reference.follows_rule())
-            .copied()
-            .collect()
+    /// The kernels worth trying. A later rule repeats only floating-point sums. A call on a GPU is
+    /// slow, so there only the all-reduce tries them all.
+    fn kernels(&self, collective: Collective, rule: Rule) -> Vec<Kernel> {
+        let sparse = self.options.ranks.device && collective != Collective::AllReduce;
+        let (sums, others): (Vec<_>, Vec<_>) = Kernel::distinct(&self.kernels, collective)
+            .into_iter()
+            .partition(|kernel| collective.reduces() && kernel.reference.follows_rule());
+        let others = others.into_iter().step_by(if sparse { GPU_STRIDE } else { 1 });
+        let sums = sums.into_iter().step_by(if sparse { 3 } else { 1 });
+        others.filter(|_| rule == self.rules[0]).chain(sums).collect()
     }
 
-    /// Sub-grids bring new trees but no new arithmetic, so a few kernels are enough.
-    fn along_axes(&self, tally: &mut Tally, whole: &mut Communicator) -> Result<()> {
-        let sum = self.kernels.iter().rfind(|kernel| kernel.reference.follows_rule());
-        let kernels: Vec<_> = self.kernels[..1].iter().chain(sum).copied().collect();
+    /// Sub-grids bring new trees but no new arithmetic, so one kernel and a few cases are enough.
+    fn along_axes(&self, tally: &mut Tally, whole: &mut Communicator, rng: &mut Rng) -> Result<()> {
+        let Check { maxbytes, ranks: Ranks { device, .. }, .. } = *self.options;
+        let (bytes, kept) = if device { (maxbytes, 1) } else { (maxbytes / 8, 4) };
         let subsets: Vec<_> = (0..whole.grid().extents().len()).powerset().take(1 << 12).collect();
-        let bytes = self.options.maxbytes / if self.options.ranks.device { 1 } else { 8 };
         for axes in subsets.iter().step_by(subsets.len().div_ceil(MAX_SUBSETS)) {
             let mut part = whole.along(axes)?;
             let mut group = Group::along(whole, axes, &mut part);
             for collective in Collective::ALL {
-                let cases = self.cases(collective, &kernels, group.size(), bytes);
+                let last = self.kernels(collective, whole.rule()).pop();
+                let mut cases = self.cases(collective, last.as_slice(), group.size(), bytes, rng);
+                rng.shuffle(&mut cases);
+                cases.truncate(kept);
                 tally.run(&mut group, &cases)?;
             }
         }
@@ -126,31 +134,33 @@ impl Suite<'_> {
         kernels: &[Kernel],
         ranks: usize,
         bytes: usize,
+        rng: &mut Rng,
     ) -> Vec<Case> {
-        // A collective that only moves data needs each type once.
-        let kernels =
-            kernels.iter().dedup_by(|a, b| !collective.reduces() && a.element == b.element);
-        let of_kernel = |(turn, &kernel): (usize, &Kernel)| {
-            let (sum, longest) = (kernel.reference.follows_rule(), bytes / kernel.element.bytes());
-            let (counts, placements) = match (self.options.ranks.device, sum) {
-                (false, true) => (counts(ranks, longest), &[Placement::Host][..]),
-                (false, false) => (counts(ranks, longest / 32), &[Placement::Host][..]),
-                (true, true) => {
-                    (vec![0, 1, (longest / 5) | 1, longest | 1], &Placement::ON_GPU[..])
+        let device = self.options.ranks.device;
+        let mut placements =
+            if device { &Placement::ON_GPU[..] } else { &[Placement::Host] }.iter().cycle();
+        let mut cases = Vec::new();
+        for (index, &kernel) in kernels.iter().enumerate() {
+            let longest = bytes / kernel.element.bytes();
+            let (last, sum) = (index + 1 == kernels.len(), kernel.reference.follows_rule());
+            let all_reduce = collective == Collective::AllReduce;
+            // Schedules depend on lengths, and arithmetic on kernels; few cases need to vary both.
+            let counts = match device {
+                _ if collective == Collective::Barrier => vec![0; 4],
+                false if last || (sum && all_reduce) => counts(ranks, longest),
+                false if sum || all_reduce || !collective.reduces() => counts(ranks, longest / 32),
+                false => vec![ranks + 1, (longest / 256) | 1],
+                true if last && !collective.reduces() => {
+                    [0, 1, 999, longest / 5, longest].repeat(2)
                 }
-                // These take turns, so that a kernel meets each placement in some collective.
-                (true, false) => {
-                    let turn = (turn + collective as usize) % Placement::ON_GPU.len();
-                    (vec![ranks + 1, (longest / 8 * 5) | 1], &Placement::ON_GPU[turn..=turn])
-                }
+                true if sum => vec![0, 1, (longest / 5) | 1, longest | 1],
+                true => vec![(longest / 8 * 5) | 1],
             };
-            iproduct!([kernel], counts, placements)
-        };
-        let case = |((kernel, count, &placement), number)| {
-            let seed = self.options.seed.rotate_left(32) ^ number;
-            Case { collective, kernel, count, placement, seed }
-        };
-        kernels.enumerate().flat_map(of_kernel).zip(0..).map(case).collect()
+            let draw =
+                |(count, &placement)| Case::draw(collective, kernel, count, placement, ranks, rng);
+            cases.extend(counts.into_iter().zip(&mut placements).map(draw));
+        }
+        cases
     }
 }
 

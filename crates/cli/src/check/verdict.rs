@@ -90,9 +90,10 @@ impl<'a> Tally<'a> {
         Ok(())
     }
 
-    /// Prints the line, and returns whether every case passed.
+    /// Prints the line, unless it has no cases, and returns whether every case passed.
     pub fn report(self, rule: Rule, title: &str) -> Result<bool> {
         let outcome = match self.failures.len() {
+            _ if self.cases == 0 => return Ok(true),
             0 => "ok".to_owned(),
             wrong => format!("{wrong} WRONG"),
         };

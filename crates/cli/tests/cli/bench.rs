@@ -50,6 +50,23 @@ fn every_reduction_comes_out_right() {
 }
 
 #[test]
+fn every_collective_has_the_size_and_bus_bandwidth_of_nccl_tests() {
+    let report = report("--ranks 4 --collective all -b 64K -e 64K");
+    let rows = report["results"].as_array().unwrap();
+    assert_eq!(rows.len(), 11 * 2 + 1);
+    for row in rows.iter().filter(|row| row["collective"] != "barrier") {
+        let (count, factor) = match row["collective"].as_str().unwrap() {
+            "all-reduce" => (8192, 1.5),
+            "broadcast" | "reduce" | "scan" | "exclusive-scan" => (8192, 1.0),
+            _ => (2048, 0.75),
+        };
+        let [algbw, busbw] = ["algbw_gb_s", "busbw_gb_s"].map(|key| row["ringfold"][key].as_f64());
+        assert!(row["bytes"] == 65536 && row["count"] == count, "{row}");
+        assert!((busbw.unwrap() / algbw.unwrap() - factor).abs() < 1e-9, "{row}");
+    }
+}
+
+#[test]
 fn only_results_are_outside_comments() {
     let table = output(&mut ringfold("bench --ranks 3 -b 8 -e 32 -n 1"));
     assert!(["algbw", "busbw", "#wrong", "Grid's scheme"].iter().all(|word| table.contains(word)));
@@ -68,13 +85,14 @@ fn a_closed_pipe_ends_it_quietly() {
 
 #[test]
 fn bad_input_is_named() {
-    let cases: [(&str, &[&str]); 14] = [
+    let cases: [(&str, &[&str]); 15] = [
         ("-b lots", &["lots", "64KiB"]),
         ("-b -8", &["-8", "64KiB"]),
         ("-b 1M -e 4K", &["1048576", "4096"]),
         ("-e 900T", &["memory", "sizes below"]),
         ("-i 0", &["-i 0"]),
         ("-e 16M -i 1", &["-i 1", "-f"]),
+        ("--collective all-to-all", &["all-to-all", "all-gather"]),
         ("-n 0", &["--iters"]),
         ("-d quad", &["quad", "f64"]),
         ("-d f64 -o bxor", &["f64", "xor", "sum"]),

@@ -3,7 +3,8 @@ use crate::{output, refused, ringfold};
 #[test]
 fn the_default_run_covers_every_rule_and_collective() {
     let report = output(&mut ringfold("check"));
-    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 10, "{report}");
+    // Twelve collectives, the five that reduce under the second rule, and sub-grids under both.
+    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 12 + 5 + 2, "{report}");
 }
 
 #[test]

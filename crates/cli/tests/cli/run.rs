@@ -51,12 +51,13 @@ fn a_symbolic_link_leads_to_the_prefix() {
 
 #[test]
 fn flags_become_variables() {
-    let names =
-        "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE";
-    let flags = "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware";
+    let names = "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE \
+ RINGFOLD_STRICT RINGFOLD_TIMEOUT";
+    let flags =
+        "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware --strict --timeout 0.5";
     let values =
         output(&mut Prefix::new("prefix", "lib").run(&format!("{flags} printenv {names}")));
-    assert_eq!(values, "2.3\nrelay\nmpi\n1\n1\n");
+    assert_eq!(values, "2.3\nrelay\nmpi\n1\n1\n1\n0.5\n");
 }
 
 #[test]
@@ -80,5 +81,6 @@ fn nothing_starts_after_a_mistake() {
     let prefix = Prefix::new("prefix", "lib");
     refused(&mut prefix.run("--sum fast env"), &["fast", "ordered"]);
     refused(prefix.run("env").env("RINGFOLD_PROCS", "two"), &["RINGFOLD_PROCS", "two"]);
+    refused(&mut prefix.run("--timeout -1 env"), &["-1", "above 0"]);
     refused(&mut prefix.run("./absent"), &["./absent"]);
 }
