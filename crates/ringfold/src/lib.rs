@@ -53,7 +53,8 @@ pub use num_complex::Complex;
 pub use operation::{Operation, Reducer, Shares};
 pub use request::Request;
 pub use ring_core::{
-    Arithmetic, Collective, Combine, Element, Located, Op, Rank, Reduction, Rule, Type, bf16, f16,
+    Arithmetic, Collective, Combine, Element, Error as EngineError, Located, Op, Rank, Reduction,
+    Rule, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
 pub use threads::MAX_THREADS;

@@ -267,13 +267,13 @@ impl<'a> Operation<'a> {
                 let end =
                     ranges.iter().map(|range| range.start.max(range.end)).fold(len, usize::max);
                 Error::unless_equal(name, len, "the ranges reach", end)?;
-                chunks.extend_from_slice(ranges);
-                if self.collective != Collective::ScatterUneven && overlap(ranges) {
+                if self.collective != Collective::ScatterUneven && overlap(ranges, chunks) {
                     return Err(Error::Arguments {
                         collective: self.collective,
                         problem: "needs ranges that do not overlap",
                     });
                 }
+                ranges.clone_into(chunks);
             }
         }
         let own = chunks[rank].start * self.unit..chunks[rank].end * self.unit;
@@ -367,15 +367,9 @@ fn elements(bytes: usize, call: &Call<'_>) -> Result<usize> {
     }
 }
 
-fn overlap(ranges: &[Range<usize>]) -> bool {
-    let filled = ranges.iter().filter(|range| !range.is_empty());
-    let in_order = |ranges: &mut dyn Iterator<Item = &Range<usize>>| {
-        ranges.is_sorted_by(|a, b| a.end <= b.start)
-    };
-    if in_order(&mut filled.clone()) {
-        return false;
-    }
-    let mut sorted: Vec<_> = filled.collect();
-    sorted.sort_by_key(|range| range.start);
-    !in_order(&mut sorted.into_iter())
+/// Whether any two ranges share an element. They are sorted in `scratch`, which comes empty.
+fn overlap(ranges: &[Range<usize>], scratch: &mut Vec<Range<usize>>) -> bool {
+    scratch.extend(ranges.iter().filter(|range| !range.is_empty()).cloned());
+    scratch.sort_unstable_by_key(|range| range.start);
+    !scratch.is_sorted_by(|a, b| a.end <= b.start)
 }
