@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use ringfold::{Communicator, Op, Rule, Settings};
+use ringfold::{Communicator, Op, Rule, Settings, Shares};
 
 struct Counting;
 
@@ -41,8 +41,21 @@ fn every_collective(communicator: &mut Communicator, share: usize) {
     let (mut output, mut part) = (input.clone(), vec![0.0; share]);
     repeat(|| communicator.all_reduce(&input, &mut output, Op::Sum));
     repeat(|| communicator.all_reduce_in_place(&mut output, Op::Sum));
-    repeat(|| communicator.reduce_scatter(&input, &mut part, &counts, Op::Sum));
-    repeat(|| communicator.all_gather(&part, &mut output, &counts));
+    repeat(|| communicator.reduce(&input, &mut output, Op::Sum, 1));
+    repeat(|| communicator.scan(&input, &mut output, Op::Sum));
+    repeat(|| communicator.exclusive_scan(&input, &mut output, Op::Sum));
+    repeat(|| communicator.broadcast(&input, &mut output, 1));
+    repeat(|| communicator.barrier());
+    for shares in [Shares::Even, Shares::Counts(&counts)] {
+        repeat(|| communicator.reduce_scatter(&input, &mut part, shares, Op::Sum));
+    }
+    let backwards: Vec<_> =
+        (0..counts.len()).rev().map(|at| at * share..(at + 1) * share).collect();
+    for shares in [Shares::Even, Shares::Counts(&counts), Shares::Ranges(&backwards)] {
+        repeat(|| communicator.all_gather(&part, &mut output, shares));
+        repeat(|| communicator.gather(&part, &mut output, shares, 1));
+        repeat(|| communicator.scatter(&input, &mut part, shares, 1));
+    }
 }
 
 #[test]

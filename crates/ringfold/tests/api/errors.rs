@@ -1,6 +1,8 @@
 //! Bad input, and ranks that disagree or leave.
 
-use ringfold::{Communicator, Error, ErrorKind, Op, Procs, Reduction, Rule, Settings, Type};
+use ringfold::{
+    Communicator, Error, ErrorKind, InPlace, Op, Procs, Reduction, Rule, Settings, Shares, Type,
+};
 
 use crate::support::on_grid;
 
@@ -42,6 +44,8 @@ fn disagree(call: impl Fn(&mut Communicator, bool) -> Result<(), Error> + Sync) 
 fn lengths_must_fit() {
     let argument = ErrorKind::Argument;
     refused(argument, &["5", "4"], |c, output| c.all_reduce(&[1.0; 5], output, Op::Sum));
+    refused(argument, &["5", "4"], |c, output| c.scan(&[1.0; 5], output, Op::Sum));
+    refused(argument, &["3", "4"], |c, output| c.exclusive_scan(&[1.0; 3], output, Op::Sum));
     refused(argument, &["3", "2"], |c, output| c.all_gather(&[1.0; 2], output, &[2, 2, 0]));
     refused(argument, &["3", "2"], |c, output| c.all_gather(&[1.0; 3], output, &[2, 2]));
     refused(argument, &["6", "4"], |c, output| c.all_gather(&[1.0; 3], output, &[3, 3]));
@@ -54,8 +58,44 @@ fn lengths_must_fit() {
     refused(argument, &[], |c, output| c.all_gather(&[1.0; 2], output, &[usize::MAX, 5]));
     refused(argument, &["31", "8"], |c, output| {
         let bytes: &mut [u8] = &mut bytemuck::cast_slice_mut(output)[..31];
-        c.all_reduce(ringfold::InPlace, bytes, Reduction::builtin(Type::F64, Op::Sum)?)
+        c.all_reduce(InPlace, bytes, Reduction::builtin(Type::F64, Op::Sum)?)
     });
+}
+
+#[test]
+fn shares_must_fit() {
+    let argument = ErrorKind::Argument;
+    let gather = |words, ranges: &[_]| {
+        refused(argument, words, |c, output| c.all_gather(InPlace, output, Shares::Ranges(ranges)));
+    };
+    gather(&["overlap"], &[1..3, 0..2]);
+    gather(&["5", "4"], &[0..2, 3..5]);
+    gather(&["3", "2"], &[0..1, 1..2, 2..3]);
+    gather(&["before they start"], &[0..1, std::ops::Range { start: 3, end: 2 }]);
+    refused(argument, &["3", "even"], |c, output| {
+        c.all_gather(InPlace, &mut output[..3], Shares::Even)
+    });
+    refused(argument, &["follow"], |c, output| {
+        c.reduce_scatter(InPlace, output, Shares::Ranges(&[2..4, 0..2]), Op::Sum)
+    });
+}
+
+#[test]
+fn a_root_checks_its_own_buffers() {
+    let argument = ErrorKind::Argument;
+    refused(argument, &["3", "4"], |c, output| c.broadcast(&[1.0; 3], output, c.rank()));
+    refused(argument, &["3", "4"], |c, output| c.reduce(&[1.0; 3], output, Op::Sum, c.rank()));
+    refused(argument, &["3", "2"], |c, output| c.gather(&[1.0; 3], output, Shares::Even, c.rank()));
+    refused(argument, &["7", "8"], |c, output| c.scatter(&[1.0; 7], output, &[4, 4], c.rank()));
+}
+
+#[test]
+fn the_root_must_exist() {
+    let (argument, words) = (ErrorKind::Argument, &["root 2", "0 to 1"]);
+    refused(argument, words, |c, data| c.broadcast(InPlace, data, 2));
+    refused(argument, words, |c, data| c.reduce(InPlace, data, Op::Sum, 2));
+    refused(argument, words, |c, data| c.gather(InPlace, data, Shares::Even, 2));
+    refused(argument, words, |c, data| c.scatter(InPlace, data, &[2, 2], 2));
 }
 
 #[test]

@@ -2,8 +2,13 @@
 
 mod axes;
 mod builtin;
+mod collectives;
 mod custom;
 mod errors;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
+mod requests;
 mod support;
+mod trial;
+mod wire;
+mod workloads;
