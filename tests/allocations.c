@@ -36,6 +36,13 @@ static void mixed_calls(MPI_Comm comm, MPI_Datatype sparse, MPI_Op op) {
   MPI_Allreduce(MPI_IN_PLACE, out, LENGTH(out), MPI_DOUBLE, MPI_SUM, comm);
   MPI_Allreduce(in, out, 2, MPI_DOUBLE_INT, MPI_MINLOC, comm);
   MPI_Allreduce(in, out, 100, sparse, op, comm);
+  MPI_Bcast(out, 100, sparse, 1, comm);
+  MPI_Gather(in, 1000, MPI_INT, out, 1000, MPI_INT, 0, comm);
+  MPI_Reduce_scatter_block(MPI_IN_PLACE, out, 10, MPI_DOUBLE, MPI_SUM, comm);
+
+  int counts[ranks], places[ranks];
+  FOR(r, ranks) counts[r] = r, places[r] = r * ranks;
+  MPI_Allgatherv(in, rank, MPI_INT, out, counts, places, MPI_INT, comm);
 
   MPI_Comm idle;
   MPI_Comm_dup(comm, &idle), MPI_Comm_free(&idle);

@@ -1,5 +1,6 @@
 ! One program for the three Fortran bindings: mpif.h, or -DUSE_MPI, or -DUSE_MPI_F08.
-! Nine of its all-reduces are to be served, and one passed on. Needs 3 ranks or more.
+! Nine of its all-reduces are to be served, and one passed on. It makes each other collective
+! once. Needs 3 ranks or more.
 #ifdef USE_MPI_F08
 #define HANDLE(kind) type(kind)
 #else
@@ -89,6 +90,8 @@ program bindings
   call MPI_Op_free(op, error)
   call check(all(total == 1), 'user op')
 
+  call other_collectives()
+
   n = 1
   do i = 0, 2
     call MPI_Comm_split(MPI_COMM_WORLD, merge(0, 1, rank < i), 0, side, error)
@@ -107,6 +110,40 @@ program bindings
   call MPI_Finalize(error)
 
 contains
+
+  subroutine other_collectives()
+    HANDLE(MPI_Comm) :: c
+    HANDLE(MPI_Datatype) :: t
+    HANDLE(MPI_Request) :: request
+    integer :: one(1), got(1), each(ranks), ones(ranks), up(ranks), down(ranks)
+    c = MPI_COMM_WORLD; t = MPI_INTEGER
+    one = rank; ones = 1; up = [(i - 1, i = 1, ranks)]; down = ranks - 1 - up
+
+    each(rank + 1) = rank
+    call MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, each, 1, t, c, error)
+    call check(all(each == up), 'all-gather')
+    call MPI_Allgatherv(one, 1, t, each, ones, down, t, c, error)
+    call check(all(each == down), 'all-gatherv')
+    call MPI_Gather(one, 1, t, each, 1, t, 1, c, error)
+    call MPI_Scatterv(each, ones, down, t, got, 1, t, 1, c, error)
+    call check(got(1) == ranks - 1 - rank, 'gather and scatterv')
+    call MPI_Gatherv(got, 1, t, each, ones, down, t, 2, c, error)
+    call MPI_Scatter(each, 1, t, got, 1, t, 2, c, error)
+    call check(got(1) == rank, 'gatherv and scatter')
+    call MPI_Reduce(one, got, 1, t, MPI_SUM, 1, c, error)
+    call MPI_Bcast(got, 1, t, 1, c, error)
+    call check(got(1) == sum(up), 'reduce and broadcast')
+    call MPI_Reduce_scatter(up, got, ones, t, MPI_SUM, c, error)
+    each = up
+    call MPI_Reduce_scatter_block(MPI_IN_PLACE, each, 1, t, MPI_SUM, c, error)
+    call check(got(1) == rank * ranks .and. each(1) == got(1), 'reduce-scatter')
+    call MPI_Scan(ones, got, 1, t, MPI_SUM, c, error)
+    call MPI_Exscan(MPI_IN_PLACE, got, 1, t, MPI_SUM, c, error)
+    call check(rank == 0 .or. got(1) == sum(up(:rank + 1)), 'scans')
+    call MPI_Iallreduce(MPI_IN_PLACE, one, 1, t, MPI_SUM, c, request, error)
+    call MPI_Wait(request, MPI_STATUS_IGNORE, error)
+    call check(one(1) == sum(up), 'non-blocking')
+  end subroutine
 
   subroutine check(holds, what)
     logical, intent(in) :: holds

@@ -57,6 +57,23 @@ static void bad_ops(void) {
   MPI_Type_free(&mixed);
 }
 
+static int class_of(int code) { return MPI_Error_class(code, &code), code; }
+
+static void other_collectives(void) {
+  MPI_Comm c;
+  MPI_Datatype t = MPI_DOUBLE;
+  MPI_Comm_dup(MPI_COMM_WORLD, &c), MPI_Comm_set_errhandler(c, MPI_ERRORS_RETURN);
+  CHECK(class_of(MPI_Bcast(out, 1, t, ranks, c)) == MPI_ERR_ROOT);
+  CHECK(class_of(MPI_Reduce(in, out, 1, t, MPI_SUM, -1, c)) == MPI_ERR_ROOT);
+  CHECK(class_of(MPI_Bcast(MPI_IN_PLACE, 1, t, 0, c)) == MPI_ERR_BUFFER);
+  CHECK(class_of(MPI_Scatter(in, 1, t, NULL, 1, t, 0, c)) == MPI_ERR_BUFFER);
+  CHECK(class_of(MPI_Gather(in, -1, t, out, 1, t, 0, c)) == MPI_ERR_COUNT);
+  CHECK(class_of(MPI_Allgather(in, 2, t, out, 1, t, c)) == MPI_ERR_COUNT);
+  CHECK(class_of(MPI_Reduce_scatter(in, out, NULL, t, MPI_SUM, c)) == MPI_ERR_ARG);
+  CHECK(MPI_Bcast(out, 1, t, 0, c) == MPI_SUCCESS);
+  MPI_Comm_free(&c);
+}
+
 static void other_handlers_are_left_alone(void) {
   MPI_Errhandler world, self;
   MPI_Comm_get_errhandler(MPI_COMM_WORLD, &world), MPI_Comm_get_errhandler(MPI_COMM_SELF, &self);
@@ -65,8 +82,8 @@ static void other_handlers_are_left_alone(void) {
 
 int main(void) {
   const Test tests[] = {
-      TEST(bad_count), TEST(bad_buffers), TEST(bad_datatypes),
-      TEST(bad_ops),   TEST(other_handlers_are_left_alone),
+      TEST(bad_count), TEST(bad_buffers),       TEST(bad_datatypes),
+      TEST(bad_ops),   TEST(other_collectives), TEST(other_handlers_are_left_alone),
   };
   return run_suite(tests, LENGTH(tests));
 }

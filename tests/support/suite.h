@@ -1,5 +1,5 @@
 /* Runs a list of tests on every rank. A test passes if no rank's CHECK failed, and if the vendor
- * saw as many all-reduces as the test meant to pass on: a right answer alone proves nothing. */
+ * saw as many collectives as the test meant to pass on: a right answer alone proves nothing. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>

@@ -44,7 +44,7 @@ impl Counts {
         }
     }
 
-    /// The sum over `ranks`, if no count is negative and that many items of `size` bytes fit memory.
+    /// The sum over `ranks`, if no count is negative and so many items of `size` bytes fit memory.
     ///
     /// # Safety
     /// An array must be null, or have that many entries.

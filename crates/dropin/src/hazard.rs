@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use device::Location;
 use libmpi::{Comm, Datatype, Family, Mpi, Origin};
 
 use crate::failure::{Failure, Result};
@@ -11,6 +10,7 @@ use crate::given::Given;
 use crate::lock;
 use crate::process::Process;
 use crate::report::{Function, Reason, say};
+use crate::staging::is_on_device;
 
 /// What a call would hand to the vendor.
 #[derive(Clone, Copy)]
@@ -66,11 +66,6 @@ pub fn vet(
         found(Hazard::FloatingPoint)?;
     }
     Ok(())
-}
-
-fn is_on_device(buffer: *const u8) -> bool {
-    device::cuda::driver()
-        .is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
 }
 
 fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {

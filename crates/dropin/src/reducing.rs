@@ -18,10 +18,12 @@ use crate::hazard::Exposure;
 use crate::local_op::LocalOp;
 use crate::recipe::{Method, Recipe};
 use crate::scratch::{self, Shelf};
-use crate::staging::{Access, move_to_front};
+use crate::staging::{Access, is_on_device, move_to_front};
 
 /// The packed bytes in one batch, unless a single element has more.
 const BATCH_BYTES: usize = 1 << 20;
+/// The longest chunk that a reduce-scatter in place forms in scratch space.
+const ASIDE_BYTES: usize = 8 << 20;
 
 thread_local! {
     static BATCH: Shelf = const { Shelf::new(None) };
@@ -61,8 +63,7 @@ impl Arguments for Reducing {
                 return self.run_by_recipe(mpi, served);
             };
             let vector = self.check(mpi, served, 1, kernel.element_bytes(), true)?;
-            vector.reduce_dense(served, kernel, 0..vector.len)?;
-            vector.settle(kernel.element_bytes())
+            vector.reduce_dense(served, kernel, std::iter::once(0..vector.len))
         }
     }
 
@@ -103,15 +104,14 @@ impl Reducing {
         };
         let (len, at_once) =
             (vector.len, if whole { usize::MAX } else { (BATCH_BYTES / size).max(1) });
-        let mut batches =
+        let batches =
             (0..len.max(1)).step_by(at_once).map(|first| first..first + at_once.min(len - first));
         // SAFETY: the caller's promise; each batch lies within the vector.
         unsafe {
             if element.layout != Layout::Dense && len > 0 {
                 return vector.reduce_packed(mpi, served, element, reduction, batches);
             }
-            batches.try_for_each(|batch| vector.reduce_dense(served, reduction, batch))?;
-            vector.settle(size)
+            vector.reduce_dense(served, reduction, batches)
         }
     }
 
@@ -155,8 +155,6 @@ impl Reducing {
 }
 
 impl Vector {
-    /// Reduces a batch where it lies. A result in place is still to be [settled](Self::settle).
-    ///
     /// # Safety
     /// The buffers must hold dense elements of `reduction`.
     #[inline(always)]
@@ -164,27 +162,63 @@ impl Vector {
         &self,
         served: &mut Served,
         reduction: Reduction<'_>,
-        batch: Range<usize>,
+        batches: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
-        let (size, own) = (reduction.element_bytes(), overlap(&self.own, &batch));
-        let skipped = if self.input == self.output { 0 } else { self.own.start };
-        let input = self.input.wrapping_add(batch.start * size);
-        let output = self.output.wrapping_add(own.start.saturating_sub(skipped) * size);
         // SAFETY: the caller's promise.
-        unsafe { self.reduce(served, reduction, batch, input, output) }
+        unsafe {
+            if self.own.start > 0 && !self.own.is_empty() && self.input == self.output {
+                return self.reduce_to_front(served, reduction, batches);
+            }
+            self.reduce_into(served, reduction, batches, self.output)
+        }
     }
 
-    /// The engine leaves a chunk reduced in place where it was, and MPI wants it at the front.
+    /// MPI wants a chunk reduced in place at the front, over input that is needed until the end. So
+    /// it is formed aside or, if that would be costly, where its own input lies.
     ///
     /// # Safety
-    /// The buffers must hold dense elements of `size` bytes.
-    #[inline]
-    unsafe fn settle(&self, size: usize) -> Result<()> {
-        if self.own.start == 0 || self.own.is_empty() || self.input != self.output {
-            return Ok(());
+    /// As for [`reduce_dense`](Self::reduce_dense), in place.
+    #[inline(never)]
+    unsafe fn reduce_to_front(
+        &self,
+        served: &mut Served,
+        reduction: Reduction<'_>,
+        batches: impl Iterator<Item = Range<usize>>,
+    ) -> Result<()> {
+        let size = reduction.element_bytes();
+        let (distance, len) = (self.own.start * size, self.own.len() * size);
+        // SAFETY: the caller's promise. The buffer holds the whole vector, and `aside` the chunk.
+        unsafe {
+            if len > ASIDE_BYTES || is_on_device(self.output) {
+                self.reduce_into(served, reduction, batches, self.output.add(distance))?;
+                return move_to_front(self.output, distance, len);
+            }
+            scratch::with(&BATCH, len, |aside| {
+                self.reduce_into(served, reduction, batches, aside.as_mut_ptr())?;
+                self.output.copy_from_nonoverlapping(aside.as_ptr(), len);
+                Ok(())
+            })
         }
-        // SAFETY: the caller's promise; in place, the output holds the whole vector.
-        unsafe { move_to_front(self.output, self.own.start * size, self.own.len() * size) }
+    }
+
+    /// # Safety
+    /// The input must hold dense elements of `reduction`, and `result` this rank's part of them.
+    #[inline(always)]
+    unsafe fn reduce_into(
+        &self,
+        served: &mut Served,
+        reduction: Reduction<'_>,
+        batches: impl Iterator<Item = Range<usize>>,
+        result: *mut u8,
+    ) -> Result<()> {
+        let size = reduction.element_bytes();
+        for batch in batches {
+            let input = self.input.wrapping_add(batch.start * size);
+            let output = result.wrapping_add(batch.start.saturating_sub(self.own.start) * size);
+            // SAFETY: the caller's promise.
+            unsafe { self.reduce(served, reduction, batch, input, output) }?;
+        }
+        Ok(())
     }
 
     /// In place, a result overwrites only elements that have been packed before.

@@ -162,6 +162,12 @@ impl Staging {
     }
 }
 
+/// Whether an address, which may be junk, is in a GPU's memory.
+pub fn is_on_device(buffer: *const u8) -> bool {
+    device::cuda::driver()
+        .is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
+}
+
 /// Moves `len` bytes down by `distance`, to the start of `buffer`.
 ///
 /// # Safety

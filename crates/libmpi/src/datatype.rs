@@ -157,7 +157,7 @@ impl Mpi {
         families.into_iter().find_map(|(known, family)| (known == combiner).then_some(family))
     }
 
-    /// The constructor of `datatype`, and how many `int`s, addresses, large counts and types it took.
+    /// The constructor of `datatype`, and its number of `int`s, addresses, large counts and types.
     pub(crate) fn envelope(&self, datatype: Datatype) -> Result<(c_int, [i64; 4])> {
         let mut combiner = 0;
         // The older function refuses a type made by a large-count constructor.

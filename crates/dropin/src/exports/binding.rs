@@ -64,8 +64,8 @@ impl Sentinels {
         let spellings = |name: &str| {
             [format!("{name}_"), format!("{name}__"), name.into(), name.to_uppercase()]
         };
-        // SAFETY: it is never called.
         let is_defined = |name: &String| {
+            // SAFETY: it is never called.
             unsafe { libmpi::symbol::next::<unsafe extern "C" fn()>(name) }.is_some()
         };
         let block = |name| spellings(name).iter().find_map(|spelling| mpi.variable(spelling));

@@ -3,7 +3,10 @@
 /// Takes the name in three cases, the parameters before the communicator, and the
 /// [`Arguments`](crate::call::Arguments) that they make.
 macro_rules! collective {
-    ($name:literal $lower:literal $upper:literal ($($word:ident: $kind:ty),*) => $arguments:expr) => {
+    (
+        $name:literal $lower:literal $upper:literal
+        ($($word:ident: $kind:ty),*) => $arguments:expr
+    ) => {
         const _: () = {
             /// As [`serve`], in the program's own words.
             #[allow(clippy::too_many_arguments)]
@@ -85,7 +88,8 @@ macro_rules! subroutine {
         export!($symbol, ($($word)* comm $($extra)* ierror) -> usize, {
             let code = Binding::fortran().and_then(|binding| take(binding, &FORM, $($word,)* comm));
             if code.is_none()
-                && let Some(result) = try_next!($symbol, ($($word)* comm $($extra)* ierror) -> usize)
+                && let Some(result) =
+                    try_next!($symbol, ($($word)* comm $($extra)* ierror) -> usize)
             {
                 return result;
             }

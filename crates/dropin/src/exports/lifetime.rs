@@ -35,7 +35,8 @@ macro_rules! init {
 
 init!(["mpi_init_" "mpi_init__" "MPI_INIT" "mpi_init_f08_"] ());
 init! {
-    ["mpi_init_thread" "mpi_init_thread_" "mpi_init_thread__" "MPI_INIT_THREAD" "mpi_init_thread_f08_"]
+    ["mpi_init_thread" "mpi_init_thread_" "mpi_init_thread__" "MPI_INIT_THREAD"
+     "mpi_init_thread_f08_"]
     (want got)
 }
 
