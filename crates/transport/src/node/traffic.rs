@@ -46,8 +46,9 @@ struct Received {
 
 impl Default for Traffic {
     fn default() -> Self {
-        let draft = Letter::zeroed();
-        Self { draft, blocks: vec![], loose: vec![], backlog: vec![], received: vec![], held: 0 }
+        // A sender may first run ahead in any call, even one that has often been made before.
+        let (draft, backlog) = (Letter::zeroed(), Vec::with_capacity(8 * IN_FLIGHT));
+        Self { draft, blocks: vec![], loose: vec![], backlog, received: vec![], held: 0 }
     }
 }
 
