@@ -18,6 +18,7 @@ const TELL_AFTER: Duration = Duration::from_secs(1);
 /// The signatures of a thread's latest calls, for peers that are still in one of them.
 #[derive(Default)]
 pub(crate) struct History {
+    /// Each with the id of its group's topology. That of its channel is unique only within a site.
     calls: [(u64, Signature); 16],
     made: usize,
 }
@@ -43,7 +44,7 @@ impl History {
     /// call does not wait: a rank that only sends must learn some time.
     #[inline]
     pub fn add(&mut self, group: &Group, signature: &Signature) -> bool {
-        self.calls[self.made % self.calls.len()] = (group.channel.id(), *signature);
+        self.calls[self.made % self.calls.len()] = (group.topology.id(), *signature);
         self.made += 1;
         self.made.is_multiple_of(256)
     }
@@ -55,7 +56,7 @@ impl History {
         channel.endpoint().poll();
         while let Some((peer, theirs)) = channel.take_waiter(latest) {
             let same_call = |(id, ours): &&(u64, Signature)| {
-                *id == channel.id() && ours.sequence() == theirs.sequence()
+                *id == group.topology.id() && ours.sequence() == theirs.sequence()
             };
             match self.calls.iter().find(same_call) {
                 Some(&(_, ours)) if ours.contradicts(&theirs) => {

@@ -15,6 +15,7 @@ use crate::{Endpoint, Tag};
 pub struct Channel {
     tag: Tag,
     /// The same on every member.
+    /// Its members have it in common, and no other channel of their endpoints does.
     id: u64,
     rank: Rank,
     routes: Box<[Route]>,
@@ -87,12 +88,6 @@ impl Channel {
     #[inline]
     pub fn endpoint(&self) -> &Arc<Endpoint> {
         &self.tag.endpoint
-    }
-
-    /// A number that its members have in common, and no other communicator of the job.
-    #[inline]
-    pub fn id(&self) -> u64 {
-        self.id
     }
 
     /// This member's rank.
