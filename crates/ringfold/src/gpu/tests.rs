@@ -252,9 +252,12 @@ fn gaps_between_uneven_chunks_stay_untouched() {
 /// A wire that buffers everything, and can reach device memory.
 struct Network {
     rank: usize,
-    paths: Arc<Mutex<BTreeMap<(usize, usize, u32), Path>>>,
+    paths: Arc<Mutex<Paths>>,
     from_device: Arc<AtomicUsize>,
 }
+
+/// By sender, receiver and tag.
+type Paths = BTreeMap<(usize, usize, u32), Path>;
 
 #[derive(Default)]
 struct Path {
