@@ -43,7 +43,9 @@ impl Writer<'_> {
             let needed_later = (rank | (2 * block - 1)) + 1 < ranks;
             let mut theirs = Source::Peer(partner);
             self.plan.overwriting_round(self.whole_elements(everyone.segment_bytes(1)));
-            if partner > rank || needed_later {
+            if inclusive && (rank, block) == (0, 1) {
+                self.plan.fold(own.bytes, chain([total])).store(output).send([partner]);
+            } else if partner > rank || needed_later {
                 self.plan.copy(own.bytes, total).send([partner]);
             }
             if needed_later {
@@ -63,11 +65,8 @@ impl Writer<'_> {
                 prefix = Some(output.into());
             }
         }
-        if let (0, Some(only)) = (rank, prefix) {
-            if ranks == 1 {
-                self.local_round();
-            }
-            self.plan.fold(own.bytes, chain([only])).store(output).lag(1);
+        if inclusive && ranks == 1 {
+            self.reduce_alone(own);
         }
     }
 
