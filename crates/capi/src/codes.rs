@@ -85,6 +85,8 @@ pub type ringfold_rule = c_int;
 pub const RINGFOLD_ORDERED: ringfold_rule = 300;
 /// From neighbour to neighbour round each ring.
 pub const RINGFOLD_RELAY: ringfold_rule = 301;
+/// The true sum, rounded once.
+pub const RINGFOLD_EXACT: ringfold_rule = 302;
 
 pub(crate) static TYPES: Codes<Type, { Type::ALL.len() }> = Codes {
     name: "ringfold_type",
@@ -136,7 +138,11 @@ pub(crate) static OPS: Codes<Op, { Op::ALL.len() }> = Codes {
 pub(crate) static RULES: Codes<Rule, { Rule::ALL.len() }> = Codes {
     name: "ringfold_rule",
     example: "RINGFOLD_ORDERED",
-    values: [(RINGFOLD_ORDERED, Rule::Ordered), (RINGFOLD_RELAY, Rule::Relay)],
+    values: [
+        (RINGFOLD_ORDERED, Rule::Ordered),
+        (RINGFOLD_RELAY, Rule::Relay),
+        (RINGFOLD_EXACT, Rule::Exact),
+    ],
 };
 
 /// Every value of an enum, with its number.

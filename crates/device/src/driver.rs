@@ -3,7 +3,7 @@
 //! All memory shares one address space, so a pointer is a pointer wherever it points.
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Op, Operand, Result, Type};
+use ring_core::{Accumulator, Builtin, LocalSum, Operand, Result};
 
 /// A family of GPUs.
 pub trait Driver: Sync {
@@ -94,11 +94,20 @@ pub trait Device: Send {
     /// As for that method, until it has run. No pointer may be to pageable memory.
     unsafe fn fold(
         &mut self,
-        reduction: Option<(Type, Op)>,
+        reduction: Option<Builtin>,
         operands: &[Operand],
         to: &[*mut u8],
         len: usize,
     ) -> Result<bool>;
+
+    /// Does what [`LocalSum::add_to`] does, and waits for that. Returns false, having done nothing, if
+    /// the kernels cannot be loaded or have no memory to work in.
+    ///
+    /// # Safety
+    ///
+    /// The terms must be in this context's device memory.
+    unsafe fn add_exactly(&mut self, terms: &LocalSum, sums: &mut [Accumulator; 2])
+    -> Result<bool>;
 
     /// The end of what is in a queue now. If nothing has been queued since the last mark, the GPU is
     /// not touched, because another process may have its turn on it.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ring_core::{Error, Result};
+use ring_core::{Accumulator, Error, LocalSum, Result};
 
 use crate::{Context, Device, Driver, Mark, Queue, Space};
 
@@ -55,6 +55,20 @@ impl Gpu {
     /// The context that it works in.
     pub fn context(&self) -> Context {
         self.context
+    }
+
+    /// As [`Device::add_exactly`].
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    pub unsafe fn add_exactly(
+        &mut self,
+        terms: &LocalSum,
+        sums: &mut [Accumulator; 2],
+    ) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.add_exactly(terms, sums) }
     }
 
     /// At least `len` bytes of pinned host memory.

@@ -10,7 +10,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
-use ring_core::{AlignedBytes, Host, Memory, Op, Operand, Reduction, Result, Type};
+use ring_core::{
+    Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Reduction, Result,
+};
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 
@@ -139,7 +141,7 @@ struct Queues {
 }
 
 struct Work {
-    reduction: Option<(Type, Op)>,
+    reduction: Option<Builtin>,
     operands: Vec<(usize, u8)>,
     to: Vec<usize>,
     len: usize,
@@ -185,7 +187,7 @@ impl Device for Queues {
 
     unsafe fn fold(
         &mut self,
-        reduction: Option<(Type, Op)>,
+        reduction: Option<Builtin>,
         operands: &[Operand],
         to: &[*mut u8],
         len: usize,
@@ -195,6 +197,20 @@ impl Device for Queues {
         let to = to.iter().map(|&target| target as usize).collect();
         if self.traits.kernels {
             self.push(Queue::Main, Work { reduction, operands, to, len }, true);
+        }
+        Ok(self.traits.kernels)
+    }
+
+    unsafe fn add_exactly(
+        &mut self,
+        terms: &LocalSum,
+        sums: &mut [Accumulator; 2],
+    ) -> Result<bool> {
+        let mut terms = *terms;
+        (terms.a, terms.b) = (behind(terms.a), terms.b.map(|b| behind(b).cast_const()));
+        if self.traits.kernels {
+            // SAFETY: the caller's promise.
+            unsafe { terms.add_to(sums) };
         }
         Ok(self.traits.kernels)
     }
@@ -273,8 +289,7 @@ impl Work {
         let operand = |&(address, merges)| Operand { data: behind(address as *const u8), merges };
         let operands: Vec<_> = self.operands.iter().map(operand).collect();
         let to: Vec<_> = self.to.iter().map(|&address| behind(address as *const u8)).collect();
-        let reduction =
-            self.reduction.map(|(element, op)| Reduction::builtin(element, op)).transpose()?;
+        let reduction = self.reduction.map(Builtin::reduction).transpose()?;
         let working = &mut AlignedBytes::default();
         let mut host = Host::new(reduction, None, working);
         // SAFETY: whoever queued the work vouched for its pointers until now.

@@ -23,8 +23,8 @@ mod library;
 mod message;
 mod named;
 mod reduce;
-mod type_map;
 pub mod symbol;
+mod type_map;
 
 pub use abi::Abi;
 pub use collectives::Collective;

@@ -18,6 +18,10 @@ pub enum Error {
         op: Op,
     },
 
+    /// A floating-point type that has no exact sum.
+    #[error("the rule exact cannot sum {0}; use f32, f64 or their complex forms, or another rule")]
+    NotExact(String),
+
     /// A custom reduction reported a failure.
     #[error("the custom op failed: {0}")]
     CustomOp(String),

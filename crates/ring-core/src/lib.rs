@@ -14,6 +14,7 @@
 
 mod element;
 mod error;
+mod exact;
 mod executor;
 mod host;
 mod memory;
@@ -27,12 +28,13 @@ mod topology;
 
 pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
+pub use exact::{Accumulator, LocalSum, Real};
 pub use executor::{Buffers, Executor};
 pub use half::{bf16, f16};
 pub use host::{AlignedBytes, Host};
 pub use memory::{Memory, Operand};
 pub use plan::Plan;
-pub use reduction::{Arithmetic, Combine, Op, Reduction, Rule};
+pub use reduction::{Arithmetic, Builtin, Combine, Op, Reduction, Rule};
 pub use schedule::{Collective, Extent, Schedule};
 pub use send_recv::{IN_FLIGHT, SendRecv};
 pub use signature::Signature;

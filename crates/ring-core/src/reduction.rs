@@ -41,6 +41,8 @@ named_enum! {
         Ordered = "ordered",
         /// From neighbour to neighbour round each ring, starting where the element's chunk does.
         Relay = "relay",
+        /// The true sum, rounded once: the same on any grid and any number of ranks.
+        Exact = "exact",
     }
 }
 
@@ -76,9 +78,20 @@ pub struct Reduction<'a>(pub(crate) Kind<'a>);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'a> {
-    Builtin(Type, Op),
+    Builtin(Builtin),
     /// The size is asked for once, so that an op cannot change it after buffers are checked.
     Custom(&'a dyn Combine, u32),
+}
+
+/// What a kernel computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Builtin {
+    /// The type of the elements.
+    pub element: Type,
+    /// An op that suits it.
+    pub op: Op,
+    /// Whether it is a sum under [`Rule::Exact`], whatever the tree.
+    pub exact: bool,
 }
 
 impl Op {
@@ -96,6 +109,17 @@ impl Op {
     }
 }
 
+impl Builtin {
+    /// The reduction that has this kernel, if there is one.
+    pub fn reduction(self) -> Result<Reduction<'static>> {
+        Reduction::builtin(self.element, self.op)?.under(if self.exact {
+            Rule::Exact
+        } else {
+            Rule::Ordered
+        })
+    }
+}
+
 impl<'a> Reduction<'a> {
     /// A built-in op on a built-in type.
     #[inline]
@@ -103,7 +127,7 @@ impl<'a> Reduction<'a> {
         if !op.suits(element) {
             return Err(Error::UnsuitableOp { element, op });
         }
-        Ok(Self(Kind::Builtin(element, op)))
+        Ok(Self(Kind::Builtin(Builtin { element, op, exact: false })))
     }
 
     /// The caller's own op.
@@ -113,17 +137,36 @@ impl<'a> Reduction<'a> {
 
     /// Its type and op, unless it is the caller's own.
     #[inline]
-    pub fn as_builtin(self) -> Option<(Type, Op)> {
-        let Kind::Builtin(element, op) = self.0 else { return None };
-        Some((element, op))
+    pub fn as_builtin(self) -> Option<Builtin> {
+        let Kind::Builtin(builtin) = self.0 else { return None };
+        Some(builtin)
     }
 
     /// The size of one element.
     #[inline]
     pub fn element_bytes(self) -> usize {
         match self.0 {
-            Kind::Builtin(element, _) => element.bytes(),
+            Kind::Builtin(builtin) => builtin.element.bytes(),
             Kind::Custom(_, bytes) => bytes as usize,
+        }
+    }
+
+    /// The reduction that kernels must do when `chosen` is in force.
+    #[inline]
+    pub fn under(self, chosen: Rule) -> Result<Self> {
+        use Type::*;
+        let exact = self.rule(chosen) == Rule::Exact;
+        match self.0 {
+            Kind::Builtin(builtin)
+                if !exact || matches!(builtin.element, F32 | F64 | C32 | C64) =>
+            {
+                Ok(Self(Kind::Builtin(Builtin { exact, ..builtin })))
+            }
+            Kind::Builtin(builtin) => Err(Error::NotExact(builtin.element.to_string())),
+            Kind::Custom(_, bytes) if exact => {
+                Err(Error::NotExact(format!("floats of {bytes} bytes")))
+            }
+            Kind::Custom(..) => Ok(self),
         }
     }
 
@@ -132,7 +175,11 @@ impl<'a> Reduction<'a> {
     pub fn rule(self, chosen: Rule) -> Rule {
         use Type::*;
         match self.0 {
-            Kind::Builtin(F16 | BF16 | F32 | F64 | C32 | C64, Op::Sum) => chosen,
+            Kind::Builtin(Builtin {
+                element: F16 | BF16 | F32 | F64 | C32 | C64,
+                op: Op::Sum,
+                ..
+            }) => chosen,
             Kind::Custom(op, _) if op.arithmetic() == Arithmetic::FloatSum => chosen,
             _ => Rule::Ordered,
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::reduction::Kind;
-use crate::{Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Type};
+use crate::{Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Type};
 
 /// The arguments that every rank must pass alike, and the call's place in its communicator's order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -37,7 +37,9 @@ impl Signature {
     pub fn new(sequence: u32, schedule: &Schedule<'_>, reduction: Option<Reduction<'_>>) -> Self {
         let size = schedule.element_bytes;
         let (element, op, element_bytes) = match reduction {
-            Some(Reduction(Kind::Builtin(element, op))) => (element as u8, op as u8, 0),
+            Some(Reduction(Kind::Builtin(Builtin { element, op, .. }))) => {
+                (element as u8, op as u8, 0)
+            }
             Some(Reduction(Kind::Custom(..))) => (CUSTOM, CUSTOM, size as u32),
             None => (NONE, NONE, 0),
         };

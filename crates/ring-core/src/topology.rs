@@ -131,6 +131,9 @@ impl Topology {
         match rule {
             Rule::Ordered => &self.regrouped,
             Rule::Relay => &self.dimensions,
+            // A partial sum can need hundreds of bytes, so exact sums do not nest.
+            Rule::Exact if self.size() > 1 => std::slice::from_ref(&self.everyone),
+            Rule::Exact => &[],
         }
     }
 }
@@ -185,10 +188,9 @@ impl Ring {
     pub fn chunk(&self, rule: Rule, span: &Range<usize>, position: usize) -> Range<usize> {
         const ALIGNMENT: usize = 16;
         let length = match (rule, span.len().div_ceil(self.size)) {
-            (Rule::Ordered, _) if self.costs.one_owner => span.len(),
-            (Rule::Ordered, even) if even >= ALIGNMENT * self.size => {
-                even.next_multiple_of(ALIGNMENT)
-            }
+            (Rule::Relay, even) => even,
+            _ if self.costs.one_owner => span.len(),
+            (_, even) if even >= ALIGNMENT * self.size => even.next_multiple_of(ALIGNMENT),
             (_, even) => even,
         };
         let edge = |position: usize| span.end.min(span.start + position * length);

@@ -10,6 +10,7 @@ use crate::Stream;
 
 /// Elements that a call reads: a slice, an array or a `Vec` by reference, a slice on a GPU, or
 /// [`InPlace`].
+#[derive(Clone, Copy)]
 pub struct Input<'a, T>(pub(crate) Option<Span>, PhantomData<&'a [T]>);
 
 /// Elements that a call writes: a slice, an array or a `Vec` by mutable reference, or a slice on a GPU.

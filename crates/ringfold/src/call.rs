@@ -85,7 +85,7 @@ impl<'a> Call<'a> {
 
     /// Refuses all that a rank can tell is wrong by itself.
     #[inline]
-    pub(crate) fn check(&self, topology: &Topology) -> Result<()> {
+    pub(crate) fn check(&self, topology: &Topology, rule: Rule) -> Result<()> {
         let Self { collective, count, root, .. } = *self;
         let (size, element_bytes) = (topology.size(), self.element_bytes());
         if collective.reduces() != self.reduction.is_some() || element_bytes == 0 {
@@ -94,6 +94,9 @@ impl<'a> Call<'a> {
             } else {
                 "takes no op"
             }));
+        }
+        if let (Rule::Exact, Some(reduction)) = (rule, self.reduction) {
+            reduction.under(rule)?;
         }
         if collective.has_root() && root >= size {
             return Err(Error::Root { root, size });

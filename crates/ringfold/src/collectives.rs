@@ -161,7 +161,7 @@ impl Communicator {
         let take =
             |home: Option<Vec<B>>| home.and_then(|mut home| home.pop()).expect("put there above");
         let started = self.with_call(&operation, |comm, call| {
-            call.check(&comm.group.topology)?;
+            call.check(&comm.group.topology, comm.rule())?;
             let home = home.take();
             // SAFETY: the call stays within what the operation borrowed, which is static or `home`'s.
             Ok(unsafe { comm.start_checked(call, move || take(home)) })

@@ -97,7 +97,7 @@ impl Communicator {
     /// The pointers must be as [`Call`] says.
     #[inline]
     pub unsafe fn run_raw(&mut self, call: &Call<'_>) -> Result<()> {
-        call.check(&self.group.topology)?;
+        call.check(&self.group.topology, self.rule())?;
         self.finish_earlier_calls();
         let turn = self.next_turn();
         block_on(Some(&self.group.site.endpoint), self.group.perform(call, turn))
@@ -110,7 +110,7 @@ impl Communicator {
     /// The pointers must be as [`Call`] says. They and a custom op must stay valid, for use from
     /// any thread, until the call ends.
     pub unsafe fn start_raw(&mut self, call: &Call<'_>) -> Result<Request<()>> {
-        call.check(&self.group.topology)?;
+        call.check(&self.group.topology, self.rule())?;
         // SAFETY: the caller's promise.
         Ok(unsafe { self.start_checked(call, || ()) })
     }
@@ -129,6 +129,10 @@ impl Communicator {
         self.start_with(async move |group, turn| {
             group.perform(&Call { chunks: &chunks, ..call }, turn).await.map(|()| outcome())
         })
+    }
+
+    pub(crate) fn stream(&self) -> Stream {
+        self.turn.stream
     }
 
     pub(crate) fn new(group: Group, rule: Rule) -> Self {

@@ -150,7 +150,9 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         use ring_core::Error as Engine;
         match self {
-            Self::Engine(Engine::UnsuitableOp { .. } | Engine::CustomOp(_)) => ErrorKind::Op,
+            Self::Engine(
+                Engine::UnsuitableOp { .. } | Engine::NotExact(_) | Engine::CustomOp(_),
+            ) => ErrorKind::Op,
             Self::Engine(Engine::Mismatch { .. } | Engine::Length { .. }) => ErrorKind::Mismatch,
             Self::Engine(Engine::Device(_)) => ErrorKind::Device,
             Self::AxesDiffer { .. } => ErrorKind::Mismatch,

@@ -25,6 +25,7 @@ mod call;
 mod collectives;
 mod communicator;
 mod error;
+mod exact;
 mod gpu;
 mod group;
 pub mod mpi;
@@ -49,12 +50,13 @@ pub use collectives::Refusal;
 pub use communicator::{Communicator, Monitor};
 pub use device::Stream;
 pub use error::{Error, ErrorKind, Result};
+pub use exact::Summable;
 pub use num_complex::Complex;
 pub use operation::{Operation, Reducer, Shares};
 pub use request::Request;
 pub use ring_core::{
-    Arithmetic, Collective, Combine, Element, Error as EngineError, Located, Op, Rank, Reduction,
-    Rule, Type, bf16, f16,
+    Accumulator, Arithmetic, Collective, Combine, Element, Error as EngineError, LocalSum, Located,
+    Op, Rank, Real, Reduction, Rule, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
 pub use threads::MAX_THREADS;

@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{
-    Buffers, Collective, Host, Memory, Result, Rule, Schedule, SendRecv, Signature, Topology,
+    Buffers, Collective, Host, Memory, Reduction, Result, Rule, Schedule, SendRecv, Signature,
+    Topology,
 };
 use transport::Link;
 
@@ -75,6 +76,12 @@ impl<'a> Run<'a> {
         self.call.schedule(topology.unwrap_or(&self.group.topology), self.rule)
     }
 
+    /// What its folds compute.
+    #[inline]
+    pub fn kernel(&self) -> Result<Option<Reduction<'a>>> {
+        self.call.reduction.map(|reduction| reduction.under(self.rule)).transpose()
+    }
+
     /// Starts its messages.
     #[inline]
     pub fn link<'b>(&'b self, state: &'b mut transport::LinkState) -> Link<'b> {
@@ -92,13 +99,13 @@ impl<'a> Run<'a> {
         space: &mut HostSpace,
         topology: Option<&'a Topology>,
     ) -> Result<()> {
-        let Self { group, call, .. } = *self;
+        let group = self.group;
         let long = || self.schedule(None).common_bytes() >= Some(THREADED_BYTES);
         let threaded = group.threaded.as_deref().filter(|_| long());
         let schedule = self.schedule(topology.or(threaded));
         let HostSpace { engine, history, link, scratch, working } = space;
         let memory =
-            &mut Host::new(call.reduction, threaded.and_then(|_| group.site.helpers()), working);
+            &mut Host::new(self.kernel()?, threaded.and_then(|_| group.site.helpers()), working);
         let mut link = self.link(link);
         let watch = &mut Watch::new(group, history, self.signature);
         self.execute(&schedule, engine, &mut link, memory, watch, |len| {

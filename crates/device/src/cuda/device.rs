@@ -4,7 +4,7 @@ use std::mem;
 
 use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-use ring_core::{Error, Op, Operand, Result, Type};
+use ring_core::{Error, Operand, Result};
 
 use super::context::Current;
 use super::kernel::{Fold, Kernels};
@@ -89,11 +89,15 @@ impl Device for Gpu {
 
     unsafe fn fold(
         &mut self,
-        reduction: Option<(Type, Op)>,
+        reduction: Option<ring_core::Builtin>,
         operands: &[Operand],
         to: &[*mut u8],
         len: usize,
     ) -> Result<bool> {
+        if reduction.is_some_and(|reduction| reduction.exact) {
+            return Ok(false);
+        }
+        let reduction = reduction.map(|reduction| (reduction.element, reduction.op));
         if len == 0 || to.is_empty() {
             return Ok(true);
         }
@@ -107,6 +111,14 @@ impl Device for Gpu {
         // SAFETY: the caller vouches for the pointers, and all else is of the current context.
         unsafe { fold.launch(kernels, stream) }?;
         Ok(true)
+    }
+
+    unsafe fn add_exactly(
+        &mut self,
+        _: &ring_core::LocalSum,
+        _: &mut [ring_core::Accumulator; 2],
+    ) -> Result<bool> {
+        Ok(false)
     }
 
     fn mark(&mut self, queue: Queue) -> Result<Mark> {

@@ -17,7 +17,7 @@ pub use aligned::AlignedBytes;
 use float_mode::{Standard, Vector};
 
 use crate::reduction::Kind;
-use crate::{Memory, Operand, Reduction, Result};
+use crate::{Builtin, Memory, Operand, Reduction, Result, Type, exact};
 
 /// Ordinary memory, and the CPU's kernels.
 pub struct Host<'a> {
@@ -83,8 +83,12 @@ impl Memory for Host<'_> {
     #[inline]
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
         match self.reduction.expect("only reductions have schedules that fold").0 {
-            Kind::Builtin(element, op) => {
-                let kernel = kernel::select(element, op);
+            Kind::Builtin(Builtin { element, op, exact }) => {
+                let kernel = match element {
+                    _ if !exact => kernel::select(element, op),
+                    Type::F32 | Type::C32 => exact::fold::fold::<f32>,
+                    _ => exact::fold::fold::<f64>,
+                };
                 // SAFETY: as for `copy`; runs are whole elements.
                 unsafe {
                     self.share_out(
@@ -105,6 +109,17 @@ impl Memory for Host<'_> {
             },
         }
     }
+}
+
+/// Does arithmetic in the default floating-point mode, whatever the caller's.
+#[inline]
+pub(crate) fn in_standard_mode<T>(work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn apart<T>(work: impl FnOnce() -> T) -> T {
+        std::hint::black_box(work())
+    }
+    let _mode = Standard::<Vector>::enter();
+    apart(work)
 }
 
 struct AssertSync<T>(T);

@@ -3,6 +3,7 @@
 //! That tree is a sum of whole blocks of ranks, one for each bit of their number, added from the
 //! smallest up. Short vectors form those blocks by recursive doubling, in ⌈log2 P⌉ steps of N bytes.
 //! Long ones are transposed, so that each rank forms every prefix of one chunk, for 2N bytes.
+//! So are exact ones, whose blocks could not be sent.
 
 use std::ops::Range;
 
@@ -22,7 +23,8 @@ impl Writer<'_> {
         let inclusive = call.collective == Collective::Scan;
         let chunk_bytes = span.len() / everyone.size * call.element_bytes;
         // Up to 4 ranks, doubling sends no more than 2N either.
-        if everyone.size > 4 && chunk_bytes > everyone.costs.message_bytes {
+        let long = everyone.size > 4 && chunk_bytes > everyone.costs.message_bytes;
+        if long || call.rule == Rule::Exact && everyone.size > 2 {
             self.scan_transposed(&span, inclusive);
         } else {
             self.scan_by_doubling(&span, inclusive);
@@ -81,7 +83,12 @@ impl Writer<'_> {
         self.local_round();
         self.plan.copy(own.bytes, own.place).store(row(everyone.position).place);
         self.plan.fold(own.bytes, chain([term(0)])).store(row(0).place);
-        for (block, _) in everyone.doublings() {
+        if call.rule == Rule::Exact {
+            for rank in (1..everyone.size).rev() {
+                self.plan.fold(own.bytes, chain((0..=rank).map(term))).store(row(rank).place);
+            }
+        }
+        for (block, _) in everyone.doublings().filter(|_| call.rule != Rule::Exact) {
             for rank in (0..everyone.size).filter(|rank| rank & block != 0) {
                 let last_on_left = rank - rank % block - 1;
                 self.plan

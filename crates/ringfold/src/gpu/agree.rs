@@ -73,8 +73,8 @@ fn offer(
         None => Offer::SURVEY,
         Some(neighbours) if !neighbours.mappable => Offer::STAGED,
         Some(neighbours) => {
-            // Only this schedule sends nothing but the caller's own bytes, and needs no scratch.
-            let bare = run.call.collective == Collective::AllReduce && run.rule == Rule::Ordered;
+            // Only these schedules send nothing but the caller's own bytes, and need no scratch.
+            let bare = run.call.collective == Collective::AllReduce && run.rule != Rule::Relay;
             let bare =
                 bare && residence.sides().all(|side| neighbours.can_share(gpu, side.address));
             Offer::mapped((!bare).then(|| gpu.reserve_arena()).transpose()?)

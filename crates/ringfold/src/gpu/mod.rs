@@ -4,6 +4,7 @@
 //! one, ranks agree on [`Terms`].
 
 mod agree;
+mod exact;
 mod residence;
 mod short;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use crate::run::Run;
 use crate::watch::Watch;
 use crate::workspace::{HostSpace, Workspace};
 pub(crate) use agree::Knowledge;
+pub(crate) use exact::add_exactly;
 use residence::Residence;
 
 /// From this length on, a call repays the agreement, the mapping and a switch between processes.
@@ -82,12 +84,12 @@ async fn on_device(
     topology: Option<&Topology>,
     mapped: Option<&Neighbourhood>,
 ) -> Result<()> {
-    let Run { group, call, .. } = *run;
+    let group = run.group;
     let schedule = run.schedule(topology);
     let HostSpace { engine, history, link, .. } = host;
     // Declared before the link, which waits for the GPU when it is dropped.
     let mut space = None;
-    let memory = &mut DeviceMemory::new(gpu, call.reduction, kernels);
+    let memory = &mut DeviceMemory::new(gpu, run.kernel()?, kernels);
     let watch = &mut Watch::new(group, history, run.signature);
     let link = &mut DeviceLink::new(gpu, run.link(link), mapped, group.site.settings.cuda_aware);
 

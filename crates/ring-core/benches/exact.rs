@@ -1,0 +1,127 @@
+//! What exactness costs: `cargo bench -p ring-core`.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use pulp::Arch;
+use ring_core::*;
+use xsum::{Xsum, XsumLarge, XsumSmall};
+
+/// Kinds of input, from the common case to the worst.
+const INPUTS: [(&str, i32); 3] = [("normal", 0), ("within 2^±40", 40), ("within 2^±1000", 1000)];
+
+fn main() {
+    println!(
+        "fold of 64 KiB segments, in ns an element\n{:>16} {:>4} {:>6} {:>7} {:>7} {:>6}",
+        "inputs", "type", "terms", "plain", "exact", "ratio"
+    );
+    for (name, spread) in INPUTS {
+        for terms in [3, 4, 8] {
+            let rows = Vec::from_iter((0..terms).map(|_| values(8192, spread)));
+            folds(name, &rows);
+            if spread < 100 {
+                let narrow =
+                    |row: &Vec<f64>| row.repeat(2).iter().map(|&value| value as f32).collect();
+                folds::<f32>(name, &Vec::from_iter(rows.iter().map(narrow)));
+            }
+        }
+    }
+
+    println!(
+        "\nsum of a million doubles, in ns an element\n{:>16} {:>7} {:>7} {:>6} {:>7} {:>9}",
+        "inputs", "plain", "exact", "ratio", "xsum", "exact dot"
+    );
+    for (name, spread) in INPUTS {
+        let (terms, others) = (values(1_000_000, spread), values(1_000_000, 0));
+        let exactly = |add: &dyn Fn(&mut Accumulator)| {
+            let mut sum = Accumulator::new();
+            add(&mut sum);
+            sum.round::<f64>()
+        };
+        let peer = || {
+            let mut sum = XsumLarge::new();
+            sum.add_list(&terms);
+            sum.sum()
+        };
+        // xsum 0.1.6's fast accumulator, which is the one to beat, gets some long sums wrong.
+        let mut witness = XsumSmall::new();
+        witness.add_list(&terms);
+        assert_eq!(exactly(&|sum| sum.add_slice(&terms)), witness.sum());
+        let [plain, exact, xsum, dot] = race(
+            terms.len(),
+            [
+                &mut || _ = black_box(plain_sum(black_box(&terms))),
+                &mut || _ = black_box(exactly(&|sum| sum.add_slice(&terms))),
+                &mut || _ = black_box(peer()),
+                &mut || _ = black_box(exactly(&|sum| sum.add_products(&terms, &others))),
+            ],
+        );
+        println!("{name:>16} {plain:7.3} {exact:7.3} {:6.2} {xsum:7.3} {dot:9.3}", exact / plain);
+    }
+}
+
+fn folds<T: Element>(name: &str, rows: &[Vec<T>]) {
+    let last = rows.len() - 1;
+    let merges =
+        |index: usize| if index == last { index.count_ones() } else { index.trailing_ones() } as u8;
+    let operand = |(index, row): (usize, &Vec<T>)| Operand {
+        data: row.as_ptr().cast(),
+        merges: merges(index),
+    };
+    let operands = &Vec::from_iter(rows.iter().enumerate().map(operand));
+    let fold = |rule| {
+        let (mut sums, mut working) = (rows[0].clone(), AlignedBytes::default());
+        let sum = Reduction::builtin(T::TYPE, Op::Sum).and_then(|sum| sum.under(rule)).ok();
+        move || {
+            let (to, len) = ([sums.as_mut_ptr().cast()], size_of_val(&sums[..]));
+            // SAFETY: every row is as long as the sums.
+            unsafe { Host::new(sum, None, &mut working).fold(operands, &to, len).unwrap() };
+        }
+    };
+    let [plain, exact] = race(rows[0].len(), [&mut fold(Rule::Ordered), &mut fold(Rule::Exact)]);
+    println!(
+        "{name:>16} {:>4} {:>6} {plain:7.3} {exact:7.3} {:6.2}",
+        T::TYPE,
+        rows.len(),
+        exact / plain
+    );
+}
+
+/// The median time of each contender for one of `len` elements. They take turns.
+fn race<const N: usize>(len: usize, mut contenders: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..41 {
+        for (run, times) in contenders.iter_mut().zip(&mut times) {
+            run();
+            let start = Instant::now();
+            run();
+            times.push(start.elapsed());
+        }
+    }
+    times.map(|mut times| times.select_nth_unstable(20).1.as_nanos() as f64 / len as f64)
+}
+
+fn plain_sum(terms: &[f64]) -> f64 {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let (rows, rest) = terms.as_chunks::<64>();
+            let mut sums = [0.0; 64];
+            for row in rows {
+                for lane in 0..64 {
+                    sums[lane] += row[lane];
+                }
+            }
+            sums.iter().chain(rest).sum()
+        },
+    )
+}
+
+/// Normally distributed values, each scaled by a power of two within `spread`.
+fn values(len: usize, spread: i32) -> Vec<f64> {
+    let normal = || {
+        (-2.0 * (1.0 - fastrand::f64()).ln()).sqrt()
+            * (std::f64::consts::TAU * fastrand::f64()).cos()
+    };
+    (0..len).map(|_| normal() * 2_f64.powi(fastrand::i32(-spread..=spread))).collect()
+}

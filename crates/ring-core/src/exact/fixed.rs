@@ -1,0 +1,103 @@
+//! Fixed-point numbers in digits of 32 bits, least first.
+//!
+//! Each digit is kept in an `i64`, so an addition changes a few digits and carries nothing.
+
+use super::{FRACTION_BITS, SIGN};
+
+pub(super) const DIGIT_BITS: u32 = 32;
+
+/// A finite number: ±`magnitude` × 2^`exponent`.
+#[derive(Clone, Copy)]
+pub(super) struct Term {
+    pub negative: bool,
+    pub magnitude: u128,
+    pub exponent: i32,
+}
+
+/// A floating-point format that a sum can be rounded to.
+pub(super) struct Format {
+    precision: i32,
+    /// The weight of the least subnormal.
+    least_exponent: i32,
+}
+
+impl Format {
+    pub const DOUBLE: Self = Self { precision: 53, least_exponent: -1074 };
+    pub const SINGLE: Self = Self { precision: 24, least_exponent: -149 };
+}
+
+impl Term {
+    #[inline]
+    pub fn of(value: f64) -> Self {
+        let bits = value.to_bits();
+        let (biased, fraction) =
+            ((bits & !SIGN) >> FRACTION_BITS, bits & ((1 << FRACTION_BITS) - 1));
+        Self {
+            negative: bits & SIGN != 0,
+            magnitude: (u64::from(biased > 0) << FRACTION_BITS | fraction).into(),
+            exponent: biased.max(1) as i32 - 1 + Format::DOUBLE.least_exponent,
+        }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        Self {
+            negative: self.negative != other.negative,
+            magnitude: self.magnitude * other.magnitude,
+            exponent: self.exponent + other.exponent,
+        }
+    }
+
+    /// Adds it to `digits`, whose least bit weighs 2^`origin`. No digit changes by 2^32 or more.
+    #[inline]
+    pub fn add_to(self, digits: &mut [i64], origin: i32) {
+        let position = (self.exponent - origin) as u32;
+        let (mut index, shift) = ((position / DIGIT_BITS) as usize, position % DIGIT_BITS);
+        let sign = if self.negative { -1 } else { 1 };
+        digits[index] += sign * i64::from((self.magnitude as u32) << shift);
+        let mut rest = self.magnitude >> (DIGIT_BITS - shift);
+        while rest != 0 {
+            index += 1;
+            digits[index] += sign * i64::from(rest as u32);
+            rest >>= DIGIT_BITS;
+        }
+    }
+}
+
+/// Brings every digit but the last into 0..2^32. The last then has the number's sign.
+pub(super) fn carry(digits: &mut [i64]) {
+    for index in 1..digits.len() {
+        digits[index] += digits[index - 1] >> DIGIT_BITS;
+        digits[index - 1] &= i64::from(u32::MAX);
+    }
+}
+
+/// The nearest value of a format, ties to even, or `None` if the number is exactly zero. Beyond the
+/// format's range it is a double that converts to infinity. The last digit must be spare.
+pub(super) fn round(digits: &mut [i64], origin: i32, format: &Format) -> Option<f64> {
+    carry(digits);
+    let negative = digits[digits.len() - 1] < 0;
+    if negative {
+        digits.iter_mut().for_each(|digit| *digit = -*digit);
+        carry(digits);
+    }
+    // The leading three digits hold more bits than any format, and the rest can only break a tie.
+    let top = digits.iter().rposition(|&digit| digit != 0)?;
+    let (rest, leading) = digits[..=top].split_at(top.saturating_sub(2));
+    let leading =
+        leading.iter().rev().fold(0_u128, |bits, &digit| bits << DIGIT_BITS | digit as u128);
+    let bits = leading << 1 | u128::from(rest.iter().any(|&digit| digit != 0));
+    let weight = origin + (rest.len() as u32 * DIGIT_BITS) as i32 - 1;
+
+    let exponent = (weight + bits.ilog2() as i32 + 1 - format.precision)
+        .max(format.least_exponent)
+        .max(weight + 1);
+    let dropped = (exponent - weight).min(126) as u32;
+    let (kept, tail, half) = (bits >> dropped, bits & ((1 << dropped) - 1), 1 << (dropped - 1));
+    let rounded = (kept + u128::from(tail > half || tail == half && kept & 1 == 1)) as f64;
+
+    // Two factors, since one power of two cannot reach from the subnormals to overflow.
+    let power =
+        |exponent: i32| f64::from_bits(((exponent.min(1023) + 1023) as u64) << FRACTION_BITS);
+    let magnitude = rounded * power(exponent / 2) * power(exponent - exponent / 2);
+    Some(if negative { -magnitude } else { magnitude })
+}

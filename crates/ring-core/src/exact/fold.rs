@@ -1,0 +1,212 @@
+//! The exact fold: for each element, the true sum of any number of operands.
+//!
+//! A run of elements is tried in up to three ways, each slower and more general than the last.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::fixed::{self, DIGIT_BITS, Format, Term};
+use super::{Real, SIGN, Spread, split, two_sum};
+use crate::Operand;
+
+/// A kernel like the host's others, except that it ignores the operands' tree.
+#[inline(never)]
+pub(crate) unsafe fn fold<T: Real>(
+    arch: &dyn Fn() -> Arch,
+    operands: &[Operand],
+    to: &[*mut u8],
+    bytes: Range<usize>,
+) {
+    arch().dispatch(Fold::<T> { operands, to, bytes, element: PhantomData });
+}
+
+/// A call of the kernel. Whoever makes one vouches for its pointers.
+struct Fold<'a, T> {
+    operands: &'a [Operand],
+    to: &'a [*mut u8],
+    bytes: Range<usize>,
+    element: PhantomData<T>,
+}
+
+impl<T: Real> WithSimd for Fold<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, _: S) {
+        self.runs::<32>();
+        self.runs::<1>();
+    }
+}
+
+impl<T: Real> Fold<'_, T> {
+    /// Folds `N` elements at a time, while that many remain.
+    #[inline(always)]
+    fn runs<const N: usize>(&mut self) {
+        let log_terms = self.operands.len().next_power_of_two().ilog2();
+        while self.bytes.len() >= size_of::<[T; N]>() {
+            let (mut sums, exact) = match T::IS_SINGLE {
+                true => self.in_doubles::<N>(log_terms),
+                false => self.on_an_anchor::<N>(log_terms),
+            };
+            if !exact {
+                sums = self.in_two_doubles::<N>();
+            }
+            for target in self.to {
+                // SAFETY: as for `load`. Every operand's run has been read, so a target may be one.
+                unsafe { target.add(self.bytes.start).cast::<[T; N]>().write_unaligned(sums) };
+            }
+            self.bytes.start += size_of::<[T; N]>();
+        }
+    }
+
+    /// Singles that lie close enough together add up exactly as doubles.
+    #[inline(always)]
+    fn in_doubles<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
+        const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+        let (mut sums, mut below_least, mut greatest) = ([-0.0_f64; N], [u32::MAX; N], [0_u32; N]);
+        self.each_run(
+            #[inline(always)]
+            |terms: [T; N]| {
+                for lane in 0..N {
+                    let magnitude =
+                        bytemuck::pod_read_unaligned::<u32>(&bytemuck::bytes_of(&terms[lane])[..4])
+                            << 1;
+                    sums[lane] += terms[lane].into();
+                    below_least[lane] = below_least[lane].min(magnitude.wrapping_sub(1));
+                    greatest[lane] = greatest[lane].max(magnitude);
+                }
+            },
+        );
+        let (mut rounded, mut exact) = ([T::zeroed(); N], true);
+        for lane in 0..N {
+            rounded[lane] = T::from_finite(sums[lane]);
+            exact &= greatest[lane] >> 24 < 0xff;
+            exact &= (greatest[lane] >> 24) + log_terms <= (below_least[lane] >> 24) + SPARE_BITS;
+        }
+        (rounded, exact)
+    }
+
+    /// Doubles that lie close enough together split into upper and lower bits that each add up exactly.
+    #[inline(always)]
+    fn on_an_anchor<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
+        let (mut below_least, mut greatest, mut signs) = ([u64::MAX; N], [0; N], [SIGN; N]);
+        self.each_run(
+            #[inline(always)]
+            |terms: [T; N]| {
+                for lane in 0..N {
+                    let (term, so_far) = (
+                        terms[lane].into(),
+                        Spread { below_least: below_least[lane], greatest: greatest[lane] },
+                    );
+                    Spread { below_least: below_least[lane], greatest: greatest[lane] } =
+                        so_far.with(term);
+                    signs[lane] &= f64::to_bits(term);
+                }
+            },
+        );
+        let (mut anchors, mut exact) = ([0.0; N], true);
+        for lane in 0..N {
+            let spread = Spread { below_least: below_least[lane], greatest: greatest[lane] };
+            anchors[lane] = spread.anchor(log_terms);
+            exact &= spread.has_anchor(log_terms) & spread.is_narrow(log_terms);
+        }
+        let (mut upper, mut lower) = (anchors, [-0.0; N]);
+        self.each_run(
+            #[inline(always)]
+            |terms: [T; N]| {
+                for lane in 0..N {
+                    lower[lane] += split(&mut upper[lane], terms[lane].into());
+                }
+            },
+        );
+        let mut sums = [T::zeroed(); N];
+        for lane in 0..N {
+            // If every term is negative so is the sum, even a sum of zeros.
+            let sum = (upper[lane] - anchors[lane] + lower[lane]).to_bits() | signs[lane];
+            sums[lane] = T::from_finite(f64::from_bits(sum));
+        }
+        (sums, exact)
+    }
+
+    /// A sum and its error hold terms of any two sizes, and say when they have lost something.
+    #[inline(always)]
+    fn in_two_doubles<const N: usize>(&self) -> [T; N] {
+        let (mut sums, mut errors, mut lost) = ([-0.0; N], [0.0; N], [0.0; N]);
+        for operand in self.operands {
+            let terms = self.load::<N>(operand);
+            for lane in 0..N {
+                let (error, remainder);
+                (sums[lane], error) = two_sum(sums[lane], terms[lane].into());
+                (errors[lane], remainder) = two_sum(errors[lane], error);
+                lost[lane] += remainder.abs();
+            }
+        }
+        let mut rounded = [T::zeroed(); N];
+        for lane in 0..N {
+            rounded[lane] = round_pair(sums[lane], errors[lane]);
+        }
+        // An overflow, an infinity or a NaN leaves a NaN here.
+        for lane in (0..N).filter(|&lane| lost[lane] != 0.0) {
+            rounded[lane] = self.in_fixed_point(self.bytes.start + lane * size_of::<T>());
+        }
+        rounded
+    }
+
+    /// Any terms at all, in as many digits as they span.
+    #[inline(never)]
+    fn in_fixed_point(&self, offset: usize) -> T {
+        /// A double's 53 bits at any shift, 24 more for the number of terms, and the sign.
+        const HEADROOM: usize = 5;
+        const MOST_DIGITS: usize = 2046 / DIGIT_BITS as usize + 1 + HEADROOM;
+        // SAFETY: the element lies within `bytes`.
+        let load =
+            |operand: &Operand| unsafe { operand.data.add(offset).cast::<T>().read_unaligned() };
+        let values = self.operands.iter().map(|operand| load(operand).into());
+        let special: f64 = values.clone().filter(|value: &f64| !value.is_finite()).sum();
+        if special != 0.0 {
+            return T::from_rounded(special);
+        }
+        let terms = values.filter(|&value| value != 0.0).map(Term::of);
+        let extremes = |(least, most): (i32, i32), term: Term| {
+            (least.min(term.exponent), most.max(term.exponent))
+        };
+        let (origin, top) = terms.clone().fold((i32::MAX, i32::MIN), extremes);
+        let digits =
+            &mut [0; MOST_DIGITS][..(top.abs_diff(origin) / DIGIT_BITS) as usize + HEADROOM];
+        terms.for_each(|term| term.add_to(digits, origin));
+        let format = if T::IS_SINGLE { &Format::SINGLE } else { &Format::DOUBLE };
+        T::from_rounded(fixed::round(digits, origin, format).unwrap_or(0.0))
+    }
+
+    /// Visits each operand's next run. The first is apart, so that work on initial values folds away.
+    #[inline(always)]
+    fn each_run<const N: usize>(&self, mut visit: impl FnMut([T; N])) {
+        visit(self.load(&self.operands[0]));
+        for operand in &self.operands[1..] {
+            visit(self.load(operand));
+        }
+    }
+
+    /// An operand's next run.
+    #[inline(always)]
+    fn load<const N: usize>(&self, operand: &Operand) -> [T; N] {
+        // SAFETY: the run lies within `bytes`, and any bits are a valid `T`.
+        unsafe { operand.data.add(self.bytes.start).cast::<[T; N]>().read_unaligned() }
+    }
+}
+
+/// The sum of two doubles, rounded once.
+#[inline(always)]
+fn round_pair<T: Real>(sum: f64, error: f64) -> T {
+    let (rounded, remainder) = two_sum(sum, error);
+    // Rounding an inexact double to odd keeps it off the ties of a shorter format.
+    let towards_zero = (rounded.to_bits() ^ remainder.to_bits()) >> 63;
+    let odd = f64::from_bits(rounded.to_bits().wrapping_sub(towards_zero) | 1);
+    T::from_rounded(match () {
+        _ if error == 0.0 => sum,
+        _ if T::IS_SINGLE && remainder != 0.0 => odd,
+        _ => rounded,
+    })
+}

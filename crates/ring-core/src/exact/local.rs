@@ -1,0 +1,82 @@
+//! A rank's own part of a global sum, dot product or norm.
+
+use std::slice;
+
+use super::{Accumulator, Real};
+use crate::{Error, Result, Type};
+
+/// Terms that lie in memory, to be added exactly.
+#[derive(Clone, Copy, Debug)]
+pub struct LocalSum {
+    element: Type,
+    /// How many elements.
+    pub count: usize,
+    /// The elements, aligned for their type.
+    pub a: *const u8,
+    /// If present, each term is conj(a) × b instead of a. It is the squared norm if `b` is `a`.
+    pub b: Option<*const u8>,
+}
+
+impl LocalSum {
+    /// Refuses a type that has no exact sum.
+    pub fn new(element: Type, count: usize, a: *const u8, b: Option<*const u8>) -> Result<Self> {
+        match element {
+            Type::F32 | Type::F64 | Type::C32 | Type::C64 => Ok(Self { element, count, a, b }),
+            _ => Err(Error::NotExact(element.to_string())),
+        }
+    }
+
+    /// `f32`, `f64` or one of their complex forms.
+    pub fn element(&self) -> Type {
+        self.element
+    }
+
+    /// Whether it has an imaginary part to work out. A norm has none.
+    pub fn is_complex(&self) -> bool {
+        matches!(self.element, Type::C32 | Type::C64) && self.b != Some(self.a)
+    }
+
+    /// Adds the real and the imaginary parts of its terms to `sums`.
+    ///
+    /// # Safety
+    ///
+    /// Unless `count` is 0, its pointers must be to that many elements in host memory.
+    pub unsafe fn add_to(&self, sums: &mut [Accumulator; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.element {
+                _ if self.count == 0 => {}
+                Type::F32 | Type::C32 => self.add_reals::<f32>(sums),
+                _ => self.add_reals::<f64>(sums),
+            }
+        }
+    }
+
+    unsafe fn add_reals<T: Real>(&self, [real, imaginary]: &mut [Accumulator; 2]) {
+        const BATCH: usize = 2048;
+        let len = self.count * self.element.bytes() / size_of::<T>();
+        // SAFETY: the caller's promise.
+        let reals = |start: *const u8| unsafe { slice::from_raw_parts(start.cast::<T>(), len) };
+        match (reals(self.a), self.b.map(reals), self.is_complex()) {
+            (a, None, false) => real.add_slice(a),
+            (a, Some(b), false) => real.add_products(a, b),
+            (a, None, true) => {
+                let mut parts = [[T::zeroed(); BATCH]; 2];
+                for batch in a.as_chunks::<2>().0.chunks(BATCH) {
+                    for (index, &[re, im]) in batch.iter().enumerate() {
+                        (parts[0][index], parts[1][index]) = (re, im);
+                    }
+                    real.add_slice(&parts[0][..batch.len()]);
+                    imaginary.add_slice(&parts[1][..batch.len()]);
+                }
+            }
+            // In batches, so that the second pass finds its factors in the cache.
+            (a, Some(b), true) => {
+                for (a, b) in a.chunks(8 * BATCH).zip(b.chunks(8 * BATCH)) {
+                    real.add_products(a, b);
+                    imaginary.add_cross_products(a, b);
+                }
+            }
+        }
+    }
+}

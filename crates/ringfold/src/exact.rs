@@ -1,0 +1,128 @@
+//! Global sums whose bits do not depend on how the data is split.
+//!
+//! An all-reduce cannot undo the rounding in each rank's own sum. Here each rank adds its terms
+//! exactly, the ranks merge those sums exactly, and the total is rounded once.
+
+use num_complex::Complex;
+use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Real};
+
+use crate::buffer::Span;
+use crate::{Communicator, Error, InPlace, Input, Result, Stream, gpu};
+
+/// `f32`, `f64` or one of their complex forms.
+pub trait Summable: Element {
+    /// The type of its real part.
+    type Real: Real;
+
+    /// The value with these real and imaginary parts, each rounded once.
+    fn from_exact(parts: &[Accumulator; 2]) -> Self;
+}
+
+impl Communicator {
+    /// The exact sum of every rank's elements, rounded once. Ranks may have any numbers of them.
+    pub fn sum<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T> {
+        self.total(elements.into(), None).map(|parts| T::from_exact(&parts))
+    }
+
+    /// The exact sum of conj(a) × b over every rank's elements, with exact products, rounded once.
+    pub fn dot<'a, T: Summable>(
+        &mut self,
+        a: impl Into<Input<'a, T>>,
+        b: impl Into<Input<'a, T>>,
+    ) -> Result<T> {
+        self.total(a.into(), Some(b.into())).map(|parts| T::from_exact(&parts))
+    }
+
+    /// The squared norm, as lattice codes mean it: the exact sum of |x|², rounded once.
+    pub fn norm2<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T::Real> {
+        let elements = elements.into();
+        self.total(elements, Some(elements)).map(|[real, _]| real.round())
+    }
+
+    /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
+    pub fn merge(&mut self, sums: &mut [Accumulator]) -> Result<()> {
+        sums.iter_mut().for_each(|sum| _ = sum.words());
+        self.all_reduce(InPlace, bytemuck::cast_slice_mut::<_, i64>(sums), Op::Sum)
+    }
+
+    /// The real and imaginary parts of the sum of every rank's `terms`, not yet rounded.
+    ///
+    /// # Safety
+    ///
+    /// Its pointers must be to that many elements, in host or GPU memory.
+    pub unsafe fn total_raw(&mut self, terms: &LocalSum) -> Result<[Accumulator; 2]> {
+        // SAFETY: the caller's promise.
+        unsafe { self.total_after(terms, None) }
+    }
+
+    fn total<T: Summable>(
+        &mut self,
+        a: Input<'_, T>,
+        b: Option<Input<'_, T>>,
+    ) -> Result<[Accumulator; 2]> {
+        let refusal = |problem| Error::Arguments { collective: Collective::AllReduce, problem };
+        let span = |input: Input<'_, T>| input.0.ok_or(refusal("cannot sum in place"));
+        let (a, b) = (span(a)?, b.map(span).transpose()?);
+        let len = |span: Span| span.bytes / size_of::<T>();
+        Error::unless_equal("second vector", b.map_or(len(a), len), "the first has", len(a))?;
+        let stream = match (a.stream, b.and_then(|b| b.stream)) {
+            (Some(a), Some(b)) if a != b => {
+                return Err(refusal("needs one stream for both its buffers"));
+            }
+            (a, b) => a.or(b),
+        };
+        let terms = LocalSum::new(T::TYPE, len(a), a.start, b.map(|b| b.start.cast_const()))?;
+        // SAFETY: both inputs are borrowed, and that long.
+        unsafe { self.total_after(&terms, stream) }
+    }
+
+    unsafe fn total_after(
+        &mut self,
+        terms: &LocalSum,
+        stream: Option<Stream>,
+    ) -> Result<[Accumulator; 2]> {
+        let mut sums = [Accumulator::new(); 2];
+        // SAFETY: the caller's promise.
+        let own = unsafe {
+            gpu::add_exactly(
+                self.group.site.driver,
+                stream.unwrap_or(self.stream()),
+                terms,
+                &mut sums,
+            )
+        };
+        own.map_err(|error| self.group.fail(error.into()))?;
+        // Whether a rank's two vectors are one is its own affair, so only the type decides this.
+        let parts = if matches!(terms.element(), ring_core::Type::C32 | ring_core::Type::C64) {
+            2
+        } else {
+            1
+        };
+        self.merge(&mut sums[..parts]).map(|()| sums)
+    }
+}
+
+impl<T: Real + Element> Summable for Complex<T>
+where
+    Self: Element,
+{
+    type Real = T;
+
+    fn from_exact([real, imaginary]: &[Accumulator; 2]) -> Self {
+        Self::new(real.round(), imaginary.round())
+    }
+}
+
+macro_rules! real_summables {
+    ($($real:ty),*) => {$(
+        impl Summable for $real {
+            type Real = Self;
+
+            fn from_exact([real, _]: &[Accumulator; 2]) -> Self {
+                real.round()
+            }
+        }
+    )*};
+}
+
+real_summables!(f32, f64);
