@@ -103,12 +103,12 @@ impl Topology {
             }
         }
         let everyone = ring(1, dimensions.iter().map(|ring| ring.size).collect());
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Self { id, window_bytes: tuning.window_bytes, dimensions, regrouped, everyone }
     }
 
-    /// A number that only its clones share, under which its plans can be kept.
+    /// A number that only its clones share, under which its plans can be kept. It is never 0.
     #[inline]
     pub fn id(&self) -> u64 {
         self.id

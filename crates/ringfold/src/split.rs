@@ -1,11 +1,8 @@
 //! Communicators made from communicators.
 
-use std::sync::Arc;
-
 use bytemuck::{Pod, Zeroable};
 use transport::Address;
 
-use crate::group::Group;
 use crate::{Communicator, Grid, Rank, Request, Result};
 
 impl Communicator {
@@ -47,7 +44,8 @@ impl Communicator {
         let tag = self.group.site.endpoint.tag()?;
         let own = Entry { address: tag.address(), color: color.map_or(u64::MAX, u64::from), key };
         Ok(self.start_with(async move |group, turn| {
-            let mut entries = group.gather_from_each(own, turn).await?;
+            let mut entries =
+                group.gather_from_each(own, turn).await.inspect_err(|_| tag.retire())?;
             if color.is_none() {
                 return Ok(None);
             }
@@ -55,7 +53,7 @@ impl Communicator {
             entries.sort_by_key(|entry| entry.key);
             let members: Vec<_> = entries.iter().map(|entry| entry.address).collect();
             let grid = group.site.grid(members.len(), None)?;
-            Ok(Some(Self::new(Group::new(Arc::clone(&group.site), tag, &members, grid), turn.rule)))
+            Ok(Some(Self::new(group.subgroup(tag, &members, grid), turn.rule)))
         }))
     }
 
@@ -64,12 +62,12 @@ impl Communicator {
         let tag = self.group.site.endpoint.tag()?;
         let own = Entry { address: tag.address(), color: asked, key: 0 };
         Ok(self.start_with(async move |group, turn| {
-            let entries = group.gather_from_each(own, turn).await?;
+            let entries = group.gather_from_each(own, turn).await.inspect_err(|_| tag.retire())?;
             if let Some(peer) = entries.iter().position(|entry| entry.color != asked) {
                 return Err(group.fail(crate::Error::AxesDiffer { peer }));
             }
             let members: Vec<_> = ranks.iter().map(|&rank| entries[rank].address).collect();
-            Ok(Self::new(Group::new(Arc::clone(&group.site), tag, &members, grid), turn.rule))
+            Ok(Self::new(group.subgroup(tag, &members, grid), turn.rule))
         }))
     }
 }

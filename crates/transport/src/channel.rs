@@ -143,8 +143,9 @@ impl Channel {
         self.routes.len()
     }
 
+    /// Whether any member is reached over the wire.
     #[inline]
-    pub(crate) fn uses_wire(&self) -> bool {
+    pub fn uses_wire(&self) -> bool {
         self.uses_wire
     }
 

@@ -140,7 +140,7 @@ impl Tag {
     }
 
     /// Keeps it from ever being reused: after a failure, stray messages may still bear it.
-    pub(crate) fn retire(&self) {
+    pub fn retire(&self) {
         self.reusable.store(false, Ordering::Relaxed);
     }
 }

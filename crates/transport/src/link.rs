@@ -51,6 +51,7 @@ impl<'a> Link<'a> {
     /// Starts a call.
     #[inline]
     pub fn begin(channel: &'a Channel, signature: &'a Signature, state: &'a mut LinkState) -> Self {
+        state.awaited = None;
         if channel.uses_wire() {
             state.far.begin(channel.size());
         }

@@ -97,6 +97,9 @@ impl Mapped {
 
     pub fn receive(&mut self, gpu: &mut Gpu, from: Rank) -> Result<Option<*const u8>> {
         let partner = self.partner(from);
+        if !partner.listening && partner.delivered.front() != Some(&None) {
+            return Err(Error::PeerGone { peer: from });
+        }
         let Some(place) = partner.delivered.pop_front() else { return Ok(None) };
         let wanted = partner.expected.pop_front().flatten();
         let Some(place) = place else { return Ok(Some(wanted.unwrap_or_default())) };
@@ -128,6 +131,9 @@ impl Mapped {
         let mut ready = true;
         for &peer in to {
             let partner = self.partner(peer);
+            if !partner.listening {
+                return Err(Error::PeerGone { peer });
+            }
             ready &= !partner.wishes.is_empty() && partner.loans.len() < IN_FLIGHT;
         }
         self.reserved.clear();
@@ -182,18 +188,18 @@ impl Mapped {
         self.partners.iter().all(|partner| partner.outbox.is_empty() && partner.loans.is_empty())
     }
 
-    pub fn close(&mut self, gpu: &mut Gpu) -> Result<()> {
+    /// Lets go of all that neighbours have shared. One that still needs this rank then fails.
+    pub fn close(&mut self, gpu: &mut Gpu) {
         if !std::mem::replace(&mut self.closing, true) {
             gpu.device.unmap_all();
             for partner in self.partners.iter_mut().filter(|partner| partner.involved) {
-                partner.outbox.push_back((None, Note::new(Kind::Closed, None)));
+                partner.outbox = [(None, Note::new(Kind::Closed, None))].into();
             }
         }
-        Ok(())
     }
 
     pub fn is_closed(&self) -> bool {
-        self.partners.iter().all(|partner| !partner.listening)
+        self.partners.iter().all(|partner| !partner.listening && partner.outbox.is_empty())
     }
 
     pub fn pump(&mut self, means: &mut Means<'_, '_>) -> Result<()> {
@@ -232,7 +238,10 @@ impl Partner {
             kind if kind == Kind::Wish as u32 => self.wishes.push_back(place),
             kind if kind == Kind::Delivery as u32 => self.delivered.push_back(place),
             kind if kind == Kind::Fetched as u32 => drop(self.loans.pop_front()),
-            _ => self.listening = false,
+            _ => {
+                self.listening = false;
+                self.loans.clear();
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ mod mapped;
 mod staged;
 
 use std::cell::RefCell;
+use std::time::{Duration, Instant};
 
 use ring_core::{Rank, Result, SendRecv};
 use transport::Link;
@@ -52,7 +53,7 @@ impl<'a> DeviceLink<'a> {
     /// Ends a call that has flushed all it sent. Returns whether every neighbour has let go of this
     /// rank's memory, which the program may free as soon as the call returns.
     pub fn close(&mut self) -> Result<bool> {
-        self.mapped.close(&mut self.gpu.borrow_mut())?;
+        self.mapped.close(&mut self.gpu.borrow_mut());
         Ok(self.flush()? && self.mapped.is_closed())
     }
 
@@ -71,13 +72,22 @@ impl<'a> DeviceLink<'a> {
 }
 
 impl Drop for DeviceLink<'_> {
-    /// After a failure, lets queued work end before its buffers go away.
+    /// After a failure, lets all work on this rank's buffers end before they go away.
     fn drop(&mut self) {
+        /// A neighbour that has not answered by then is not running, and reads the note before it does.
+        const PATIENCE: Duration = Duration::from_secs(5);
         self.host.abandon();
-        let gpu = &mut *self.gpu.borrow_mut();
+        let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
         // A GPU that cannot even be asked runs nothing more.
-        gpu.drain().ok();
-        gpu.device.unmap_all();
+        means.gpu.drain().ok();
+        self.mapped.close(means.gpu);
+        let start = Instant::now();
+        while !self.mapped.is_closed()
+            && self.mapped.pump(means).is_ok()
+            && start.elapsed() < PATIENCE
+        {
+            std::thread::yield_now();
+        }
     }
 }
 
