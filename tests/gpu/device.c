@@ -39,12 +39,22 @@ static void write_input_late(Call call, Buffer in) {
   write_input(call, in);
 }
 
-static void sample_against_the_tree(Call call, const void *result) {
+/* Every input is a whole multiple of 2^-63, so integers hold the true sum. */
+static Real exact_sum(Precision precision, int part) {
+  __int128 total = 0;
+  FOR(owner, ranks) total += (__int128)(input(precision, owner, part) * 0x1p63L);
+  return (precision == SINGLE ? (float)total : (double)total) * 0x1p-63;
+}
+
+static void sample_against_the_rule(Call call, const void *result) {
+  const char *rule = getenv("RINGFOLD_SUM");
+  bool exact = rule && !strcmp(rule, "exact");
   FOR(s, SAMPLES) {
     int i = s ? noise(rank, s) % call.count : call.count - 1;
     Precision precision = call.width == 4 ? SINGLE : DOUBLE;
     Real got = precision == SINGLE ? ((const float *)result)[i] : ((const double *)result)[i];
-    CHECK(got == expected(prime_factors(ranks), precision, i, i, call.count));
+    CHECK(got == (exact ? exact_sum(precision, i)
+                        : expected(prime_factors(ranks), precision, i, i, call.count)));
   }
 }
 
@@ -54,7 +64,7 @@ static void compare(Call call, Buffer in, Buffer out) {
   write_input(call, in);
   CUDA(cudaMemcpy(host_in, in.data, call.bytes, cudaMemcpyDefault));
   all_reduce(call, host_in, memset(host_out, UNWRITTEN, call.bytes));
-  if (call.op == MPI_SUM) sample_against_the_tree(call, host_out);
+  if (call.op == MPI_SUM) sample_against_the_rule(call, host_out);
 
   fill(out, UNWRITTEN, call.bytes);
   write_input_late(call, in);

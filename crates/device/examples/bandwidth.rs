@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use cudarc::driver::{CudaContext, sys};
 use device::{Context, Device, Driver, Location, Queue, Space, Stream};
-use ring_core::{Op, Operand, Type};
+use ring_core::{Builtin, Op, Operand, Type};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -18,25 +18,35 @@ const LEN: usize = 192 << 20;
 const SHAPES: [(usize, usize); 6] = [(2, 1), (2, 2), (4, 1), (4, 4), (8, 1), (8, 8)];
 
 /// Reductions, and how far each vector starts from where the one before would put it.
-const CASES: [(Option<(Type, Op)>, usize); 17] = [
-    (Some((Type::F64, Op::Sum)), 0),
-    (Some((Type::F32, Op::Sum)), 0),
-    (Some((Type::F16, Op::Sum)), 0),
-    (Some((Type::BF16, Op::Sum)), 0),
-    (Some((Type::I32, Op::Sum)), 0),
-    (Some((Type::I64, Op::Sum)), 0),
-    (Some((Type::U8, Op::Sum)), 0),
-    (Some((Type::F64, Op::Max)), 0),
-    (Some((Type::F32, Op::Max)), 0),
-    (Some((Type::BF16, Op::Max)), 0),
-    (Some((Type::C64, Op::Product)), 0),
-    (Some((Type::F64I32, Op::MinLoc)), 0),
+const CASES: [(Option<Builtin>, usize); 19] = [
+    (plain(Type::F64, Op::Sum), 0),
+    (plain(Type::F32, Op::Sum), 0),
+    (plain(Type::F16, Op::Sum), 0),
+    (plain(Type::BF16, Op::Sum), 0),
+    (plain(Type::I32, Op::Sum), 0),
+    (plain(Type::I64, Op::Sum), 0),
+    (plain(Type::U8, Op::Sum), 0),
+    (plain(Type::F64, Op::Max), 0),
+    (plain(Type::F32, Op::Max), 0),
+    (plain(Type::BF16, Op::Max), 0),
+    (plain(Type::C64, Op::Product), 0),
+    (plain(Type::F64I32, Op::MinLoc), 0),
+    (exact(Type::F64), 0),
+    (exact(Type::F32), 0),
     (None, 0),
-    (Some((Type::F64, Op::Sum)), 8),
-    (Some((Type::F32, Op::Sum)), 4),
-    (Some((Type::F16, Op::Sum)), 2),
-    (Some((Type::F32, Op::Sum)), 1),
+    (plain(Type::F64, Op::Sum), 8),
+    (plain(Type::F32, Op::Sum), 4),
+    (plain(Type::F16, Op::Sum), 2),
+    (plain(Type::F32, Op::Sum), 1),
 ];
+
+const fn plain(element: Type, op: Op) -> Option<Builtin> {
+    Some(Builtin { element, op, exact: false })
+}
+
+const fn exact(element: Type) -> Option<Builtin> {
+    Some(Builtin { element, op: Op::Sum, exact: true })
+}
 
 fn main() -> Result<()> {
     let driver = device::cuda::driver().ok_or("this machine has no NVIDIA driver")?;
@@ -92,8 +102,9 @@ fn folds(device: &mut dyn Device) -> Result<()> {
     SHAPES.iter().for_each(|(operands, targets)| print!("  {operands} > {targets}"));
 
     for (reduction, stagger) in CASES {
-        let name =
-            reduction.map_or("copy, from 1".into(), |(element, op)| format!("{element} {op}"));
+        let name = reduction.map_or("copy, from 1".into(), |Builtin { element, op, exact }| {
+            format!("{element} {op}{}", if exact { ", exact" } else { "" })
+        });
         let misaligned =
             if stagger > 0 { format!(", staggered by {stagger}") } else { String::new() };
         print!("\n{:<28}", name + &misaligned);

@@ -1,23 +1,8 @@
 // The fold kernel: one pass over any number of operands, in any tree, into any number of targets.
 //
-// Each thread takes one unit. It reads that of every operand before it writes any, so a target may
-// be an operand. After a change, run scripts/kernels.
+// After a change, run scripts/kernels.
 
-#include "reduction.cuh"
-
-constexpr int MAX_OPERANDS = 256;
-constexpr int MAX_TARGETS = 32;
-
-// As in src/cuda/kernel.rs, which explains the fields.
-struct Parameters {
-    Reduction reduction;
-    u64 len;
-    u32 unit_bytes, skew;
-    u32 operand_count, target_count;
-    u8 *targets[MAX_TARGETS];
-    const u8 *operands[MAX_OPERANDS];
-    u8 merges[MAX_OPERANDS];
-};
+#include "fold.cuh"
 
 // The subtrees that wait for their right halves: a row for each depth, a column for each thread.
 extern __shared__ Unit stacks[];
@@ -45,20 +30,7 @@ inline Unit evaluate(const Parameters &call, Reduction reduction, u64 start, u32
 }
 
 inline void run(const Parameters &call, Reduction reduction) {
-    u64 skewed = (u64(blockIdx.x) * blockDim.x + threadIdx.x) * call.unit_bytes;
-    u64 start = skewed - call.skew;
-    u32 len = call.unit_bytes;
-    if (skewed < call.skew || start + len > call.len) {
-        // Clip a unit that overhangs either end.
-        u64 end = skewed + len > call.skew ? min(start + len, call.len) : 0;
-        start = skewed > call.skew ? start : 0;
-        if (start >= end) return;
-        len = end - start;
-    }
-
-    Unit result = evaluate(call, reduction, start, len);
-#pragma unroll 1
-    for (u32 i = 0; i < call.target_count; i++) store(call.targets[i] + start, len, result);
+    fold_unit(call, [&](u64 start, u32 len) { return evaluate(call, reduction, start, len); });
 }
 
 extern "C" __global__ void fold(const __grid_constant__ Parameters call) {

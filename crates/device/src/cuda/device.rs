@@ -4,10 +4,12 @@ use std::mem;
 
 use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-use ring_core::{Error, Operand, Result};
+use ring_core::{Builtin, Error, LocalSum, Operand, Result};
 
 use super::context::Current;
-use super::kernel::{Fold, Kernels};
+use super::exact_sum::{ExactSum, Sums};
+use super::fold::Fold;
+use super::kernel::Kernels;
 use super::library::{Failure, cuda};
 use super::peers::Peers;
 use super::pointer;
@@ -21,8 +23,9 @@ pub(super) struct Gpu {
     allocations: Vec<(*mut u8, Space)>,
     /// Indexed by [`Queue`].
     queues: [Timeline; 2],
-    /// `None` before the first fold, and `Some(None)` if they could not be loaded then.
-    kernels: Option<Option<Kernels>>,
+    kernels: Kernels,
+    /// Where exact sums are gathered, once there has been one.
+    sums: Option<*mut u8>,
     peers: Peers,
 }
 
@@ -38,7 +41,8 @@ impl Gpu {
             canary: (canary, pointer::allocation_id(canary)),
             allocations: vec![(canary, Space::Pinned)],
             queues: Default::default(),
-            kernels: None,
+            kernels: Kernels::new(context),
+            sums: None,
             peers,
         })
     }
@@ -89,36 +93,37 @@ impl Device for Gpu {
 
     unsafe fn fold(
         &mut self,
-        reduction: Option<ring_core::Builtin>,
+        reduction: Option<Builtin>,
         operands: &[Operand],
         to: &[*mut u8],
         len: usize,
     ) -> Result<bool> {
-        if reduction.is_some_and(|reduction| reduction.exact) {
-            return Ok(false);
-        }
-        let reduction = reduction.map(|reduction| (reduction.element, reduction.op));
         if len == 0 || to.is_empty() {
             return Ok(true);
         }
         let Some(fold) = Fold::new(reduction, operands, to, len) else { return Ok(false) };
-        let (current, context) = (self.enter()?, self.peers.own.context);
-        let Some(kernels) = self.kernels.get_or_insert_with(|| Kernels::of(&current, context))
-        else {
-            return Ok(false);
-        };
+        let current = self.enter()?;
+        let Some(kernel) = self.kernels.get(&current, fold.kernel) else { return Ok(false) };
         let stream = self.queues[Queue::Main as usize].extend(&current)?;
         // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        unsafe { fold.launch(kernels, stream) }?;
+        unsafe { fold.launch(kernel, stream) }?;
         Ok(true)
     }
 
-    unsafe fn add_exactly(
-        &mut self,
-        _: &ring_core::LocalSum,
-        _: &mut [ring_core::Accumulator; 2],
-    ) -> Result<bool> {
-        Ok(false)
+    unsafe fn add_exactly(&mut self, terms: &LocalSum, sums: &mut Sums) -> Result<bool> {
+        if terms.count == 0 {
+            return Ok(true);
+        }
+        if self.sums.is_none() {
+            self.sums = self.allocate(Space::Device, size_of::<Sums>())?;
+        }
+        let Some(sum) = self.sums.map(|room| ExactSum::new(terms, room)) else { return Ok(false) };
+        let current = self.enter()?;
+        let Some(kernel) = self.kernels.get(&current, sum.kernel) else { return Ok(false) };
+        let stream = self.queues[Queue::Main as usize].extend(&current)?;
+        // SAFETY: the caller vouches for the terms, and all else is of the current context.
+        unsafe { sum.add_to(sums, kernel, stream) }?;
+        Ok(true)
     }
 
     fn mark(&mut self, queue: Queue) -> Result<Mark> {

@@ -2,6 +2,8 @@
 
 mod context;
 mod device;
+mod exact_sum;
+mod fold;
 mod kernel;
 mod library;
 mod peers;

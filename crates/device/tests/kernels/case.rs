@@ -1,15 +1,20 @@
 //! A fold to try, and its result on the CPU.
 
 use device::Space;
-use ring_core::{AlignedBytes, Host, Memory, Op, Operand, Reduction, Type};
+use ring_core::{AlignedBytes, Builtin, Host, Memory, Op, Operand, Type};
 
 /// The merges of seven operands, summed pairwise.
 pub const SEVEN: &[u8] = &[0, 1, 0, 2, 0, 1, 2];
 
+/// A reduction that follows its tree.
+pub const fn plain(element: Type, op: Op) -> Option<Builtin> {
+    Some(Builtin { element, op, exact: false })
+}
+
 /// A fold, whose vectors lie one after another in an arena.
 #[derive(Clone, Copy, Debug)]
 pub struct Case<'a> {
-    pub reduction: Option<(Type, Op)>,
+    pub reduction: Option<Builtin>,
     pub merges: &'a [u8],
     pub targets: usize,
     /// Whether the targets are the first operands.
@@ -23,7 +28,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub const PLAIN: Self = Self {
-        reduction: Some((Type::F64, Op::Sum)),
+        reduction: plain(Type::F64, Op::Sum),
         merges: SEVEN,
         targets: 2,
         in_place: false,
@@ -34,7 +39,7 @@ impl Case<'_> {
     };
 
     pub fn len(&self) -> usize {
-        self.count * self.reduction.map_or(1, |(element, _)| element.bytes())
+        self.count * self.reduction.map_or(1, |reduction| reduction.element.bytes())
     }
 
     pub fn start(&self, vector: usize) -> usize {
@@ -52,10 +57,10 @@ impl Case<'_> {
         (operands.collect(), (first..first + self.targets).map(at).collect())
     }
 
-    /// The arena before the fold, and after it on the CPU.
-    pub fn before_and_after(&self) -> (Vec<u8>, Vec<u8>) {
+    /// The arena before the fold.
+    pub fn before(&self) -> Vec<u8> {
         let mut before = vec![0xa5; self.start(self.merges.len() + self.targets)];
-        if let Some((element, op)) = self.reduction {
+        if let Some(Builtin { element, op, .. }) = self.reduction {
             let problem = reference::Problem {
                 reduction: reference::Reduction::named(&element.to_string(), &op.to_string())
                     .unwrap(),
@@ -71,11 +76,14 @@ impl Case<'_> {
         } else {
             before.iter_mut().zip(0..).for_each(|(byte, index)| *byte = (index % 251) as u8);
         }
+        before
+    }
 
-        let (mut after, mut working) = (before.clone(), AlignedBytes::default());
+    /// The arena after the fold on the CPU.
+    pub fn after(&self, before: &[u8]) -> Vec<u8> {
+        let (mut after, mut working) = (before.to_vec(), AlignedBytes::default());
         let (operands, to) = self.vectors(after.as_mut_ptr());
-        let reduction =
-            self.reduction.map(|(element, op)| Reduction::builtin(element, op).unwrap());
+        let reduction = self.reduction.map(|builtin| builtin.reduction().unwrap());
         let mut host = Host::new(reduction, None, &mut working);
         // SAFETY: the vectors lie apart in the arena.
         unsafe {
@@ -84,6 +92,6 @@ impl Case<'_> {
                 None => host.copy(operands[0].data, &to, self.len()).unwrap(),
             }
         }
-        (before, after)
+        after
     }
 }

@@ -3,14 +3,14 @@
 use device::{Queue, Space, Stream};
 use ring_core::{AlignedBytes, Host, Memory, Op, Operand, Reduction, Type};
 
-use crate::case::{Case, SEVEN};
+use crate::case::{Case, SEVEN, plain};
 use crate::gpu::Gpu;
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_op_on_every_type() {
     let mut gpu = Gpu::new();
-    for reduction in reductions() {
+    for reduction in reductions().map(|(element, op)| plain(element, op)) {
         for merges in [&[0], &[0, 1][..], SEVEN] {
             gpu.check(Case { reduction, merges, count: 20_011, ..Case::PLAIN });
         }
@@ -27,7 +27,7 @@ fn every_short_float_meets_hundreds_of_others() {
     let (input, output) = (gpu.allocate(Space::Device, 2 * len), gpu.allocate(Space::Device, len));
     gpu.write(input, bytemuck::cast_slice(&twice));
     for (element, op) in
-        reductions().flatten().filter(|(element, _)| matches!(element, Type::F16 | Type::BF16))
+        reductions().filter(|(element, _)| matches!(element, Type::F16 | Type::BF16))
     {
         for shift in (0..len).step_by(2 * 251) {
             let pair = |data: *const u8| {
@@ -38,7 +38,7 @@ fn every_short_float_meets_hundreds_of_others() {
             // SAFETY: `twice` holds both operands.
             unsafe { host.fold(&pair(twice.as_ptr().cast()), &[expected.as_mut_ptr()], len) }
                 .unwrap();
-            gpu.fold(Some((element, op)), &pair(input), &[output], len);
+            gpu.fold(plain(element, op), &pair(input), &[output], len);
             assert!(gpu.read(output, len) == expected, "{op} of {element}, {shift} bytes apart");
         }
     }
@@ -50,10 +50,11 @@ fn every_alignment_and_short_length() {
     let mut gpu = Gpu::new();
     let one_of_each_size =
         [Type::I8, Type::F16, Type::F32, Type::I16I32, Type::F64, Type::F64I32, Type::C64];
-    let with_op =
-        |element| reductions().flatten().find(|&(other, op)| other == element && op != Op::Sum);
-    let sums =
-        [Type::F16, Type::BF16, Type::F32, Type::C64].map(|element| Some((element, Op::Sum)));
+    let with_op = |element| {
+        let other = |&(other, op): &_| other == element && op != Op::Sum;
+        plain(element, reductions().find(other).unwrap().1)
+    };
+    let sums = [Type::F16, Type::BF16, Type::F32, Type::C64].map(|element| plain(element, Op::Sum));
     for reduction in one_of_each_size.map(with_op).into_iter().chain(sums).chain([None]) {
         let merges = if reduction.is_some() { &[0, 1, 1][..] } else { &[0] };
         for offset in (0..=17).chain([40, 120, 127]) {
@@ -74,8 +75,8 @@ fn any_tree_in_any_memory_in_place_or_not() {
     let chain = [vec![0], vec![1; 200]].concat();
     let deepest = [vec![0; 24], vec![24]].concat();
     for merges in &[pairwise, chain, deepest, SEVEN.into(), vec![0, 0, 1, 0, 3]] {
-        for reduction in
-            [(Type::F32, Op::Sum), (Type::C32, Op::Product), (Type::I64, Op::Sum)].map(Some)
+        for reduction in [(Type::F32, Op::Sum), (Type::C32, Op::Product), (Type::I64, Op::Sum)]
+            .map(|(element, op)| plain(element, op))
         {
             for (space, in_place) in
                 [(Space::Device, false), (Space::Device, true), (Space::Pinned, true)]
@@ -99,7 +100,7 @@ fn any_tree_in_any_memory_in_place_or_not() {
 #[ignore = "needs a GPU"]
 fn what_is_too_large_is_declined() {
     let mut gpu = Gpu::new();
-    let (sum, data) = (Some((Type::F32, Op::Sum)), gpu.allocate(Space::Device, 4));
+    let (sum, data) = (plain(Type::F32, Op::Sum), gpu.allocate(Space::Device, 4));
     let tree = |merges: &[&[u8]]| {
         merges.concat().into_iter().map(|merges| Operand { data, merges }).collect::<Vec<_>>()
     };
@@ -122,7 +123,7 @@ fn vectors_beyond_four_gibibytes() {
     cuda!(cuMemsetD8_v2(data as _, 3, len + 1));
     gpu.driver.wait_for(gpu.context, Stream::DEFAULT).unwrap();
     gpu.fold(
-        Some((Type::U8, Op::Sum)),
+        plain(Type::U8, Op::Sum),
         &[0, 1].map(|merges| Operand { data, merges }),
         &[data],
         len,
@@ -132,7 +133,7 @@ fn vectors_beyond_four_gibibytes() {
 }
 
 /// Every op on every type that it suits.
-fn reductions() -> impl Iterator<Item = Option<(Type, Op)>> {
+fn reductions() -> impl Iterator<Item = (Type, Op)> {
     let pairs = Type::ALL.into_iter().flat_map(|element| Op::ALL.map(|op| (element, op)));
-    pairs.filter(|&(element, op)| op.suits(element)).map(Some)
+    pairs.filter(|&(element, op)| op.suits(element))
 }

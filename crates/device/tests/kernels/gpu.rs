@@ -3,9 +3,9 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use device::{Context, Device, Driver, Location, Queue, Space, Stream};
-use ring_core::{Op, Operand, Type};
+use ring_core::{Builtin, Op, Operand, Type};
 
-use crate::case::Case;
+use crate::case::{Case, plain};
 
 /// The first GPU. Tests take turns on it, because one resets it.
 pub struct Gpu {
@@ -24,11 +24,15 @@ impl Gpu {
         Self { driver, context, device: driver.open(context).unwrap(), _turn }
     }
 
-    /// Compares whole arenas, so that a stray store shows.
     pub fn check(&mut self, case: Case) {
-        let (before, expected) = case.before_and_after();
+        self.check_from(case, &case.before());
+    }
+
+    /// Compares whole arenas, so that a stray store shows.
+    pub fn check_from(&mut self, case: Case, before: &[u8]) {
+        let expected = case.after(before);
         let arena = self.allocate(case.space, before.len());
-        self.write(arena, &before);
+        self.write(arena, before);
         let (operands, to) = case.vectors(arena);
         self.fold(case.reduction, &operands, &to, case.len());
         let after = self.read(arena, before.len());
@@ -44,7 +48,7 @@ impl Gpu {
 
     pub fn fold(
         &mut self,
-        reduction: Option<(Type, Op)>,
+        reduction: Option<Builtin>,
         operands: &[Operand],
         to: &[*mut u8],
         len: usize,
@@ -58,7 +62,7 @@ impl Gpu {
 
     pub fn double(&mut self, data: *mut u8, len: usize) {
         self.fold(
-            Some((Type::U8, Op::Sum)),
+            plain(Type::U8, Op::Sum),
             &[0, 1].map(|merges| Operand { data, merges }),
             &[data],
             len,

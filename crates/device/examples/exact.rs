@@ -1,0 +1,128 @@
+//! Times exact sums and folds of 1 GiB of doubles beside plain ones, on usual data and on the worst.
+
+use std::error::Error;
+use std::f64::consts::TAU;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Instant;
+use std::{array, ptr};
+
+use cudarc::driver::{CudaContext, result, sys};
+use device::{Device, Location, Queue};
+use ring_core::{Builtin, LocalSum, Op, Operand, Type};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const LEN: usize = 1 << 30;
+const PLAIN_SUM: &str = concat!(include_str!("../kernels/plain_sum.ptx"), "\0");
+
+fn main() -> Result<()> {
+    let driver = device::cuda::driver().ok_or("this machine has no NVIDIA driver")?;
+    let gpu = CudaContext::new(0)?;
+    // SAFETY: nothing reads the terms before they are written.
+    let (terms, output) = unsafe { (result::malloc_sync(LEN)?, result::malloc_sync(LEN / 2)?) };
+    let Location::Device(context) = driver.locate(terms as _) else {
+        Err("device memory was not recognised")?
+    };
+    let device = &mut *driver.open(context)?;
+    println!("{}", gpu.name()?);
+
+    for (name, value) in [("normal", normal as fn(_) -> _), ("any exponent", any_exponent)] {
+        let values: Vec<f64> = (0..LEN / 8).map(value).collect();
+        // SAFETY: both are that long.
+        unsafe { result::memcpy_htod_sync(terms, &values) }?;
+        gpu.synchronize()?;
+        let plain = plain_sum(terms, output)?;
+        println!("\n{name}: a plain sum takes {:.0} us", plain * 1e6);
+        local_sums(device, terms as _, plain)?;
+        folds(device, terms as _, output as _)?;
+    }
+    Ok(())
+}
+
+/// The time of the best of several grids, until the total is on the host.
+fn plain_sum(mut terms: u64, mut total: u64) -> Result<f64> {
+    let (mut pairs, stream) = ((LEN / 16) as u32, ptr::null_mut());
+    let mut arguments = [(&raw mut terms).cast(), (&raw mut pairs).cast(), (&raw mut total).cast()];
+    // SAFETY: the text ends in a zero.
+    let kernel = unsafe {
+        let module = result::module::load_data(PLAIN_SUM.as_ptr().cast())?;
+        result::module::get_function(module, c"plain_sum".into())?
+    };
+    (9..15).try_fold(f64::INFINITY, |best, log_blocks| {
+        let (blocks, threads) = ((1 << log_blocks, 1, 1), (256, 1, 1));
+        // SAFETY: those are the kernel's arguments, and `total` holds a double.
+        let time = seconds(|| unsafe {
+            sys::cuMemsetD8Async(total, 0, 8, stream).result()?;
+            result::launch_kernel(kernel, blocks, threads, 0, stream, &mut arguments)?;
+            Ok(result::memcpy_dtoh_sync(&mut [0.0], total)?)
+        })?;
+        Ok(best.min(time))
+    })
+}
+
+/// Each reads the same bytes as the plain sum.
+fn local_sums(device: &mut dyn Device, terms: *const u8, plain: f64) -> Result<()> {
+    let upper_half = Some(terms.wrapping_add(LEN / 2));
+    for (name, element, len, b) in [
+        ("sum", Type::F64, LEN, None),
+        ("norm", Type::F64, LEN, Some(terms)),
+        ("dot", Type::F64, LEN / 2, upper_half),
+        ("complex dot", Type::C64, LEN / 2, upper_half),
+    ] {
+        let terms = LocalSum::new(element, len / element.bytes(), terms, b)?;
+        // SAFETY: the terms lie in the allocation.
+        let time =
+            seconds(|| ran(unsafe { device.add_exactly(&terms, &mut Default::default()) }?))?;
+        println!("  exact {name}: {:.2} times that", time / plain);
+    }
+    Ok(())
+}
+
+fn folds(device: &mut dyn Device, terms: *const u8, output: *mut u8) -> Result<()> {
+    let len = LEN / 8;
+    let operands: [_; 8] =
+        array::from_fn(|i| Operand { data: terms.wrapping_add(i * len), merges: (i > 0).into() });
+    for count in [3, 4, 8] {
+        let mut time = |exact| {
+            let sum = Some(Builtin { element: Type::F64, op: Op::Sum, exact });
+            seconds(|| {
+                // SAFETY: the vectors lie in the allocations, and the tree is whole.
+                ran(unsafe { device.fold(sum, &operands[..count], &[output], len) }?)?;
+                let mark = device.mark(Queue::Main)?;
+                while !device.reached(mark)? {}
+                Ok(())
+            })
+        };
+        println!("  exact fold of {count}: {:.2} times a plain fold", time(true)? / time(false)?);
+    }
+    Ok(())
+}
+
+fn ran(accepted: bool) -> Result<()> {
+    Ok(accepted.then_some(()).ok_or("the kernels cannot be loaded")?)
+}
+
+/// The median time of some work.
+fn seconds(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    let time = |_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    };
+    let mut times = (0..21).map(time).collect::<Result<Vec<_>>>()?;
+    Ok(times.select_nth_unstable(10).1.as_secs_f64())
+}
+
+fn normal(index: usize) -> f64 {
+    let uniform = |index| (random(index) as f64 + 0.5) / u64::MAX as f64;
+    (-2.0 * uniform(2 * index).ln()).sqrt() * (TAU * uniform(2 * index + 1)).cos()
+}
+
+fn any_exponent(index: usize) -> f64 {
+    Some(f64::from_bits(random(index))).filter(|value| value.is_finite()).unwrap_or(1.0)
+}
+
+fn random(index: usize) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    index.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,88 @@
+//! Runs the kernels of `kernels/exact_sum.cu`, and merges what they gather.
+
+use cudarc::driver::sys::CUstream;
+use ring_core::{Accumulator, LocalSum, Result, Type};
+
+use super::kernel::{Grid, Kernel, Name, Source};
+use super::library::cuda;
+
+/// The real and the imaginary part.
+pub(super) type Sums = [Accumulator; 2];
+
+const BLOCK_THREADS: i32 = 256;
+/// A kernel carries nothing, and so many reals cannot overflow a digit.
+const MOST_REALS: usize = 1 << 28;
+
+/// One local sum.
+pub(super) struct ExactSum {
+    pub kernel: Name,
+    real_bytes: usize,
+    whole: Parameters,
+}
+
+/// As in `exact_sum.cu`.
+#[repr(C)]
+struct Parameters {
+    a: *const u8,
+    b: *const u8,
+    sums: *mut u8,
+    reals: usize,
+    is_complex: bool,
+}
+
+impl ExactSum {
+    /// `room` is device memory for one [`Sums`].
+    pub fn new(terms: &LocalSum, room: *mut u8) -> Self {
+        let (real_bytes, [sum, dot, complex_dot]) = match terms.element() {
+            Type::F32 | Type::C32 => (4, [c"sum_f32", c"dot_f32", c"dot_c32"]),
+            _ => (8, [c"sum_f64", c"dot_f64", c"dot_c64"]),
+        };
+        let is_complex = terms.is_complex();
+        let name = terms.b.map_or(sum, |_| if is_complex { complex_dot } else { dot });
+        let reals = terms.count * terms.element().bytes() / real_bytes;
+        let (a, b) = (terms.a, terms.b.unwrap_or(terms.a));
+        let whole = Parameters { a, b, sums: room, reals, is_complex };
+        Self { kernel: (Source::ExactSum, name), real_bytes, whole }
+    }
+
+    /// # Safety
+    ///
+    /// The kernel must be the one that it names. That, the stream, the terms and the room must be of
+    /// the current context.
+    pub unsafe fn add_to(&self, sums: &mut Sums, kernel: Kernel, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let full = unsafe { kernel.full_grid(BLOCK_THREADS) }?;
+        let (room, len) = (self.whole.sums as _, size_of::<Sums>());
+        for first in (0..self.whole.reals).step_by(MOST_REALS) {
+            let skipped = first * self.real_bytes;
+            let (a, b) = (self.whole.a.wrapping_add(skipped), self.whole.b.wrapping_add(skipped));
+            let reals = (self.whole.reals - first).min(MOST_REALS);
+            let blocks = full.blocks.min(reals.div_ceil(full.threads as usize) as _);
+            let mut gathered = Sums::default();
+            // SAFETY: the slice lies within the terms, and the copy ends while `gathered` lives.
+            unsafe {
+                cuda!(cuMemsetD8Async(room, 0, len, stream))?;
+                let slice = Parameters { a, b, reals, ..self.whole };
+                kernel.launch(Grid { blocks, ..full }, stream, &slice)?;
+                cuda!(cuMemcpyDtoHAsync_v2((&raw mut gathered).cast(), room, len, stream))?;
+                cuda!(cuStreamSynchronize(stream))?;
+            }
+            sums.iter_mut().zip(&gathered).for_each(|(sum, part)| sum.merge(part));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernels_lay_out_parameters_and_accumulators_alike() {
+        let ptx = Source::ExactSum.ptx();
+        assert!(ptx.contains(&format!("sum_f64_param_0[{}]", size_of::<Parameters>())));
+        assert!(ptx.contains(&format!("block_sums[{}]", size_of::<Sums>())));
+        let shape = format!("DIGITS = {}, ORIGIN = {};", Accumulator::DIGITS, Accumulator::ORIGIN);
+        assert!(include_str!("../../kernels/accumulator.cuh").contains(&shape));
+    }
+}
