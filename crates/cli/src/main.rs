@@ -3,6 +3,7 @@
 mod bench;
 mod buffer;
 mod check;
+mod diff;
 mod gpu;
 mod job;
 mod options;
@@ -27,9 +28,11 @@ enum Command {
     Bench(bench::Bench),
     /// Compare results bit for bit with a serial reference
     Check(check::Check),
+    /// Show where the records of two jobs first differ
+    Diff(diff::Diff),
 }
 
-/// The exit status after an error, as for bad usage. Status 1 means a wrong result.
+/// The exit status after an error, as for bad usage. Status 1 means a wrong result, or a difference.
 const ERROR: u8 = 2;
 
 fn main() -> ExitCode {
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.execute().map(|never| match never {}),
         Command::Bench(bench) => bench.execute(),
         Command::Check(check) => check.execute(),
+        Command::Diff(diff) => diff.execute(),
     };
     match all_right {
         Ok(true) => ExitCode::SUCCESS,

@@ -24,6 +24,12 @@ pub struct Run {
     /// Refuse a call that would be passed on with a warning [variable: RINGFOLD_STRICT]
     #[arg(long)]
     strict: bool,
+    /// Write a digest of every call to this directory, for `diff` [variable: RINGFOLD_RECORD]
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// Only record, and leave every call to the vendor's MPI [variable: RINGFOLD_WATCH]
+    #[arg(long)]
+    watch: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -31,7 +37,13 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Infallible> {
-        self.overrides.settings()?;
+        let settings = self.overrides.settings()?;
+        // Each rank's script may change directory before the program starts.
+        let record = self.record.or(settings.record).map(std::path::absolute).transpose()?;
+        ensure!(
+            record.is_some() || !(self.watch || settings.watch),
+            "--watch only records the vendor's calls; add --record DIR"
+        );
         let Overrides { procs, sum, transport, cuda_aware, timeout } = self.overrides;
         let variables = [
             ("RINGFOLD_PROCS", procs.map(|procs| procs.to_string())),
@@ -40,12 +52,14 @@ impl Run {
             ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
             ("RINGFOLD_REPORT", self.report.then(|| "1".to_owned())),
             ("RINGFOLD_STRICT", self.strict.then(|| "1".to_owned())),
+            ("RINGFOLD_WATCH", self.watch.then(|| "1".to_owned())),
             ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
         ];
         let program = &self.command[0];
         let mut command = Command::new(program);
         command.args(&self.command[1..]);
         command.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        command.envs(record.map(|directory| ("RINGFOLD_RECORD", directory)));
         preload(&mut command, &drop_in_directory()?)?;
         bail!("cannot start {program:?}: {}; give the path of an executable", command.exec())
     }

@@ -7,9 +7,11 @@ use libmpi::{Comm, Mpi};
 
 use crate::communicators::{self, Served};
 use crate::failure::{Failure, Result};
+use crate::footprint::{Footprint, Member};
 use crate::given::Given;
 use crate::hazard::{self, Exposure};
 use crate::process::Process;
+use crate::recording::Pending;
 use crate::report::{Function, Outcome, Reason, say};
 
 /// The program's arguments to a collective, with C's special pointers.
@@ -22,6 +24,12 @@ pub trait Arguments {
 
     /// What the vendor would be handed.
     fn exposure(&self, mpi: &Mpi) -> Exposure;
+
+    /// What a record says about it.
+    ///
+    /// # Safety
+    /// As for the MPI function.
+    unsafe fn footprint(&self, member: &Member) -> Result<Footprint>;
 }
 
 /// Why a call was not served.
@@ -37,7 +45,7 @@ impl<E: Into<Failure>> From<E> for Stop {
 }
 
 /// Runs a call on ringfold's side of `comm`, unless its `form` is a reason to pass it on. Gives the
-/// code to return to the program, or `None` for a call that the next library must take.
+/// code to return to the program, or the entry of a call that the next library must take.
 ///
 /// # Safety
 /// As for the MPI function. No other thread may be in a collective on `comm`, or free it.
@@ -46,22 +54,18 @@ pub unsafe fn serve(
     process: &Process,
     (function, form): (Function, Option<Reason>),
     comm: Given<Comm>,
-    arguments: &impl Arguments,
-) -> Option<c_int> {
-    let outcome = contain(|| match form {
-        Some(reason) => Err(Stop::PassOn(reason)),
-        // SAFETY: the caller's promise, which keeps the communicator alive and to this thread.
-        None => unsafe {
-            Ok(arguments.run(process.mpi, communicators::find(process, comm)?.as_mut())?)
-        },
-    });
-    match outcome {
-        Ok(()) => {
-            process.count(function, Outcome::Served);
-            Some(0)
+    arguments: impl Arguments,
+) -> Result<c_int, Pending> {
+    // SAFETY: the caller's promise.
+    let outcome = unsafe {
+        if process.is_observed {
+            return serve_observed(process, (function, form), comm, arguments);
         }
-        Err(stop) => conclude(process, function, comm, arguments.exposure(process.mpi), stop),
-    }
+        contain(|| attempt(process, form, comm, &arguments))
+    };
+    let Err(stop) = outcome else { return Ok(0) };
+    conclude(process, function, comm, arguments.exposure(process.mpi), stop)
+        .ok_or_else(Pending::default)
 }
 
 /// Turns a panic into a failure.
@@ -80,6 +84,58 @@ pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int 
     let code = mpi.abi().error_code(failure.class());
     mpi.raise(comm, code);
     code
+}
+
+/// # Safety
+/// As for [`serve`].
+#[inline(always)]
+unsafe fn attempt(
+    process: &Process,
+    form: Option<Reason>,
+    comm: Given<Comm>,
+    arguments: &impl Arguments,
+) -> Result<(), Stop> {
+    match form {
+        Some(reason) => Err(Stop::PassOn(reason)),
+        // SAFETY: the caller's promise, which keeps the communicator alive and to this thread.
+        None => unsafe {
+            Ok(arguments.run(process.mpi, communicators::find(process, comm)?.as_mut())?)
+        },
+    }
+}
+
+/// [`serve`] in a process that counts or records its calls.
+///
+/// # Safety
+/// As for that.
+#[cold]
+#[inline(never)]
+unsafe fn serve_observed(
+    process: &Process,
+    (function, form): (Function, Option<Reason>),
+    comm: Given<Comm>,
+    arguments: impl Arguments,
+) -> Result<c_int, Pending> {
+    let mut pending = Pending::default();
+    // SAFETY: the caller's promise.
+    let outcome = contain(|| unsafe {
+        if let Some(recording) = &process.recording {
+            pending = recording.begin((function, form), comm.resolve(process.mpi), &arguments)?;
+        }
+        attempt(
+            process,
+            process.is_watching().then_some(Reason::Watching).or(form),
+            comm,
+            &arguments,
+        )
+    });
+    if let Err(stop) = outcome {
+        return conclude(process, function, comm, arguments.exposure(process.mpi), stop)
+            .ok_or(pending);
+    }
+    process.count(function, Outcome::Served);
+    pending.end();
+    Ok(0)
 }
 
 #[cold]

@@ -74,6 +74,11 @@ pub fn while_freeing<T>(comm: Comm, free: impl FnOnce() -> T) -> T {
     free()
 }
 
+/// Whether this thread is in the middle of freeing `comm`.
+pub fn is_freeing(comm: Comm) -> bool {
+    last_use(comm, |_| ()).is_some()
+}
+
 /// Drops ringfold's side of every communicator.
 pub fn forget_all() {
     let slots = std::mem::take(&mut *lock(&SLOTS));

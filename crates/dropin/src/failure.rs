@@ -26,6 +26,8 @@ pub enum Failure {
         "RINGFOLD_STRICT forbids passing this call on ({0}), since {1}; unset it to allow that"
     )]
     Strict(Reason, Hazard),
+    #[error("RINGFOLD_WATCH only records the vendor's calls; set RINGFOLD_RECORD to a directory")]
+    NothingToWatch,
     #[error("the datatype is MPI_DATATYPE_NULL; pass one that has not been freed")]
     NullDatatype,
     #[error("the datatype is not committed, or no longer exists; call MPI_Type_commit first")]
@@ -57,7 +59,7 @@ impl Failure {
         match self {
             Self::Count(_) | Self::Unequal { .. } => ErrorClass::Count,
             Self::NullBuffer(_) | Self::InPlace(_) => ErrorClass::Buffer,
-            Self::NullList => ErrorClass::Argument,
+            Self::NullList | Self::NothingToWatch => ErrorClass::Argument,
             Self::Root { .. } => ErrorClass::Root,
             Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
             Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,

@@ -40,7 +40,7 @@ pub fn vet(
     static ANNOUNCED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
     let (mpi, settings) = (process.mpi, process.settings()?);
     let comm = comm.resolve(mpi);
-    if reason == Reason::NoCommunicator || mpi.is_null_comm(comm) {
+    if matches!(reason, Reason::NoCommunicator | Reason::Watching) || mpi.is_null_comm(comm) {
         return Ok(());
     }
     let found = |hazard| {

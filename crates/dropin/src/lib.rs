@@ -3,7 +3,8 @@
 //! A call enters through `exports`, finds its ringfold communicator in `communicators`, and runs as
 //! one of the two families: `reducing`, by a `recipe`, or `moving`. `call` holds what they share: a
 //! call is served, fails through the communicator's error handler, or goes unchanged to the next
-//! library in the preload chain, once `hazard` has had a look at it.
+//! library in the preload chain, once `hazard` has had a look at it. Either way, `recording`
+//! may digest its `footprint` before and after.
 //!
 //! A repeated call on dense data, with no op or a built-in one, takes no lock, allocates nothing
 //! and asks MPI nothing. No lock is ever held across a call to MPI, whose callbacks come back here.
@@ -15,6 +16,7 @@ mod datatypes;
 mod element;
 mod exports;
 mod failure;
+mod footprint;
 mod given;
 mod hazard;
 mod local_op;
@@ -23,6 +25,7 @@ mod packer;
 mod process;
 mod recent;
 mod recipe;
+mod recording;
 mod reducing;
 mod report;
 mod scratch;

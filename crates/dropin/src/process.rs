@@ -10,6 +10,7 @@ use ringfold::{Communicator, Settings};
 
 use crate::call::{Stop, contain, raise};
 use crate::failure::{Failure, Result};
+use crate::recording::Recording;
 use crate::report::{Function, Outcome, Reason, Report, say};
 use crate::{communicators, lock};
 
@@ -18,6 +19,9 @@ static PROCESS: OnceLock<Process> = OnceLock::new();
 /// Exists once the program has called into a real MPI. Until then the drop-in does nothing.
 pub struct Process {
     pub mpi: &'static Mpi,
+    /// Whether there is a report or a recording: all that a call need ask if there is neither.
+    pub is_observed: bool,
+    pub recording: Option<Recording>,
     report: Option<Report>,
     settings: Result<Settings>,
     phase: Mutex<Phase>,
@@ -29,6 +33,8 @@ enum Phase {
     /// No `MPI_Init` was seen: the program uses sessions, or came in by another door.
     Alone,
     Started(Result<Arc<Job>>),
+    /// Every call goes to the vendor, so there is no job to join.
+    Watching,
     Finalized,
 }
 
@@ -53,9 +59,10 @@ impl Process {
         if code != 0 || !mpi.is_initialized() || !matches!(*lock(&process.phase), Phase::Alone) {
             return code;
         }
-        let job = contain(|| process.join());
-        *lock(&process.phase) = Phase::Started(job.clone());
-        job.map_or_else(|failure| raise(mpi, "MPI_Init", mpi.world(), &failure), |_| code)
+        let phase = contain(|| process.start());
+        *lock(&process.phase) =
+            phase.clone().unwrap_or_else(|failure| Phase::Started(Err(failure)));
+        phase.map_or_else(|failure| raise(mpi, "MPI_Init", mpi.world(), &failure), |_| code)
     }
 
     /// Makes ringfold's side of `comm`. Collective.
@@ -67,11 +74,15 @@ impl Process {
                 Ok(Job::communicator_alone(self.mpi, comm, self.settings()?)?)
             }
             Phase::Started(job) => Ok(job?.communicator(comm)?),
+            Phase::Watching => Err(Stop::PassOn(Reason::Watching)),
             Phase::Finalized => Err(Stop::PassOn(Reason::Finalizing)),
         }
     }
 
-    #[inline]
+    pub fn is_watching(&self) -> bool {
+        self.settings.as_ref().is_ok_and(|settings| settings.watch)
+    }
+
     pub fn count(&self, function: Function, outcome: Outcome) {
         if let Some(report) = &self.report {
             report.count(function, outcome);
@@ -99,22 +110,45 @@ impl Process {
         extern "C" fn print_report() {
             PROCESS.get().iter().flat_map(|process| &process.report).for_each(Report::print);
         }
-        let settings = Settings::from_env().map_err(Failure::from);
+        let mut settings = Settings::from_env().map_err(Failure::from);
+        // The program's calls are recorded here, so the engine must not record their pieces.
+        let recording = settings
+            .as_mut()
+            .ok()
+            .and_then(|settings| Some(Recording::new(mpi, settings.record.take()?, settings)));
+        if recording.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
+            settings = Err(Failure::NothingToWatch);
+        }
         let report = settings.iter().find(|settings| settings.report).map(|settings| {
             // SAFETY: the function is part of this library, whose handlers run before it unloads.
             unsafe { libc::atexit(print_report) };
             Report::new(mpi, settings)
         });
-        Self { mpi, report, settings, phase: Phase::Alone.into(), watching_finalize: false.into() }
+        let is_observed = report.is_some() || recording.is_some();
+        Self {
+            mpi,
+            is_observed,
+            recording,
+            report,
+            settings,
+            phase: Phase::Alone.into(),
+            watching_finalize: false.into(),
+        }
     }
 
     pub fn settings(&self) -> Result<&Settings> {
         self.settings.as_ref().map_err(Failure::clone)
     }
 
-    fn join(&self) -> Result<Arc<Job>> {
+    fn start(&self) -> Result<Phase> {
         self.watch_finalize()?;
-        Ok(Arc::new(Job::join(self.mpi, self.mpi.world(), self.settings()?)?))
+        let phase = match self.settings()? {
+            Settings { watch: true, .. } => Phase::Watching,
+            settings => Phase::Started(Ok(Job::join(self.mpi, self.mpi.world(), settings)?.into())),
+        };
+        // This may fail on some ranks only, so it comes after all that the others would wait in.
+        self.recording.as_ref().map(Recording::start).transpose()?;
+        Ok(phase)
     }
 
     /// No hook on `MPI_Finalize` sees every binding, but `MPI_COMM_SELF` is always freed. Watched
@@ -138,6 +172,7 @@ impl Process {
         let _ = contain::<_, Failure>(|| {
             communicators::forget_all();
             drop(job);
+            self.recording.iter().for_each(Recording::close);
             Ok(())
         });
     }

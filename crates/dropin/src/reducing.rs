@@ -13,6 +13,7 @@ use crate::communicators::Served;
 use crate::counts::Counts;
 use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
+use crate::footprint::{Footprint, Member};
 use crate::given::Given;
 use crate::hazard::Exposure;
 use crate::local_op::LocalOp;
@@ -70,6 +71,26 @@ impl Arguments for Reducing {
     fn exposure(&self, mpi: &Mpi) -> Exposure {
         let reduced = (self.root != mpi.abi().proc_null()).then_some(self.datatype);
         Exposure { buffers: [self.input, self.output], reduced }
+    }
+
+    unsafe fn footprint(&self, member: &Member) -> Result<Footprint> {
+        let Self { collective, output, counts, datatype, op, .. } = *self;
+        let (rank, root) = (member.rank, member.root(self.root)?);
+        let chunks = if collective.has_chunks() { member.ranks } else { 1 };
+        // SAFETY: the caller's promise.
+        let (count, len) = unsafe { (member.count(counts, rank)?, counts.total(chunks, 1)?) };
+        let is_bystander = collective == Collective::Reduce && rank != root;
+        let gets_none = is_bystander || (collective == Collective::ExclusiveScan && rank == 0);
+        let in_place = self.input.cast_const() == member.mpi.abi().in_place() && !is_bystander;
+        let front = |buffer, len| member.region(buffer, datatype, vec![(0, len)]);
+        Ok(Footprint {
+            input: front(if in_place { output } else { self.input }, len)?,
+            output: front(output, if gets_none { 0 } else { count })?,
+            count,
+            datatype: Some(datatype),
+            op: Some(op),
+            root: collective.has_root().then_some(root),
+        })
     }
 }
 

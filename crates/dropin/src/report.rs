@@ -28,6 +28,7 @@ pub enum Reason {
     Intercommunicator,
     NoCommunicator,
     Finalizing,
+    Watching,
 }
 
 /// One process's count of calls.
@@ -62,6 +63,7 @@ impl fmt::Display for Reason {
             Self::Intercommunicator => "intercommunicator",
             Self::NoCommunicator => "no such communicator",
             Self::Finalizing => "MPI is shutting down",
+            Self::Watching => "watching the vendor",
         })
     }
 }

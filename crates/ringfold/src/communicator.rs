@@ -22,7 +22,8 @@ use crate::{Call, Error, Request, Result, Stream};
 /// refused before it touches anything, and does not count. A call that fails later, as when ranks
 /// disagree, leaves its output unspecified and fails the communicator for good, on every member.
 ///
-/// Dropping it waits for its calls in flight. [`abort`](Self::abort) it first to end them at once.
+/// Dropping it waits for its calls in flight. [`abort`](Self::abort) it first to end them at once, as
+/// a thread that drives several ranks must if it has started a call on only some of them.
 pub struct Communicator {
     pub(crate) group: Arc<Group>,
     /// For the next call.
@@ -100,6 +101,9 @@ impl Communicator {
         call.check(&self.group.topology, self.rule())?;
         self.finish_earlier_calls();
         let turn = self.next_turn();
+        if self.group.journal.is_some() {
+            return self.run_recorded(call, turn);
+        }
         block_on(Some(&self.group.site.endpoint), self.group.perform(call, turn))
     }
 
@@ -121,13 +125,22 @@ impl Communicator {
         call: &Call<'_>,
         outcome: impl FnOnce() -> T + Send + 'static,
     ) -> Request<T> {
-        let chunks = call.chunks.to_vec();
+        let (chunks, entry) = (call.chunks.to_vec(), self.group.begin_entry(call));
         // SAFETY: only the op is borrowed, and the caller keeps that.
         let call = unsafe {
             std::mem::transmute::<Call<'_>, Call<'static>>(Call { chunks: &[], ..*call })
         };
         self.start_with(async move |group, turn| {
-            group.perform(&Call { chunks: &chunks, ..call }, turn).await.map(|()| outcome())
+            let call = Call { chunks: &chunks, ..call };
+            match group.perform_recorded(&call, turn, entry).await {
+                Ok(()) => Ok(outcome()),
+                // A wire cannot withdraw a send, so it may go on reading the buffers.
+                Err(error) if group.channel.uses_wire() => {
+                    std::mem::forget(outcome);
+                    Err(error)
+                }
+                Err(error) => Err(error),
+            }
         })
     }
 
@@ -167,6 +180,13 @@ impl Communicator {
     pub(crate) async fn perform(&mut self, call: &Call<'_>) -> Result<()> {
         let turn = self.next_turn();
         self.group.perform(call, turn).await
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn run_recorded(&self, call: &Call<'_>, turn: Turn) -> Result<()> {
+        let entry = self.group.begin_entry(call);
+        block_on(Some(&self.group.site.endpoint), self.group.perform_recorded(call, turn, entry))
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use cartesian::Grid;
+use record::Journal;
 use ring_core::{Topology, Tuning};
 use transport::{Address, Channel, Tag};
 
@@ -18,12 +19,29 @@ pub(crate) struct Group {
     /// For long calls, if ranks have several cores each.
     pub threaded: Option<Box<Topology>>,
     pub gpu: gpu::Knowledge,
+    /// Present if its calls are recorded.
+    pub journal: Option<Journal>,
     failure: OnceLock<Error>,
 }
 
 impl Group {
     /// The group that receives on `tag`, which is among `members`.
     pub fn new(site: Arc<Site>, tag: Tag, members: &[Address], grid: Grid) -> Self {
+        Self::under(site.journal.get(), Arc::clone(&site), tag, members, grid)
+    }
+
+    /// As [`new`](Self::new), for some members of this group.
+    pub fn subgroup(&self, tag: Tag, members: &[Address], grid: Grid) -> Self {
+        Self::under(self.journal.as_ref(), Arc::clone(&self.site), tag, members, grid)
+    }
+
+    fn under(
+        parent: Option<&Journal>,
+        site: Arc<Site>,
+        tag: Tag,
+        members: &[Address],
+        grid: Grid,
+    ) -> Self {
         let channel = Channel::new(tag, members);
         let rank = channel.rank();
         let (tuning, threaded) = site.tunings(members);
@@ -32,6 +50,7 @@ impl Group {
             topology: grid.rings(rank, tuning),
             threaded: threaded.map(|tuning| Box::new(grid.rings(rank, tuning))),
             gpu: gpu::Knowledge::default(),
+            journal: parent.map(|parent| parent.child(members.iter().map(|member| member.rank))),
             failure: OnceLock::new(),
             site,
             grid,

@@ -32,6 +32,7 @@ pub mod mpi;
 mod node;
 mod operation;
 mod plans;
+mod recording;
 mod request;
 mod run;
 mod set_up;

@@ -59,6 +59,7 @@ impl Communicator {
         Ok(Arc::new(Queue::default()).start(async move {
             let site = set_up(Arc::new(wire), (rank, size), &settings, driver, false).await?;
             settings.fit(size)?;
+            site.record((rank, size), 0..size)?;
             let grid = site.grid(size, None)?;
             Self::first(site, grid)
         }))

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -28,6 +29,10 @@ pub struct Settings {
     pub strict: bool,
     /// `RINGFOLD_TIMEOUT`: a longer wait for a peer, without any progress, is an error.
     pub timeout: Option<Duration>,
+    /// `RINGFOLD_RECORD`: the directory in which each rank writes a digest of every call.
+    pub record: Option<PathBuf>,
+    /// `RINGFOLD_WATCH`: whether the drop-in only records, and leaves every call to the vendor.
+    pub watch: bool,
 }
 
 /// Which grid communicators get.
@@ -66,7 +71,7 @@ const PREFIX: &str = "RINGFOLD_";
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 7] = [
+const VARIABLES: [(&str, Setter); 9] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
@@ -76,6 +81,8 @@ const VARIABLES: [(&str, Setter); 7] = [
     ("RINGFOLD_TIMEOUT", |settings, text| {
         seconds(text).map(|limit| settings.timeout = Some(limit))
     }),
+    ("RINGFOLD_RECORD", |settings, text| path(text).map(|path| settings.record = Some(path))),
+    ("RINGFOLD_WATCH", |settings, text| switch(text).map(|on| settings.watch = on)),
 ];
 
 impl Settings {
@@ -159,6 +166,13 @@ fn seconds(text: &str) -> Result<Duration, String> {
     let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
     let refusal = || format!("{text:?} is not a time; give seconds above 0, such as 600 or 0.5");
     limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
+}
+
+fn path(text: &str) -> Result<PathBuf, String> {
+    match text.contains(char::REPLACEMENT_CHARACTER) {
+        true => Err(format!("{text:?} is not UTF-8; choose another name")),
+        false => Ok(text.trim().into()),
+    }
 }
 
 fn switch(text: &str) -> Result<bool, String> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use cartesian::Grid;
 use device::Driver;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use record::Journal;
 use ring_core::{LinkCosts, Tuning};
 use transport::{Address, Endpoint};
 
@@ -26,6 +27,8 @@ pub(crate) struct Site {
     /// The cores that every rank of the job has to itself.
     pub cores: usize,
     pub helpers: OnceLock<Option<ThreadPool>>,
+    /// The parent of its communicators' journals, once it records.
+    pub journal: OnceLock<Journal>,
 }
 
 /// Calls from this length on share their copies and folds among a rank's own cores.
@@ -70,6 +73,7 @@ impl Site {
             nodes: vec![],
             cores: 1,
             helpers,
+            journal: OnceLock::new(),
         }
     }
 

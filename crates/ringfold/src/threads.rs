@@ -50,6 +50,7 @@ impl Communicator {
                 driver,
                 ..Site::bare(endpoint, settings.clone())
             };
+            site.record((rank, ranks), 0..ranks)?;
             Self::first(Arc::new(site), grid.clone())
         };
         (0..ranks).map(join).collect()

@@ -10,6 +10,7 @@ use crate::call::serve;
 use crate::given::Given;
 use crate::moving::{Data, Moving};
 use crate::process::Process;
+use crate::recording::Pending;
 use crate::reducing::Reducing;
 use crate::report::{Function, Reason};
 

@@ -15,13 +15,13 @@ macro_rules! collective {
                 form: &(Function, Option<Reason>),
                 $($word: Word,)*
                 comm: Word,
-            ) -> Option<c_int> {
-                let process = Process::get()?;
+            ) -> Result<c_int, Pending> {
+                let process = Process::get().ok_or_else(Pending::default)?;
                 let abi = process.mpi.abi();
                 // SAFETY: the caller's promise.
                 unsafe {
                     $(let $word = <$kind>::read($word, binding, abi);)*
-                    serve(process, *form, Given::read(comm, binding, abi), &$arguments)
+                    serve(process, *form, Given::read(comm, binding, abi), $arguments)
                 }
             }
 
@@ -56,18 +56,19 @@ macro_rules! form {
             const FORM: (Function, Option<Reason>) = (concat!($($c)*), $reason);
 
             export!(concat!($($c)*), ($($word)* comm $($extra)*) -> c_int, {
-                take(Binding::C, &FORM, $($word,)* comm)
-                    .unwrap_or_else(|| next!(FORM.0, ($($word)* comm $($extra)*)))
+                let vendor = move || next!(FORM.0, ($($word)* comm $($extra)*));
+                take(Binding::C, &FORM, $($word,)* comm).unwrap_or_else(|entry| entry.after(vendor))
             });
             export!(concat!($($c)*, "_c"), ($($word)* comm $($extra)*) -> c_int, {
                 const LARGE: &str = concat!($($c)*, "_c");
-                take(Binding::Large, &FORM, $($word,)* comm)
-                    .or_else(|| try_next!(LARGE, ($($word)* comm $($extra)*) -> c_int))
+                let vendor = move || try_next!(LARGE, ($($word)* comm $($extra)*) -> c_int)
                     // A program that probes for this function finds it here even under MPI 3.
                     .unwrap_or_else(|| match $(<$kind>::narrows($word))&&* {
                         true => next!(FORM.0, ($($word)* comm $($extra)*)),
                         false => undefined(LARGE),
-                    })
+                    });
+                take(Binding::Large, &FORM, $($word,)* comm)
+                    .unwrap_or_else(|entry| entry.after(vendor))
             });
             subroutine! {
                 [
@@ -86,14 +87,16 @@ macro_rules! subroutine {
     ([$($symbol:expr),*] $words:tt $extra:tt) => { $(subroutine!($symbol, $words $extra);)* };
     ($symbol:expr, ($($word:ident)*) ($($extra:ident)*)) => {
         export!($symbol, ($($word)* comm $($extra)* ierror) -> usize, {
-            let code = Binding::fortran().and_then(|binding| take(binding, &FORM, $($word,)* comm));
-            if code.is_none()
-                && let Some(result) =
-                    try_next!($symbol, ($($word)* comm $($extra)* ierror) -> usize)
-            {
-                return result;
-            }
-            answer(ierror, code.unwrap_or_else(|| undefined($symbol)));
+            let vendor = move || try_next!($symbol, ($($word)* comm $($extra)* ierror) -> usize);
+            let binding = Binding::fortran().ok_or_else(Pending::default);
+            let code = match binding.and_then(|binding| take(binding, &FORM, $($word,)* comm)) {
+                Ok(code) => code,
+                Err(entry) => match entry.after(vendor) {
+                    Some(result) => return result,
+                    None => undefined($symbol),
+                },
+            };
+            answer(ierror, code);
             0
         });
     };

@@ -1,6 +1,8 @@
-//! The start of MPI, and the end of a communicator.
+//! The start of MPI, and the start and end of a communicator.
 
 use std::ffi::c_int;
+
+use libmpi::Comm;
 
 use super::{Word, answer, undefined};
 use crate::communicators;
@@ -15,10 +17,36 @@ export!("MPI_Init_thread", (argc argv want got) -> c_int, {
 export!("MPI_Comm_free", (comm) -> c_int, {
     let free = || next!("MPI_Comm_free", (comm));
     match Process::get().and_then(|process| process.mpi.abi().read_handle(comm.cast())) {
-        Some(handle) => communicators::while_freeing(libmpi::Comm(handle), free),
+        Some(handle) => communicators::while_freeing(Comm(handle), free),
         None => free(),
     }
 });
+
+/// Exports functions that make a communicator from another, and tells the record of each new one.
+macro_rules! constructors {
+    ($($symbol:literal ($($word:ident)*))*) => {$(
+        export!($symbol, (parent $($word)* made) -> c_int, {
+            let code = next!($symbol, (parent $($word)* made));
+            if let Some(Process { mpi, recording: Some(recording), .. }) = Process::get()
+                && code == 0
+                && let Some(made) = mpi.abi().read_handle(made.cast())
+            {
+                recording.adopt(Comm(mpi.abi().handle(parent.addr())), Comm(made));
+            }
+            code
+        });
+    )*};
+}
+
+constructors! {
+    "MPI_Comm_dup" ()
+    "MPI_Comm_dup_with_info" (info)
+    "MPI_Comm_create" (group)
+    "MPI_Comm_split" (color key)
+    "MPI_Comm_split_type" (kind key info)
+    "MPI_Cart_create" (axes extents periods reorder)
+    "MPI_Cart_sub" (kept)
+}
 
 /// Exports a Fortran subroutine that starts MPI, under each of its spellings.
 macro_rules! init {

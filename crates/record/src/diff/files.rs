@@ -1,0 +1,78 @@
+//! Which files of two records belong together.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::format::{self, EXTENSION};
+use crate::{Error, Header, Problem, Reader, Result};
+
+/// One rank's file in each record.
+pub struct Twins {
+    pub rank: u32,
+    pub ranks: u32,
+    pub paths: [PathBuf; 2],
+}
+
+impl Twins {
+    pub fn open(&self) -> Result<[Reader; 2]> {
+        let open = |path| {
+            let reader = Reader::open(path)?;
+            let Header { rank, ranks, .. } = reader.header;
+            match (rank, ranks) == (self.rank, self.ranks) {
+                true => Ok(reader),
+                false => Err(Error::new(path, Problem::Misplaced { rank, ranks })),
+            }
+        };
+        Ok([open(&self.paths[0])?, open(&self.paths[1])?])
+    }
+}
+
+/// The files of every rank, in rank order.
+pub fn list(directories: [&Path; 2]) -> Result<Vec<Twins>> {
+    let mut last_ranks = BTreeMap::new();
+    directories.iter().try_for_each(|directory| survey(directory, &mut last_ranks))?;
+    let mut files = Vec::new();
+    for (series, last) in last_ranks {
+        let paths = |rank| directories.map(|directory| format::path(directory, &series, rank));
+        let [a, b] = paths(0);
+        let (ranks, others) = (Reader::open(&a)?.header.ranks, Reader::open(&b)?.header.ranks);
+        if ranks != others {
+            return Err(Error::new(&a, Problem::Sizes { ranks, other: b, others }));
+        }
+        if let Some(stray) = paths(last).iter().find(|path| last >= ranks && path.exists()) {
+            let Header { rank, ranks, .. } = Reader::open(stray)?.header;
+            return Err(Error::new(stray, Problem::Misplaced { rank, ranks }));
+        }
+        for rank in 0..ranks {
+            // A missing or foreign file is better reported before hours of reading.
+            let twins = Twins { rank, ranks, paths: paths(rank) };
+            twins.open()?;
+            files.push(twins);
+        }
+    }
+    files.sort_by_key(|twins| twins.rank);
+    Ok(files)
+}
+
+/// Notes the last rank of each series in a directory. Other files, such as logs, may lie there too.
+fn survey(directory: &Path, last_ranks: &mut BTreeMap<String, u32>) -> Result<()> {
+    if directory.is_file() {
+        return Err(Error::new(directory, Problem::NoRecord));
+    }
+    let (unreadable, mut found) = (|error| Error::new(directory, error), false);
+    for file in fs::read_dir(directory).map_err(unreadable)? {
+        let path = file.map_err(unreadable)?.path();
+        if path.extension() != Some(EXTENSION.as_ref()) {
+            continue;
+        }
+        let name = || {
+            let (series, rank) = path.file_stem()?.to_str()?.rsplit_once('-')?;
+            Some((series, rank.parse().ok()?))
+        };
+        let (series, rank) = name().ok_or_else(|| Error::new(&path, Problem::Foreign))?;
+        let last = last_ranks.entry(series.into()).or_default();
+        (*last, found) = (u32::max(*last, rank), true);
+    }
+    if found { Ok(()) } else { Err(Error::new(directory, Problem::NoRecord)) }
+}

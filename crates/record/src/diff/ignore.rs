@@ -1,0 +1,121 @@
+//! The sites at which a user expects differences, as people type and save them.
+
+use std::path::Path;
+
+use wildmatch::WildMatch;
+
+use crate::{Error, Result, Site};
+
+/// Patterns for sites. Letter case never matters.
+#[derive(Default)]
+pub struct Ignore(Vec<Pattern>);
+
+struct Pattern {
+    text: String,
+    /// Matches the module or, if there is no offset, the symbol.
+    name: WildMatch,
+    offset: Option<u64>,
+}
+
+impl Ignore {
+    /// Adds patterns that commas or lines separate. A `#` before a word starts a comment.
+    pub fn add(&mut self, text: &str) {
+        for line in text.split(['\n', '\r']) {
+            let line = format!(" {}", line.replace(['\t', '\u{feff}'], " "));
+            // The names of templates have commas of their own.
+            let mut depth = 0;
+            let separates = |c| {
+                depth += i32::from(matches!(c, '<' | '(')) - i32::from(matches!(c, '>' | ')'));
+                c == ',' && depth <= 0
+            };
+            let list = line.split(" #").next().unwrap_or_default();
+            self.0.extend(list.split(separates).filter_map(Pattern::parse));
+        }
+    }
+
+    /// Adds the patterns in a file of UTF-8, or of UTF-16 with a byte-order mark.
+    pub fn add_file(&mut self, path: &Path) -> Result<()> {
+        let bytes = std::fs::read(path).map_err(|error| Error::new(path, error))?;
+        let utf16 = |unit: fn([u8; 2]) -> u16| {
+            String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(unit)))
+        };
+        self.add(&match bytes[..] {
+            [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+            [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+            _ => String::from_utf8_lossy(&bytes).into(),
+        });
+        Ok(())
+    }
+
+    /// Whether a pattern matches `site`.
+    pub fn covers(&self, site: &Site) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(site))
+    }
+
+    /// The patterns that match none of `sites`.
+    pub fn unused<'a>(&self, sites: impl Iterator<Item = &'a Site> + Clone) -> Vec<&str> {
+        let is_unused = |pattern: &&Pattern| !sites.clone().any(|site| pattern.matches(site));
+        self.0.iter().filter(is_unused).map(|pattern| &*pattern.text).collect()
+    }
+}
+
+impl Pattern {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
+        let lower = text.to_lowercase();
+        // What follows an offset is ignored, so that a line of a report can be pasted whole.
+        let place = lower.split_once("+0x").and_then(|(module, rest)| {
+            let digits = rest.split([' ', ':']).next()?;
+            Some((module.trim_start_matches("at "), Some(u64::from_str_radix(digits, 16).ok()?)))
+        });
+        let (name, offset) = place.unwrap_or((lower.trim_end_matches("()"), None));
+        let name = name.rsplit('/').next().filter(|name| !name.is_empty())?;
+        Some(Self { text: text.into(), name: WildMatch::new(name), offset })
+    }
+
+    fn matches(&self, site: &Site) -> bool {
+        let in_module = self.name.matches(&site.module.to_lowercase());
+        if let Some(offset) = self.offset {
+            return in_module && offset == site.offset;
+        }
+        // A function may be named without its namespaces, its Fortran module or its underscore.
+        let symbol = site.symbol.to_lowercase();
+        let scopes = symbol.match_indices("::").chain(symbol.match_indices("_mod_"));
+        let mut names = scopes.map(|(at, mark)| &symbol[at + mark.len()..]).chain([&*symbol]);
+        let matches = |name| self.name.matches(name);
+        in_module || names.any(|name| matches(name) || matches(name.trim_end_matches('_')))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn covers(text: &str, symbol: &str) -> bool {
+        let mut ignore = Ignore::default();
+        ignore.add(text);
+        ignore.covers(&Site { module: "libmd.so".into(), offset: 0x1a2b, symbol: symbol.into() })
+    }
+
+    #[test]
+    fn sites_are_read_as_people_type_them() {
+        for text in [
+            "libmd.so+0x1a2b",
+            "  /opt/lib/LIBMD.so+0X001A2B (md::Timer::stop)\r\n",
+            "\u{feff}# timers\r\n\r\n'Timer::stop()'\t# why\r\n",
+            "other, md::Timer::*",
+            "libmd.so",
+        ] {
+            assert!(covers(text, "md::Timer::stop"), "{text:?}");
+        }
+        assert!(covers("a,Pair<1, 2>::run", "Pair<1, 2>::run"));
+        assert!(covers("PRINT_CLOCK", "print_clock_") && covers("tick", "__clocks_MOD_tick"));
+    }
+
+    #[test]
+    fn near_misses_match_nothing() {
+        for text in ["", " , ", "# stop", "libmd.so+0x1a2", "libmd.so+0xzz", "top", "Timer"] {
+            assert!(!covers(text, "md::Timer::stop") && !covers(text, ""), "{text:?}");
+        }
+    }
+}

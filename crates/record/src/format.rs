@@ -1,0 +1,134 @@
+//! The bytes of a file: a signature, then frames that each carry their own checksum.
+//!
+//! Every later release must read what an earlier one wrote. So change nothing here without raising
+//! [`VERSION`], keeping the old reader and adding a sample to `tests`.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use bytemuck::{Pod, Zeroable};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+#[cfg(target_endian = "big")]
+compile_error!("entries are written as they lie in memory, and the format is little-endian");
+
+pub const MAGIC: &[u8; 12] = b"ringfold\0rec";
+pub const VERSION: u32 = 1;
+pub const EXTENSION: &str = "record";
+
+/// The first byte of a frame's body.
+pub mod kind {
+    pub const HEADER: u8 = b'H';
+    pub const OPERATION: u8 = b'O';
+    pub const SITE: u8 = b'S';
+    pub const CALL: u8 = b'C';
+    pub const END: u8 = b'E';
+}
+
+/// Whose file it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    /// Its rank in the job.
+    pub rank: u32,
+    /// The size of the job.
+    pub ranks: u32,
+    /// What carried the collectives out, in words.
+    pub engine: String,
+}
+
+/// Where a program makes a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    /// The file name of the executable or library.
+    pub module: String,
+    /// The address of the call within it, as `addr2line` takes it.
+    pub offset: u64,
+    /// The calling function, or nothing if that is unknown.
+    pub symbol: String,
+}
+
+/// One rank's part in one collective.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    /// The same on all its members, and in every run.
+    pub communicator: u64,
+    /// The number of earlier entries of that communicator.
+    pub sequence: u64,
+    /// When the call ended, in nanoseconds since 1970.
+    pub time: u64,
+    /// The length of the vector or, where each rank has a chunk, of this rank's.
+    pub count: u64,
+    /// The digest of all that the rank gave.
+    pub input: u64,
+    /// The digest of all that it got.
+    pub output: u64,
+    /// The size of the communicator.
+    pub members: u32,
+    /// The root's rank in the communicator, or [`NO_ROOT`](Self::NO_ROOT).
+    pub root: u32,
+    /// The index of its operation among those in the file.
+    pub(crate) operation: u32,
+    /// The index of its site among those in the file.
+    pub(crate) site: u32,
+}
+
+impl Entry {
+    /// The root of a collective that has none.
+    pub const NO_ROOT: u32 = u32::MAX;
+}
+
+impl Header {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        [&self.rank.to_le_bytes(), &self.ranks.to_le_bytes(), self.engine.as_bytes()].concat()
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (&rank, bytes) = bytes.split_first_chunk()?;
+        let (&ranks, engine) = bytes.split_first_chunk()?;
+        let [rank, ranks] = [rank, ranks].map(u32::from_le_bytes);
+        (rank < ranks).then(|| Self { rank, ranks, engine: String::from_utf8_lossy(engine).into() })
+    }
+}
+
+impl Site {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        [&self.offset.to_le_bytes(), self.module.as_bytes(), b"\0", self.symbol.as_bytes()].concat()
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (&offset, names) = bytes.split_first_chunk()?;
+        let names = String::from_utf8_lossy(names);
+        let (module, symbol) = names.split_once('\0')?;
+        let offset = u64::from_le_bytes(offset);
+        Some(Self { module: module.into(), offset, symbol: symbol.into() })
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}+{:#x}", self.module, self.offset)?;
+        if self.symbol.is_empty() { Ok(()) } else { write!(f, " ({})", self.symbol) }
+    }
+}
+
+/// The file of one rank. A series is all the files that one job writes through one front.
+pub fn path(directory: &Path, series: &str, rank: u32) -> PathBuf {
+    directory.join(format!("{series}-{rank}.{EXTENSION}"))
+}
+
+/// Adds a frame to `bytes`, which will start at `offset` in their file. Overlong text is cut.
+pub fn push_frame(bytes: &mut Vec<u8>, offset: u64, kind: u8, payload: &[u8]) {
+    let len = u16::try_from(1 + payload.len()).unwrap_or(u16::MAX);
+    let start = bytes.len();
+    bytes.extend([len.to_le_bytes(), (!len).to_le_bytes()].as_flattened());
+    let body = bytes.len();
+    bytes.push(kind);
+    bytes.extend(&payload[..usize::from(len) - 1]);
+    bytes.extend(checksum(&bytes[body..], offset + start as u64));
+}
+
+/// The frame's offset is the seed, so that one that has moved counts as damage too.
+pub fn checksum(body: &[u8], offset: u64) -> [u8; 4] {
+    (xxh3_64_with_seed(body, offset) as u32).to_le_bytes()
+}

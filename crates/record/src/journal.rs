@@ -1,0 +1,123 @@
+//! One rank's entries for one communicator.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::UNIX_EPOCH;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::writer::Writer;
+use crate::{Digest, Entry, Header, Result, lock};
+
+/// Writes a communicator's calls to its rank's file.
+///
+/// Handles differ from run to run. So a communicator is known by its parent, its members, and the
+/// number of earlier ones with both the same, which all members can tell without a message.
+pub struct Journal {
+    writer: Arc<Writer>,
+    communicator: u64,
+    members: u32,
+    calls: AtomicU64,
+    /// How many communicators have been made from this one, by the digest of their members.
+    children: Mutex<HashMap<u64, u64>>,
+}
+
+/// A file that this process has made. It stays open, since a later set-up could not make it again.
+struct Open {
+    directory: PathBuf,
+    front: &'static str,
+    header: Header,
+    root: Arc<Journal>,
+}
+
+static OPEN: Mutex<Vec<Open>> = Mutex::new(Vec::new());
+
+impl Journal {
+    /// The ancestor of all of a rank's communicators. The first use makes the rank's file, whose name
+    /// starts with `front`, or with `front2` and so on if the process has been in jobs of other sizes.
+    pub fn root(directory: &Path, front: &'static str, header: Header) -> Result<Arc<Self>> {
+        let mut open = lock(&OPEN);
+        let mut sizes = Vec::new();
+        for file in open.iter().filter(|file| file.directory == directory && file.front == front) {
+            let Header { rank, ranks, .. } = file.header;
+            if (rank, ranks) == (header.rank, header.ranks) {
+                return Ok(Arc::clone(&file.root));
+            }
+            sizes.extend((!sizes.contains(&ranks)).then_some(ranks));
+        }
+        let series = match sizes.iter().take_while(|&&ranks| ranks != header.ranks).count() {
+            0 => front.into(),
+            earlier => format!("{front}{}", earlier + 1),
+        };
+        let writer = Arc::new(Writer::create(directory, &series, &header)?);
+        let root = Arc::new(Self::new(writer, xxh3_64(series.as_bytes()), header.ranks));
+        open.push(Open { directory: directory.into(), front, header, root: Arc::clone(&root) });
+        close_at_exit();
+        Ok(root)
+    }
+
+    /// The journal of a communicator that is made from this one.
+    pub fn child(&self, members: impl ExactSizeIterator<Item = u32>) -> Self {
+        let (size, mut digest) = (members.len() as u32, Digest::default());
+        members.for_each(|member| digest.add(&member.to_le_bytes()));
+        let mut children = lock(&self.children);
+        let made = children.entry(digest.value()).or_default();
+        *made += 1;
+        let name = [digest.value(), *made];
+        let identity = xxh3_64_with_seed(bytemuck::bytes_of(&name), self.communicator);
+        Self::new(Arc::clone(&self.writer), identity, size)
+    }
+
+    /// Starts the entry of a call that the program is making now, unless the recording has ended.
+    /// `operation` spells out the arguments that are not numbers.
+    pub fn begin(
+        &self,
+        operation: fmt::Arguments<'_>,
+        count: usize,
+        root: Option<usize>,
+    ) -> Option<Entry> {
+        Some(Entry {
+            communicator: self.communicator,
+            members: self.members,
+            count: count as u64,
+            root: root.map_or(Entry::NO_ROOT, |root| root as u32),
+            operation: self.writer.operation(operation)?,
+            site: self.writer.site(),
+            ..Entry::default()
+        })
+    }
+
+    /// Writes an entry, with the digests of its call. A communicator's calls must end in order.
+    pub fn end(&self, entry: Entry, input: u64, output: u64) {
+        let sequence = self.calls.fetch_add(1, Relaxed);
+        let time = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64);
+        self.writer.append(&Entry { sequence, time, input, output, ..entry });
+    }
+
+    /// Marks the rank's file as whole, as an orderly exit does. More calls may still follow.
+    pub fn close(&self) {
+        self.writer.close();
+    }
+
+    fn new(writer: Arc<Writer>, communicator: u64, members: u32) -> Self {
+        Self { writer, communicator, members, calls: 0.into(), children: Mutex::default() }
+    }
+}
+
+fn close_at_exit() {
+    /// A forked child inherits the handler and the files, and must leave them alone.
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    extern "C" fn close_all() {
+        if OWNER.get() == Some(&std::process::id()) {
+            lock(&OPEN).iter().for_each(|file| file.root.close());
+        }
+    }
+    OWNER.get_or_init(|| {
+        // SAFETY: the function is part of this library, whose handlers run before it unloads.
+        unsafe { libc::atexit(close_all) };
+        std::process::id()
+    });
+}
