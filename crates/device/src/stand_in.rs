@@ -10,9 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
-use ring_core::{
-    Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Reduction, Result,
-};
+use ring_core::{Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Result};
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 

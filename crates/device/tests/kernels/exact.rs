@@ -145,7 +145,7 @@ impl Values {
             Tiny => (roll % 3, fraction),
             Huge => (special - 1 - roll % 3, fraction),
             Finite => (roll % special, fraction),
-            Special => (special - roll % 8, if fraction % 8 == 0 { fraction } else { 0 }),
+            Special => (special - roll % 8, if fraction & 7 == 0 { fraction } else { 0 }),
             NegativeZeros | Zeros => (0, 0),
         };
         let sign = if matches!(self, NegativeZeros) { 1 } else { random & 1 };
