@@ -21,7 +21,9 @@ pub trait Summable: Element {
 impl Communicator {
     /// The exact sum of every rank's elements, rounded once. Ranks may have any numbers of them.
     pub fn sum<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T> {
-        self.total(elements.into(), None).map(|parts| T::from_exact(&parts))
+        let (terms, stream) = terms(elements.into(), None)?;
+        // SAFETY: the input is borrowed, and that long.
+        unsafe { self.total_after(&terms, stream) }.map(|parts| T::from_exact(&parts))
     }
 
     /// The exact sum of conj(a) × b over every rank's elements, with exact products, rounded once.
@@ -30,13 +32,16 @@ impl Communicator {
         a: impl Into<Input<'a, T>>,
         b: impl Into<Input<'a, T>>,
     ) -> Result<T> {
-        self.total(a.into(), Some(b.into())).map(|parts| T::from_exact(&parts))
+        let (terms, stream) = terms(a.into(), Some(b.into()))?;
+        // SAFETY: both inputs are borrowed, and that long.
+        unsafe { self.total_after(&terms, stream) }.map(|parts| T::from_exact(&parts))
     }
 
     /// The squared norm, as lattice codes mean it: the exact sum of |x|², rounded once.
     pub fn norm2<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T::Real> {
-        let elements = elements.into();
-        self.total(elements, Some(elements)).map(|[real, _]| real.round())
+        let (terms, stream) = terms(elements.into(), None)?;
+        // SAFETY: the input is borrowed, and that long.
+        unsafe { self.total_after(&terms.squares(), stream) }.map(|[real, _]| real.round())
     }
 
     /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
@@ -49,31 +54,10 @@ impl Communicator {
     ///
     /// # Safety
     ///
-    /// Its pointers must be to that many elements, in host or GPU memory.
+    /// Its pointers must be to that many aligned elements, in host or GPU memory.
     pub unsafe fn total_raw(&mut self, terms: &LocalSum) -> Result<[Accumulator; 2]> {
         // SAFETY: the caller's promise.
         unsafe { self.total_after(terms, None) }
-    }
-
-    fn total<T: Summable>(
-        &mut self,
-        a: Input<'_, T>,
-        b: Option<Input<'_, T>>,
-    ) -> Result<[Accumulator; 2]> {
-        let refusal = |problem| Error::Arguments { collective: Collective::AllReduce, problem };
-        let span = |input: Input<'_, T>| input.0.ok_or(refusal("cannot sum in place"));
-        let (a, b) = (span(a)?, b.map(span).transpose()?);
-        let len = |span: Span| span.bytes / size_of::<T>();
-        Error::unless_equal("second vector", b.map_or(len(a), len), "the first has", len(a))?;
-        let stream = match (a.stream, b.and_then(|b| b.stream)) {
-            (Some(a), Some(b)) if a != b => {
-                return Err(refusal("needs one stream for both its buffers"));
-            }
-            (a, b) => a.or(b),
-        };
-        let terms = LocalSum::new(T::TYPE, len(a), a.start, b.map(|b| b.start.cast_const()))?;
-        // SAFETY: both inputs are borrowed, and that long.
-        unsafe { self.total_after(&terms, stream) }
     }
 
     unsafe fn total_after(
@@ -92,12 +76,7 @@ impl Communicator {
             )
         };
         own.map_err(|error| self.group.fail(error.into()))?;
-        // Whether a rank's two vectors are one is its own affair, so only the type decides this.
-        let parts = if matches!(terms.element(), ring_core::Type::C32 | ring_core::Type::C64) {
-            2
-        } else {
-            1
-        };
+        let parts = if terms.is_complex() { 2 } else { 1 };
         self.merge(&mut sums[..parts]).map(|()| sums)
     }
 }
@@ -126,3 +105,23 @@ macro_rules! real_summables {
 }
 
 real_summables!(f32, f64);
+
+/// The terms that checked inputs stand for, and the stream that they wait for.
+fn terms<T: Summable>(
+    a: Input<'_, T>,
+    b: Option<Input<'_, T>>,
+) -> Result<(LocalSum, Option<Stream>)> {
+    let refusal = |problem| Error::Arguments { collective: Collective::AllReduce, problem };
+    let span = |input: Input<'_, T>| input.0.ok_or(refusal("cannot sum in place"));
+    let (a, b) = (span(a)?, b.map(span).transpose()?);
+    let len = |span: Span| span.bytes / size_of::<T>();
+    Error::unless_equal("second vector", b.map_or(len(a), len), "the first has", len(a))?;
+    let stream = match (a.stream, b.and_then(|b| b.stream)) {
+        (Some(a), Some(b)) if a != b => {
+            return Err(refusal("needs one stream for both its buffers"));
+        }
+        (a, b) => a.or(b),
+    };
+    let terms = LocalSum::new(T::TYPE, len(a), a.start, b.map(|b| b.start.cast_const()))?;
+    Ok((terms, stream))
+}

@@ -13,7 +13,7 @@ pub struct LocalSum {
     pub count: usize,
     /// The elements, aligned for their type.
     pub a: *const u8,
-    /// If present, each term is conj(a) × b instead of a. It is the squared norm if `b` is `a`.
+    /// If present, each term is conj(a) × b instead of a.
     pub b: Option<*const u8>,
 }
 
@@ -26,14 +26,24 @@ impl LocalSum {
         }
     }
 
+    /// The squares of the elements' real and imaginary parts, which add up to the squared norm.
+    pub fn squares(self) -> Self {
+        let (element, count) = match self.element {
+            Type::C32 => (Type::F32, 2 * self.count),
+            Type::C64 => (Type::F64, 2 * self.count),
+            real => (real, self.count),
+        };
+        Self { element, count, a: self.a, b: Some(self.a) }
+    }
+
     /// `f32`, `f64` or one of their complex forms.
     pub fn element(&self) -> Type {
         self.element
     }
 
-    /// Whether it has an imaginary part to work out. A norm has none.
+    /// Whether it has an imaginary part.
     pub fn is_complex(&self) -> bool {
-        matches!(self.element, Type::C32 | Type::C64) && self.b != Some(self.a)
+        matches!(self.element, Type::C32 | Type::C64)
     }
 
     /// Adds the real and the imaginary parts of its terms to `sums`.
