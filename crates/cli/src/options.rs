@@ -15,7 +15,7 @@ pub struct Overrides {
     /// Processor grid such as 3.6.4.4, or `flat` for one ring [variable: RINGFOLD_PROCS]
     #[arg(long, visible_alias = "mpi", value_name = "GRID")]
     pub procs: Option<Procs>,
-    /// Summation rule: ordered or relay [variable: RINGFOLD_SUM]
+    /// Summation rule: ordered, relay or exact [variable: RINGFOLD_SUM]
     #[arg(long, value_name = "RULE")]
     pub sum: Option<Rule>,
     /// `auto` shares memory within a node, `mpi` never does [variable: RINGFOLD_TRANSPORT]
@@ -103,6 +103,18 @@ impl Kernel {
 
     pub fn reduction(self) -> Reduction<'static> {
         Reduction::builtin(self.element, self.op).expect("`new` accepted the pair")
+    }
+
+    /// Those of `kernels` that `rule` does not refuse. There must be at least one.
+    pub fn under(kernels: &[Self], rule: Rule) -> Result<Vec<Self>> {
+        let (taken, refusals): (Vec<_>, Vec<_>) = kernels
+            .iter()
+            .map(|&kernel| kernel.reduction().under(rule).map(|_| kernel))
+            .partition_result();
+        match refusals.into_iter().next() {
+            Some(refusal) if taken.is_empty() => Err(refusal.into()),
+            _ => Ok(taken),
+        }
     }
 
     /// Those of `kernels` that `collective` can tell apart, if it only moves data or has none.

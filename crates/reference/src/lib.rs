@@ -21,12 +21,14 @@
 
 #![forbid(unsafe_code)]
 
+mod exact;
 mod inputs;
 mod ops;
 mod problem;
 mod rule;
 mod shape;
 
+pub use exact::exact;
 pub use inputs::Inputs;
 pub use problem::{Problem, Reduction};
 pub use rule::{Rule, ordered, relay};

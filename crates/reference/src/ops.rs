@@ -6,6 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 use num_complex::Complex;
 
+use crate::exact;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Sum,
@@ -26,6 +28,8 @@ pub enum Op {
 pub trait Value: Pod {
     /// Whether its sums round.
     const FLOATING: bool = false;
+    /// Its true sum, rounded once, if the rule `exact` covers it.
+    const EXACT_SUM: Option<fn(&[Self]) -> Self> = None;
 
     /// Whether the type has this operation.
     fn takes(op: Op) -> bool;
@@ -116,9 +120,10 @@ macro_rules! integers {
 integers!(i8 i16 i32 i64 u8 u16 u32 u64);
 
 macro_rules! floats {
-    ($($float:ty: $nan:literal),*) => {$(
+    ($($float:ty: $nan:literal, $exact_sum:expr;)*) => {$(
         impl Value for $float {
             const FLOATING: bool = true;
+            const EXACT_SUM: Option<fn(&[Self]) -> Self> = $exact_sum;
 
             fn takes(op: Op) -> bool {
                 matches!(op, Op::Sum | Op::Product | Op::Min | Op::Max)
@@ -149,10 +154,18 @@ macro_rules! floats {
     )*};
 }
 
-floats!(f16: 0x7e00, bf16: 0x7fc0, f32: 0x7fc0_0000, f64: 0x7ff8_0000_0000_0000);
+floats! {
+    f16: 0x7e00, None;
+    bf16: 0x7fc0, None;
+    f32: 0x7fc0_0000, Some(|terms| exact(terms.iter().copied()));
+    f64: 0x7ff8_0000_0000_0000, Some(|terms| exact(terms.iter().copied()));
+}
 
 impl<F: Value + num_traits::Float> Value for Complex<F> {
     const FLOATING: bool = true;
+    const EXACT_SUM: Option<fn(&[Self]) -> Self> = Some(|terms| {
+        Self::new(exact(terms.iter().map(|z| z.re)), exact(terms.iter().map(|z| z.im)))
+    });
 
     fn takes(op: Op) -> bool {
         matches!(op, Op::Sum | Op::Product)

@@ -42,7 +42,7 @@ impl Problem<'_> {
         self.values(Source::Rank(rank), 0..self.count)
     }
 
-    /// These elements of the all-reduce.
+    /// These elements of the all-reduce. Panics if the rule cannot sum the type.
     pub fn result(&self, elements: Range<usize>) -> Vec<u8> {
         assert!(elements.end <= self.count, "{elements:?} of only {} elements", self.count);
         (self.reduction.result)(self, elements)
@@ -54,7 +54,8 @@ impl Problem<'_> {
             Source::Rank(rank) => (self.reduction.input)(self, rank, elements),
             Source::All => self.result(elements),
             Source::First(ranks) => {
-                Problem { rule: Rule::Ordered, extents: &[ranks], ..*self }.result(elements)
+                let rule = if self.rule == Rule::Exact { Rule::Exact } else { Rule::Ordered };
+                Problem { rule, extents: &[ranks], ..*self }.result(elements)
             }
         }
     }
@@ -122,6 +123,7 @@ fn result<T: Draw>(problem: &Problem, elements: Range<usize>) -> Vec<u8> {
         }
         let total = match problem.rule {
             Rule::Relay if follows_rule => relay(extents, &mut terms, index, count, combine),
+            Rule::Exact if follows_rule => T::EXACT_SUM.expect("a type with exact sums")(&terms),
             _ => ordered(extents, &mut terms, combine),
         };
         total.canonical(op)
@@ -145,6 +147,16 @@ mod tests {
             let sum = |rule, extents| solve([element, "sum"], rule, extents, Inputs::Hostile);
             assert_ne!(sum(Rule::Ordered, &[3]), sum(Rule::Relay, &[3]));
             assert_ne!(sum(Rule::Ordered, &[2, 3]), sum(Rule::Ordered, &[3, 2]));
+        }
+    }
+
+    #[test]
+    fn exact_sums_know_no_grid() {
+        for element in ["f32", "f64", "c32", "c64"] {
+            let sum = |rule, extents| solve([element, "sum"], rule, extents, Inputs::Hostile);
+            assert_eq!(sum(Rule::Exact, &[2, 3]), sum(Rule::Exact, &[3, 2]));
+            assert_eq!(sum(Rule::Exact, &[2]), sum(Rule::Ordered, &[2]));
+            assert_ne!(sum(Rule::Exact, &[3]), sum(Rule::Ordered, &[3]));
         }
     }
 

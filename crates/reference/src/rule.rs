@@ -7,6 +7,8 @@ pub enum Rule {
     Ordered,
     /// See [`relay`].
     Relay,
+    /// See [`exact`](crate::exact()).
+    Exact,
 }
 
 impl Rule {
@@ -15,6 +17,7 @@ impl Rule {
         match name {
             "ordered" => Some(Self::Ordered),
             "relay" => Some(Self::Relay),
+            "exact" => Some(Self::Exact),
             _ => None,
         }
     }

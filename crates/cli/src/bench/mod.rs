@@ -84,7 +84,8 @@ impl Bench {
     pub fn execute(self) -> Result<bool> {
         let cores = std::thread::available_parallelism().map_or(2, NonZero::get);
         let job = Job::plan(&self.ranks, cores.clamp(2, 8))?;
-        let kernels = Kernel::pairings(&self.datatype, &self.op)?;
+        let kernels =
+            Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, job.settings.rule)?;
         let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)? };
         job.run(&[job.settings.transport], &sweep)
     }

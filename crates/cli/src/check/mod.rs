@@ -58,9 +58,9 @@ impl Check {
         // Six ranks are the fewest with both an odd ring and a second axis.
         let job = Job::plan(&self.ranks, 6)?;
         job.ensure_room(self.maxbytes, BUFFERS)?;
-        let kernels = Kernel::pairings(&self.datatype, &self.op)?;
         let overrides = &self.ranks.overrides;
         let rules = overrides.sum.map_or(Rule::ALL.to_vec(), |rule| vec![rule]);
+        let kernels = Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, rules[0])?;
         let transports =
             overrides.transport.map_or(vec![Transport::Auto, Transport::Mpi], |only| vec![only]);
         job.run(&transports, &Suite { options: &self, kernels, rules })
@@ -103,6 +103,7 @@ impl Suite<'_> {
         let sparse = self.options.ranks.device && collective != Collective::AllReduce;
         let (sums, others): (Vec<_>, Vec<_>) = Kernel::distinct(&self.kernels, collective)
             .into_iter()
+            .filter(|kernel| kernel.reduction().under(rule).is_ok())
             .partition(|kernel| collective.reduces() && kernel.reference.follows_rule());
         let others = others.into_iter().step_by(if sparse { GPU_STRIDE } else { 1 });
         let sums = sums.into_iter().step_by(if sparse { 3 } else { 1 });

@@ -3,8 +3,9 @@ use crate::{output, refused, ringfold};
 #[test]
 fn the_default_run_covers_every_rule_and_collective() {
     let report = output(&mut ringfold("check"));
-    // Twelve collectives, the five that reduce under the second rule, and sub-grids under both.
-    assert_eq!(report.lines().filter(|line| line.ends_with(" ok")).count(), 12 + 5 + 2, "{report}");
+    // Twelve collectives, the five that reduce under each later rule, and sub-grids under all.
+    let passed = report.lines().filter(|line| line.ends_with(" ok")).count();
+    assert_eq!(passed, 12 + 2 * 5 + 3, "{report}");
 }
 
 #[test]
@@ -23,6 +24,15 @@ fn flags_override_variables() {
     assert!(check("").starts_with("ranks 4, procs 2.2,"));
     assert!(check("--procs flat --ranks 9").starts_with("ranks 9, procs 9,"));
     assert!(!check("--sum relay").contains("ordered"));
+}
+
+#[test]
+fn exact_leaves_out_the_sums_that_it_refuses() {
+    for command in ["check -e 1K", "bench -b 1K -e 1K -n 1 -w 0"] {
+        let exact = |types| ringfold(&format!("{command} --ranks 3 --sum exact -o sum -d {types}"));
+        output(&mut exact("f16,c32"));
+        refused(&mut exact("f16"), &["exact cannot sum f16"]);
+    }
 }
 
 #[test]
