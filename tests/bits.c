@@ -3,6 +3,27 @@
 #include "support/suite.h"
 #include "support/tree.h"
 
+static bool is_exact(void) {
+  const char *rule = getenv("RINGFOLD_SUM");
+  return rule && !strcmp(rule, "exact");
+}
+
+/* Every input is a multiple of 2^-63, so only the conversion of their total rounds. */
+static Real exact_sum(Precision precision, int size, int part) {
+  __int128 total = 0;
+  FOR(owner, size) total += (__int128)(input(precision, owner, part) * 0x1p63L);
+  return (precision == SINGLE ? (float)total : (double)total) * 0x1p-63L;
+}
+
+static void long_double_is_refused(MPI_Comm comm) {
+  long double in = 1, out = -1;
+  int class;
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  MPI_Error_class(MPI_Allreduce(&in, &out, 1, MPI_LONG_DOUBLE, MPI_SUM, comm), &class);
+  CHECK(class == MPI_ERR_OP && out == -1);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+}
+
 #define COMPARE(T, precision, type, parts)                                                         \
   do {                                                                                             \
     T *in = malloc(sizeof(T) * parts * n), *out = malloc(sizeof(T) * parts * n);                   \
@@ -11,7 +32,8 @@
     MPI_Allreduce(MPI_IN_PLACE, in, n, type, MPI_SUM, comm);                                       \
     FOR(i, parts * n) check(in[i] == out[i], "in place, " #type, __LINE__);                        \
     for (int i = me; i < parts * n; i += size)                                                     \
-      check(out[i] == expected(grid, precision, i, i / parts, n), #type, __LINE__);                \
+      check(out[i] == (exact ? exact_sum(precision, size, i)                                       \
+                             : expected(grid, precision, i, i / parts, n)), #type, __LINE__);      \
     free(in), free(out);                                                                           \
   } while (0)
 
@@ -24,13 +46,15 @@ static void compare_and_free(MPI_Comm comm, Grid grid) {
   if (procs && !strcmp(procs, "flat")) grid = (Grid){1, {size}};
   else if (procs && size == ranks)
     grid.axes = sscanf(procs, "%dx%d", grid.extents, grid.extents + 1);
+  bool exact = is_exact();
+  if (exact) long_double_is_refused(comm);
   FOR(c, LENGTH(counts)) {
     int n = counts[c];
     COMPARE(float, SINGLE, MPI_FLOAT, 1);
     COMPARE(double, DOUBLE, MPI_DOUBLE, 1);
     COMPARE(float, SINGLE, MPI_C_FLOAT_COMPLEX, 2);
     COMPARE(double, DOUBLE, MPI_C_DOUBLE_COMPLEX, 2);
-    COMPARE(long double, EXTENDED, MPI_LONG_DOUBLE, 1);
+    if (!exact) COMPARE(long double, EXTENDED, MPI_LONG_DOUBLE, 1);
   }
   MPI_Comm_free(&comm);
 }

@@ -64,6 +64,18 @@ fn each_of_288_ranks_sends_the_least_possible() {
 }
 
 #[test]
+fn a_long_exact_sum_sends_no_more_than_an_ordered_one() {
+    for extents in [&[3][..], &[2, 2], &[2, 2, 2], &DEFAULT_288] {
+        for rank in 0..extents.iter().product() {
+            let [exact, ordered] = [Rule::Exact, Rule::Ordered]
+                .map(|rule| cost(extents, rank, Collective::AllReduce, rule, 288 * 5760));
+            assert!(exact.bytes <= ordered.bytes, "{extents:?}: {exact:?}, {ordered:?}");
+            assert!(exact.scratch <= NETWORK.window_bytes, "{extents:?}: {exact:?}");
+        }
+    }
+}
+
+#[test]
 fn each_half_alone_sends_half_as_much() {
     let count = 288 * 5760;
     for collective in [Collective::ReduceScatter, Collective::AllGather] {

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use device::stand_in::{self, Machine, StandIn, Traits};
-use reference::{Inputs, Problem};
+use reference::{Inputs, Problem, Source};
 
 use crate::Collective::*;
 use crate::{
-    Call, Combine, Communicator, Op, Procs, Reduction, Request, Rule, Settings, Ticket, Type, Wire,
+    Call, Combine, Communicator, LocalSum, Op, Procs, Reduction, Request, Rule, Settings, Ticket,
+    Type, Wire,
 };
 
 const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 16 << 20, maps: true, kernels: true };
@@ -106,13 +107,11 @@ fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
         ..Call::new(collective, std::ptr::null(), std::ptr::null_mut(), count)
     };
 
-    for (rule, named) in
-        [(Rule::Ordered, reference::Rule::Ordered), (Rule::Relay, reference::Rule::Relay)]
-    {
+    for rule in Rule::ALL {
         let reduction = reference::Reduction::named("f32", "sum").unwrap();
         let problem = Problem {
             reduction,
-            rule: named,
+            rule: reference::Rule::named(&rule.to_string()).unwrap(),
             extents: &extents,
             count,
             inputs: Inputs::Hostile,
@@ -135,13 +134,10 @@ fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
                 if me == root { &whole } else { &poison },
                 &whole,
             );
-            check(
-                rule,
-                call(Scan, count),
-                None,
-                &input,
-                &Problem { extents: &[me + 1], ..problem }.result(0..count),
-            );
+        }
+        if rule != Rule::Relay {
+            let prefix = problem.values(Source::First(me + 1), 0..count);
+            check(rule, call(Scan, count), None, &input, &prefix);
         }
     }
     stand_in::bytes_crossed()
@@ -196,6 +192,42 @@ fn one_rank_that_lacks_something_takes_all_down_a_slower_path() {
         let mut ranks = own_gpus(3, Kind::Pool);
         ranks[1] = process(lacking, Kind::Pool);
         assert!(exercise(&ranks, LONG) > 0, "{lacking:?}");
+    }
+}
+
+#[test]
+fn exact_totals_do_not_depend_on_where_their_terms_lie() {
+    // The last share spans several batches when it has to come to the host.
+    const EDGES: [usize; 4] = [0, 16_000, 16_000, 5 << 20];
+    // As singles or as doubles, these are finite and have full mantissas.
+    let [a, b] = [0x9e37_79b9_u32, 0x85eb_ca6b].map(|odd| {
+        let word = |index: u32| index.wrapping_mul(odd) & 0x81ff_ffff | 0x3e00_0000;
+        Vec::from_iter((0..EDGES[3] as u32 / 4).flat_map(|index| word(index).to_ne_bytes()))
+    });
+    let totals = |comm: &mut Communicator, rank: Rank| {
+        let own =
+            if comm.size() == 1 { 0..a.len() } else { EDGES[comm.rank()]..EDGES[comm.rank() + 1] };
+        let mut totals = Vec::new();
+        rank.call(Some(&a[own.clone()]), &b[own.clone()], |a, b| {
+            for element in [Type::F32, Type::F64, Type::C32, Type::C64] {
+                let terms = |b| LocalSum::new(element, own.len() / element.bytes(), a, b).unwrap();
+                for terms in [terms(None), terms(Some(b)), terms(None).squares()] {
+                    // SAFETY: both vectors have that length, and the allocator's alignment.
+                    let parts = unsafe { comm.total_raw(&terms) }.unwrap();
+                    totals.extend(parts.map(|part| part.round::<f64>().to_bits()));
+                }
+            }
+        });
+        totals
+    };
+    let expected = on_each(&own_gpus(1, Kind::Host), Procs::Auto, totals).remove(0);
+    for last in [
+        process(ROOMY, Kind::Plain),
+        process(Traits { kernels: false, ..ROOMY }, Kind::Pool),
+        Rank { kinds: [Kind::Host, Kind::Plain], ..process(ROOMY, Kind::Plain) },
+    ] {
+        let ranks = [process(ROOMY, Kind::Pool), process(ROOMY, Kind::Host), last];
+        assert!(on_each(&ranks, Procs::Auto, totals).iter().all(|totals| *totals == expected));
     }
 }
 

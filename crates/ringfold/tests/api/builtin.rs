@@ -138,6 +138,7 @@ proptest! {
         count in counts(16),
         offset in 0..64_usize,
     ) {
+        prop_assume!(Reduction::builtin(element, op).unwrap().under(rule).is_ok());
         all_reduce(element, op, rule, &extents, count, offset);
     }
 

@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 
-use ringfold::{Op, Reduction, Rule, Type};
+use ringfold::{Accumulator, Op, Reduction, Rule, Type};
 
 use crate::support::{assert_bits, on_grid, problem};
 
@@ -57,6 +57,8 @@ fn flushing_and_directed_rounding_are_ignored() {
     let kernels = [
         (Type::F64, Op::Sum, Rule::Ordered),
         (Type::F32, Op::Sum, Rule::Relay),
+        (Type::F32, Op::Sum, Rule::Exact),
+        (Type::C64, Op::Sum, Rule::Exact),
         (Type::C64, Op::Product, Rule::Ordered),
         (Type::F32, Op::Min, Rule::Ordered),
         (Type::F64I32, Op::MaxLoc, Rule::Ordered),
@@ -67,5 +69,28 @@ fn flushing_and_directed_rounding_are_ignored() {
                 with_one_rank_in(mode, element, op, rule, count);
             }
         }
+    }
+}
+
+#[test]
+fn exact_totals_ignore_them_too() {
+    // Subnormal terms with a subnormal sum, and products that need rounding.
+    let (small, large) = (vec![f32::from_bits(3); 1001], vec![1.1e30_f32; 1001]);
+    let totals = |mode| {
+        on_grid(&[3], Rule::Ordered, |mut comm| {
+            let (mode, mut own) = (if comm.rank() == 1 { mode } else { 0 }, Accumulator::new());
+            toggle(mode);
+            own.add(f64::from_bits(1));
+            own.add_product(f64::from_bits(5), 0.5);
+            let singles = [comm.sum(&small), comm.dot(&small, &large), comm.norm2(&[3e-22_f32])];
+            let double = own.round::<f64>();
+            assert_eq!(toggle(mode) & (MODES[0] | MODES[2]), mode);
+            (singles.map(|total| total.unwrap().to_bits()), double.to_bits())
+        })
+    };
+    let expected = totals(0);
+    assert_eq!((expected[0].0[0], expected[0].1), (3 * 3 * 1001, 4));
+    for mode in MODES {
+        assert_eq!(totals(mode), expected, "mode {mode:#x}");
     }
 }

@@ -5,6 +5,7 @@ mod builtin;
 mod collectives;
 mod custom;
 mod errors;
+mod exact;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
 mod requests;

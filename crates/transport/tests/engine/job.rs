@@ -122,7 +122,7 @@ impl Call {
         let Arguments { collective, rule, element, count, root, ref chunks, .. } = self.arguments;
         let (topology, element_bytes) = (&self.topology, element.bytes());
         let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
-        let reduction = Some(Reduction::builtin(element, Op::Sum)?);
+        let reduction = Some(Reduction::builtin(element, Op::Sum)?.under(rule)?);
         let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
         let mut working = AlignedBytes::default();
         let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut self.written);

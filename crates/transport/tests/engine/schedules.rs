@@ -4,9 +4,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use reference::{Inputs, Problem};
+use reference::{Inputs, Problem, Source};
 use ring_core::Collective::{self, *};
-use ring_core::{LinkCosts, Rule, Tuning, Type};
+use ring_core::{LinkCosts, Op, Reduction, Rule, Tuning, Type};
 
 use crate::job::*;
 
@@ -69,9 +69,9 @@ proptest! {
         if even && !collective.is_uneven() || matches!(collective, Gather | Scatter) {
             counts.fill(count / ranks);
         }
-        let follows_rule = matches!(collective, AllReduce | ReduceScatter | Reduce);
+        let sum = Reduction::builtin(element, Op::Sum).ok().filter(|_| collective.reduces());
         let arguments = Arguments {
-            rule: if follows_rule { rule } else { Rule::Ordered },
+            rule: collective.rule(sum, rule),
             count: match collective {
                 Barrier => 0,
                 _ if collective.has_chunks() => counts.iter().sum(),
@@ -93,10 +93,7 @@ fn check(arguments: &Arguments, counts: &[usize], nodes: &[usize], in_place: boo
     let Arguments { collective, rule, element, count, root, ref extents, .. } = *arguments;
     let problem = Problem {
         reduction: reference::Reduction::named(&element.to_string(), "sum").unwrap(),
-        rule: match rule {
-            Rule::Ordered => reference::Rule::Ordered,
-            Rule::Relay => reference::Rule::Relay,
-        },
+        rule: reference::Rule::named(&rule.to_string()).unwrap(),
         extents,
         count,
         inputs: Inputs::Hostile,
@@ -106,7 +103,7 @@ fn check(arguments: &Arguments, counts: &[usize], nodes: &[usize], in_place: boo
     let whole = problem.result(0..count);
     let chunk =
         |rank| whole[edge(rank) * element.bytes()..edge(rank + 1) * element.bytes()].to_vec();
-    let prefix = |ranks| Problem { extents: &[ranks], ..problem }.result(0..count);
+    let prefix = |ranks| problem.values(Source::First(ranks), 0..count);
     let on_root = |rank, bytes: &Vec<u8>| if rank == root { bytes.clone() } else { vec![] };
     // Each rank's input, and the output that it must get.
     let case = |rank| match collective {

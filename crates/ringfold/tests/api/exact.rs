@@ -1,0 +1,138 @@
+//! Global sums, dot products and norms, whose bits do not depend on how the data is split.
+
+use std::ops::Range;
+use std::thread;
+
+use bytemuck::{bytes_of, cast_slice};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use reference::exact;
+use ringfold::{
+    Accumulator, Communicator, Complex, ErrorKind, InPlace, Op, Reduction, Rule, Summable, Type,
+};
+
+use crate::support::{assert_bits, cases, counts, on_grid, problem, typed};
+
+/// Two vectors of hostile values. If `finite`, those that would make a total infinite become zeros.
+fn vectors<T: Summable>(count: usize, finite: bool) -> [Vec<T>; 2] {
+    let wild = |value: &T| {
+        !cast_slice::<_, T::Real>(&[*value]).iter().all(|&part| part.into().abs() < 1e15)
+    };
+    [0, 1].map(|rank| {
+        let mut values = typed(&problem(T::TYPE, Op::Sum, Rule::Exact, &[2], count).input(rank));
+        values.iter_mut().filter(|value| finite && wild(value)).for_each(|x| *x = T::zeroed());
+        values
+    })
+}
+
+/// The bits of the sum, the dot product and the squared norm.
+fn totals<T: Summable>(comm: &mut Communicator, a: &[T], b: &[T]) -> Vec<u8> {
+    let (sum, dot, norm2) = (comm.sum(a).unwrap(), comm.dot(a, b).unwrap(), comm.norm2(a).unwrap());
+    [bytes_of(&sum), bytes_of(&dot), bytes_of(&norm2)].concat()
+}
+
+fn alone<T: Summable>(a: &[T], b: &[T]) -> Vec<u8> {
+    on_grid(&[1], Rule::Ordered, |mut comm| totals(&mut comm, a, b)).remove(0)
+}
+
+fn share(counts: &[usize], rank: usize) -> Range<usize> {
+    counts[..rank].iter().sum()..counts[..=rank].iter().sum()
+}
+
+fn split_among_ranks<T: Summable>(counts: &[usize], finite: bool) {
+    let [a, b] = vectors::<T>(counts.iter().sum(), finite);
+    let expected = alone(&a, &b);
+    on_grid(&[counts.len()], Rule::Relay, |mut comm| {
+        let own = share(counts, comm.rank());
+        assert_bits(&totals(&mut comm, &a[own.clone()], &b[own]), &expected);
+    });
+}
+
+#[test]
+fn totals_are_those_of_the_reference() {
+    // Products of singles are exact as doubles.
+    let [a, b] = vectors::<Complex<f32>>(20_011, true).map(|values| {
+        Vec::from_iter(values.iter().map(|z| Complex::new(z.re.into(), z.im.into())))
+    });
+    let total = |terms: fn(Complex<f64>, Complex<f64>) -> [f64; 2]| {
+        exact(a.iter().zip(&b).flat_map(|(&a, &b)| terms(a, b)))
+    };
+    let expected = [
+        total(|a, _| [a.re, 0.0]),
+        total(|a, _| [a.im, 0.0]),
+        total(|a, b| [a.re * b.re, a.im * b.im]),
+        total(|a, b| [a.re * b.im, -a.im * b.re]),
+        total(|a, _| [a.re * a.re, a.im * a.im]),
+    ];
+    assert_bits(&expected, &alone(&a, &b));
+}
+
+#[test]
+fn a_vector_and_its_copy_are_the_same_factor() {
+    let a = [Complex::new(f64::INFINITY, 1.0)];
+    assert_eq!(alone(&a, &a), alone(&a, &Vec::from(a)));
+}
+
+#[test]
+fn each_time_slice_has_its_own_totals() {
+    let [a, b] = vectors::<Complex<f64>>(6000, true);
+    let expected = [0..3000, 3000..6000].map(|slice| alone(&a[slice.clone()], &b[slice]));
+    on_grid(&[2, 3], Rule::Ordered, |mut world| {
+        let (own, mut slice) = (share(&[1000; 6], world.rank()), world.along(&[1]).unwrap());
+        assert_bits(&totals(&mut slice, &a[own.clone()], &b[own]), &expected[world.rank() / 3]);
+    });
+}
+
+#[test]
+fn threads_fill_accumulators_and_ranks_merge_them() {
+    let [a, _] = vectors::<f64>(9000, true);
+    on_grid(&[3], Rule::Ordered, |mut comm| {
+        let (own, mut total) = (&a[share(&[3000; 3], comm.rank())], [Accumulator::new()]);
+        let fill = |terms: &[f64]| {
+            let mut sum = Accumulator::new();
+            sum.add(terms[0]);
+            sum.add_slice(&terms[1..]);
+            sum
+        };
+        thread::scope(|scope| {
+            let parts = own.chunks(700 * (comm.rank() + 1));
+            let threads = Vec::from_iter(parts.map(|part| scope.spawn(move || fill(part))));
+            threads.into_iter().for_each(|thread| total[0].merge(&thread.join().unwrap()));
+        });
+        comm.merge(&mut total).unwrap();
+        assert_eq!(total[0].round::<f64>(), exact(a.iter().copied()));
+    });
+}
+
+#[test]
+fn refusals_touch_nothing_and_do_not_count() {
+    on_grid(&[3], Rule::Exact, |mut comm| {
+        for element in [Type::F16, Type::BF16] {
+            let (sum, mut output) = (Reduction::builtin(element, Op::Sum).unwrap(), [7_u8; 4]);
+            let outcomes = [
+                comm.all_reduce(&[1; 4], &mut output, sum),
+                comm.scan(InPlace, &mut output, sum),
+                comm.reduce(&[1; 4], &mut output, sum, 0),
+            ];
+            assert_eq!(outcomes.map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::Op; 3]);
+            assert_eq!(output, [7; 4]);
+        }
+        assert_eq!(comm.dot(&[1.0, 2.0], &[1.0]).unwrap_err().kind(), ErrorKind::Argument);
+        assert_eq!(comm.sum(&[0.5]).unwrap(), 1.5);
+    });
+}
+
+proptest! {
+    #![proptest_config(cases(24))]
+
+    #[test]
+    fn any_split_among_ranks_gives_the_same_bits(
+        counts in vec(counts(13), 1..10),
+        finite in prop::bool::weighted(0.8),
+    ) {
+        split_among_ranks::<f32>(&counts, finite);
+        split_among_ranks::<f64>(&counts, finite);
+        split_among_ranks::<Complex<f32>>(&counts, finite);
+        split_among_ranks::<Complex<f64>>(&counts, finite);
+    }
+}
