@@ -1,4 +1,4 @@
-! The norm of a distributed field, and a non-blocking sum of the whole field.
+! The norm of a field, the same however it is distributed, and a non-blocking sum of the field.
 !
 !   mpif90 norm.f90 $(pkg-config --cflags --libs ringfold-fortran) && mpirun -n 3 ./a.out
 program norm
@@ -18,7 +18,7 @@ program norm
   call ringfold_comm_size(comm, ranks)
   field = 0.5_real64
 
-  call ringfold_allreduce(comm, sum(field**2), squares, 1, RINGFOLD_DOUBLE, RINGFOLD_SUM)
+  call ringfold_exact_norm2(comm, field, squares, size(field), RINGFOLD_DOUBLE)
   if (squares /= 16 * ranks) error stop 'the norm is wrong'
   if (rank == 0) print '(a, f0.3)', 'the norm is ', sqrt(squares)
 

@@ -32,6 +32,7 @@ module ringfold
 
   integer, parameter, public :: RINGFOLD_ANY_SOURCE = -1
   integer, parameter, public :: RINGFOLD_NO_COLOR = -1
+  integer, parameter, public :: RINGFOLD_ACCUMULATOR_WORDS = 142
   integer, parameter, public :: RINGFOLD_SUCCESS = 0
   integer, parameter, public :: RINGFOLD_ERROR_ARGUMENT = 1
   integer, parameter, public :: RINGFOLD_ERROR_OP = 2
@@ -77,6 +78,12 @@ module ringfold
   integer, parameter, public :: RINGFOLD_MAXLOC = 211
   integer, parameter, public :: RINGFOLD_ORDERED = 300
   integer, parameter, public :: RINGFOLD_RELAY = 301
+  integer, parameter, public :: RINGFOLD_EXACT = 302
+
+  ! It starts as the sum of nothing.
+  type, bind(c), public :: ringfold_accumulator
+    integer(c_int64_t) :: words(RINGFOLD_ACCUMULATOR_WORDS) = 0
+  end type
 
   public :: ringfold_allreduce
   interface ringfold_allreduce
@@ -246,6 +253,56 @@ module ringfold
   public :: ringfold_comm_iwith_grid
   interface ringfold_comm_iwith_grid
     module procedure ringfold_comm_iwith_grid_int32
+  end interface
+
+  public :: ringfold_exact_sum
+  interface ringfold_exact_sum
+    module procedure ringfold_exact_sum_int32, ringfold_exact_sum_int64
+  end interface
+
+  public :: ringfold_exact_dot
+  interface ringfold_exact_dot
+    module procedure ringfold_exact_dot_int32, ringfold_exact_dot_int64
+  end interface
+
+  public :: ringfold_exact_norm2
+  interface ringfold_exact_norm2
+    module procedure ringfold_exact_norm2_int32, ringfold_exact_norm2_int64
+  end interface
+
+  public :: ringfold_accumulator_init
+  interface ringfold_accumulator_init
+    module procedure ringfold_accumulator_init_int32
+  end interface
+
+  public :: ringfold_accumulator_add
+  interface ringfold_accumulator_add
+    module procedure ringfold_accumulator_add_int32
+  end interface
+
+  public :: ringfold_accumulator_add_product
+  interface ringfold_accumulator_add_product
+    module procedure ringfold_accumulator_add_product_int32
+  end interface
+
+  public :: ringfold_accumulator_add_array
+  interface ringfold_accumulator_add_array
+    module procedure ringfold_accumulator_add_array_int32, ringfold_accumulator_add_array_int64
+  end interface
+
+  public :: ringfold_accumulator_merge
+  interface ringfold_accumulator_merge
+    module procedure ringfold_accumulator_merge_int32
+  end interface
+
+  public :: ringfold_accumulator_allreduce
+  interface ringfold_accumulator_allreduce
+    module procedure ringfold_accumulator_allreduce_int32, ringfold_accumulator_allreduce_int64
+  end interface
+
+  public :: ringfold_accumulator_round
+  interface ringfold_accumulator_round
+    module procedure ringfold_accumulator_round_int32
   end interface
 
   public :: ringfold_iallreduce
@@ -1308,6 +1365,280 @@ contains
       end function
     end interface
     call finish(in_c(comm%handle, count, extents, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_sum_int32(comm, x, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type) bind(c, name='ringfold_exact_sum')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_sum_int64(comm, x, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type) bind(c, name='ringfold_exact_sum')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_dot_int32(comm, x, y, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: y
+    type(*), dimension(..), target, contiguous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, y, result, count, type) bind(c, &
+          name='ringfold_exact_dot')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: y
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(y), address(result), int(count, c_size_t), &
+          type), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_dot_int64(comm, x, y, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: y
+    type(*), dimension(..), target, contiguous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, y, result, count, type) bind(c, &
+          name='ringfold_exact_dot')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: y
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(y), address(result), int(count, c_size_t), &
+          type), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_norm2_int32(comm, x, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type) bind(c, &
+          name='ringfold_exact_norm2')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_exact_norm2_int64(comm, x, result, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type) bind(c, &
+          name='ringfold_exact_norm2')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_init_int32(sum, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum) bind(c, name='ringfold_accumulator_init')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+      end function
+    end interface
+    call finish(in_c(sum), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_add_int32(sum, term, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    real(c_double), value :: term
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, term) bind(c, name='ringfold_accumulator_add')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+        real(c_double), value :: term
+      end function
+    end interface
+    call finish(in_c(sum, term), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_add_product_int32(sum, x, y, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    real(c_double), value :: x
+    real(c_double), value :: y
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, x, y) bind(c, name='ringfold_accumulator_add_product')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+        real(c_double), value :: x
+        real(c_double), value :: y
+      end function
+    end interface
+    call finish(in_c(sum, x, y), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_add_array_int32(sum, x, count, type, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    type(*), dimension(..), target, contiguous :: x
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, x, count, type) bind(c, &
+          name='ringfold_accumulator_add_array')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+        type(c_ptr), value :: x
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(sum, address(x), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_add_array_int64(sum, x, count, type, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    type(*), dimension(..), target, contiguous :: x
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, x, count, type) bind(c, &
+          name='ringfold_accumulator_add_array')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+        type(c_ptr), value :: x
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(sum, address(x), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_merge_int32(sum, other, ierror)
+    type(ringfold_accumulator), intent(inout) :: sum
+    type(ringfold_accumulator), intent(in) :: other
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, other) bind(c, name='ringfold_accumulator_merge')
+        import
+        type(ringfold_accumulator), intent(inout) :: sum
+        type(ringfold_accumulator), intent(in) :: other
+      end function
+    end interface
+    call finish(in_c(sum, other), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_allreduce_int32(comm, sums, count, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_accumulator), dimension(..), target, contiguous :: sums
+    integer(int32), intent(in) :: count
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, sums, count) bind(c, &
+          name='ringfold_accumulator_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: sums
+        integer(c_size_t), value :: count
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(sums), int(count, c_size_t)), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_allreduce_int64(comm, sums, count, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_accumulator), dimension(..), target, contiguous :: sums
+    integer(int64), intent(in) :: count
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, sums, count) bind(c, &
+          name='ringfold_accumulator_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: sums
+        integer(c_size_t), value :: count
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(sums), int(count, c_size_t)), ierror)
+  end subroutine
+
+  subroutine ringfold_accumulator_round_int32(sum, result, type, ierror)
+    type(ringfold_accumulator), intent(in) :: sum
+    type(*), dimension(..), target, contiguous :: result
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(sum, result, type) bind(c, name='ringfold_accumulator_round')
+        import
+        type(ringfold_accumulator), intent(in) :: sum
+        type(c_ptr), value :: result
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(sum, address(result), type), ierror)
   end subroutine
 
   subroutine ringfold_iallreduce_int32(comm, send, recv, count, type, op, request, ierror)

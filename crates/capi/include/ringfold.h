@@ -32,6 +32,9 @@
 // The color of a rank that wants no part in a split.
 #define RINGFOLD_NO_COLOR -1
 
+// The size of an accumulator.
+#define RINGFOLD_ACCUMULATOR_WORDS 142
+
 // Not an error.
 #define RINGFOLD_SUCCESS 0
 
@@ -109,6 +112,14 @@ typedef struct ringfold_callbacks {
   // Optional. The largest tag, if not 32767. Each live communicator takes one.
   int largest_tag;
 } ringfold_callbacks;
+
+// An exact sum that is not yet rounded. It does not depend on the order of its terms, nor on how
+// they were shared among accumulators. It is plain data: copy it freely, and never free it. All
+// zeros is the sum of nothing.
+typedef struct ringfold_accumulator {
+  // Private.
+  int64_t words[RINGFOLD_ACCUMULATOR_WORDS];
+} ringfold_accumulator;
 
 // int8_t
 #define RINGFOLD_INT8 100
@@ -214,6 +225,9 @@ typedef struct ringfold_callbacks {
 
 // From neighbour to neighbour round each ring.
 #define RINGFOLD_RELAY 301
+
+// The true sum, rounded once.
+#define RINGFOLD_EXACT 302
 
 #ifdef __cplusplus
 extern "C" {
@@ -440,6 +454,59 @@ int ringfold_comm_iwith_grid(struct ringfold_comm *comm,
                              const int *extents,
                              struct ringfold_comm **created,
                              struct ringfold_request **request);
+
+// Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
+// differ. The type is float, double or one of their complex forms, and `x` is aligned for its real
+// part. `result` is one such element, in host memory.
+int ringfold_exact_sum(struct ringfold_comm *comm,
+                       const void *x,
+                       void *result,
+                       size_t count,
+                       ringfold_type type);
+
+// As ringfold_exact_sum, of the exact products conj(x[i]) * y[i].
+int ringfold_exact_dot(struct ringfold_comm *comm,
+                       const void *x,
+                       const void *y,
+                       void *result,
+                       size_t count,
+                       ringfold_type type);
+
+// As ringfold_exact_sum, of |x[i]|^2: the squared norm. `result` is real, even if `x` is complex.
+int ringfold_exact_norm2(struct ringfold_comm *comm,
+                         const void *x,
+                         void *result,
+                         size_t count,
+                         ringfold_type type);
+
+// Makes `sum` the sum of nothing.
+int ringfold_accumulator_init(struct ringfold_accumulator *sum);
+
+// Adds one term. An array is many times faster.
+int ringfold_accumulator_add(struct ringfold_accumulator *sum, double term);
+
+// Adds the exact product of two factors.
+int ringfold_accumulator_add_product(struct ringfold_accumulator *sum, double x, double y);
+
+// Adds an aligned array of floats or doubles in host memory.
+int ringfold_accumulator_add_array(struct ringfold_accumulator *sum,
+                                   const void *x,
+                                   size_t count,
+                                   ringfold_type type);
+
+// Adds all the terms of `other`.
+int ringfold_accumulator_merge(struct ringfold_accumulator *sum,
+                               const struct ringfold_accumulator *other);
+
+// Merges each of `count` accumulators with its counterparts on all other ranks, in one all-reduce.
+int ringfold_accumulator_allreduce(struct ringfold_comm *comm,
+                                   struct ringfold_accumulator *sums,
+                                   size_t count);
+
+// The sum so far, rounded once to a float or a double.
+int ringfold_accumulator_round(const struct ringfold_accumulator *sum,
+                               void *result,
+                               ringfold_type type);
 
 // Starts ringfold_allreduce.
 int ringfold_iallreduce(struct ringfold_comm *comm,

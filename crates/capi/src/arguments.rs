@@ -208,7 +208,7 @@ fn lay_out(
 }
 
 #[inline]
-fn fits(count: usize, element_bytes: usize) -> Result {
+pub(crate) fn fits(count: usize, element_bytes: usize) -> Result {
     if count.saturating_mul(element_bytes) > isize::MAX as usize {
         return Err(Error::TooLong { count, element_bytes }.into());
     }

@@ -11,6 +11,7 @@ mod callbacks;
 mod codes;
 mod comm;
 mod create;
+mod exact;
 mod nonblocking;
 mod pointer;
 mod request;

@@ -1,7 +1,7 @@
 ! What the Fortran module adds to the C functions: handles, array sections, kinds and messages.
 program module_test
   use, intrinsic :: iso_c_binding, only: c_associated
-  use, intrinsic :: iso_fortran_env, only: int64
+  use, intrinsic :: iso_fortran_env, only: int64, real64
   use mpi
   use ringfold
   implicit none
@@ -9,6 +9,8 @@ program module_test
   type(ringfold_request) :: request
   integer :: rank, ranks, ierror, done, r, matrix(2, 4), none(0)
   integer, allocatable :: gathered(:)
+  type(ringfold_accumulator) :: own, sums(2)
+  real(real64) :: total, terms(5) = [1d99, 7d0, 1d0, 7d0, -1d99]
 
   call MPI_Init(ierror)
   call ringfold_comm_ifrom_mpi(MPI_COMM_WORLD, comm, request)
@@ -34,6 +36,19 @@ program module_test
   call ringfold_allgatherv(comm, rank, gathered, [(1, r=1, ranks)], [(ranks - r, r=1, ranks)], &
                            RINGFOLD_INT32)
   if (any(gathered /= [(ranks - r, r=1, ranks)])) error stop 'lists'
+
+  call ringfold_exact_sum(comm, terms(::2), total, 3, RINGFOLD_DOUBLE)
+  if (nint(total) /= ranks) error stop 'an exact sum'
+  call ringfold_exact_dot(comm, terms, abs(terms), total, 5_int64, RINGFOLD_DOUBLE)
+  if (nint(total) /= 99 * ranks) error stop 'an exact dot product'
+  call ringfold_accumulator_add_array(own, terms, 5, RINGFOLD_DOUBLE)
+  call ringfold_accumulator_add_product(own, 2d0, 2d0)
+  call ringfold_accumulator_allreduce(comm, own, 1)
+  call ringfold_accumulator_merge(sums(2), own)
+  call ringfold_accumulator_add(sums(2), 1d0)
+  call ringfold_accumulator_allreduce(comm, sums, 2)
+  call ringfold_accumulator_round(sums(2), total, RINGFOLD_DOUBLE)
+  if (nint(total) /= (19 * ranks + 1) * ranks) error stop 'accumulators'
 
   call ringfold_comm_free(comm)
   if (c_associated(comm%handle)) error stop 'a freed handle'

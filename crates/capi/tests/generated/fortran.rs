@@ -95,6 +95,15 @@ impl Parameter {
         let same = |declared: String| (declared.clone(), declared, name.into());
         let (outer, inner, passed): (String, String, String) = match (c_type, name) {
             ("void *", "stream") => same("type(c_ptr), value".into()),
+            ("double", _) => same("real(c_double), value".into()),
+            ("ringfold_accumulator *", "sums") => (
+                "type(ringfold_accumulator), dimension(..), target, contiguous".into(),
+                "type(c_ptr), value".into(),
+                "address(sums)".into(),
+            ),
+            ("ringfold_accumulator *", _) => {
+                same("type(ringfold_accumulator), intent(inout)".into())
+            }
             ("void *" | "const void *", _) => {
                 let lasting = if waits { "contiguous" } else { "asynchronous" };
                 let outer = format!("type(*), dimension(..), target, {lasting}");
@@ -120,8 +129,8 @@ impl Parameter {
             }
             ("const int *", _) => same(format!("integer(c_int){shape}, intent(in)")),
             ("int *" | "ringfold_rule *", _) => same(format!("integer(c_int){shape}, intent(out)")),
-            ("const ringfold_callbacks *", _) => {
-                same("type(ringfold_callbacks), intent(in)".into())
+            ("const ringfold_callbacks *" | "const ringfold_accumulator *", _) => {
+                same(format!("type({}), intent(in)", c_type.split(' ').nth(1).unwrap()))
             }
             (_, "created") if !waits => same("type(ringfold_comm), target, asynchronous".into()),
             _ => match c_type.split_once(' ') {

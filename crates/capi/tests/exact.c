@@ -1,0 +1,78 @@
+// Exact totals and accumulators, on threads, with terms that any rounding on the way would lose.
+#include <complex.h>
+#include <pthread.h>
+
+#include "check.h"
+
+enum { RANKS = 3, DOUBLE = RINGFOLD_DOUBLE, FLOAT = RINGFOLD_FLOAT };
+
+static void totals(ringfold_comm *comm, int rank) {
+  const double *x = (double[RANKS][2]){{1e300, 1}, {0}, {0.5, -1e300}}[rank];
+  double sum;
+  OK(ringfold_exact_sum(comm, rank == 1 ? NULL : x, &sum, rank == 1 ? 0 : 2, DOUBLE));
+  CHECK(sum == 1.5);
+  OK(ringfold_exact_dot(comm, (double[]){1 + 0x1p-40, 1}, (double[]){1 - 0x1p-40, -1}, &sum, 2, DOUBLE));
+  CHECK(sum == RANKS * -0x1p-80);
+
+  double complex z = 1 + 2 * I, w = 3 + 5 * I, dot;
+  OK(ringfold_exact_dot(comm, &z, &w, &dot, 1, RINGFOLD_COMPLEX_DOUBLE));
+  CHECK(dot == RANKS * conj(z) * w);
+  float complex single = z, total;
+  float norm2[] = {0, -1};
+  OK(ringfold_exact_sum(comm, &single, &total, 1, RINGFOLD_COMPLEX_FLOAT));
+  OK(ringfold_exact_norm2(comm, &single, norm2, 1, RINGFOLD_COMPLEX_FLOAT));
+  CHECK(total == RANKS * single && norm2[0] == RANKS * 5 && norm2[1] == -1);
+}
+
+static void accumulators(ringfold_comm *comm, int rank) {
+  ringfold_accumulator sums[2], other = {0};
+  FOR(i, 2) OK(ringfold_accumulator_init(&sums[i]));
+  OK(ringfold_accumulator_add_product(&sums[0], 1e300, (rank - 1) * 1e300));
+  OK(ringfold_accumulator_add(&other, 0.25));
+  OK(ringfold_accumulator_add_array(&other, (double[]){1e99, 0.5, -1e99}, 3, DOUBLE));
+  OK(ringfold_accumulator_merge(&sums[0], &other));
+  OK(ringfold_accumulator_add_array(&sums[1], (float[]){1e30, 1, -1e30}, 3, FLOAT));
+  OK(ringfold_accumulator_add_array(&sums[1], NULL, 0, FLOAT));
+  OK(ringfold_accumulator_merge(&sums[1], &sums[1]));
+  OK(ringfold_accumulator_allreduce(comm, sums, 2));
+  OK(ringfold_accumulator_allreduce(comm, NULL, 0));
+
+  double first;
+  float second;
+  OK(ringfold_accumulator_round(&sums[0], &first, DOUBLE));
+  OK(ringfold_accumulator_round(&sums[1], &second, FLOAT));
+  CHECK(first == RANKS * 0.75 && second == RANKS * 2);
+}
+
+static void refusals(ringfold_comm *comm) {
+  ringfold_accumulator sum = {0};
+  double x[2] = {0}, result = -1;
+  FAILS(ringfold_exact_sum(comm, x, &result, 1, RINGFOLD_INT64), OP, "cannot sum i64");
+  REFUSED(ringfold_exact_sum(comm, x, NULL, 1, DOUBLE), "`result`");
+  REFUSED(ringfold_exact_dot(comm, x, NULL, &result, 1, DOUBLE), "`y`");
+  REFUSED(ringfold_exact_norm2(comm, (char *)x + 4, &result, 1, DOUBLE), "aligned to 8");
+  REFUSED(ringfold_exact_norm2(comm, x, &result, -1, RINGFOLD_COMPLEX_DOUBLE), "");
+  REFUSED(ringfold_accumulator_add(NULL, 1), "`sum`");
+  REFUSED(ringfold_accumulator_round(&sum, &result, RINGFOLD_COMPLEX_FLOAT), "has no c32");
+  OK(ringfold_comm_set_rule(comm, RINGFOLD_EXACT));
+  FAILS(ringfold_allreduce(comm, x, &result, 4, RINGFOLD_FLOAT16, RINGFOLD_SUM), OP, "f16");
+  CHECK(result == -1);
+}
+
+static void *run(void *handle) {
+  ringfold_comm *comm = handle;
+  int rank;
+  OK(ringfold_comm_rank(comm, &rank));
+  if (rank == 1) refusals(comm);
+  totals(comm, rank), accumulators(comm, rank);
+  OK(ringfold_comm_free(&comm));
+  return NULL;
+}
+
+int main(void) {
+  ringfold_comm *comms[RANKS];
+  pthread_t threads[RANKS];
+  OK(ringfold_comm_from_threads(RANKS, comms));
+  FOR(r, RANKS) CHECK(!pthread_create(&threads[r], NULL, run, comms[r]));
+  FOR(r, RANKS) pthread_join(threads[r], NULL);
+}
