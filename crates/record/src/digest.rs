@@ -53,3 +53,21 @@ impl Digest {
         self.0.digest()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use device::stand_in::{Machine, StandIn, Traits};
+
+    use super::*;
+
+    #[test]
+    fn bytes_on_a_gpu_have_the_same_digest() {
+        let bytes = Vec::from_iter((0..2 * BATCH_BYTES + 5).map(|index| (index % 251) as u8));
+        let machine = Machine::new(Traits { gpu: 0, spare_bytes: 0, maps: false, kernels: false });
+        let (buffer, mut digest) = (machine.upload(&bytes, false), Digest::default());
+        let gpu = (Some(&StandIn as _), Stream::DEFAULT);
+        // SAFETY: the buffer is that long.
+        unsafe { digest.add_memory(gpu, buffer.address(), bytes.len()) }.unwrap();
+        assert_eq!(digest.value(), xxhash_rust::xxh3::xxh3_64(&bytes));
+    }
+}

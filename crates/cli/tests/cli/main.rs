@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod diff;
 mod launcher;
 mod run;
 

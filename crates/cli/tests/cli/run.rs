@@ -84,3 +84,11 @@ fn nothing_starts_after_a_mistake() {
     refused(&mut prefix.run("--timeout -1 env"), &["-1", "above 0"]);
     refused(&mut prefix.run("./absent"), &["./absent"]);
 }
+
+#[test]
+fn a_record_has_an_absolute_path() {
+    let prefix = Prefix::new("prefix", "lib");
+    let mut run = prefix.run("--record a --watch printenv RINGFOLD_RECORD RINGFOLD_WATCH");
+    assert_eq!(output(run.current_dir("/usr")), "/usr/a\n1\n");
+    refused(&mut prefix.run("--watch env"), &["--record DIR"]);
+}
