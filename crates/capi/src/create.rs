@@ -70,7 +70,12 @@ pub unsafe extern "C" fn ringfold_comm_from_callbacks(
     // SAFETY: the caller's promise.
     unsafe {
         let wire = CallbackWire::new(callbacks);
-        create(created, None, || start_over(wire?, rank, size))
+        status(|| {
+            let created = Out::handle(created, "created")?;
+            let (wire, rank, size) = (wire?, natural(rank, "rank")?, natural(size, "size")?);
+            created.give(Communicator::over(wire, rank, size, &Settings::from_env()?)?.into());
+            Ok(())
+        })
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Memory, Operand, Result, SendRecv};
 #[derive(Debug, Default)]
 pub struct Executor {
     round: usize,
+    /// Whether the link has been told what the whole plan holds.
+    foreseen: bool,
     /// The next segment to handle.
     running: Cursor,
     /// The first segment whose messages have not been announced.
@@ -40,7 +42,7 @@ impl Executor {
     #[inline]
     pub fn rewind(&mut self) {
         self.enter(0);
-        self.expected = 0;
+        (self.expected, self.foreseen) = (0, false);
         self.operands.clear();
     }
 
@@ -63,6 +65,9 @@ impl Executor {
             while let Some((step, segment)) = self.running.seek(&scene) {
                 // SAFETY: the caller vouches for the buffers.
                 if !unsafe { self.run(&scene, step, segment, link, memory)? } {
+                    if link.notice_bytes() > 0 && !std::mem::replace(&mut self.foreseen, true) {
+                        foresee(plan, link)?;
+                    }
                     return Ok(false);
                 }
                 self.running.step += 1;
@@ -180,6 +185,19 @@ impl Executor {
         }
         Ok(())
     }
+}
+
+/// Uses a wait to let the link prepare for later rounds.
+fn foresee(plan: &Plan, link: &mut impl SendRecv) -> Result<()> {
+    for round in plan.rounds().iter().filter(|_| plan.rounds().len() > 1) {
+        for step in plan.steps(round) {
+            let len = step.len.min(round.segment);
+            let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+            senders.try_for_each(|peer| link.foresee(Some(peer), &[], len))?;
+            link.foresee(None, plan.receivers(step), len)?;
+        }
+    }
+    Ok(())
 }
 
 /// The round being run.

@@ -31,6 +31,12 @@ pub unsafe trait SendRecv {
     /// `into` must be valid for writing `len` bytes until the message is received.
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()>;
 
+    /// Tells of a message of `len` bytes that a later round will receive `from` a peer, or send `to`
+    /// some. While the rank waits, it may be told of each step's first, in order.
+    fn foresee(&mut self, _from: Option<Rank>, _to: &[Rank], _len: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes the next message from a peer. Its bytes stay readable until the next
     /// [`release`](Self::release).
     fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>>;

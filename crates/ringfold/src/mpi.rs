@@ -87,13 +87,14 @@ impl Job {
     }
 
     async fn on(mpi: &'static Mpi, wire: MpiWire, settings: &Settings) -> Result<Self> {
-        let private = wire.comm();
-        let place = (mpi.rank(private)?, mpi.size(private)?);
-        let site = set_up(Arc::new(wire), place, settings, device::cuda::driver(), true).await?;
+        let (private, wire) = (wire.comm(), Arc::new(wire));
+        let size = mpi.size(private)?;
+        let everyone = errand(wire.clone(), mpi.rank(private)?, size)?;
+        let site = set_up(wire, everyone, settings, device::cuda::driver(), true).await?;
         if settings.record.is_some() {
             // All of a process's set-ups share the file of its rank in the world, if there is one.
             let world = if mpi.is_initialized() { mpi.world() } else { private };
-            let members = mpi.ranks_in(private, world)?.unwrap_or_else(|| (0..place.1).collect());
+            let members = mpi.ranks_in(private, world)?.unwrap_or_else(|| (0..size).collect());
             site.record((mpi.rank(world)?, mpi.size(world)?), members.into_iter())?;
         }
         Ok(Self { mpi, private, site })

@@ -11,6 +11,7 @@ use transport::{Endpoint, Wire};
 use crate::node::{self, Node};
 use crate::request::Queue;
 use crate::site::Site;
+use crate::waiting::block_on;
 use crate::{Call, Communicator, Error, Request, Result, Settings};
 
 /// What each rank tells all others.
@@ -32,7 +33,9 @@ impl Communicator {
         size: usize,
         settings: &Settings,
     ) -> Result<Self> {
-        Self::start_over(wire, rank, size, settings)?.wait()
+        let (endpoint, creation) =
+            Self::creation(wire, (rank, size), settings, device::cuda::driver())?;
+        block_on(Some(&endpoint), creation)
     }
 
     /// Starts [`over`](Self::over).
@@ -47,17 +50,29 @@ impl Communicator {
 
     pub(crate) fn start_over_with(
         wire: impl Wire + 'static,
-        (rank, size): (Rank, usize),
+        place: (Rank, usize),
         settings: &Settings,
         driver: Option<&'static dyn Driver>,
     ) -> Result<Request<Self>> {
+        let (endpoint, creation) = Self::creation(wire, place, settings, driver)?;
+        Ok(Arc::new(Queue::new(&endpoint)).start(creation))
+    }
+
+    /// The work of creating one, and the endpoint on which that waits.
+    fn creation<W: Wire + 'static>(
+        wire: W,
+        (rank, size): (Rank, usize),
+        settings: &Settings,
+        driver: Option<&'static dyn Driver>,
+    ) -> Result<(Arc<Endpoint>, impl Future<Output = Result<Self>> + use<W>)> {
         Grid::new(vec![size])?;
         if rank >= size {
             return Err(Error::Rank { rank, size });
         }
-        let settings = settings.clone();
-        Ok(Arc::new(Queue::default()).start(async move {
-            let site = set_up(Arc::new(wire), (rank, size), &settings, driver, false).await?;
+        let (wire, settings) = (Arc::new(wire), settings.clone());
+        let everyone = errand(wire.clone(), rank, size)?;
+        Ok((Arc::clone(&everyone.group.site.endpoint), async move {
+            let site = set_up(wire, everyone, &settings, driver, false).await?;
             settings.fit(size)?;
             site.record((rank, size), 0..size)?;
             let grid = site.grid(size, None)?;
@@ -66,15 +81,15 @@ impl Communicator {
     }
 }
 
-/// Collective over the wire's ranks. They look for neighbours only if they are `processes`.
+/// Collective over `everyone`, an [`errand`] on the wire. They look for neighbours only if they are `processes`.
 pub(crate) async fn set_up(
     wire: Arc<dyn Wire>,
-    (rank, size): (Rank, usize),
+    mut everyone: Communicator,
     settings: &Settings,
     driver: Option<&'static dyn Driver>,
     processes: bool,
 ) -> Result<Arc<Site>> {
-    let mut everyone = errand(Arc::clone(&wire), rank, size)?;
+    let rank = everyone.rank();
     let (ours, first) = (settings.shared(), first_ranks(&mut everyone, settings.shared()).await?);
     let node = if processes {
         node::meet(&mut everyone, settings.transport).await?

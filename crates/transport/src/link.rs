@@ -18,7 +18,8 @@ pub struct Link<'a> {
 #[derive(Default)]
 pub struct LinkState {
     near: node::Traffic,
-    far: wire::Traffic,
+    sending: wire::Sending,
+    receiving: wire::Receiving,
     /// The peer whose message or room was last missing.
     awaited: Option<Rank>,
 }
@@ -40,7 +41,7 @@ impl LinkState {
     /// Whether a wire has read bytes that a peer may have lent it, since this was last asked.
     #[inline]
     pub fn read_lent_bytes(&mut self) -> bool {
-        std::mem::take(&mut self.far.read_lent_bytes)
+        std::mem::take(&mut self.receiving.read_lent_bytes)
     }
 }
 
@@ -53,7 +54,8 @@ impl<'a> Link<'a> {
     pub fn begin(channel: &'a Channel, signature: &'a Signature, state: &'a mut LinkState) -> Self {
         state.awaited = None;
         if channel.uses_wire() {
-            state.far.begin(channel.size());
+            state.sending.begin(channel.size());
+            state.receiving.begin(channel.size());
         }
         Self::resume(channel, signature, state)
     }
@@ -97,7 +99,7 @@ impl<'a> Link<'a> {
 
     /// Whether any of these lent bytes were still needed at the last flush.
     pub fn is_reading(&self, data: *const u8, len: usize) -> bool {
-        self.state.far.is_reading(data..data.wrapping_add(len))
+        self.state.sending.is_reading(data..data.wrapping_add(len))
     }
 
     /// Withdraws what it can, so that nothing more is written to the caller's buffers.
@@ -105,7 +107,8 @@ impl<'a> Link<'a> {
     pub fn abandon(&mut self) {
         self.state.near.abandon(self.call);
         if self.call.channel.uses_wire() {
-            self.state.far.abandon(self.call);
+            self.state.receiving.abandon(self.call);
+            self.state.sending.abandon(self.call);
         }
     }
 
@@ -133,18 +136,23 @@ unsafe impl SendRecv for Link<'_> {
 
     #[inline]
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
-        match self.call.channel.route(from).via() {
-            Via::Mailbox(_) => Ok(()),
-            // SAFETY: the caller's promise.
-            Via::Wire(rank) => unsafe { self.state.far.expect(self.call, from, rank, len, into) },
-        }
+        // SAFETY: the caller's promise.
+        self.call
+            .distant(&[from])
+            .try_for_each(|from| unsafe { self.state.receiving.expect(self.call, from, len, into) })
+    }
+
+    fn foresee(&mut self, from: Option<Rank>, to: &[Rank], len: usize) -> Result<()> {
+        let (call, LinkState { sending, receiving, .. }) = (self.call, &mut *self.state);
+        call.distant(from.as_slice()).try_for_each(|from| receiving.foresee(call, from))?;
+        call.distant(to).try_for_each(|to| sending.foresee(call, to, len))
     }
 
     #[inline]
     fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>> {
         let message = match self.call.channel.route(from).via() {
             Via::Mailbox(seat) => self.state.near.receive(self.call, from, seat, len)?,
-            Via::Wire(_) => self.state.far.receive(self.call)?,
+            Via::Wire(_) => self.state.receiving.receive(self.call)?,
         };
         if message.is_none() {
             self.state.awaited = Some(from);
@@ -156,7 +164,7 @@ unsafe impl SendRecv for Link<'_> {
     #[inline]
     fn release(&mut self) -> Result<()> {
         self.state.near.release(self.call);
-        self.state.far.release();
+        self.state.receiving.release();
         Ok(())
     }
 
@@ -168,17 +176,17 @@ unsafe impl SendRecv for Link<'_> {
         lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
-        let LinkState { near, far, .. } = self.state;
+        let LinkState { near, sending, .. } = self.state;
         let call = self.call;
         let over_wire = call.channel.uses_wire() && call.distant(to).next().is_some();
-        let room = (!over_wire || far.has_room(call, call.distant(to))?)
+        let room = (!over_wire || sending.has_room(call, call.distant(to))?)
             && (call.nearby(to).next().is_none()
                 || near.reserve(call, call.nearby(to), len, slots)?);
         if !room {
             self.state.awaited = to.first().copied();
             self.keep_moving()?;
         } else if over_wire {
-            far.stage(len, lent.is_some(), slots);
+            sending.stage(len, lent.is_some(), slots);
         }
         Ok(room)
     }
@@ -188,17 +196,18 @@ unsafe impl SendRecv for Link<'_> {
         self.state.near.send(self.call, self.call.nearby(to));
         if self.call.channel.uses_wire() {
             // SAFETY: the caller's promise.
-            unsafe { self.state.far.send(self.call, self.call.distant(to), len, lent)? };
+            unsafe { self.state.sending.send(self.call, self.call.distant(to), len, lent)? };
         }
         Ok(())
     }
 
     #[inline]
     fn flush(&mut self) -> Result<bool> {
-        let far = !self.call.channel.uses_wire() || self.state.far.flush(self.call)?;
+        let far = !self.call.channel.uses_wire() || self.state.sending.flush(self.call)?;
         let flushed = self.state.near.flush(self.call)? && far;
         if !flushed {
-            self.state.awaited = self.state.near.slow_receiver().or(self.state.far.slow_receiver());
+            self.state.awaited =
+                self.state.near.slow_receiver().or(self.state.sending.slow_receiver());
         }
         Ok(flushed)
     }
@@ -232,7 +241,7 @@ impl Link<'_> {
     #[inline]
     fn keep_moving(&mut self) -> Result<()> {
         self.state.near.flush(self.call)?;
-        self.state.far.read_greetings(self.call)
+        self.state.receiving.read_greetings(self.call)
     }
 }
 

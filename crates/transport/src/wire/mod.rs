@@ -1,13 +1,16 @@
 //! Messages over anything that can move bytes between ranks.
 
+mod greeting;
 mod mpi;
+mod receiving;
+mod sending;
 mod staging;
-mod traffic;
 
 use ring_core::{Rank, Result};
 
 pub use mpi::MpiWire;
-pub(crate) use traffic::Traffic;
+pub(crate) use receiving::Receiving;
+pub(crate) use sending::Sending;
 
 /// Non-blocking, tagged messages of bytes.
 ///

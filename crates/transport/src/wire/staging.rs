@@ -29,7 +29,7 @@ struct Buffer {
 const LINE_BYTES: usize = 64;
 
 /// What calls of unlike shapes may add before all is freed.
-const SLACK_BYTES: usize = 4 << 20;
+const SLACK_BYTES: usize = 3 << 20;
 
 impl Staging {
     #[inline]
@@ -54,6 +54,10 @@ impl Staging {
         if buffer.holders == 0 {
             self.free[buffer.bytes.capacity().ilog2() as usize].push(held);
         }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.holders > 0)
     }
 
     /// Frees everything if too much has piled up. No buffer may be held.
