@@ -58,10 +58,24 @@ pub(crate) struct Ring {
     pub position: usize,
     pub stride: usize,
     pub costs: LinkCosts,
+    /// Present on a wide ring of the `ordered` tree.
+    pub teams: Option<Box<Teams>>,
     /// The member at position 0.
     first: Rank,
     /// The sizes of the rings that were merged into this one, last dimension first.
     factors: Vec<usize>,
+}
+
+/// A ring of odd size, cut into teams of consecutive members.
+#[derive(Clone, Debug)]
+pub(crate) struct Teams {
+    /// This rank's team.
+    pub own: Ring,
+    /// The size of the last team.
+    pub smallest: usize,
+    /// The rings through the members that have this rank's place in each team, and then those that
+    /// follow the whole ring.
+    pub across: Vec<Ring>,
 }
 
 impl Topology {
@@ -81,7 +95,15 @@ impl Topology {
             let size = factors.iter().product::<usize>();
             let position = rank / stride % size;
             let first = rank - position * stride;
-            Ring { size, position, stride, costs: costs(stride * size), first, factors }
+            Ring {
+                size,
+                position,
+                stride,
+                costs: costs(stride * size),
+                first,
+                factors,
+                teams: None,
+            }
         };
 
         let mut dimensions = Vec::new();
@@ -102,6 +124,7 @@ impl Topology {
                 stride *= factor;
             }
         }
+        Teams::form(&mut regrouped, rank);
         let everyone = ring(1, dimensions.iter().map(|ring| ring.size).collect());
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
@@ -134,6 +157,44 @@ impl Topology {
             // A partial sum can need hundreds of bytes, so exact sums do not nest.
             Rule::Exact if self.size() > 1 => std::slice::from_ref(&self.everyone),
             Rule::Exact => &[],
+        }
+    }
+}
+
+impl Teams {
+    pub const SIZE: usize = 8;
+
+    /// Gives each wide ring its teams.
+    fn form(rings: &mut [Ring], rank: Rank) {
+        for index in (0..rings.len()).rev() {
+            let (wide, later) = (&rings[index], &rings[index + 1..]);
+            if !wide.is_wide() {
+                continue;
+            }
+            let part = |size: usize, position: usize, stride: usize| {
+                let first = rank - position * stride;
+                Ring {
+                    size,
+                    position,
+                    stride,
+                    first,
+                    costs: wide.costs,
+                    factors: vec![size],
+                    teams: None,
+                }
+            };
+            let (team, place) = (wide.position / Self::SIZE, wide.position % Self::SIZE);
+            let mut across = Vec::new();
+            let mut span = 1;
+            for size in pairwise_factors(wide.size.div_ceil(Self::SIZE)) {
+                across.push(part(size, team / span % size, wide.stride * Self::SIZE * span));
+                span *= size;
+            }
+            across.extend_from_slice(later);
+            Self::form(&mut across, rank);
+            let own = part(Self::SIZE.min(wide.size - team * Self::SIZE), place, wide.stride);
+            rings[index].teams =
+                Some(Box::new(Self { own, smallest: wide.size % Self::SIZE, across }));
         }
     }
 }

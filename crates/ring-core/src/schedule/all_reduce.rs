@@ -9,6 +9,7 @@
 
 use std::ops::Range;
 
+use super::cost::Way;
 use super::{Schedule, View, Writer, relay};
 use crate::Rule;
 use crate::topology::Ring;
@@ -36,10 +37,12 @@ impl Writer<'_> {
         }
     }
 
-    fn nested(&mut self, rings: &[Ring], from: View, span: Range<usize>) {
+    pub(super) fn nested(&mut self, rings: &[Ring], from: View, span: Range<usize>) {
         let call = self.call;
-        if call.is_short(rings, span.len()) {
-            return self.exchange(rings, [from, View::OUTPUT], &span, &span);
+        match call.cheapest(rings, span.len() * call.element_bytes).0 {
+            Way::Exchange => return self.exchange(rings, [from, View::OUTPUT], &span, &span),
+            Way::Teams(teams) => return self.in_teams(&rings[0], teams, from, &span),
+            Way::Scatter => {}
         }
         let (ring, inner) = (&rings[0], &rings[1..]);
         let chunk = |position| ring.chunk(call.rule, &span, position);

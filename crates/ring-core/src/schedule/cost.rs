@@ -1,30 +1,31 @@
 //! When a vector is short: so short that messages cost more than bytes.
 
-use super::{Schedule, exchange};
-use crate::topology::Ring;
+use super::{Collective, Schedule, exchange};
+use crate::topology::{Ring, Teams};
 
 /// Adding a byte that has arrived, relative to moving it.
 const ADDITION: f64 = 0.25;
 
-/// Times to reduce a vector, in units of the time that it takes to move a byte.
-struct Costs {
-    /// Exchanging it whole along every ring.
-    exchange: f64,
-    /// Scattering it along the first ring, then going on in the cheaper way.
-    scatter: f64,
+/// How to start reducing a vector along some rings.
+#[derive(Clone, Copy)]
+pub(super) enum Way<'a> {
+    /// Exchange it whole along every ring.
+    Exchange,
+    /// Scatter it along the first.
+    Scatter,
+    /// Take the first in these teams.
+    Teams(&'a Teams),
 }
 
 impl Schedule<'_> {
     /// Whether `count` elements had better travel whole along `rings` than be cut into chunks.
     pub(super) fn is_short(&self, rings: &[Ring], count: usize) -> bool {
-        let costs = self.costs(rings, count * self.element_bytes);
-        costs.exchange <= costs.scatter
+        matches!(self.cheapest(rings, count * self.element_bytes).0, Way::Exchange)
     }
 
-    fn costs(&self, rings: &[Ring], bytes: usize) -> Costs {
-        let Some((ring, inner)) = rings.split_first() else {
-            return Costs { exchange: 0.0, scatter: 0.0 };
-        };
+    /// The cheapest way, and its cost in units of the time that it takes to move a byte.
+    pub(super) fn cheapest<'a>(&self, rings: &'a [Ring], bytes: usize) -> (Way<'a>, f64) {
+        let Some((ring, inner)) = rings.split_first() else { return (Way::Exchange, 0.0) };
         let exchange = |ring: &Ring| {
             if (ring.size + 1).saturating_mul(bytes) > self.topology.window_bytes {
                 return f64::INFINITY;
@@ -32,12 +33,29 @@ impl Schedule<'_> {
             let messages = exchange::steps(ring) * ring.costs.message_bytes;
             messages as f64 + ((ring.size - 1) * bytes) as f64 * (1.0 + ADDITION)
         };
-        let chunk = bytes.div_ceil(ring.size);
-        let step = (2 * ring.costs.message_bytes) as f64 + chunk as f64 * (2.0 + ADDITION);
-        let within = self.costs(inner, chunk);
-        Costs {
-            exchange: rings.iter().map(exchange).sum(),
-            scatter: (ring.size - 1) as f64 * step + within.exchange.min(within.scatter),
-        }
+        // An owner of one in `owners` chunks takes it from `peers` and gives it back.
+        let scatter = |steps: usize, peers: usize, owners: usize, inner: &[Ring]| {
+            let chunk = bytes.div_ceil(owners);
+            let own = (2 * steps * ring.costs.message_bytes) as f64
+                + (peers * chunk) as f64 * (2.0 + ADDITION);
+            own + self.cheapest(inner, chunk).1
+        };
+        let in_teams = |teams: &'a Teams| {
+            // A team's messages all travel at once, so they cost about what two in turn would.
+            (
+                Way::Teams(teams),
+                scatter(2, Teams::SIZE - 1, self.owners(ring, teams, bytes), &teams.across),
+            )
+        };
+
+        // Teams keep most bytes among neighbours, where a flat ring sends nearly all of them far away.
+        let teams = ring.teams.as_deref().filter(|_| self.collective == Collective::AllReduce);
+        let far_peers = (ring.size - 1) * if teams.is_some() { 2 } else { 1 };
+        let ways = [
+            (Way::Exchange, rings.iter().map(exchange).sum()),
+            (Way::Scatter, scatter(ring.size - 1, far_peers, ring.size, inner)),
+        ];
+        let ways = ways.into_iter().chain(teams.map(in_teams));
+        ways.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are at least two")
     }
 }

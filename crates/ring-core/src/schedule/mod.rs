@@ -15,6 +15,7 @@ mod reduce;
 mod relay;
 mod ring;
 mod scan;
+mod teams;
 mod writer;
 
 use std::ops::Range;

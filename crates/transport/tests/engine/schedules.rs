@@ -13,14 +13,14 @@ use crate::job::*;
 fn extents() -> impl Strategy<Value = Vec<usize>> {
     let grids =
         vec(1..5_usize, 1..4).prop_filter("few ranks", |e| e.iter().product::<usize>() <= 24);
-    prop_oneof![3 => grids, 1 => vec(5..20_usize, 1), 1 => Just(vec![11, 2])]
+    prop_oneof![3 => grids, 1 => vec(5..20_usize, 1), 1 => select(vec![vec![11, 2], vec![2, 11], vec![21], vec![23]])]
 }
 
 fn costs() -> impl Strategy<Value = LinkCosts> {
-    // Segments of 8 bytes cannot hold a complex double, and those of 5000 outgrow a greeting.
+    // Segments of 8 bytes cannot hold a complex double, and those of 9000 outgrow a greeting.
     (
         select(&[0, 64, 1 << 20]),
-        select(&[8, 100, 5000]),
+        select(&[8, 100, 9000]),
         select(&[1, 4, 8]),
         prop::bool::weighted(0.2),
     )
