@@ -78,7 +78,9 @@ pub unsafe extern "C" fn ringfold_comm_set_stream(
     stream: *mut c_void,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    status(|| unsafe { communicator(comm) }.map(|comm| _ = comm.set_stream(Stream(stream.addr()))))
+    status(|| unsafe {
+        communicator(comm).map(|comm| _ = comm.set_stream(Stream::from_raw(stream.addr())))
+    })
 }
 
 /// Advances calls in flight, looks for news from other members, and returns the error that has

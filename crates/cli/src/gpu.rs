@@ -37,7 +37,8 @@ impl Gpu {
     /// A new stream for the calling rank, which becomes its communicator's too.
     pub fn for_rank(&self, communicator: &mut Communicator) -> Result<Self> {
         let stream = self.stream.context().new_stream()?;
-        communicator.set_stream(ringfold::Stream(stream.cu_stream() as usize));
+        // SAFETY: the rank keeps this GPU, and so its stream, for as long as it makes calls.
+        communicator.set_stream(unsafe { ringfold::Stream::from_raw(stream.cu_stream() as usize) });
         Ok(Self { stream })
     }
 

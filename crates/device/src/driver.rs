@@ -54,11 +54,20 @@ pub struct Context {
 
 /// A stream of the program's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stream(pub usize);
+pub struct Stream(pub(crate) usize);
 
 impl Stream {
     /// The default stream.
     pub const DEFAULT: Self = Self(0);
+
+    /// The stream with one of the driver's handles.
+    ///
+    /// # Safety
+    ///
+    /// It must stay alive for as long as calls are made with it.
+    pub unsafe fn from_raw(handle: usize) -> Self {
+        Self(handle)
+    }
 }
 
 /// Private queues, kernels and memory in one context. Dropping it frees all that it has allocated,

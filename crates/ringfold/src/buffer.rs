@@ -117,6 +117,7 @@ impl Span {
     }
 
     fn on(self, stream: &CudaStream) -> Self {
-        Self { stream: Some(Stream(stream.cu_stream() as usize)), ..self }
+        // SAFETY: the stream is borrowed for as long as the buffer is.
+        Self { stream: Some(unsafe { Stream::from_raw(stream.cu_stream() as usize) }), ..self }
     }
 }
