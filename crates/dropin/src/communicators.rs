@@ -52,9 +52,9 @@ thread_local! {
 type LastUse = Cell<Option<Arc<Slot>>>;
 
 /// Ringfold's side of `comm`, which lives until that is freed. Collective the first time.
-#[inline]
+#[inline(always)]
 pub fn find(process: &Process, comm: Given<Comm>) -> Result<NonNull<Served>, Stop> {
-    RECENT.with(|recent| recent.get_or(comm, || look_up(process, comm.resolve(process.mpi))))
+    Recent::of_thread(&RECENT).get_or(comm, || look_up(process, comm.resolve(process.mpi)))
 }
 
 /// Runs `free`, the vendor's `MPI_Comm_free`.

@@ -42,7 +42,7 @@ pub struct Array {
 pub fn dense_size(datatype: Given<Datatype>) -> Option<usize> {
     let pick =
         |Shape { whole, .. }: &Shape| (whole.layout == Layout::Dense).then_some(whole.bounds.size);
-    RECENT.with(|recent| recent.peek(datatype, pick))
+    Recent::of_thread(&RECENT).peek(datatype, pick)
 }
 
 /// The shape of `datatype`, if it is fit for a collective on `comm`.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::LocalKey;
 
 const CAPACITY: usize = 16;
 
@@ -36,14 +37,21 @@ impl<K: Copy + Eq, V: Copy> Recent<K, V> {
         Self { epoch, valid_in: Cell::new(0), inserted: Cell::new(0), entries }
     }
 
+    /// This thread's own. Unlike a closure in `with`, what follows is inlined into its caller.
+    #[inline(always)]
+    pub fn of_thread(key: &'static LocalKey<Self>) -> &'static Self {
+        // SAFETY: it has no destructor, and is not `Sync`, so the reference ends with its thread.
+        unsafe { &*key.with(std::ptr::from_ref) }
+    }
+
     /// The value for `key`: remembered, or else from `look_up`.
-    #[inline]
+    #[inline(always)]
     pub fn get_or<E>(&self, key: K, look_up: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         self.peek(key, |&value| Some(value)).map_or_else(|| self.miss(key, look_up), Ok)
     }
 
     /// What `pick` makes of the value for `key`, if that is remembered.
-    #[inline]
+    #[inline(always)]
     pub fn peek<T>(&self, key: K, pick: impl FnOnce(&V) -> Option<T>) -> Option<T> {
         if self.valid_in.get() != self.epoch.0.load(Relaxed) {
             return None;

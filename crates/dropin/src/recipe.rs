@@ -54,7 +54,7 @@ const OPS: [(NamedOp, Op); 12] = [
 impl Recipe {
     /// The kernel, if this thread has just used these handles and they
     /// need nothing more. A whole `Result<Recipe>` takes longer to pass around than a short call has.
-    #[inline]
+    #[inline(always)]
     pub fn shortcut(
         datatype: Given<Datatype>,
         op: Given<libmpi::Op>,
@@ -63,7 +63,7 @@ impl Recipe {
             (Method::Kernel(kernel), Layout::Dense, 1) => Some(kernel),
             _ => None,
         };
-        RECENT.with(|recent| recent.peek((datatype, op), pick))
+        Recent::of_thread(&RECENT).peek((datatype, op), pick)
     }
 
     /// The recipe for a call on `comm`, or the reason why the op does not suit the type.

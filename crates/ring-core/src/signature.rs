@@ -68,6 +68,12 @@ impl Signature {
         Self { bytes: bytes as u64, ..self }
     }
 
+    /// Makes it that of the same call, made again as number `sequence`.
+    #[inline]
+    pub fn renumber(&mut self, sequence: u32) {
+        self.sequence = sequence;
+    }
+
     /// Calls made on the communicator before this one.
     pub fn sequence(&self) -> u32 {
         self.sequence

@@ -89,10 +89,22 @@ fn each_half_alone_sends_half_as_much() {
 
 #[test]
 fn a_short_vector_takes_about_log_p_steps() {
-    for (extents, steps) in [(&DEFAULT_288[..], 9), (&[127], 7), (&[1021], 10), (&[1024], 10)] {
+    for (extents, steps) in [(&DEFAULT_288[..], 9), (&[1024], 10)] {
         for rule in [Rule::Ordered, Rule::Relay] {
             let cost = cost(extents, 5, Collective::AllReduce, rule, 1);
             assert_eq!(cost.steps, steps, "{extents:?}, {rule}");
+        }
+    }
+}
+
+/// Whether a prime ring doubles or goes in teams, no rank sends to more than a few of its members.
+#[test]
+fn a_short_vector_takes_few_steps_on_a_prime_ring() {
+    for (ranks, doublings) in [(127, 7), (1021, 10)] {
+        for rank in 0..ranks {
+            let steps = |rule| cost(&[ranks], rank, Collective::AllReduce, rule, 1).steps;
+            assert_eq!(steps(Rule::Relay), doublings);
+            assert!(steps(Rule::Ordered) <= 2 * doublings, "rank {rank} of {ranks}");
         }
     }
 }

@@ -98,6 +98,25 @@ impl Communicator {
     /// The pointers must be as [`Call`] says.
     #[inline]
     pub unsafe fn run_raw(&mut self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        match unsafe { self.repeat(call) } {
+            true => self.group.check(),
+            false => self.run_afresh(call),
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn repeat(&mut self, call: &Call<'_>) -> bool {
+        let is_plain =
+            self.group.journal.is_none() && self.queue.as_deref().is_none_or(Queue::advance);
+        // SAFETY: the caller's promise, and no call is in flight.
+        let repeated = is_plain && unsafe { self.group.repeat(call, self.turn) };
+        self.turn.sequence = self.turn.sequence.wrapping_add(repeated.into());
+        repeated
+    }
+
+    #[inline(never)]
+    fn run_afresh(&mut self, call: &Call<'_>) -> Result<()> {
         call.check(&self.group.topology, self.rule())?;
         self.finish_earlier_calls();
         let turn = self.next_turn();

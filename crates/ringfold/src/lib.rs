@@ -33,6 +33,7 @@ mod node;
 mod operation;
 mod plans;
 mod recording;
+mod repeat;
 mod request;
 mod run;
 mod set_up;

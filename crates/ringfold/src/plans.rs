@@ -21,6 +21,8 @@ pub(crate) struct Plans {
 pub(crate) struct Cached {
     pub windows: usize,
     key: Key,
+    /// How many schedules the entry has held.
+    generation: u64,
     chunks: Vec<Range<usize>>,
     /// Which window `plan` is for.
     written: Option<usize>,
@@ -29,6 +31,13 @@ pub(crate) struct Cached {
 
 /// All of a schedule but its chunks, packed so that it compares in a few instructions.
 type Key = [u64; 4];
+
+/// Finds a plan again, for as long as it is kept.
+#[derive(Clone, Copy)]
+pub(crate) struct Bookmark {
+    index: usize,
+    generation: u64,
+}
 
 impl Plans {
     #[inline]
@@ -47,6 +56,20 @@ impl Plans {
         &mut self.entries[self.latest]
     }
 
+    /// For the schedule found last, if it has only one plan.
+    pub fn bookmark(&self) -> Option<Bookmark> {
+        let entry = self.entries.get(self.latest).filter(|entry| entry.windows == 1)?;
+        Some(Bookmark { index: self.latest, generation: entry.generation })
+    }
+
+    #[inline]
+    pub fn at(&self, Bookmark { index, generation }: Bookmark) -> Option<&Plan> {
+        self.entries
+            .get(index)
+            .filter(|entry| entry.generation == generation)
+            .map(|entry| &entry.plan)
+    }
+
     #[cold]
     fn replace(&mut self, key: Key, schedule: &Schedule<'_>) -> usize {
         if self.entries.len() < CAPACITY {
@@ -56,6 +79,7 @@ impl Plans {
         let entry = &mut self.entries[index];
         self.oldest = (index + 1) % CAPACITY;
         (entry.key, entry.windows, entry.written) = (key, schedule.windows(), None);
+        entry.generation += 1;
         schedule.chunks.clone_into(&mut entry.chunks);
         index
     }

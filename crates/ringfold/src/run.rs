@@ -24,7 +24,7 @@ pub(crate) struct Run<'a> {
 }
 
 /// Fails a group whose call never ends in the ordinary way, since its messages are then out of step.
-struct Unfinished<'a>(&'a Group);
+pub(crate) struct Unfinished<'a>(pub &'a Group);
 
 impl Group {
     /// Runs a checked call, once all earlier ones have ended.
@@ -42,6 +42,8 @@ impl Group {
             false => run.on_host(&mut workspace.host, None).await,
             true => gpu::perform(&run, workspace, turn.stream).await,
         };
+        outcome =
+            outcome.and_then(|()| workspace.repeats.remember(&run, turn, &workspace.host.engine));
         // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
         if outcome.is_ok() && (look_up || workspace.host.link.read_lent_bytes()) {
             outcome = workspace.host.history.read_notices(self, turn.sequence);

@@ -20,13 +20,19 @@ thread_local! {
 /// progress since it last did.
 #[inline]
 pub(crate) fn suspend(moved: bool) -> impl Future<Output = ()> {
-    if moved {
-        MOVED.set(true);
-    }
+    note_progress(moved);
     let mut resumed = false;
     std::future::poll_fn(move |_| {
         if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending }
     })
+}
+
+/// Tells whoever is waiting that a call has `moved` since it last had to wait.
+#[inline]
+pub(crate) fn note_progress(moved: bool) {
+    if moved {
+        MOVED.set(true);
+    }
 }
 
 /// Polls a call until it ends.
@@ -41,7 +47,7 @@ pub(crate) fn block_on<T>(endpoint: Option<&Endpoint>, call: impl Future<Output 
 
 /// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may
 /// be waiting for one of those first.
-#[inline]
+#[inline(always)]
 pub(crate) fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
     let mut waiting = Waiting::default();
     loop {

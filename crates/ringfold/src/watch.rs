@@ -79,6 +79,14 @@ impl<'a> Watch<'a> {
     /// made progress since it last waited.
     #[inline]
     pub async fn wait(&mut self, moved: bool, peer: Option<Rank>) -> Result<()> {
+        self.tick(moved, peer)?;
+        suspend(moved).await;
+        Ok(())
+    }
+
+    /// As [`wait`](Self::wait), for a caller that passes the time itself.
+    #[inline]
+    pub fn tick(&mut self, moved: bool, peer: Option<Rank>) -> Result<()> {
         if moved {
             self.stall = None;
         }
@@ -89,7 +97,6 @@ impl<'a> Watch<'a> {
         if self.group.site.endpoint.is_crowded() || self.polls.is_multiple_of(POLLS_PER_LOOK) {
             self.look_around(peer)?;
         }
-        suspend(moved).await;
         Ok(())
     }
 

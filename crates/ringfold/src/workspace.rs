@@ -11,12 +11,14 @@ use transport::LinkState;
 
 use crate::gpu::Gpus;
 use crate::plans::Plans;
+use crate::repeat::Repeats;
 use crate::watch::History;
 
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub host: HostSpace,
     pub gpus: Gpus,
+    pub repeats: Repeats,
     /// Those of calls that were in flight at the same time.
     spare: Option<Box<Self>>,
     spares: usize,
@@ -50,7 +52,7 @@ thread_local! {
 }
 
 impl Workspace {
-    #[inline]
+    #[inline(always)]
     pub fn borrow() -> Borrowed {
         // Exit handlers still make calls when the thread's own storage is gone.
         let take = |kept: &Cell<Option<Box<Self>>>| {
