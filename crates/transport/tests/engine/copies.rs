@@ -6,7 +6,8 @@ use crate::job::*;
 
 /// The bytes that each rank's copies and folds store, in P-ths of the vector.
 fn chunks_written(extents: &[usize], rule: Rule, nodes: &[usize]) -> (usize, usize) {
-    const CHUNK: usize = 300_000;
+    // Whole segments, since a wire stages a short last one.
+    const CHUNK: usize = 5 << 16;
     let count = nodes.len() * CHUNK;
     let arguments = Arguments { rule, ..Arguments::sum(extents, count) };
     let start =
