@@ -28,7 +28,7 @@ mod topology;
 
 pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
-pub use exact::{Accumulator, LocalSum, Real};
+pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor};
 pub use half::{bf16, f16};
 pub use host::{AlignedBytes, Host};

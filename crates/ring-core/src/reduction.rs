@@ -163,9 +163,9 @@ impl<'a> Reduction<'a> {
                 Ok(Self(Kind::Builtin(Builtin { exact, ..builtin })))
             }
             Kind::Builtin(builtin) => Err(Error::NotExact(builtin.element.to_string())),
-            Kind::Custom(_, bytes) if exact => {
-                Err(Error::NotExact(format!("floats of {bytes} bytes")))
-            }
+            Kind::Custom(_, bytes) if exact => Err(Error::NotExact(format!(
+                "extended floats such as long double, here of {bytes} bytes"
+            ))),
             Kind::Custom(..) => Ok(self),
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::reduction::Kind;
-use crate::{Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Type};
+use crate::{Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Type};
 
 /// The arguments that every rank must pass alike, and the call's place in its communicator's order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -30,6 +30,8 @@ pub struct Signature {
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
+/// In `collective`: the first [`Total`].
+const TOTALS: u8 = 64;
 
 impl Signature {
     /// The signature of a communicator's call number `sequence`.
@@ -60,6 +62,11 @@ impl Signature {
             op,
             rule: schedule.rule as u8,
         }
+    }
+
+    /// The same all-reduce, as the last step of a `total` whose result is an `element`.
+    pub fn of_total(self, total: Total, element: Type) -> Self {
+        Self { collective: TOTALS + total as u8, element: element as u8, ..self }
     }
 
     /// The same call, as a rank whose chunk has `bytes` sees it, if only the root knows them all.
@@ -102,6 +109,10 @@ const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { bytes, sequence, detail, element_bytes, .. } = *self;
+        let total = Total::ALL.get(usize::from(self.collective.wrapping_sub(TOTALS)));
+        if let (Some(total), Some(element)) = (total, Type::ALL.get(usize::from(self.element))) {
+            return write!(f, "#{sequence} exact {total}({element})");
+        }
         let collective = Collective::ALL.get(usize::from(self.collective));
         let (Some(collective), Some(rule)) = (collective, Rule::ALL.get(usize::from(self.rule)))
         else {

@@ -27,7 +27,7 @@ use crate::{Call, Error, Request, Result, Stream};
 pub struct Communicator {
     pub(crate) group: Arc<Group>,
     /// For the next call.
-    turn: Turn,
+    pub(crate) turn: Turn,
     /// Present once a call has been started without waiting.
     queue: Option<Arc<Queue>>,
 }
@@ -163,12 +163,8 @@ impl Communicator {
         })
     }
 
-    pub(crate) fn stream(&self) -> Stream {
-        self.turn.stream
-    }
-
     pub(crate) fn new(group: Group, rule: Rule) -> Self {
-        let turn = Turn { sequence: 0, rule, stream: Stream::DEFAULT };
+        let turn = Turn { sequence: 0, rule, stream: Stream::DEFAULT, total: None };
         Self { group: Arc::new(group), turn, queue: None }
     }
 

@@ -70,14 +70,17 @@ impl Communicator {
         let own = unsafe {
             gpu::add_exactly(
                 self.group.site.driver,
-                stream.unwrap_or(self.stream()),
+                stream.unwrap_or(self.turn.stream),
                 terms,
                 &mut sums,
             )
         };
         own.map_err(|error| self.group.fail(error.into()))?;
         let parts = if terms.is_complex() { 2 } else { 1 };
-        self.merge(&mut sums[..parts]).map(|()| sums)
+        self.turn.total = Some((terms.total(), terms.element()));
+        let merged = self.merge(&mut sums[..parts]);
+        self.turn.total = None;
+        merged.map(|()| sums)
     }
 }
 

@@ -45,7 +45,7 @@ struct Key {
 }
 
 impl Key {
-    /// Calls with listed chunks or a custom op have none.
+    /// Totals, and calls with listed chunks or a custom op, have none.
     #[inline(always)]
     fn of(group: &Group, call: &Call<'_>, turn: Turn) -> Option<Self> {
         let reduction = match &call.reduction {
@@ -57,7 +57,7 @@ impl Key {
         let root = u64::from(u32::try_from(call.root).ok()?);
         let kind =
             root << 32 | (call.collective as u64) << 24 | (turn.rule as u64) << 16 | reduction;
-        call.chunks.is_empty().then_some(Self {
+        (call.chunks.is_empty() && turn.total.is_none()).then_some(Self {
             group: group.topology.id(),
             count: call.count,
             kind,

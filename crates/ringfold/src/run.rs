@@ -34,7 +34,9 @@ impl Group {
         let unfinished = Unfinished(self);
         let rule = call.collective.rule(call.reduction, turn.rule);
         let signature =
-            &Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
+            Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
+        let signature =
+            &turn.total.map_or(signature, |(total, element)| signature.of_total(total, element));
         let run = Run { group: self, call, rule, signature };
         let workspace = &mut *Workspace::borrow();
         let look_up = workspace.host.history.add(self, signature);

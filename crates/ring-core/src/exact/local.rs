@@ -3,11 +3,24 @@
 use std::slice;
 
 use super::{Accumulator, Real};
-use crate::{Error, Result, Type};
+use crate::{Error, Result, Type, named_enum};
+
+named_enum! {
+    /// What the terms of a global sum are.
+    pub enum Total: "a total" {
+        /// The elements of a vector.
+        Sum = "sum",
+        /// The products of two vectors' elements.
+        Dot = "dot",
+        /// The squared magnitudes of a vector's elements.
+        Norm2 = "norm2",
+    }
+}
 
 /// Terms that lie in memory, to be added exactly.
 #[derive(Clone, Copy, Debug)]
 pub struct LocalSum {
+    total: Total,
     element: Type,
     /// How many elements.
     pub count: usize,
@@ -20,8 +33,11 @@ pub struct LocalSum {
 impl LocalSum {
     /// Refuses a type that has no exact sum.
     pub fn new(element: Type, count: usize, a: *const u8, b: Option<*const u8>) -> Result<Self> {
+        let total = if b.is_some() { Total::Dot } else { Total::Sum };
         match element {
-            Type::F32 | Type::F64 | Type::C32 | Type::C64 => Ok(Self { element, count, a, b }),
+            Type::F32 | Type::F64 | Type::C32 | Type::C64 => {
+                Ok(Self { total, element, count, a, b })
+            }
             _ => Err(Error::NotExact(element.to_string())),
         }
     }
@@ -33,7 +49,12 @@ impl LocalSum {
             Type::C64 => (Type::F64, 2 * self.count),
             real => (real, self.count),
         };
-        Self { element, count, a: self.a, b: Some(self.a) }
+        Self { total: Total::Norm2, element, count, a: self.a, b: Some(self.a) }
+    }
+
+    /// What its terms are.
+    pub fn total(&self) -> Total {
+        self.total
     }
 
     /// `f32`, `f64` or one of their complex forms.

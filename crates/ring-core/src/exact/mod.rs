@@ -11,7 +11,7 @@ pub(crate) mod fold;
 mod local;
 
 pub use accumulator::{Accumulator, Real};
-pub use local::LocalSum;
+pub use local::{LocalSum, Total};
 
 const SIGN: u64 = 1 << 63;
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;

@@ -142,6 +142,14 @@ fn ranks_must_agree_on_the_type_the_op_and_the_rule() {
 }
 
 #[test]
+fn ranks_must_agree_on_the_total() {
+    let x = &[1.0];
+    disagree(|c, odd| if odd { c.sum(x) } else { c.dot(x, x) }.map(drop));
+    disagree(|c, odd| if odd { c.norm2(x) } else { c.dot(x, x) }.map(drop));
+    disagree(|c, odd| if odd { c.sum(x).map(drop) } else { c.sum(&[1_f32]).map(drop) });
+}
+
+#[test]
 fn a_rank_that_leaves_releases_the_others() {
     on_grid(&[2, 2], Rule::Ordered, |mut communicator| {
         if communicator.rank() != 2 {
