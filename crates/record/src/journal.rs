@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::UNIX_EPOCH;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -108,16 +108,16 @@ impl Journal {
 }
 
 fn close_at_exit() {
-    /// A forked child inherits the handler and the files, and must leave them alone.
-    static OWNER: OnceLock<u32> = OnceLock::new();
+    /// The last process to make a file. A forked child that has made none inherits the handler, and
+    /// perhaps a lock that is held for ever.
+    static OWNER: AtomicU32 = AtomicU32::new(0);
     extern "C" fn close_all() {
-        if OWNER.get() == Some(&std::process::id()) {
+        if OWNER.load(Relaxed) == std::process::id() {
             lock(&OPEN).iter().for_each(|file| file.root.close());
         }
     }
-    OWNER.get_or_init(|| {
+    if OWNER.swap(std::process::id(), Relaxed) == 0 {
         // SAFETY: the function is part of this library, whose handlers run before it unloads.
         unsafe { libc::atexit(close_all) };
-        std::process::id()
-    });
+    }
 }

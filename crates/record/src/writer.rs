@@ -8,6 +8,7 @@ use std::fmt::{self, Write as _};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
+use std::process;
 use std::sync::Mutex;
 
 use rustix::process::{Resource, getrlimit};
@@ -17,6 +18,8 @@ use crate::{Entry, Error, Header, Problem, Reader, Result, Site, caller, lock};
 
 pub struct Writer {
     path: PathBuf,
+    /// The process that made the file. A forked child shares its offset, and would damage it.
+    owner: u32,
     state: Mutex<State>,
 }
 
@@ -55,13 +58,16 @@ impl Writer {
                 ErrorKind::AlreadyExists if directory.is_dir() => {
                     return Err(Error::new(&path, Problem::Exists));
                 }
+                ErrorKind::AlreadyExists => {
+                    return Err(Error::new(directory, io::Error::from(ErrorKind::NotADirectory)));
+                }
                 _ => return Err(Error::new(directory, error)),
             },
         }
         state.pending = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
         state.push(kind::HEADER, &header.encode());
         state.flush(&path);
-        Ok(Self { path, state: state.into() })
+        Ok(Self { path, owner: process::id(), state: state.into() })
     }
 
     /// The index of an operation, unless the recording has ended.
@@ -96,17 +102,27 @@ impl Writer {
 
     pub fn append(&self, entry: &Entry) {
         let mut state = lock(&self.state);
+        if self.is_inherited() && state.file.take().is_some() {
+            warn(&self.path, &io::Error::other("a forked process cannot add to this record"));
+        }
         state.push(kind::CALL, bytemuck::bytes_of(entry));
         state.flush(&self.path);
     }
 
     /// Marks the file as whole. More calls may still follow.
     pub fn close(&self) {
+        if self.is_inherited() {
+            return;
+        }
         let mut state = lock(&self.state);
         if !state.closed {
             state.push(kind::END, &[]);
             state.flush(&self.path);
         }
+    }
+
+    fn is_inherited(&self) -> bool {
+        self.owner != process::id()
     }
 }
 
@@ -139,7 +155,7 @@ impl State {
 }
 
 fn warn(path: &Path, error: &io::Error) {
-    let line = format!("ringfold: {}: {error}; the job goes on unrecorded\n", path.display());
+    let line = format!("ringfold: {}: {error}; this process goes on unrecorded\n", path.display());
     io::stderr().write_all(line.as_bytes()).ok();
 }
 
@@ -151,10 +167,35 @@ mod tests {
     fn a_full_disk_ends_the_recording() {
         let file = File::options().write(true).open("/dev/full").ok();
         let state = State { file, ..State::default() }.into();
-        let writer = Writer { path: "full".into(), state };
+        let writer = Writer { path: "full".into(), owner: process::id(), state };
         assert_eq!(writer.operation(format_args!("barrier")), Some(0));
         writer.append(&Entry::default());
         assert_eq!(writer.operation(format_args!("barrier")), None);
         writer.close();
+    }
+
+    #[test]
+    fn a_forked_child_leaves_the_file_alone() {
+        let (scratch, header) = (tempfile::tempdir().unwrap(), Header::default());
+        let writer = Writer::create(scratch.path(), "test", &header).unwrap();
+        let before = fs::read(&writer.path).unwrap();
+        // SAFETY: the child only allocates, writes, and takes locks that no other thread holds.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                writer.close();
+                writer.append(&Entry::default());
+                libc::_exit(0);
+            }
+            assert_eq!(libc::waitpid(child, std::ptr::null_mut(), 0), child);
+        }
+        assert_eq!(fs::read(&writer.path).unwrap(), before);
+    }
+
+    #[test]
+    fn a_file_is_no_directory() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let error = Writer::create(file.path(), "test", &Header::default()).err().unwrap();
+        assert!(error.to_string().ends_with("not a directory"), "{error}");
     }
 }
