@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
+use record::Call;
 use record::diff::{self, Differences, First, Ignore, Tally};
 
 /// More files that were cut short than this are only counted.
@@ -40,7 +41,8 @@ impl Diff {
     }
 
     fn print(&self, out: &mut impl Write, diff: &diff::Diff, ignore: &Ignore) -> io::Result<()> {
-        let diff::Diff { ranks, calls, engines, first, sites, cut_short } = diff;
+        let diff::Diff { ranks, calls, engines, first, sites, cut_short, without_output, .. } =
+            diff;
         let verdict = match first {
             Some(_) => "differ",
             None if !cut_short.is_empty() => "agree as far as they go",
@@ -67,26 +69,37 @@ impl Diff {
         if cut_short.len() > SHOWN_FILES {
             writeln!(out, "In all, {} files are cut short.", cut_short.len())?;
         }
+        if *without_output > 0 {
+            let calls = some(*without_output, "non-blocking call");
+            writeln!(out, "Of {calls} only the input is compared: no record holds the output.")?;
+        }
         for pattern in ignore.unused(sites.keys().map(|site| &**site)) {
             writeln!(out, "No site that differs matches {pattern:?}.")?;
         }
-        first.iter().try_for_each(|first| self.print_first(out, first))?;
+        if let Some(first) = first {
+            self.print_first(out, first, engines[0] == engines[1])?;
+        }
+        self.print_sites(out, diff)?;
+        print_advice(out, diff)
+    }
 
+    fn print_sites(&self, out: &mut impl Write, diff: &diff::Diff) -> io::Result<()> {
         for (ignored, title) in [(false, "Sites that differ"), (true, "Ignored sites")] {
-            let tallies = sites.values().filter(|tally| tally.ignored == ignored);
+            let tallies = diff.sites.values().filter(|tally| tally.ignored == ignored);
             let tallies = tallies.sorted_by_key(|tally| tally.example.entry.time);
             if tallies.len() > 0 {
                 writeln!(out, "\n{title}:")?;
             }
-            for Tally { example, calls, differences, .. } in tallies {
-                let (calls, what) = (some(*calls, "call"), self.clauses(differences).join("; "));
-                writeln!(out, "  {}  # {calls} of {}: {what}", example.site, example.operation)?;
+            for Tally { example, calls, out_of, differences, .. } in tallies {
+                let (all, what) = (some(*out_of, "call"), self.clauses(differences).join("; "));
+                let Call { site, operation, .. } = example;
+                writeln!(out, "  {site}  # {calls} of {all}, {operation}: {what}")?;
             }
         }
         Ok(())
     }
 
-    fn print_first(&self, out: &mut impl Write, first: &First) -> io::Result<()> {
+    fn print_first(&self, out: &mut impl Write, first: &First, one_engine: bool) -> io::Result<()> {
         let First { rank, calls, differences, complete } = first;
         let present = [&self.a, &self.b].into_iter().zip(calls);
         let present = present.filter_map(|(record, call)| Some((record, call.as_ref()?)));
@@ -112,9 +125,12 @@ impl Diff {
                 "The inputs already differed: the application or a node is at fault."
             }
             _ if only.iter().any(|ranks| !ranks.is_empty()) => {
-                "One job ended before this call, or took another path."
+                "One record ends before this call, or its job took another path."
             }
             _ if !complete => "Some ranks did not record this call, so their inputs are unknown.",
+            _ if !one_engine && calls.iter().flatten().any(Call::is_reduction) => {
+                "Equal inputs gave other outputs, as they may if the jobs sum in different orders."
+            }
             _ => "Equal inputs gave other outputs: the collective or the network is at fault.",
         };
         writeln!(out, "{verdict}")
@@ -134,6 +150,31 @@ impl Diff {
         let clauses = clauses.into_iter().filter(|(_, ranks)| !ranks.is_empty());
         clauses.map(|(what, ranks)| format!("{what} on {ranks}")).collect()
     }
+}
+
+/// Points out differences that start in data that is only moved, and never reach a reduction.
+fn print_advice(out: &mut impl Write, diff: &diff::Diff) -> io::Result<()> {
+    let tallies = diff.sites.values().filter(|tally| !tally.ignored);
+    let only_data = tallies.clone().all(|Tally { differences, .. }| {
+        let Differences { only: [a, b], arguments, inputs, .. } = differences;
+        a.is_empty() && b.is_empty() && arguments.is_empty() && !inputs.is_empty()
+    });
+    let from_inputs = diff.first.as_ref().is_some_and(|first| !first.differences.inputs.is_empty());
+    if !(only_data && from_inputs) || diff.reductions == 0 || diff.reductions_differ {
+        return Ok(());
+    }
+    writeln!(
+        out,
+        "\nNo reduction differs{}; only data that the program moves does. Such a buffer\n\
+         may be partly uninitialised, or hold a time or a host name. If that is so here, add\n  \
+         --ignore '{}'\nwhich excuses every call at those sites.",
+        if diff.sites.values().any(|tally| tally.ignored) {
+            " outside the ignored sites"
+        } else {
+            ""
+        },
+        tallies.map(|tally| tally.example.site.place()).join(",")
+    )
 }
 
 fn some(count: impl Into<u64>, noun: &str) -> String {

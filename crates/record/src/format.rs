@@ -87,7 +87,7 @@ impl Header {
         let (&rank, bytes) = bytes.split_first_chunk()?;
         let (&ranks, engine) = bytes.split_first_chunk()?;
         let [rank, ranks] = [rank, ranks].map(u32::from_le_bytes);
-        (rank < ranks).then(|| Self { rank, ranks, engine: String::from_utf8_lossy(engine).into() })
+        (rank < ranks).then(|| Self { rank, ranks, engine: text(engine) })
     }
 }
 
@@ -98,16 +98,20 @@ impl Site {
 
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
         let (&offset, names) = bytes.split_first_chunk()?;
-        let names = String::from_utf8_lossy(names);
-        let (module, symbol) = names.split_once('\0')?;
+        let mut names = names.splitn(2, |&byte| byte == 0).map(text);
         let offset = u64::from_le_bytes(offset);
-        Some(Self { module: module.into(), offset, symbol: symbol.into() })
+        Some(Self { module: names.next()?, offset, symbol: names.next()? })
+    }
+
+    /// `MODULE+0xOFFSET`, as a pattern that matches it: a `?` stands for what would end one.
+    pub fn place(&self) -> String {
+        format!("{}+{:#x}", self.module.replace([',', '#', '\''], "?"), self.offset)
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}+{:#x}", self.module, self.offset)?;
+        f.write_str(&self.place())?;
         if self.symbol.is_empty() { Ok(()) } else { write!(f, " ({})", self.symbol) }
     }
 }
@@ -115,6 +119,11 @@ impl fmt::Display for Site {
 /// The file of one rank. A series is all the files that one job writes through one front.
 pub fn path(directory: &Path, series: &str, rank: u32) -> PathBuf {
     directory.join(format!("{series}-{rank}.{EXTENSION}"))
+}
+
+/// Stored text, with a `?` for each character that would break a report's line or drive a terminal.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace('\t', " ").replace(char::is_control, "?")
 }
 
 /// Adds a frame to `bytes`, which will start at `offset` in their file. Overlong text is cut.

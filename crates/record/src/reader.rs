@@ -6,7 +6,7 @@ use std::io::{BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::format::{MAGIC, VERSION, checksum, kind};
+use crate::format::{MAGIC, VERSION, checksum, kind, text};
 use crate::{Entry, Error, Header, Problem, Result, Site};
 
 /// The calls in a file, in the order in which they ended. It holds only their names in memory.
@@ -100,7 +100,7 @@ impl Reader {
                     self.calls += 1;
                     return Ok(Some(call));
                 }
-                kind::OPERATION => self.operations.push(String::from_utf8_lossy(payload).into()),
+                kind::OPERATION => self.operations.push(text(payload).into()),
                 kind::SITE => self.sites.push(Site::decode(payload).ok_or(damage)?.into()),
                 kind::END => self.closed = true,
                 _ => return Err(damage),
@@ -138,6 +138,19 @@ impl Reader {
         }
         self.next_offset += (size_of_val(&lengths) + self.body.len() + sum.len()) as u64;
         Ok(Some(self.body[0]))
+    }
+}
+
+impl Call {
+    /// Whether it combines data, and does not only move it.
+    pub fn is_reduction(&self) -> bool {
+        let collective = self.operation.split(' ').next().unwrap_or_default().to_lowercase();
+        collective.contains("reduce") || collective.contains("scan")
+    }
+
+    /// Whether it is a non-blocking MPI call, which returns before it has an output to record.
+    pub fn lacks_output(&self) -> bool {
+        self.operation.starts_with("MPI_I")
     }
 }
 

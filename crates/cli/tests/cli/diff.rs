@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use record::{Header, Journal};
+use record::{Entry, Header, Journal};
 use ringfold::{Communicator, InPlace, Op, Operation, Settings};
 use tempfile::TempDir;
 
@@ -30,6 +30,24 @@ impl Desk {
             }
             world.close();
         }
+    }
+
+    /// Writes one rank's calls: an operation, an input and an output. Broadcasts have their own site.
+    fn script(&self, name: &str, engine: &str, calls: &[(&str, u64, u64)]) {
+        #[inline(never)]
+        fn broadcast(journal: &Journal) -> Entry {
+            journal.begin(format_args!("MPI_Bcast"), 1, Some(0)).unwrap()
+        }
+        let header = Header { rank: 0, ranks: 1, engine: engine.into() };
+        let world = Journal::root(&self.path(name), "mpi", header).unwrap();
+        for &(operation, input, output) in calls {
+            let entry = match operation {
+                "MPI_Bcast" => broadcast(&world),
+                _ => world.begin(format_args!("{operation}"), 1, None).unwrap(),
+            };
+            world.end(entry, input, output);
+        }
+        world.close();
     }
 
     fn diff(&self, arguments: &str) -> Command {
@@ -91,6 +109,47 @@ fn the_verdict_weighs_the_inputs_of_all_ranks() {
     desk.write("output", 3, |rank, call| [(call > 3).into(), ((rank, call) == (1, 3)).into()]);
     differs(&mut desk.diff("a input"), &["call 4 of rank 2", "inputs already differed"]);
     differs(&mut desk.diff("a output"), &["call 4 of rank 1", "Equal inputs gave other outputs"]);
+}
+
+#[test]
+fn junk_that_reaches_no_reduction_is_pointed_out() {
+    let desk = Desk::new();
+    for (name, given, got, sum) in
+        [("a", 0, 0, 0), ("junk", 1, 1, 0), ("spread", 1, 1, 1), ("net", 0, 1, 0)]
+    {
+        desk.script(
+            name,
+            "",
+            &[("MPI_Bcast", 0, 0), ("MPI_Bcast", given, got), ("MPI_Scan", sum, sum)],
+        );
+    }
+    let report =
+        |arguments| String::from_utf8(desk.diff(arguments).output().unwrap().stdout).unwrap();
+    differs(&mut desk.diff("a junk"), &["1 of 2 calls", "No reduction differs;"]);
+    let advice = report("a junk");
+    output(desk.diff("a junk --ignore").arg(advice.split('\'').nth(1).unwrap()));
+    assert!(!report("a spread").contains("--ignore") && !report("a net").contains("--ignore"));
+}
+
+#[test]
+fn an_ignored_site_does_not_excuse_another_call() {
+    let desk = Desk::new();
+    desk.script("a", "", &[("MPI_Bcast", 0, 0)]);
+    desk.script("b", "", &[("MPI_Scan", 0, 0)]);
+    for order in ["a b", "b a"] {
+        differs(desk.diff(order).arg("--ignore=broadcast"), &["made different calls"]);
+    }
+}
+
+#[test]
+fn the_limits_of_a_comparison_are_stated() {
+    let desk = Desk::new();
+    for (name, engine, sum) in [("a", "one", 0), ("b", "one", 0), ("other", "another", 1)] {
+        desk.script(name, engine, &[("MPI_Iallreduce", 0, 0), ("MPI_Allreduce", 0, sum)]);
+    }
+    fs::write(desk.path("a/._mpi-0.record"), "Mac OS X").unwrap();
+    assert!(output(&mut desk.diff("a b")).contains("Of 1 non-blocking call only the input"));
+    differs(&mut desk.diff("a other"), &["ran on another", "sum in different orders"]);
 }
 
 #[test]

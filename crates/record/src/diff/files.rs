@@ -63,7 +63,9 @@ fn survey(directory: &Path, last_ranks: &mut BTreeMap<String, u32>) -> Result<()
     let (unreadable, mut found) = (|error| Error::new(directory, error), false);
     for file in fs::read_dir(directory).map_err(unreadable)? {
         let path = file.map_err(unreadable)?.path();
-        if path.extension() != Some(EXTENSION.as_ref()) {
+        // A copy that has been on a Mac has a hidden companion for each file.
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
+        if is_hidden || path.extension() != Some(EXTENSION.as_ref()) {
             continue;
         }
         let name = || {

@@ -68,22 +68,36 @@ impl Pattern {
             let digits = rest.split([' ', ':']).next()?;
             Some((module.trim_start_matches("at "), Some(u64::from_str_radix(digits, 16).ok()?)))
         });
-        let (name, offset) = place.unwrap_or((lower.trim_end_matches("()"), None));
-        let name = name.rsplit('/').next().filter(|name| !name.is_empty())?;
-        Some(Self { text: text.into(), name: WildMatch::new(name), offset })
+        let (name, offset) = place.unwrap_or((without_parameters(&lower), None));
+        // One without a name is kept too, so that the user hears that it matches nothing.
+        let name = name.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(&lower);
+        (!text.is_empty()).then(|| Self { text: text.into(), name: WildMatch::new(name), offset })
     }
 
     fn matches(&self, site: &Site) -> bool {
-        let in_module = self.name.matches(&site.module.to_lowercase());
+        // A library may be named without its version.
+        let module = site.module.to_lowercase();
+        let unversioned = module.find(".so.").map(|at| &module[..at + ".so".len()]);
+        let in_module = unversioned.into_iter().chain([&*module]).any(|it| self.name.matches(it));
         if let Some(offset) = self.offset {
             return in_module && offset == site.offset;
         }
         // A function may be named without its namespaces, its Fortran module or its underscore.
         let symbol = site.symbol.to_lowercase();
+        let symbol = without_parameters(&symbol);
         let scopes = symbol.match_indices("::").chain(symbol.match_indices("_mod_"));
-        let mut names = scopes.map(|(at, mark)| &symbol[at + mark.len()..]).chain([&*symbol]);
+        let mut names = scopes.map(|(at, mark)| &symbol[at + mark.len()..]).chain([symbol]);
         let matches = |name| self.name.matches(name);
         in_module || names.any(|name| matches(name) || matches(name.trim_end_matches('_')))
+    }
+}
+
+/// A function's name, from the way a debugger or a report shows it.
+fn without_parameters(name: &str) -> &str {
+    match name.trim_end_matches(" const").strip_suffix(')').and_then(|it| it.rsplit_once('(')) {
+        Some(("", enclosed)) => enclosed,
+        Some((function, _)) => function.trim_end(),
+        None => name,
     }
 }
 
@@ -105,11 +119,33 @@ mod tests {
             "\u{feff}# timers\r\n\r\n'Timer::stop()'\t# why\r\n",
             "other, md::Timer::*",
             "libmd.so",
+            "md::Timer::stop(int, double) const",
+            "(md::Timer::stop)",
         ] {
             assert!(covers(text, "md::Timer::stop"), "{text:?}");
         }
         assert!(covers("a,Pair<1, 2>::run", "Pair<1, 2>::run"));
         assert!(covers("PRINT_CLOCK", "print_clock_") && covers("tick", "__clocks_MOD_tick"));
+    }
+
+    #[test]
+    fn a_site_matches_its_own_line_whatever_its_name() {
+        let module = "md, 'new' #2\n\x1b[0m.so.1".into();
+        let stored = Site { module, offset: 16, symbol: "Timer::operator()".into() };
+        let site = Site::decode(&stored.encode()).unwrap();
+        assert!(!site.to_string().contains(char::is_control));
+        for text in [&*site.to_string(), "md*.so", "Timer::operator()"] {
+            let mut ignore = Ignore::default();
+            ignore.add(text);
+            assert!(ignore.covers(&site) && ignore.0.len() == 1, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_without_a_name_is_reported() {
+        let mut ignore = Ignore::default();
+        ignore.add("+0x0, build/, ()");
+        assert_eq!(ignore.unused([&Site::unknown()].into_iter()).len(), 3);
     }
 
     #[test]

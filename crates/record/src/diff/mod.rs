@@ -26,10 +26,16 @@ pub struct Diff {
     pub ranks: u32,
     /// The calls of all ranks together.
     pub calls: u64,
+    /// Those of them that are reductions.
+    pub reductions: u64,
+    /// Those of them whose output no record holds.
+    pub without_output: u64,
     /// What carried the collectives out in each job.
     pub engines: [String; 2],
     /// The first call that differs at a site that is not ignored. Without one, the records agree.
     pub first: Option<First>,
+    /// Whether any reduction differs at such a site.
+    pub reductions_differ: bool,
     /// Each site at which calls differ.
     pub sites: BTreeMap<Rc<Site>, Tally>,
     /// The files that lack their closing mark, and the number of calls in each.
@@ -69,6 +75,8 @@ pub struct Tally {
     pub example: Call,
     /// The most calls that differ there on any one rank.
     pub calls: u64,
+    /// All the calls that that rank made there.
+    pub out_of: u64,
     /// What differs in them.
     pub differences: Differences,
     /// Whether the user expects that.
@@ -102,27 +110,37 @@ pub fn compare(directories: [&Path; 2], ignore: &Ignore) -> Result<Diff> {
 impl Diff {
     /// Tallies one rank's calls, and gives the first that differs and is not ignored.
     fn add(&mut self, twins: &Twins, ignore: &Ignore) -> Result<Option<Pair>> {
-        let (mut onset, mut counts) = (None::<Pair>, HashMap::<_, u64>::new());
+        let (mut onset, mut counts) = (None::<Pair>, HashMap::new());
         let readers = pairs::for_each(twins, pairs::WINDOW, |pair| {
             self.calls += 1;
+            let call = pair.telling(ignore);
+            self.reductions += u64::from(call.is_reduction());
+            self.without_output += u64::from(call.lacks_output());
+            let site = &call.site;
+            let [differing, all] = counts.entry(Rc::clone(site)).or_insert([0_u64; 2]);
+            *all += 1;
             if pair.gravity() == 0 {
                 return;
             }
-            let site = &pair.either().site;
+            *differing += 1;
             let tally = self.sites.entry(Rc::clone(site)).or_insert_with(|| Tally {
-                example: pair.either().clone(),
+                example: call.clone(),
                 calls: 0,
+                out_of: 0,
                 differences: Differences::default(),
                 ignored: ignore.covers(site),
             });
-            let count = counts.entry(Rc::as_ptr(&tally.example.site)).or_default();
-            *count += 1;
-            tally.calls = tally.calls.max(*count);
+            self.reductions_differ |= !tally.ignored && call.is_reduction();
             tally.differences.add(twins.rank, &pair);
             if !tally.ignored && onset.as_ref().is_none_or(|onset| pair.place() < onset.place()) {
                 onset = Some(pair);
             }
         })?;
+        for (site, [differing, all]) in counts {
+            if let Some(tally) = self.sites.get_mut(&site).filter(|tally| tally.calls < differing) {
+                (tally.calls, tally.out_of) = (differing, all);
+            }
+        }
         for ((reader, path), engine) in readers.iter().zip(&twins.paths).zip(&mut self.engines) {
             self.cut_short.extend((!reader.is_whole()).then(|| (path.clone(), reader.calls())));
             engine.clone_from(&reader.header.engine);

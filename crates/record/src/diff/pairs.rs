@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::Ignore;
 use super::files::Twins;
 use crate::{Call, Reader, Result};
 
@@ -71,6 +72,15 @@ pub fn for_each(twins: &Twins, window: usize, mut visit: impl FnMut(Pair)) -> Re
 impl Pair {
     pub fn either(&self) -> &Call {
         self.0.iter().flatten().next().expect("a pair has a call")
+    }
+
+    /// The call whose site answers for a difference. An ignored site does not excuse another call
+    /// that the second job made in its place.
+    pub fn telling(&self, ignore: &Ignore) -> &Call {
+        match &self.0 {
+            [Some(a), Some(b)] if !self.is_same_call() && ignore.covers(&a.site) => b,
+            _ => self.either(),
+        }
     }
 
     pub fn key(&self) -> Key {
