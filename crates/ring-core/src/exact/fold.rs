@@ -65,7 +65,8 @@ impl<T: Real> Fold<'_, T> {
     #[inline(always)]
     fn in_doubles<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
         const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
-        let (mut sums, mut below_least, mut greatest) = ([-0.0_f64; N], [u32::MAX; N], [0_u32; N]);
+        // Two passes, since one would work on only as many singles at a time as there are doubles.
+        let (mut below_least, mut greatest) = ([u32::MAX; N], [0_u32; N]);
         self.each_run(
             #[inline(always)]
             |terms: [T; N]| {
@@ -73,17 +74,28 @@ impl<T: Real> Fold<'_, T> {
                     let magnitude =
                         bytemuck::pod_read_unaligned::<u32>(&bytemuck::bytes_of(&terms[lane])[..4])
                             << 1;
-                    sums[lane] += terms[lane].into();
                     below_least[lane] = below_least[lane].min(magnitude.wrapping_sub(1));
                     greatest[lane] = greatest[lane].max(magnitude);
                 }
             },
         );
-        let (mut rounded, mut exact) = ([T::zeroed(); N], true);
+        let mut exact = true;
+        for lane in 0..N {
+            let reach = (below_least[lane] >> 24) + SPARE_BITS - log_terms;
+            exact &= greatest[lane] >> 24 <= reach.min(0xfe);
+        }
+        let mut sums = [-0.0_f64; N];
+        self.each_run(
+            #[inline(always)]
+            |terms: [T; N]| {
+                for lane in 0..N {
+                    sums[lane] += terms[lane].into();
+                }
+            },
+        );
+        let mut rounded = [T::zeroed(); N];
         for lane in 0..N {
             rounded[lane] = T::from_finite(sums[lane]);
-            exact &= greatest[lane] >> 24 < 0xff;
-            exact &= (greatest[lane] >> 24) + log_terms <= (below_least[lane] >> 24) + SPARE_BITS;
         }
         (rounded, exact)
     }
