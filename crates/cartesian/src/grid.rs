@@ -142,7 +142,7 @@ impl Grid {
     }
 
     /// The distance in ranks between neighbours along an axis.
-    fn stride(&self, axis: usize) -> usize {
+    pub(crate) fn stride(&self, axis: usize) -> usize {
         self.extents[axis + 1..].iter().product()
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! All memory shares one address space, so a pointer is a pointer wherever it points.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Accumulator, Builtin, LocalSum, Operand, Result};
+use ring_core::{Accumulator, Builtin, LocalSum, Operand, Patch, Result};
 
 /// A family of GPUs.
 pub trait Driver: Sync {
@@ -93,6 +95,20 @@ pub trait Device: Send {
     /// Both pointers must be valid for `len` bytes until it has run, and not overlap.
     unsafe fn copy(&mut self, queue: Queue, from: *const u8, to: *mut u8, len: usize)
     -> Result<()>;
+
+    /// Queues on [`Queue::Main`] what [`Patch::copy`] does, for a part that is not empty. Returns false,
+    /// having done nothing, if the kernels cannot be loaded.
+    ///
+    /// # Safety
+    ///
+    /// As for that method, until it has run. Neither array may be in pageable memory.
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<bool>;
 
     /// Queues on [`Queue::Main`] what [`Memory::fold`](ring_core::Memory::fold) does, with the CPU's
     /// bits. Without a `reduction`, it copies its one operand. Returns false, having done nothing, if

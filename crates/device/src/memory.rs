@@ -1,8 +1,9 @@
 //! A GPU as a memory space.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
-use ring_core::{AlignedBytes, Host, Memory, Operand, Reduction, Result};
+use ring_core::{AlignedBytes, Error, Host, Memory, Operand, Patch, Reduction, Result, Strided};
 
 use crate::{Gpu, Queue};
 
@@ -11,6 +12,8 @@ pub struct DeviceMemory<'a> {
     gpu: &'a RefCell<Gpu>,
     reduction: Option<Reduction<'a>>,
     kernels: bool,
+    /// An array that patches may name, though kernels cannot reach it.
+    pageable: Range<*const u8>,
     working: AlignedBytes,
 }
 
@@ -20,7 +23,18 @@ const HOST_FOLD_BYTES: usize = 4 << 20;
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
     pub fn new(gpu: &'a RefCell<Gpu>, reduction: Option<Reduction<'a>>, kernels: bool) -> Self {
-        Self { gpu, reduction, kernels, working: AlignedBytes::default() }
+        Self {
+            gpu,
+            reduction,
+            kernels,
+            pageable: Range::default(),
+            working: AlignedBytes::default(),
+        }
+    }
+
+    /// For a call that only moves data, with perhaps one of its arrays in `pageable` memory.
+    pub fn beside(gpu: &'a RefCell<Gpu>, pageable: Range<*const u8>) -> Self {
+        Self { pageable, ..Self::new(gpu, None, false) }
     }
 
     /// For what no kernel can do: the operands come to the host, and the result goes back.
@@ -79,6 +93,50 @@ impl Memory for DeviceMemory<'_> {
             }
             to.iter().try_for_each(|&target| device.copy(Queue::Main, from, target, len))
         }
+    }
+
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<()> {
+        let gpu = &mut *self.gpu.borrow_mut();
+        let is_pageable = |array: *const u8, side: &Strided| {
+            self.pageable.contains(&array.wrapping_add(side.offset(part.start)))
+        };
+        // SAFETY: as for `copy`. The halves of a patch use its own offsets, and those of this part in a
+        // buffer that holds it. The CPU touches that buffer only while no queued work does.
+        let queue = |gpu: &mut Gpu, patch, from, to| match unsafe {
+            gpu.device.copy_patch(patch, from, to, part.clone())?
+        } {
+            true => Ok(()),
+            false => Err(Error::Device(
+                "its driver cannot load the kernels; CUDA 12.0 is the oldest that can".into(),
+            )),
+        };
+        let (reads_pageable, writes_pageable) =
+            (is_pageable(from, &patch.from), is_pageable(to, &patch.to));
+        if !reads_pageable && !writes_pageable {
+            return queue(gpu, patch, from, to);
+        }
+
+        let (packed, in_a_row) = (gpu.pinned(part.len())?, Strided::contiguous(0..patch.bytes()));
+        let pack = Patch { from: patch.from.clone(), to: in_a_row.clone() };
+        let unpack = Patch { from: in_a_row, to: patch.to.clone() };
+        let between = packed.data().wrapping_sub(part.start);
+        if reads_pageable {
+            // SAFETY: as above.
+            unsafe { pack.copy(from, between, part.clone()) };
+            queue(gpu, &unpack, between, to)?;
+            return gpu.hold_for_queue(packed);
+        }
+        queue(gpu, &pack, from, between)?;
+        gpu.drain()?;
+        // SAFETY: as above.
+        unsafe { unpack.copy(between, to, part) };
+        Ok(())
     }
 
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {

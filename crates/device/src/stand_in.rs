@@ -6,11 +6,14 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
-use ring_core::{Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Result};
+use ring_core::{
+    Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Patch, Result,
+};
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 
@@ -181,6 +184,27 @@ impl Device for Queues {
             false,
         );
         Ok(())
+    }
+
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<bool> {
+        for position in if self.traits.kernels { part } else { 0..0 } {
+            let (from, to) = (
+                from.addr().wrapping_add(patch.from.offset(position)),
+                to.addr().wrapping_add(patch.to.offset(position)),
+            );
+            self.push(
+                Queue::Main,
+                Work { reduction: None, operands: vec![(from, 0)], to: vec![to], len: 1 },
+                true,
+            );
+        }
+        Ok(self.traits.kernels)
     }
 
     unsafe fn fold(

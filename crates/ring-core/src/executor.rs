@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::plan::{Buffer, Place, Plan, Round, Source, Step};
+use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Work};
 use crate::{Memory, Operand, Result, SendRecv};
 
 /// Runs a plan as far as its peers allow, and resumes where it stopped.
@@ -123,8 +123,8 @@ impl Executor {
         let first = self.operands[0].data;
         let store = step.store.map(|place| scene.address(place, start));
         let receivers = scene.plan.receivers(step);
-        let kept = match terms[0].source {
-            Source::Local(_) if !step.folds => Some(first),
+        let kept = match (step.work, terms[0].source) {
+            (Work::Copy, Source::Local(_)) => Some(first),
             _ => store.map(<*mut u8>::cast_const),
         };
         let lent = kept.filter(|_| scene.round.lends);
@@ -140,17 +140,20 @@ impl Executor {
             return Ok(false);
         }
         // A copy may find its bytes already there: in place, or put there by the transport.
-        if !step.folds && self.targets.contains(&first.cast_mut()) {
+        if step.work == Work::Copy && self.targets.contains(&first.cast_mut()) {
             self.targets.retain(|target| target.cast_const() != first);
         }
 
         // SAFETY: the caller vouches for the buffers and the link for its own. A schedule's places
         // are equal or disjoint, and its trees are whole.
         unsafe {
-            match self.targets.as_slice() {
-                targets if len == 0 || targets.is_empty() => {}
-                targets if step.folds => memory.fold(&self.operands, targets, len)?,
-                targets => memory.copy(first, targets, len)?,
+            match (step.work, self.targets.as_slice()) {
+                (_, targets) if len == 0 || targets.is_empty() => {}
+                (Work::Fold, targets) => memory.fold(&self.operands, targets, len)?,
+                (Work::Copy, targets) => memory.copy(first, targets, len)?,
+                (Work::Patch, targets) => {
+                    copy_patches(scene.plan, step, segment, first, targets[0], memory)?
+                }
             }
             if !receivers.is_empty() {
                 link.send(receivers, len, lent)?;
@@ -173,7 +176,7 @@ impl Executor {
             {
                 break;
             }
-            let into = step.store.filter(|_| !step.folds);
+            let into = step.store.filter(|_| step.work == Work::Copy);
             let into = into.map(|place| scene.address(place, segment.start));
             for peer in scene.plan.terms(step).iter().filter_map(|term| term.source.peer()) {
                 // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives
@@ -185,6 +188,23 @@ impl Executor {
         }
         Ok(())
     }
+}
+
+/// Handles a segment of a step with patches. The pointers are those of that segment, as if it were
+/// contiguous.
+#[inline(never)]
+unsafe fn copy_patches(
+    plan: &Plan,
+    step: &Step,
+    segment: Range<usize>,
+    from: *const u8,
+    to: *mut u8,
+    memory: &mut impl Memory,
+) -> Result<()> {
+    let (from, to) = (from.wrapping_sub(segment.start), to.wrapping_sub(segment.start));
+    // SAFETY: the caller vouches for the buffers, and in a message these parts lie in this segment.
+    plan.patches(step, segment)
+        .try_for_each(|(patch, part)| unsafe { memory.copy_patch(patch, from, to, part) })
 }
 
 /// Uses a wait to let the link prepare for later rounds.

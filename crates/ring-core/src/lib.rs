@@ -24,7 +24,9 @@ mod reduction;
 mod schedule;
 mod send_recv;
 mod signature;
+mod strided;
 mod topology;
+mod tuning;
 
 pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
@@ -35,10 +37,12 @@ pub use host::{AlignedBytes, Host};
 pub use memory::{Memory, Operand};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Op, Reduction, Rule};
-pub use schedule::{Collective, Extent, Schedule};
+pub use schedule::{Collective, Extent, Movement, Schedule, Transit};
 pub use send_recv::{IN_FLIGHT, SendRecv};
 pub use signature::Signature;
-pub use topology::{LinkCosts, MAX_RANKS, Topology, Tuning};
+pub use strided::{Axis, Indices, MAX_DIMENSIONS, Patch, Strided};
+pub use topology::{MAX_RANKS, Topology};
+pub use tuning::{LinkCosts, Tuning};
 
 /// A member of a communicator.
 pub type Rank = usize;

@@ -1,6 +1,8 @@
 //! What the executor needs from the memory that holds the vectors.
 
-use crate::Result;
+use std::ops::Range;
+
+use crate::{Patch, Result};
 
 /// A memory space, and the reduction that a call applies in it.
 ///
@@ -12,6 +14,19 @@ pub trait Memory {
     ///
     /// Every pointer must be valid for `len` bytes, and no two may overlap.
     unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()>;
+
+    /// Does what [`Patch::copy`] does.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<()>;
 
     /// Reduces `len` bytes of each operand, element by element, into each of `to`.
     ///

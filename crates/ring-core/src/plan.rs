@@ -10,7 +10,7 @@
 
 use std::ops::{Add, Range};
 
-use crate::Rank;
+use crate::{Patch, Rank};
 
 /// Rounds that run one after another. Writing a plan into one that has held as much allocates
 /// nothing.
@@ -20,6 +20,8 @@ pub struct Plan {
     steps: Vec<Step>,
     terms: Vec<Term>,
     receivers: Vec<Rank>,
+    /// Each with the bytes of its step that it stands for.
+    patches: Vec<(Range<usize>, Patch)>,
     scratch_bytes: usize,
     /// Lent to a schedule while it writes, so that it need not allocate either.
     pub(crate) spare: Vec<usize>,
@@ -42,8 +44,8 @@ pub struct Round {
 pub struct Step {
     /// Bytes taken from each source. An empty step still sends and receives one empty message.
     pub len: usize,
-    /// Whether it applies the reduction. A fold of one term puts that term in canonical form.
-    pub folds: bool,
+    /// What it does with them.
+    pub work: Work,
     /// Where the result is kept.
     pub store: Option<Place>,
     /// How many of its sources are peers.
@@ -52,6 +54,18 @@ pub struct Step {
     pub lag: usize,
     terms: Range<usize>,
     receivers: Range<usize>,
+    patches: Range<usize>,
+}
+
+/// What a step does with its sources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// Moves the bytes of its one source.
+    Copy,
+    /// Applies the reduction. A fold of one term puts that term in canonical form.
+    Fold,
+    /// Copies its [patches](Plan::patches) from its one source to its one target.
+    Patch,
 }
 
 /// A source, and its part in the step's tree: see [`Operand`](crate::Operand).
@@ -117,6 +131,25 @@ impl Plan {
         &self.receivers[step.receivers.clone()]
     }
 
+    /// The patches that a segment of a step takes bytes of, and which of their bytes.
+    pub fn patches(
+        &self,
+        step: &Step,
+        segment: Range<usize>,
+    ) -> impl Iterator<Item = (&Patch, Range<usize>)> {
+        let all = &self.patches[step.patches.clone()];
+        let onward = &all[all.partition_point(|(bytes, _)| bytes.end <= segment.start)..];
+        onward.iter().take_while(move |(bytes, _)| bytes.start < segment.end).map(
+            move |(bytes, patch)| {
+                (
+                    patch,
+                    segment.start.saturating_sub(bytes.start)
+                        ..segment.end.min(bytes.end) - bytes.start,
+                )
+            },
+        )
+    }
+
     /// The scratch space that the plan uses.
     #[inline]
     pub fn scratch_bytes(&self) -> usize {
@@ -128,6 +161,7 @@ impl Plan {
         self.steps.clear();
         self.terms.clear();
         self.receivers.clear();
+        self.patches.clear();
         self.scratch_bytes = 0;
     }
 
@@ -158,18 +192,35 @@ impl Plan {
 
     /// Adds a step that moves `len` bytes.
     pub(crate) fn copy(&mut self, len: usize, source: impl Into<Source>) -> NewStep<'_> {
-        self.step(len, false, [Term { source: source.into(), merges: 0 }])
+        self.step(len, Work::Copy, [Term { source: source.into(), merges: 0 }])
     }
 
     /// Adds a step that reduces `len` bytes of each term.
     pub(crate) fn fold(&mut self, len: usize, tree: impl IntoIterator<Item = Term>) -> NewStep<'_> {
-        self.step(len, true, tree)
+        self.step(len, Work::Fold, tree)
+    }
+
+    /// Adds a step that copies patches.
+    pub(crate) fn patch(
+        &mut self,
+        patches: impl Iterator<Item = Patch>,
+        source: Source,
+    ) -> NewStep<'_> {
+        let (first, mut len) = (self.patches.len(), 0);
+        for patch in patches.filter(|patch| patch.bytes() > 0) {
+            len += patch.bytes();
+            self.patches.push((len - patch.bytes()..len, patch));
+        }
+        let patches = first..self.patches.len();
+        let step = self.step(len, Work::Patch, [Term { source, merges: 0 }]);
+        step.0.last_step().patches = patches;
+        step
     }
 
     fn step(
         &mut self,
         len: usize,
-        folds: bool,
+        work: Work,
         terms: impl IntoIterator<Item = Term>,
     ) -> NewStep<'_> {
         let first_term = self.terms.len();
@@ -178,7 +229,16 @@ impl Plan {
         let receivers = self.receivers.len()..self.receivers.len();
         let receives =
             self.terms[terms.clone()].iter().filter_map(|term| term.source.peer()).count();
-        self.steps.push(Step { len, folds, store: None, receives, lag: 0, terms, receivers });
+        self.steps.push(Step {
+            len,
+            work,
+            store: None,
+            receives,
+            lag: 0,
+            terms,
+            receivers,
+            patches: 0..0,
+        });
         self.last_round().steps.end += 1;
         NewStep(self)
     }

@@ -6,19 +6,22 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::reduction::Kind;
-use crate::{Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Type};
+use crate::{
+    Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Transit, Type,
+};
 
 /// The arguments that every rank must pass alike, and the call's place in its communicator's order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Signature {
     /// The length of the whole vector or, where only the root knows that, of the other rank's chunk.
+    /// For a transit, a digest of the partition.
     bytes: u64,
     /// Calls made on the communicator before this one.
     sequence: u32,
     /// The root, or else a digest of the ranks' counts where each has its own.
     detail: u32,
-    /// The size of a custom op's element.
+    /// The size of a custom op's element, or of an array's.
     element_bytes: u32,
     collective: u8,
     element: u8,
@@ -30,8 +33,9 @@ pub struct Signature {
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: the first [`Total`].
+/// In `collective`: the first [`Total`], and the first [`Transit`].
 const TOTALS: u8 = 64;
+const TRANSITS: u8 = 128;
 
 impl Signature {
     /// The signature of a communicator's call number `sequence`.
@@ -67,6 +71,12 @@ impl Signature {
     /// The same all-reduce, as the last step of a `total` whose result is an `element`.
     pub fn of_total(self, total: Total, element: Type) -> Self {
         Self { collective: TOTALS + total as u8, element: element as u8, ..self }
+    }
+
+    /// That of a communicator's first call, if it moves an array whose partition has this `digest`.
+    pub fn of_transit(transit: Transit, element_bytes: u32, root: Rank, digest: u64) -> Self {
+        let collective = TRANSITS + transit as u8;
+        Self { bytes: digest, detail: root as u32, element_bytes, collective, ..Self::default() }
     }
 
     /// The same call, as a rank whose chunk has `bytes` sees it, if only the root knows them all.
@@ -112,6 +122,18 @@ impl fmt::Display for Signature {
         let total = Total::ALL.get(usize::from(self.collective.wrapping_sub(TOTALS)));
         if let (Some(total), Some(element)) = (total, Type::ALL.get(usize::from(self.element))) {
             return write!(f, "#{sequence} exact {total}({element})");
+        }
+        if let Some(transit) = Transit::ALL.get(usize::from(self.collective.wrapping_sub(TRANSITS)))
+        {
+            write!(
+                f,
+                "#{sequence} {transit}(elements of {element_bytes} bytes, layout with digest {bytes:016x}"
+            )?;
+            return if *transit == Transit::Halo {
+                f.write_str(")")
+            } else {
+                write!(f, ", root {detail})")
+            };
         }
         let collective = Collective::ALL.get(usize::from(self.collective));
         let (Some(collective), Some(rule)) = (collective, Rule::ALL.get(usize::from(self.rule)))

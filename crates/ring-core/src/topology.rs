@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::plan::{Source, Term};
-use crate::{IN_FLIGHT, Rank, Rule};
+use crate::{IN_FLIGHT, LinkCosts, Rank, Rule, Tuning};
 
 /// The most ranks that a communicator can have. It bounds the depth of a tree of additions.
 pub const MAX_RANKS: usize = 1 << 24;
@@ -20,34 +20,6 @@ pub struct Topology {
     regrouped: Vec<Ring>,
     /// Every rank, as one ring.
     pub(crate) everyone: Ring,
-}
-
-/// What schedules know of the machine. It never changes a result, but all ranks must agree on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tuning {
-    /// Ranks share memory in aligned groups of this many.
-    pub neighbours: usize,
-    /// The links within such a group.
-    pub near: LinkCosts,
-    /// All other links.
-    pub far: LinkCosts,
-    /// Scratch space that a window may take.
-    pub window_bytes: usize,
-}
-
-/// How one kind of link is best used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LinkCosts {
-    /// The bytes that take as long to move as one more message does.
-    pub message_bytes: usize,
-    /// The longest message.
-    pub segment_bytes: usize,
-    /// The most bytes that a rank should have in flight to all its peers together.
-    pub in_flight_bytes: usize,
-    /// Rings are merged into one as long as it has no more ranks than this.
-    pub widest_merge: usize,
-    /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
-    pub one_owner: bool,
 }
 
 /// Evenly spaced ranks that exchange data with each other.

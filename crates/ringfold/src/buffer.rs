@@ -6,6 +6,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut};
 
+use ring_core::Buffers;
+
 use crate::Stream;
 
 /// Elements that a call reads: a slice, an array or a `Vec` by reference, a slice on a GPU, or
@@ -111,6 +113,11 @@ mod from_rustacuda {
 }
 
 impl Span {
+    /// An input and an output, for a plan that needs no scratch space.
+    pub fn buffers([input, output]: [Self; 2]) -> Buffers {
+        Buffers { input: input.start, output: output.start, scratch: std::ptr::null_mut() }
+    }
+
     #[inline]
     fn new<T>(start: *mut T, len: usize) -> Self {
         Self { start: start.cast(), bytes: len * size_of::<T>(), stream: None }

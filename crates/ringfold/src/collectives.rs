@@ -7,6 +7,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 use ring_core::{Element, Op, Rank};
 
+use crate::request::Home;
 use crate::{
     Communicator, Error, InPlace, Input, Operation, Output, Reducer, Request, Result, Shares,
 };
@@ -153,20 +154,17 @@ impl Communicator {
         buffers: B,
         describe: impl FnOnce(&mut B) -> Operation<'_>,
     ) -> Result<Request<B>, Refusal<B>> {
-        // A `Vec` keeps its one element in place, and pointers to it valid, when it is moved.
-        let mut home = Some(vec![buffers]);
-        let first = home.as_mut().map_or(std::ptr::null_mut(), Vec::as_mut_ptr);
-        // SAFETY: nothing else uses the element until the call has ended or been refused.
-        let operation = describe(unsafe { &mut *first });
-        let take =
-            |home: Option<Vec<B>>| home.and_then(|mut home| home.pop()).expect("put there above");
+        let mut home = Home::new(buffers);
+        // SAFETY: nothing else uses the buffers until the call has ended or been refused.
+        let operation = describe(unsafe { home.lend() });
+        let mut home = Some(home);
+        let mut take = || home.take().expect("a call is either started or refused");
         let started = self.with_call(&operation, |comm, call| {
             call.check(&comm.group.topology, comm.rule())?;
-            let home = home.take();
             // SAFETY: the call stays within what the operation borrowed, which is static or `home`'s.
-            Ok(unsafe { comm.start_checked(call, move || take(home)) })
+            Ok(unsafe { comm.start_checked(call, take()) })
         });
-        started.map_err(|error| Refusal { error, buffers: take(home) })
+        started.map_err(|error| Refusal { error, buffers: take().take() })
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use transport::Address;
 
 use crate::call::Turn;
 use crate::group::Group;
-use crate::request::Queue;
+use crate::request::{Home, Queue};
 use crate::site::Site;
 use crate::waiting::{block_on, wait_until};
 use crate::workspace::Workspace;
@@ -135,15 +135,15 @@ impl Communicator {
     pub unsafe fn start_raw(&mut self, call: &Call<'_>) -> Result<Request<()>> {
         call.check(&self.group.topology, self.rule())?;
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.start_checked(call, || ()) })
+        Ok(unsafe { self.start_checked(call, Home::new(())) })
     }
 
-    /// As [`start_raw`](Self::start_raw). `outcome` lives until the call ends.
-    pub(crate) unsafe fn start_checked<T: Send + 'static>(
+    /// As [`start_raw`](Self::start_raw), for a call that owns its buffers.
+    pub(crate) unsafe fn start_checked<B: Send + 'static>(
         &mut self,
         call: &Call<'_>,
-        outcome: impl FnOnce() -> T + Send + 'static,
-    ) -> Request<T> {
+        home: Home<B>,
+    ) -> Request<B> {
         let (chunks, entry) = (call.chunks.to_vec(), self.group.begin_entry(call));
         // SAFETY: only the op is borrowed, and the caller keeps that.
         let call = unsafe {
@@ -151,15 +151,7 @@ impl Communicator {
         };
         self.start_with(async move |group, turn| {
             let call = Call { chunks: &chunks, ..call };
-            match group.perform_recorded(&call, turn, entry).await {
-                Ok(()) => Ok(outcome()),
-                // A wire cannot withdraw a send, so it may go on reading the buffers.
-                Err(error) if group.channel.uses_wire() => {
-                    std::mem::forget(outcome);
-                    Err(error)
-                }
-                Err(error) => Err(error),
-            }
+            home.after(group, group.perform_recorded(&call, turn, entry).await)
         })
     }
 
@@ -205,14 +197,14 @@ impl Communicator {
     }
 
     #[inline]
-    fn next_turn(&mut self) -> Turn {
+    pub(crate) fn next_turn(&mut self) -> Turn {
         let turn = self.turn;
         self.turn.sequence = turn.sequence.wrapping_add(1);
         turn
     }
 
     #[inline]
-    fn finish_earlier_calls(&mut self) {
+    pub(crate) fn finish_earlier_calls(&mut self) {
         if let Some(queue) = &self.queue {
             wait_until(Some(&self.group.site.endpoint), || queue.advance().then_some(()));
         }

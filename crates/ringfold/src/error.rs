@@ -1,7 +1,7 @@
 //! What can go wrong.
 
-use cartesian::GridError;
-use ring_core::{Collective, Rank};
+use cartesian::{GridError, PartitionError};
+use ring_core::{Collective, Rank, Transit};
 
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +17,10 @@ pub enum Error {
     /// A grid or axes that do not fit.
     #[error(transparent)]
     Grid(#[from] GridError),
+
+    /// A partition or a halo that cannot be.
+    #[error(transparent)]
+    Partition(#[from] PartitionError),
 
     /// An MPI call failed during set-up.
     #[error(transparent)]
@@ -76,6 +80,15 @@ pub enum Error {
     Arguments {
         /// The collective.
         collective: Collective,
+        /// What it needs.
+        problem: &'static str,
+    },
+
+    /// Buffers or a communicator that do not go with a [`Transfer`](crate::Transfer).
+    #[error("a call of {transit} {problem}")]
+    Transfer {
+        /// What it does.
+        transit: Transit,
         /// What it needs.
         problem: &'static str,
     },
@@ -161,6 +174,8 @@ impl Error {
             Self::Engine(_) | Self::Mpi(_) => ErrorKind::Transport,
             Self::Setting { .. } | Self::SettingsDiffer { .. } => ErrorKind::Setting,
             Self::Grid(_)
+            | Self::Partition(_)
+            | Self::Transfer { .. }
             | Self::Length { .. }
             | Self::PartialElement { .. }
             | Self::TooLong { .. }

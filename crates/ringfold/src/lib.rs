@@ -41,13 +41,14 @@ mod settings;
 mod site;
 mod split;
 mod threads;
+mod transfer;
 mod waiting;
 mod watch;
 mod workspace;
 
 pub use buffer::{InPlace, Input, Output};
 pub use call::Call;
-pub use cartesian::{Grid, GridError};
+pub use cartesian::{Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Spread};
 pub use collectives::Refusal;
 pub use communicator::{Communicator, Monitor};
 pub use device::Stream;
@@ -58,10 +59,11 @@ pub use operation::{Operation, Reducer, Shares};
 pub use request::Request;
 pub use ring_core::{
     Accumulator, Arithmetic, Collective, Combine, Element, Error as EngineError, LocalSum, Located,
-    Op, Rank, Real, Reduction, Rule, Type, bf16, f16,
+    Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
 pub use threads::MAX_THREADS;
+pub use transfer::Transfer;
 pub use transport::{Ticket, Wire};
 
 /// Writes one line to standard error, in one piece, since all ranks of a job share that.

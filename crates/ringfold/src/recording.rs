@@ -1,12 +1,19 @@
 //! Entries in a record for the calls that a program makes. Those of set-up have none.
 
+use std::ops::Range;
+
 use record::{Digest, Entry, Header, Journal};
 use ring_core::{Extent, Rank};
 
+use crate::buffer::Span;
 use crate::call::Turn;
 use crate::group::Group;
 use crate::site::Site;
-use crate::{Call, Error, Result};
+use crate::transfer::Route;
+use crate::{Call, Error, Result, Stream};
+
+/// The start and the length of each run of bytes that a call touches in one buffer.
+type Runs = Vec<(*const u8, usize)>;
 
 impl Site {
     /// Starts recording if the settings ask for that, as `rank` of a job of `ranks`. The site's own
@@ -55,31 +62,72 @@ impl Group {
         turn: Turn,
         entry: Option<Entry>,
     ) -> Result<()> {
-        let (Some(entry), Some(journal)) = (entry, &self.journal) else {
-            return self.perform(call, turn).await;
-        };
-        let digest = |buffer: *const u8, extent| {
-            let (mut digest, size) = (Digest::default(), call.element_bytes());
-            // SAFETY: the call vouches for these bytes, which are those that it touches.
-            let mut add = |skipped, len| unsafe {
-                digest.add_memory(
-                    (self.site.driver, turn.stream),
-                    buffer.wrapping_add(skipped),
-                    len,
-                )
-            };
-            let outcome = match extent {
-                Extent::Bytes(len) => add(0, len),
-                Extent::Chunks => {
-                    call.chunks.iter().try_for_each(|at| add(at.start * size, at.len() * size))
-                }
-            };
-            outcome.map(|()| digest.value()).map_err(|error| self.fail(error.into()))
+        let runs = |buffer: *const u8, extent| {
+            let size = call.element_bytes();
+            let run = |at: &Range<usize>| (buffer.wrapping_add(at.start * size), at.len() * size);
+            match extent {
+                Extent::Bytes(len) => vec![(buffer, len)],
+                Extent::Chunks => call.chunks.iter().map(run).collect(),
+            }
         };
         let [reads, writes] = call.schedule(&self.topology, turn.rule).extents();
-        let input = digest(call.input, reads)?;
-        self.perform(call, turn).await?;
-        journal.end(entry, input, digest(call.output, writes)?);
+        let entry =
+            entry.map(|entry| (entry, [runs(call.input, reads), runs(call.output, writes)]));
+        self.recorded(entry, turn.stream, self.perform(call, turn)).await
+    }
+
+    /// As [`begin_entry`](Self::begin_entry).
+    pub(crate) fn begin_transfer_entry(
+        &self,
+        route: &Route,
+        [input, _]: [Span; 2],
+    ) -> Option<Entry> {
+        self.journal.as_ref()?.begin(
+            format_args!("{} bytes", route.transit),
+            input.bytes,
+            route.root,
+        )
+    }
+
+    /// As [`perform_recorded`](Self::perform_recorded).
+    pub(crate) async fn transfer_recorded(
+        &self,
+        route: &Route,
+        spans: [Span; 2],
+        turn: Turn,
+        entry: Option<Entry>,
+    ) -> Result<()> {
+        let entry = entry
+            .map(|entry| (entry, spans.map(|span| vec![(span.start.cast_const(), span.bytes)])));
+        self.recorded(
+            entry,
+            spans[0].stream.unwrap_or(turn.stream),
+            self.transfer(route, spans, turn),
+        )
+        .await
+    }
+
+    /// Runs a call between taking the digests of its input and of its output.
+    async fn recorded(
+        &self,
+        entry: Option<(Entry, [Runs; 2])>,
+        stream: Stream,
+        call: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let (Some((entry, [reads, writes])), Some(journal)) = (entry, &self.journal) else {
+            return call.await;
+        };
+        let digest = |runs: Runs| {
+            let mut digest = Digest::default();
+            // SAFETY: the call vouches for these bytes, which are those that it touches.
+            let add =
+                |(start, len)| unsafe { digest.add_memory((self.site.driver, stream), start, len) };
+            let outcome = runs.into_iter().try_for_each(add);
+            outcome.map(|()| digest.value()).map_err(|error| self.fail(error.into()))
+        };
+        let input = digest(reads)?;
+        call.await?;
+        journal.end(entry, input, digest(writes)?);
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ use std::task::{Context, Waker};
 
 use transport::Endpoint;
 
+use crate::group::Group;
 use crate::waiting::wait_until;
 use crate::{Error, Result};
 
@@ -31,6 +32,10 @@ pub(crate) struct Queue {
     tasks: Mutex<VecDeque<Task>>,
     endpoint: Weak<Endpoint>,
 }
+
+/// The buffers that a call owns. A `Vec` keeps its one element in place, and pointers to it valid, when
+/// it is moved.
+pub(crate) struct Home<B>(Vec<B>);
 
 struct Task(Pin<Box<dyn Future<Output = ()>>>);
 
@@ -73,6 +78,37 @@ impl<T> Request<T> {
 
     fn has_ended(&self) -> bool {
         lock(&self.outcome).is_some()
+    }
+}
+
+impl<B> Home<B> {
+    pub fn new(buffers: B) -> Self {
+        Self(vec![buffers])
+    }
+
+    /// # Safety
+    ///
+    /// Nothing that stems from this may be used once the buffers are taken or dropped.
+    pub unsafe fn lend<'a>(&mut self) -> &'a mut B {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.0.as_mut_ptr() }
+    }
+
+    pub fn take(mut self) -> B {
+        self.0.pop().expect("there from the start")
+    }
+
+    /// The buffers, once a call on `group` has ended.
+    pub fn after(self, group: &Group, outcome: Result<()>) -> Result<B> {
+        match outcome {
+            Ok(()) => Ok(self.take()),
+            // A wire cannot withdraw a send, so it may go on reading them.
+            Err(error) if group.channel.uses_wire() => {
+                std::mem::forget(self);
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 

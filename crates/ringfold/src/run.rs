@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{
-    Buffers, Collective, Host, Memory, Reduction, Result, Rule, Schedule, SendRecv, Signature,
-    Topology,
+    Buffers, Collective, Executor, Host, Memory, Plan, Reduction, Result, Rule, Schedule, SendRecv,
+    Signature, Topology,
 };
 use transport::Link;
 
@@ -30,25 +30,37 @@ impl Group {
     /// Runs a checked call, once all earlier ones have ended.
     #[inline]
     pub async fn perform(&self, call: &Call<'_>, turn: Turn) -> crate::Result<()> {
-        self.check()?;
-        let unfinished = Unfinished(self);
         let rule = call.collective.rule(call.reduction, turn.rule);
         let signature =
             Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
         let signature =
             &turn.total.map_or(signature, |(total, element)| signature.of_total(total, element));
         let run = Run { group: self, call, rule, signature };
+        self.conduct(signature, async |workspace| {
+            match self.site.has_gpus {
+                false => run.on_host(&mut workspace.host, None).await?,
+                true => gpu::perform(&run, workspace, turn.stream).await?,
+            }
+            workspace.repeats.remember(&run, turn, &workspace.host.engine)
+        })
+        .await
+    }
+
+    /// Runs the `body` of the call with this signature. Any failure is the group's.
+    #[inline]
+    pub async fn conduct(
+        &self,
+        signature: &Signature,
+        body: impl AsyncFnOnce(&mut Workspace) -> Result<()>,
+    ) -> crate::Result<()> {
+        self.check()?;
+        let unfinished = Unfinished(self);
         let workspace = &mut *Workspace::borrow();
         let look_up = workspace.host.history.add(self, signature);
-        let mut outcome = match self.site.has_gpus {
-            false => run.on_host(&mut workspace.host, None).await,
-            true => gpu::perform(&run, workspace, turn.stream).await,
-        };
-        outcome =
-            outcome.and_then(|()| workspace.repeats.remember(&run, turn, &workspace.host.engine));
+        let mut outcome = body(workspace).await;
         // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
         if outcome.is_ok() && (look_up || workspace.host.link.read_lent_bytes()) {
-            outcome = workspace.host.history.read_notices(self, turn.sequence);
+            outcome = workspace.host.history.read_notices(self, signature.sequence());
         }
         std::mem::forget(unfinished);
         outcome.map_err(|error| self.fail(error.into()))
@@ -136,14 +148,28 @@ impl<'a> Run<'a> {
             let plan = cached.plan(schedule, window);
             let Call { input, output, .. } = *self.call;
             let buffers = Buffers { input, output, scratch: scratch(plan.scratch_bytes())? };
-            executor.rewind();
-            let mut before = executor.position();
-            // SAFETY: the call vouches for its buffers, and the scratch space is the plan's size.
-            while !unsafe { executor.advance(plan, &buffers, link, memory)? } {
-                let now = executor.position();
-                watch.wait(std::mem::replace(&mut before, now) != now, link.awaited()).await?;
-            }
+            follow(plan, &buffers, executor, link, memory, watch).await?;
         }
         Ok(())
     }
+}
+
+/// Runs a plan to its end. Whoever calls this vouches for the buffers.
+#[inline]
+pub(crate) async fn follow(
+    plan: &Plan,
+    buffers: &Buffers,
+    executor: &mut Executor,
+    link: &mut impl SendRecv,
+    memory: &mut impl Memory,
+    watch: &mut Watch<'_>,
+) -> Result<()> {
+    executor.rewind();
+    let mut before = executor.position();
+    // SAFETY: the caller vouches for the buffers.
+    while !unsafe { executor.advance(plan, buffers, link, memory)? } {
+        let now = executor.position();
+        watch.wait(std::mem::replace(&mut before, now) != now, link.awaited()).await?;
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use cartesian::Grid;
 use device::Driver;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use record::Journal;
-use ring_core::{LinkCosts, Tuning};
+use ring_core::Tuning;
 use transport::{Address, Endpoint};
 
 use crate::{Result, Settings};
@@ -35,30 +35,6 @@ pub(crate) struct Site {
 pub(crate) const THREADED_BYTES: usize = 16 << 20;
 /// A segment has no work for more threads than this.
 const MOST_HELPERS: usize = 8;
-
-/// Segments that stay in the L2 cache from one step to the next.
-const SHARED_MEMORY: LinkCosts = LinkCosts {
-    message_bytes: 4 << 10,
-    segment_bytes: 256 << 10,
-    in_flight_bytes: 1 << 20,
-    widest_merge: 8,
-    one_owner: false,
-};
-
-/// Segments long enough to split among threads, or to repay a copy from a GPU.
-pub(crate) const LONG_SEGMENTS: LinkCosts =
-    LinkCosts { segment_bytes: 1 << 20, in_flight_bytes: 4 << 20, ..SHARED_MEMORY };
-
-/// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
-const WIRE: LinkCosts = LinkCosts {
-    message_bytes: 8 << 10,
-    segment_bytes: 1 << 20,
-    in_flight_bytes: 4 << 20,
-    widest_merge: 1,
-    one_owner: false,
-};
-
-const WINDOW_BYTES: usize = 4 << 20;
 
 impl Site {
     /// A site that knows nothing of nodes, cores or GPUs.
@@ -88,9 +64,8 @@ impl Site {
             !self.nodes.is_empty() && self.nodes[a.rank as usize] == self.nodes[b.rank as usize]
         };
         let neighbours = members.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd);
-        let tuning =
-            Tuning { neighbours, near: SHARED_MEMORY, far: WIRE, window_bytes: WINDOW_BYTES };
-        (tuning, (self.cores > 1).then_some(Tuning { near: LONG_SEGMENTS, ..tuning }))
+        let tuning = Tuning::host(neighbours);
+        (tuning, (self.cores > 1).then_some(tuning.with_long_segments()))
     }
 
     /// The threads for long calls, started on first use. A rank that cannot start them works alone.

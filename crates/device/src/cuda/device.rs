@@ -1,10 +1,11 @@
 //! One rank's queues, kernels and memory in a context.
 
 use std::mem;
+use std::ops::Range;
 
 use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-use ring_core::{Builtin, Error, LocalSum, Operand, Result};
+use ring_core::{Builtin, Error, LocalSum, Operand, Patch, Result};
 
 use super::context::Current;
 use super::exact_sum::{ExactSum, Sums};
@@ -12,8 +13,8 @@ use super::fold::Fold;
 use super::kernel::Kernels;
 use super::library::{Failure, cuda};
 use super::peers::Peers;
-use super::pointer;
 use super::timeline::Timeline;
+use super::{patch, pointer};
 use crate::{Context, Device, Identity, Mark, Queue, Shared, Space};
 
 pub(super) struct Gpu {
@@ -89,6 +90,22 @@ impl Device for Gpu {
         let stream = self.queues[queue as usize].extend(&current)?;
         // SAFETY: the caller vouches for the pointers.
         Ok(unsafe { cuda!(cuMemcpyAsync(to as _, from as _, len, stream)) }?)
+    }
+
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<bool> {
+        let current = self.enter()?;
+        let Some(kernel) = self.kernels.get(&current, patch::KERNEL) else { return Ok(false) };
+        let parameters = patch::Parameters::new(patch, from, to, part);
+        let stream = self.queues[Queue::Main as usize].extend(&current)?;
+        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
+        unsafe { kernel.launch(parameters.grid(), stream, &parameters) }?;
+        Ok(true)
     }
 
     unsafe fn fold(

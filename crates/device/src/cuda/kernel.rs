@@ -18,6 +18,7 @@ pub(super) enum Source {
     Fold,
     ExactFold,
     ExactSum,
+    Patch,
 }
 
 /// A kernel's file, and its name there.
@@ -48,6 +49,7 @@ impl Source {
             Self::Fold => concat!(include_str!("../../kernels/fold.ptx"), "\0"),
             Self::ExactFold => concat!(include_str!("../../kernels/exact_fold.ptx"), "\0"),
             Self::ExactSum => concat!(include_str!("../../kernels/exact_sum.ptx"), "\0"),
+            Self::Patch => concat!(include_str!("../../kernels/patch.ptx"), "\0"),
         }
     }
 

@@ -6,6 +6,7 @@ mod exact_sum;
 mod fold;
 mod kernel;
 mod library;
+mod patch;
 mod peers;
 mod pointer;
 mod timeline;

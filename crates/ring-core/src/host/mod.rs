@@ -7,6 +7,7 @@ mod float_mode;
 mod kernel;
 mod short_float;
 
+use std::ops::Range;
 use std::ptr;
 
 use pulp::Arch;
@@ -17,7 +18,7 @@ pub use aligned::AlignedBytes;
 use float_mode::{Standard, Vector};
 
 use crate::reduction::Kind;
-use crate::{Builtin, Memory, Operand, Reduction, Result, Type, exact};
+use crate::{Builtin, Memory, Operand, Patch, Reduction, Result, Type, exact};
 
 /// Ordinary memory, and the CPU's kernels.
 pub struct Host<'a> {
@@ -77,6 +78,18 @@ impl Memory for Host<'_> {
                 }
             });
         }
+        Ok(())
+    }
+
+    unsafe fn copy_patch(
+        &mut self,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { patch.copy(from, to, part) };
         Ok(())
     }
 

@@ -10,6 +10,7 @@ mod cost;
 mod exchange;
 mod family;
 mod gather;
+mod movement;
 mod raw;
 mod reduce;
 mod relay;
@@ -21,6 +22,7 @@ mod writer;
 use std::ops::Range;
 
 use crate::{Plan, Rank, Reduction, Rule, Topology, named_enum};
+pub use movement::{Movement, Transit};
 use writer::{Block, View, Writer};
 
 named_enum! {

@@ -10,7 +10,6 @@ use super::OnGpu;
 use super::residence::Residence;
 use crate::Call;
 use crate::run::Run;
-use crate::site::LONG_SEGMENTS;
 use crate::workspace::HostSpace;
 
 /// What a communicator has learnt of its GPUs, and keeps for later calls.
@@ -118,7 +117,7 @@ fn tuning(host: Tuning, terms: Terms, neighbours: Option<&Neighbourhood>) -> Opt
     let far = LinkCosts { message_bytes: 0, ..host.far };
     match terms {
         Terms::Host | Terms::Survey => None,
-        Terms::Staged => Some(Tuning { near: LONG_SEGMENTS, ..host }),
+        Terms::Staged => Some(host.with_long_segments()),
         Terms::Mapped { arena_bytes } => {
             // Half the arena is for messages, and the other half fits any window.
             let in_flight_bytes = arena_bytes.map_or(UNBOUNDED_BYTES, |bytes| bytes / 2);

@@ -3,6 +3,7 @@
 //! A short call copies its buffers to the host and back, which no other rank can tell. Before a long
 //! one, ranks agree on [`Terms`].
 
+mod access;
 mod agree;
 mod exact;
 mod residence;
@@ -19,6 +20,7 @@ use crate::Stream;
 use crate::run::Run;
 use crate::watch::Watch;
 use crate::workspace::{HostSpace, Workspace};
+pub(crate) use access::Access;
 pub(crate) use agree::Knowledge;
 pub(crate) use exact::add_exactly;
 use residence::Residence;
@@ -111,6 +113,11 @@ async fn on_device(
         Ok(space.as_ref().map(Lease::data).unwrap_or_default())
     };
     run.execute(&schedule, engine, link, memory, watch, scratch).await?;
+    close(link, watch).await
+}
+
+/// Waits until no neighbour uses this rank's memory any more.
+pub(crate) async fn close(link: &mut DeviceLink<'_>, watch: &mut Watch<'_>) -> Result<()> {
     while !link.close()? {
         watch.wait(false, link.awaited()).await?;
     }

@@ -1,9 +1,12 @@
 //! The kinds of memory that hold a call's buffers.
 
+use std::ops::Range;
+
 use device::{Context, Driver, Location};
 use ring_core::{Extent, Result};
 
 use crate::Stream;
+use crate::buffer::Span;
 use crate::run::Run;
 
 pub(super) struct Residence {
@@ -51,6 +54,21 @@ impl Residence {
             side(call.output, writes)
         };
         Self { input, output }
+    }
+
+    /// That of an input and an output which a call may touch anywhere.
+    pub fn of_spans(driver: &dyn Driver, spans: [Span; 2]) -> Self {
+        let [input, output] = spans.map(|Span { start, bytes: len, .. }| {
+            let location = (len > 0).then(|| driver.locate(start));
+            Side { address: start, len, extent: Extent::Bytes(len), location }
+        });
+        Self { input, output }
+    }
+
+    /// The bytes of a buffer in pageable memory, if there is one.
+    pub fn pageable(&self) -> Range<*const u8> {
+        let side = self.sides().find(|side| side.location == Some(Location::Pageable));
+        side.map_or_else(Range::default, |side| side.address..side.address.wrapping_add(side.len))
     }
 
     /// The context of a buffer on a GPU, or else of a pinned one.

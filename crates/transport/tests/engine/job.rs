@@ -166,6 +166,16 @@ impl Memory for Counting<'_> {
         unsafe { self.0.copy(from, to, len) }
     }
 
+    unsafe fn copy_patch(
+        &mut self,
+        _: &Patch,
+        _: *const u8,
+        _: *mut u8,
+        _: Range<usize>,
+    ) -> Result<()> {
+        unreachable!("no collective has patches")
+    }
+
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
         self.1.by_folds += to.len() * len;
         // SAFETY: the caller's promise.

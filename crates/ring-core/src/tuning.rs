@@ -1,0 +1,69 @@
+//! What schedules know of the machine.
+
+/// The links between ranks. It never changes a result, but all ranks must agree on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tuning {
+    /// Ranks share memory in aligned groups of this many.
+    pub neighbours: usize,
+    /// The links within such a group.
+    pub near: LinkCosts,
+    /// All other links.
+    pub far: LinkCosts,
+    /// Scratch space that a window may take.
+    pub window_bytes: usize,
+}
+
+/// How one kind of link is best used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinkCosts {
+    /// The bytes that take as long to move as one more message does.
+    pub message_bytes: usize,
+    /// The longest message.
+    pub segment_bytes: usize,
+    /// The most bytes that a rank should have in flight to all its peers together.
+    pub in_flight_bytes: usize,
+    /// Rings are merged into one as long as it has no more ranks than this.
+    pub widest_merge: usize,
+    /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
+    pub one_owner: bool,
+}
+
+impl Tuning {
+    /// For buffers on the host, if ranks share memory in aligned groups of this many.
+    pub const fn host(neighbours: usize) -> Self {
+        Self {
+            neighbours,
+            near: LinkCosts::SHARED_MEMORY,
+            far: LinkCosts::WIRE,
+            window_bytes: 4 << 20,
+        }
+    }
+
+    /// The same with segments long enough to split among threads, or to repay a copy from a GPU.
+    pub const fn with_long_segments(self) -> Self {
+        Self {
+            near: LinkCosts { segment_bytes: 1 << 20, in_flight_bytes: 4 << 20, ..self.near },
+            ..self
+        }
+    }
+}
+
+impl LinkCosts {
+    /// Segments that stay in the L2 cache from one step to the next.
+    const SHARED_MEMORY: Self = Self {
+        message_bytes: 4 << 10,
+        segment_bytes: 256 << 10,
+        in_flight_bytes: 1 << 20,
+        widest_merge: 8,
+        one_owner: false,
+    };
+
+    /// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
+    const WIRE: Self = Self {
+        message_bytes: 8 << 10,
+        segment_bytes: 1 << 20,
+        in_flight_bytes: 4 << 20,
+        widest_merge: 1,
+        one_owner: false,
+    };
+}

@@ -1,0 +1,213 @@
+//! Calls that move parts of a partitioned array: halo exchange, scatter and gather.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use cartesian::{Halo, Partition};
+use ring_core::{Host, Movement, Plan, Rank, Signature, Transit};
+use transport::Link;
+
+use crate::buffer::Span;
+use crate::call::Turn;
+use crate::group::Group;
+use crate::request::Home;
+use crate::run::follow;
+use crate::waiting::block_on;
+use crate::watch::Watch;
+use crate::workspace::{HostSpace, Workspace};
+use crate::{Communicator, Error, Input, Output, Refusal, Request, Result, gpu};
+
+/// One rank's part in moving a partitioned array of `T`s, worked out once and run any number of times.
+///
+/// Making one sends nothing. Running one is collective: every member runs its own, made from the same
+/// description. The buffers may be in host or GPU memory.
+///
+/// ```
+/// use ringfold::{Communicator, Halo, Partition, Settings, Transfer};
+///
+/// let mut comm = Communicator::threads(1, &Settings::default())?.remove(0);
+/// let halo = Halo::new(Partition::blocked(comm.grid().clone(), &[3])?, &[2], &[true])?;
+/// let mut padded = vec![0; halo.padded_count(comm.rank())];
+/// Transfer::halo(&comm, &halo)?.run(&mut comm, &[1, 2, 3], &mut padded)?;
+/// assert_eq!(padded, [2, 3, 1, 2, 3, 1, 2]);
+/// # Ok::<(), ringfold::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Transfer<T> {
+    out_of_place: Arc<Route>,
+    in_place: Option<Arc<Route>>,
+    element: PhantomData<fn(T) -> T>,
+}
+
+/// A plan, and all that a call must check before it follows that.
+pub(crate) struct Route {
+    pub transit: Transit,
+    pub root: Option<Rank>,
+    pub plan: Plan,
+    signature: Signature,
+    /// The id of the topology that it was made for.
+    topology: u64,
+    /// The elements in the input and in the output, unless the rank has no use for that buffer.
+    counts: [Option<usize>; 2],
+}
+
+impl<T: Pod> Transfer<T> {
+    /// Fills each rank's padded part. The input is its plain part, which is also copied into the middle,
+    /// or [`InPlace`](crate::InPlace) if that is there already.
+    pub fn halo(comm: &Communicator, halo: &Halo) -> Result<Self> {
+        halo.partition().grid().fit(comm.size())?;
+        let (rank, padded) = (comm.rank(), Some(halo.padded_count(comm.rank())));
+        let route = |in_place, input| {
+            let movement = halo.exchange(rank, size_of::<T>(), in_place)?;
+            Route::new::<T>(comm, (Transit::Halo, None), halo, movement, [input, padded])
+        };
+        let out_of_place = route(false, Some(halo.partition().part(rank).count()))?;
+        Ok(Self { out_of_place, in_place: Some(route(true, padded)?), element: PhantomData })
+    }
+
+    /// Gives each rank its part of the whole array, which is the root's input.
+    pub fn scatter(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
+        Self::rooted(comm, Transit::Scatter, partition, root)
+    }
+
+    /// Puts each rank's part where it belongs in the whole array, which is the root's output.
+    pub fn gather(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
+        Self::rooted(comm, Transit::Gather, partition, root)
+    }
+
+    /// Runs it to its end, on the communicator that it was made for.
+    pub fn run<'a>(
+        &self,
+        comm: &mut Communicator,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+    ) -> Result<()> {
+        let (route, buffers) = self.resolve(comm, input.into(), output.into())?;
+        comm.finish_earlier_calls();
+        let (turn, group) = (comm.next_turn(), &comm.group);
+        let entry = group.begin_transfer_entry(route, buffers);
+        block_on(Some(&group.site.endpoint), group.transfer_recorded(route, buffers, turn, entry))
+    }
+
+    /// Starts it, as [`Communicator::start`] does a collective. An input that the call shares through
+    /// an `Arc` can be read meanwhile, as for the points of a stencil that need no halo.
+    pub fn start<B: Send + 'static>(
+        &self,
+        comm: &mut Communicator,
+        buffers: B,
+        describe: impl FnOnce(&mut B) -> (Input<'_, T>, Output<'_, T>),
+    ) -> Result<Request<B>, Refusal<B>> {
+        let mut home = Home::new(buffers);
+        // SAFETY: nothing else uses the buffers until the call has ended or been refused.
+        let (input, output) = describe(unsafe { home.lend() });
+        let (route, spans) = match self.resolve(comm, input, output) {
+            Ok((route, spans)) => (Arc::clone(route), spans),
+            Err(error) => return Err(Refusal { error, buffers: home.take() }),
+        };
+        let entry = comm.group.begin_transfer_entry(&route, spans);
+        Ok(comm.start_with(async move |group, turn| {
+            home.after(group, group.transfer_recorded(&route, spans, turn, entry).await)
+        }))
+    }
+
+    fn rooted(
+        comm: &Communicator,
+        transit: Transit,
+        partition: &Partition,
+        root: Rank,
+    ) -> Result<Self> {
+        let (rank, size) = (comm.rank(), comm.size());
+        partition.grid().fit(size)?;
+        if root >= size {
+            return Err(Error::Root { root, size });
+        }
+        let scattering = partition.scattering(rank, root, size_of::<T>())?;
+        let (whole, part) =
+            ((rank == root).then(|| partition.count()), Some(partition.part(rank).count()));
+        let (movement, counts) = match transit {
+            Transit::Gather => (scattering.reversed(), [part, whole]),
+            _ => (scattering, [whole, part]),
+        };
+        let out_of_place =
+            Route::new::<T>(comm, (transit, Some(root)), partition, movement, counts)?;
+        Ok(Self { out_of_place, in_place: None, element: PhantomData })
+    }
+
+    /// The route for these buffers, and the bytes of them that it may touch.
+    fn resolve(
+        &self,
+        comm: &Communicator,
+        input: Input<'_, T>,
+        output: Output<'_, T>,
+    ) -> Result<(&Arc<Route>, [Span; 2])> {
+        let refusal = |problem| Error::Transfer { transit: self.out_of_place.transit, problem };
+        let route = match input.0 {
+            Some(_) => &self.out_of_place,
+            None => self.in_place.as_ref().ok_or_else(|| refusal("cannot run in place"))?,
+        };
+        if route.topology != comm.group.topology.id() {
+            return Err(refusal("must run on the communicator that it was made for"));
+        }
+        let mut spans = [input.0.unwrap_or(output.0), output.0];
+        let stream = match spans.map(|span| span.stream) {
+            [Some(a), Some(b)] if a != b => {
+                return Err(refusal("needs one stream for both its buffers"));
+            }
+            [a, b] => a.or(b),
+        };
+        for (index, name) in [(1, "output"), (0, "input")] {
+            let (span, count) = (&mut spans[index], route.counts[index]);
+            let len = span.bytes / size_of::<T>();
+            Error::unless_equal(name, len, "the partition calls for", count.unwrap_or(len))?;
+            *span = Span { bytes: count.map_or(0, |_| span.bytes), stream, ..*span };
+        }
+        Ok((route, spans))
+    }
+}
+
+impl Route {
+    fn new<T>(
+        comm: &Communicator,
+        (transit, root): (Transit, Option<Rank>),
+        description: &impl Hash,
+        movement: Movement,
+        counts: [Option<usize>; 2],
+    ) -> Result<Arc<Self>> {
+        let element_bytes = u32::try_from(size_of::<T>()).ok().filter(|&bytes| bytes > 0);
+        let problem = "needs elements of at least a byte and less than 4 GiB";
+        let element_bytes = element_bytes.ok_or(Error::Transfer { transit, problem })?;
+        let mut digest = DefaultHasher::new();
+        description.hash(&mut digest);
+        let signature =
+            Signature::of_transit(transit, element_bytes, root.unwrap_or(0), digest.finish());
+        let topology = &comm.group.topology;
+        let plan = movement.plan(topology);
+        Ok(Arc::new(Self { transit, root, plan, signature, topology: topology.id(), counts }))
+    }
+}
+
+impl Group {
+    /// Follows a route with buffers that fit it, once all earlier calls have ended.
+    pub(crate) async fn transfer(&self, route: &Route, spans: [Span; 2], turn: Turn) -> Result<()> {
+        let mut signature = route.signature;
+        signature.renumber(turn.sequence);
+        self.conduct(&signature, async |Workspace { host, gpus, .. }| {
+            let HostSpace { engine, history, link, working, .. } = host;
+            let (executor, buffers) = (&mut engine.executor, Span::buffers(spans));
+            let watch = &mut Watch::new(self, history, &signature);
+            let mut link = Link::begin(&self.channel, &signature, link);
+            if let Some(mut device) = gpu::Access::to(self, gpus, spans, turn.stream)? {
+                let link = &mut device.link(link);
+                follow(&route.plan, &buffers, executor, link, &mut device.memory, watch).await?;
+                return gpu::close(link, watch).await;
+            }
+            let memory = &mut Host::new(None, None, working);
+            follow(&route.plan, &buffers, executor, &mut link, memory, watch).await?;
+            link.suspend();
+            Ok(())
+        })
+        .await
+    }
+}
