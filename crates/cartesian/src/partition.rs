@@ -96,8 +96,11 @@ pub enum PartitionError {
 
 /// One dimension, and the line of ranks that share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Dimension {
+#[non_exhaustive]
+pub struct Dimension {
+    /// How many indices it has.
     pub extent: usize,
+    /// How many ranks share them. The first has no fewer than the second, and so on.
     pub ranks: usize,
     /// The distance between those ranks.
     pub stride: usize,
@@ -162,6 +165,11 @@ impl Partition {
     /// Those of the whole array.
     pub fn extents(&self) -> Vec<usize> {
         self.dimensions.iter().map(|dimension| dimension.extent).collect()
+    }
+
+    /// How each dimension is shared, outermost first.
+    pub fn dimensions(&self) -> &[Dimension] {
+        &self.dimensions
     }
 
     /// How many elements the whole array has.

@@ -9,6 +9,7 @@ mod driver;
 mod gpu;
 mod link;
 mod memory;
+pub mod placement;
 #[cfg(feature = "stand-in")]
 pub mod stand_in;
 
