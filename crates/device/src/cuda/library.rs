@@ -1,15 +1,17 @@
-//! Finds libcuda without loading it, and calls it.
+//! Finds libcuda, loads it only on request, and calls it.
 //!
 //! cudarc panics when a library or a function is missing. So nothing may be called until
 //! [`is_loaded`], and nothing that CUDA 12.0 introduced until [`require`].
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 use ring_core::{Error, Result};
+
+const NAME: &CStr = c"libcuda.so.1";
 
 /// Calls a driver function. With a leading `_` for its first argument, yields what it stores there.
 macro_rules! cuda {
@@ -54,14 +56,18 @@ pub(super) fn is_loaded() -> bool {
     }
 
     // SAFETY: with `RTLD_NOLOAD` none of the library's code runs.
-    if unsafe { libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }
-        .is_null()
-    {
+    if unsafe { libc::dlopen(NAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_null() {
         ABSENT_AFTER.store(loads, Ordering::Relaxed);
         return false;
     }
     LOADED.store(true, Ordering::Relaxed);
     true
+}
+
+/// Loads the driver, if there is one, for a program that asks for GPU memory.
+pub(super) fn load() -> bool {
+    // SAFETY: the driver may be loaded at any time, and is never unloaded.
+    is_loaded() || !unsafe { libc::dlopen(NAME.as_ptr(), libc::RTLD_LAZY) }.is_null()
 }
 
 /// Fails unless the driver is loaded and recent enough.

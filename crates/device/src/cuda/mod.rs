@@ -9,7 +9,9 @@ mod library;
 mod patch;
 mod peers;
 mod pointer;
+mod primary;
 mod timeline;
+mod virtual_range;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -20,6 +22,8 @@ use crate::{Context, Device, Driver, Location, Stream};
 use context::Current;
 use library::cuda;
 use pointer::Attributes;
+pub(crate) use primary::{Primary, gpu_count};
+pub(crate) use virtual_range::{VirtualRange, granularity};
 
 /// The driver, if this machine has one. Asking loads nothing.
 pub fn driver() -> Option<&'static dyn Driver> {
