@@ -1,0 +1,68 @@
+//! One call on all ranks, and the conditions under which it runs.
+
+use std::ops::Range;
+
+use ring_core::{Collective, Rank, Rule, Schedule, Topology, Tuning};
+
+#[derive(Debug)]
+pub struct Case {
+    pub collective: Collective,
+    pub rule: Rule,
+    pub grid: Vec<usize>,
+    pub tuning: Tuning,
+    pub element_bytes: usize,
+    /// The elements in the vector, or in each chunk if they are even.
+    pub count: usize,
+    /// Each rank's chunk, if they are uneven.
+    pub chunks: Vec<Range<usize>>,
+    pub root: Rank,
+    pub in_place: bool,
+    /// How far ahead of need receives are posted.
+    pub notice_bytes: usize,
+    /// The rank that starts only when no other can go on.
+    pub latecomer: Rank,
+}
+
+impl Case {
+    pub fn ranks(&self) -> usize {
+        self.grid.iter().product()
+    }
+
+    pub fn chunk(&self, rank: Rank) -> Range<usize> {
+        self.chunks.get(rank).cloned().unwrap_or(rank * self.count..(rank + 1) * self.count)
+    }
+
+    pub fn count_of(&self, rank: Rank) -> usize {
+        self.chunk(rank).len()
+    }
+
+    /// The elements in the whole vector.
+    pub fn total(&self) -> usize {
+        match self.collective.has_chunks() {
+            true => (0..self.ranks()).map(|rank| self.count_of(rank)).sum(),
+            false => self.count,
+        }
+    }
+
+    /// The runs of elements that are in some chunk, in order.
+    pub fn covered(&self) -> Vec<Range<usize>> {
+        let chunks = (0..self.ranks()).map(|rank| self.chunk(rank));
+        let mut runs: Vec<_> = chunks.filter(|chunk| !chunk.is_empty()).collect();
+        runs.sort_by_key(|run| run.start);
+        runs.dedup_by(|next, run| (run.end == next.start).then(|| run.end = next.end).is_some());
+        runs
+    }
+
+    pub fn bytes(&self, elements: Range<usize>) -> Range<usize> {
+        elements.start * self.element_bytes..elements.end * self.element_bytes
+    }
+
+    /// The call as one rank makes it.
+    pub fn schedule<'a>(&'a self, topology: &'a Topology) -> Schedule<'a> {
+        let Self { collective, rule, element_bytes, root, .. } = *self;
+        let rank = topology.rank();
+        let chunks = if collective.is_uneven() && rank != root { &[] } else { &self.chunks[..] };
+        let count = self.count_of(rank);
+        Schedule { topology, collective, rule, element_bytes, count, root, chunks }
+    }
+}
