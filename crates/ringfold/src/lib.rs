@@ -48,10 +48,12 @@ mod workspace;
 
 pub use buffer::{InPlace, Input, Output};
 pub use call::Call;
-pub use cartesian::{Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Spread};
+pub use cartesian::{
+    Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Spread, parse_extents,
+};
 pub use collectives::Refusal;
 pub use communicator::{Communicator, Monitor};
-pub use device::Stream;
+pub use device::{Stream, placement};
 pub use error::{Error, ErrorKind, Result};
 pub use exact::Summable;
 pub use num_complex::Complex;
