@@ -122,7 +122,30 @@ impl Strided {
 
     /// The offset of the byte at `position`, which is below [`bytes`](Self::bytes).
     pub fn offset(&self, position: usize) -> usize {
-        Cursor::at(self, position).offset
+        self.runs_from(position).offset
+    }
+
+    #[inline]
+    fn runs_from(&self, position: usize) -> Runs {
+        let (bytes, outer) = self.axes.split_first().expect("the axis of bytes is always there");
+        let (mut position, first) = bytes.digit(position);
+        let len = first.left_in_block;
+        let mut runs = Runs { offset: self.start + first.offset, len, count: 1, stride: 0 };
+        if len == bytes.block && len < bytes.count {
+            (runs.count, runs.stride) = (first.left / len, bytes.jump);
+        }
+        for (level, axis) in outer.iter().enumerate() {
+            let digit;
+            (position, digit) = axis.digit(position);
+            runs.offset += digit.offset;
+            if level == 0 && len == bytes.count {
+                (runs.count, runs.stride) = match axis.block {
+                    1 => (digit.left, axis.jump),
+                    _ => (digit.left_in_block, axis.stride),
+                };
+            }
+        }
+        runs
     }
 }
 
@@ -137,84 +160,70 @@ impl Patch {
     /// # Safety
     ///
     /// Both must be valid at the offsets of that part, and those must not overlap.
-    pub unsafe fn copy(&self, from: *const u8, to: *mut u8, part: Range<usize>) {
-        let (mut source, mut target) =
-            (Cursor::at(&self.from, part.start), Cursor::at(&self.to, part.start));
-        let mut left = part.len();
-        while left > 0 {
-            let len = left.min(source.run()).min(target.run());
-            let (from, to) = (from.wrapping_add(source.offset), to.wrapping_add(target.offset));
-            // SAFETY: the caller's promise. Single numbers are common, and too short for a call.
-            unsafe {
-                match len {
-                    4 => to.copy_from_nonoverlapping(from, 4),
-                    8 => to.copy_from_nonoverlapping(from, 8),
-                    16 => to.copy_from_nonoverlapping(from, 16),
-                    _ => to.copy_from_nonoverlapping(from, len),
+    pub unsafe fn copy(&self, from: *const u8, to: *mut u8, mut part: Range<usize>) {
+        while !part.is_empty() {
+            let (source, target) = (self.from.runs_from(part.start), self.to.runs_from(part.start));
+            let len = part.len().min(source.len).min(target.len);
+            let (source, target) = (source.cut(len), target.cut(len));
+            let count = source.count.min(target.count).min(part.len() / len);
+            let copy = |len| {
+                for index in 0..count {
+                    let from = from.wrapping_add(source.offset + index * source.stride);
+                    let to = to.wrapping_add(target.offset + index * target.stride);
+                    // SAFETY: the caller's promise.
+                    unsafe { to.copy_from_nonoverlapping(from, len) };
                 }
+            };
+            // Single numbers are common, and too short for a call each.
+            match len {
+                4 => copy(4),
+                8 => copy(8),
+                16 => copy(16),
+                _ => copy(len),
             }
-            source.pass(len);
-            target.pass(len);
-            left -= len;
+            part.start += count * len;
         }
     }
 }
 
-/// A position in a stream, which moves on without dividing.
-struct Cursor<'a> {
-    axes: &'a [Axis],
-    digits: [Digit; MAX_DIMENSIONS + 1],
+/// Evenly spaced runs of consecutive bytes.
+struct Runs {
     offset: usize,
+    len: usize,
+    count: usize,
+    stride: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+/// What a position's digit on one axis says.
 struct Digit {
-    value: usize,
-    /// The value at which its block ends.
-    block_end: usize,
-    /// The offset that it stands for.
     offset: usize,
+    /// The values from this one to the end of the axis, and to the end of its block.
+    left: usize,
+    left_in_block: usize,
 }
 
-impl<'a> Cursor<'a> {
-    fn at(stream: &'a Strided, mut position: usize) -> Self {
-        let mut cursor =
-            Self { axes: &stream.axes, digits: Default::default(), offset: stream.start };
-        for (digit, axis) in cursor.digits.iter_mut().zip(&stream.axes) {
-            let value = position % axis.count;
-            let (blocks, within) = (value / axis.block, value % axis.block);
-            let block_end = axis.count.min(value - within + axis.block);
-            *digit = Digit { value, block_end, offset: blocks * axis.jump + within * axis.stride };
-            cursor.offset += digit.offset;
-            position /= axis.count;
-        }
-        cursor
-    }
-
-    /// The bytes from here on that follow one another.
+impl Runs {
+    /// Runs of `len` bytes with which these start.
     #[inline]
-    fn run(&self) -> usize {
-        self.digits[0].block_end - self.digits[0].value
-    }
-
-    /// Moves on by at most a [`run`](Self::run).
-    #[inline]
-    fn pass(&mut self, mut steps: usize) {
-        for (digit, axis) in self.digits.iter_mut().zip(self.axes) {
-            digit.value += steps;
-            if digit.value == axis.count {
-                self.offset -= digit.offset;
-                (*digit, steps) = (Digit { value: 0, block_end: axis.block, offset: 0 }, 1);
-                continue;
-            }
-            let mut distance = steps * axis.stride;
-            if digit.value == digit.block_end {
-                distance += axis.jump - axis.block * axis.stride;
-                digit.block_end = axis.count.min(digit.value + axis.block);
-            }
-            digit.offset += distance;
-            self.offset += distance;
-            return;
+    fn cut(self, len: usize) -> Self {
+        if len == self.len {
+            self
+        } else {
+            Self { len, count: self.len / len, stride: len, ..self }
         }
+    }
+}
+
+impl Axis {
+    /// Splits a position into that on the outer axes, and the digit on this one.
+    #[inline]
+    fn digit(&self, position: usize) -> (usize, Digit) {
+        let divide = |number: usize, by: usize| {
+            if number < by { (0, number) } else { (number / by, number % by) }
+        };
+        let (outer, value) = divide(position, self.count);
+        let ((blocks, within), left) = (divide(value, self.block), self.count - value);
+        let offset = blocks * self.jump + within * self.stride;
+        (outer, Digit { offset, left, left_in_block: left.min(self.block - within) })
     }
 }

@@ -1,5 +1,7 @@
 //! The public API on cudarc's slices and streams.
 
+#[path = "api/arrays.rs"]
+mod arrays;
 #[path = "api/support.rs"]
 #[expect(dead_code, reason = "the tests on the host use the rest")]
 mod support;
@@ -15,7 +17,7 @@ use cudarc::driver::{
 };
 use ringfold::{Element, Input, Output, Rule};
 
-use crate::support::on_grid;
+use crate::support::{cases, on_grid};
 use crate::trial::Memory;
 
 thread_local! {
@@ -93,4 +95,20 @@ fn a_million_floats_on_a_non_blocking_communicator() {
 fn an_uneven_all_gather_is_zero_fill_plus_sum() {
     workloads::uneven_all_gathers::<f64, OnGpu<CudaSlice<_>>>();
     workloads::uneven_all_gathers::<f64, OnGpu<UnifiedSlice<_>>>();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn partitioned_arrays() {
+    type Plain<T> = OnGpu<CudaSlice<T>>;
+    let check = |array: arrays::Array| {
+        on_grid(array.grid().extents(), Rule::Ordered, |mut comm| {
+            array.check::<_, Plain<_>, Plain<_>>(&mut comm, f64::from);
+            array.check::<_, Vec<_>, Plain<_>>(&mut comm, |number| number);
+            array.check::<_, Plain<_>, Vec<_>>(&mut comm, |number| number as u16);
+            array.check::<_, Plain<_>, OnGpu<UnifiedSlice<_>>>(&mut comm, |number| number as u8);
+        });
+    };
+    check(arrays::large());
+    proptest::proptest!(cases(60), |(array in arrays::arrays())| check(array));
 }

@@ -10,8 +10,8 @@ use reference::{Inputs, Problem, Source};
 
 use crate::Collective::*;
 use crate::{
-    Call, Combine, Communicator, LocalSum, Op, Procs, Reduction, Request, Rule, Settings, Ticket,
-    Type, Wire,
+    Call, Combine, Communicator, Halo, Input, LocalSum, Op, Output, Partition, Procs, Reduction,
+    Request, Rule, Settings, Ticket, Transfer, Type, Wire,
 };
 
 const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 16 << 20, maps: true, kernels: true };
@@ -279,6 +279,28 @@ fn gaps_between_uneven_chunks_stay_untouched() {
         assert!(outputs.iter().all(|[everywhere, _]| *everywhere == gathered));
         assert!(outputs[0][1] == gathered && outputs[1][1] == vec![0; 7 * unit]);
     }
+}
+
+#[test]
+fn an_array_moves_between_any_kinds_of_memory() {
+    let partition = Partition::blocked("1.3".parse().unwrap(), &[2, 6]).unwrap();
+    let halo = Halo::new(partition, &[1, 1], &[true, true]).unwrap();
+    let mut ranks = own_gpus(3, Kind::Plain);
+    ranks[1].kinds = [Kind::Host, Kind::Plain];
+    ranks[2].kinds = [Kind::Pool, Kind::Host];
+    let padded = on_each(&ranks, Procs::Auto, |comm, rank| {
+        let part = [1, 2, 3, 4].map(|value| 10 * comm.rank() as u8 + value);
+        let exchange = Transfer::<u8>::halo(comm, &halo).unwrap();
+        rank.call(Some(&part), &[0; 16], |from, to| {
+            // SAFETY: those are their lengths.
+            let (from, to) =
+                unsafe { (Input::from_raw_parts(from, 4), Output::from_raw_parts(to, 16)) };
+            exchange.run(comm, from, to).unwrap();
+        })
+    });
+    assert_eq!(padded[0], [0, 3, 4, 0, 22, 1, 2, 11, 24, 3, 4, 13, 0, 1, 2, 0]);
+    assert_eq!(padded[1], [0, 13, 14, 0, 2, 11, 12, 21, 4, 13, 14, 23, 0, 11, 12, 0]);
+    assert_eq!(padded[2], [0, 23, 24, 0, 12, 21, 22, 1, 14, 23, 24, 3, 0, 21, 22, 0]);
 }
 
 /// A wire that buffers everything, and can reach device memory.

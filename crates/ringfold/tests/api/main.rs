@@ -1,5 +1,6 @@
 //! The public API, on threads, against the serial reference.
 
+mod arrays;
 mod axes;
 mod builtin;
 mod collectives;
@@ -8,6 +9,7 @@ mod errors;
 mod exact;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
+mod partitions;
 mod requests;
 mod support;
 mod trial;

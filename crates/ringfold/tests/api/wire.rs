@@ -6,7 +6,7 @@ use ringfold::{Communicator, EngineError, ErrorKind, Rank, Request, Rule, Settin
 
 use crate::requests::start_all;
 use crate::trial::Trial;
-use crate::workloads;
+use crate::{arrays, workloads};
 
 type Result<T> = std::result::Result<T, EngineError>;
 
@@ -106,6 +106,17 @@ fn a_million_floats() {
     std::thread::scope(|scope| {
         for request in start(&[Rule::Ordered; 2]) {
             scope.spawn(|| workloads::a_million_floats::<Vec<_>>(&mut request.wait().unwrap()));
+        }
+    });
+}
+
+#[test]
+fn a_large_array() {
+    std::thread::scope(|scope| {
+        for request in start(&[Rule::Ordered; 4]) {
+            scope.spawn(|| {
+                arrays::large().check::<_, Vec<_>, Vec<_>>(&mut request.wait().unwrap(), f64::from)
+            });
         }
     });
 }

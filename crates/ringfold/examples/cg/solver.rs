@@ -1,0 +1,56 @@
+//! The method of conjugate gradients. Residuals are relative to the source's norm.
+
+use anyhow::{Result, ensure};
+use ringfold::{Communicator, Complex};
+
+use crate::Field;
+use crate::operator::Laplacian;
+
+const MOST_ITERATIONS: usize = 10_000;
+
+/// The solution, and the residual before each iteration and after the last. Collective.
+pub fn conjugate_gradient(
+    comm: &mut Communicator,
+    operator: &mut Laplacian,
+    source: &Field,
+    tolerance: f64,
+) -> Result<(Field, Vec<f64>)> {
+    let (mut solution, mut image) = (vec![Complex::ZERO; source.len()], source.clone());
+    let (mut residual, mut direction) = (source.clone(), source.clone());
+    let source_norm2 = comm.norm2(source)?;
+    let (mut norm2, mut history) = (source_norm2, Vec::new());
+    loop {
+        let relative = (norm2 / source_norm2).sqrt();
+        history.push(relative);
+        if relative <= tolerance {
+            return Ok((solution, history));
+        }
+        ensure!(history.len() <= MOST_ITERATIONS, "no convergence in {MOST_ITERATIONS} iterations");
+
+        operator.apply(comm, &direction, &mut image)?;
+        let step = norm2 / comm.dot(&direction, &image)?.re;
+        add_scaled(&mut solution, step, &direction);
+        add_scaled(&mut residual, -step, &image);
+        let previous = std::mem::replace(&mut norm2, comm.norm2(&residual)?);
+        for (direction, residual) in direction.iter_mut().zip(&residual) {
+            *direction = residual + norm2 / previous * *direction;
+        }
+    }
+}
+
+/// The residual from applying the operator afresh, which the iteration only estimates. Collective.
+pub fn true_residual(
+    comm: &mut Communicator,
+    operator: &mut Laplacian,
+    source: &Field,
+    solution: &Field,
+) -> Result<f64> {
+    let mut residual = source.clone();
+    operator.apply(comm, solution, &mut residual)?;
+    add_scaled(&mut residual, -1.0, source);
+    Ok((comm.norm2(&residual)? / comm.norm2(source)?).sqrt())
+}
+
+fn add_scaled(sum: &mut Field, factor: f64, term: &Field) {
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += factor * term);
+}
