@@ -150,19 +150,9 @@ impl Grid {
 impl FromStr for Grid {
     type Err = GridError;
 
-    /// Reads extents separated by dots, commas, `x` or spaces.
+    /// Reads extents as [`parse_extents`] does.
     fn from_str(text: &str) -> Result<Self, GridError> {
-        let unreadable = || GridError::Unreadable(text.to_owned());
-        let mut extents = Vec::new();
-        for field in text.split(['.', ',', 'x', 'X', '×', '*']) {
-            if field.trim().is_empty() {
-                return Err(unreadable());
-            }
-            for number in field.split_whitespace() {
-                extents.push(number.parse().map_err(|_| unreadable())?);
-            }
-        }
-        Self::new(extents)
+        Self::new(parse_extents(text).ok_or_else(|| GridError::Unreadable(text.to_owned()))?)
     }
 }
 
@@ -170,6 +160,20 @@ impl fmt::Display for Grid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.extents.iter().map(usize::to_string).collect::<Vec<_>>().join("."))
     }
+}
+
+/// Reads the extents of a grid or a lattice: whole numbers separated by dots, commas, `x` or spaces.
+pub fn parse_extents(text: &str) -> Option<Vec<usize>> {
+    let mut extents = Vec::new();
+    for field in text.split(['.', ',', 'x', 'X', '×', '*']) {
+        if field.trim().is_empty() {
+            return None;
+        }
+        for number in field.split_whitespace() {
+            extents.push(number.parse().ok()?);
+        }
+    }
+    Some(extents)
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! Processor grids, and the arrays that their ranks share.
 
+pub mod cost;
 mod grid;
 mod halo;
 mod partition;
 
-pub use grid::{Grid, GridError};
+pub use grid::{Grid, GridError, parse_extents};
 pub use halo::Halo;
-pub use partition::{Part, Partition, PartitionError, Spread};
+pub use partition::{Dimension, Part, Partition, PartitionError, Spread};
 pub use ring_core::Indices;

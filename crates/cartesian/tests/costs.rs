@@ -1,6 +1,7 @@
 //! The steps and bytes that schedules take, counted from their plans.
 
-use ring_core::{Collective, LinkCosts, Plan, Rule, Schedule, Topology, Tuning};
+use cartesian::cost::Traffic;
+use ring_core::{Collective, LinkCosts, Rule, Schedule, Topology, Tuning};
 
 const LINK: LinkCosts = LinkCosts {
     message_bytes: 8 << 10,
@@ -12,15 +13,14 @@ const LINK: LinkCosts = LinkCosts {
 const NETWORK: Tuning = Tuning { neighbours: 1, near: LINK, far: LINK, window_bytes: 4 << 20 };
 const DEFAULT_288: [usize; 7] = [3, 3, 2, 2, 2, 2, 2];
 
-#[derive(Debug, Default, PartialEq)]
-struct Cost {
-    steps: usize,
-    bytes: usize,
-    scratch: usize,
-}
-
 /// What a rank sends in a collective on `count` doubles.
-fn cost(extents: &[usize], rank: usize, collective: Collective, rule: Rule, count: usize) -> Cost {
+fn cost(
+    extents: &[usize],
+    rank: usize,
+    collective: Collective,
+    rule: Rule,
+    count: usize,
+) -> Traffic {
     let topology = &Topology::new(extents, rank, NETWORK);
     let count = if collective.has_chunks() { count / topology.size() } else { count };
     let schedule = Schedule {
@@ -32,16 +32,7 @@ fn cost(extents: &[usize], rank: usize, collective: Collective, rule: Rule, coun
         root: 7 % topology.size(),
         chunks: &[],
     };
-    let (mut cost, mut plan) = (Cost::default(), Plan::default());
-    for window in 0..schedule.windows() {
-        schedule.write(window, &mut plan);
-        cost.scratch = cost.scratch.max(plan.scratch_bytes());
-        for step in plan.rounds().iter().flat_map(|round| plan.steps(round)) {
-            cost.steps += plan.receivers(step).len();
-            cost.bytes += plan.receivers(step).len() * step.len;
-        }
-    }
-    cost
+    Traffic::of(&schedule)
 }
 
 #[test]
@@ -58,7 +49,11 @@ fn each_of_288_ranks_sends_the_least_possible() {
     ] {
         for rank in 0..288 {
             let cost = cost(extents, rank, Collective::AllReduce, rule, count);
-            assert_eq!(cost, Cost { steps, bytes, scratch: 0 }, "{extents:?}, {rule}, rank {rank}");
+            assert_eq!(
+                cost,
+                Traffic { steps, bytes, scratch: 0 },
+                "{extents:?}, {rule}, rank {rank}"
+            );
         }
     }
 }
@@ -113,7 +108,7 @@ fn a_short_vector_takes_few_steps_on_a_prime_ring() {
 fn a_count_beyond_32_bits_needs_no_scratch_space() {
     let count = 6 << 32;
     let cost = cost(&[3, 2], 4, Collective::AllReduce, Rule::Ordered, count);
-    assert_eq!(cost, Cost { steps: 6, bytes: 2 * 8 * count / 6 * 5, scratch: 0 });
+    assert_eq!(cost, Traffic { steps: 6, bytes: 2 * 8 * count / 6 * 5, scratch: 0 });
 }
 
 #[test]

@@ -1,0 +1,156 @@
+//! Counts the messages in one rank's plans.
+
+use ring_core::{Collective, Plan, Rank, Rule, Schedule};
+
+use super::machine::Load;
+
+/// What one rank sends and needs in a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    /// The messages that it sends, before they are cut into segments.
+    pub steps: usize,
+    /// Their bytes.
+    pub bytes: usize,
+    /// The scratch space of its largest window, in bytes.
+    pub scratch: usize,
+}
+
+/// A rank's traffic, and how that falls on rounds and links.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub traffic: Traffic,
+    /// Each with all its repeats in windows of the same length.
+    pub rounds: Vec<Load>,
+    /// About how many steps and terms were written to find this out.
+    pub work: usize,
+}
+
+/// The last round of a tally, while its messages are counted in the order of the plan.
+struct Round<'a, F> {
+    traffic: &'a mut Traffic,
+    load: &'a mut Load,
+    repeats: usize,
+    is_far: F,
+    /// Whether the next message to arrive travels at the same time as the one before.
+    is_waiting: bool,
+}
+
+/// The plan of an exact scan has P²/2 terms, so it is written only for up to this many ranks.
+const WIDEST_EXACT_SCAN: usize = 64;
+
+impl Traffic {
+    /// That of all the windows of a schedule.
+    ///
+    /// # Panics
+    ///
+    /// If the schedule lists its chunks, which could make every window different.
+    pub fn of(schedule: &Schedule<'_>) -> Self {
+        let mut tally = Tally::default();
+        tally.add_schedule(schedule, &mut Plan::default(), |_| false);
+        tally.traffic
+    }
+
+    /// The greater of the two in each respect.
+    pub(super) fn max(self, other: Self) -> Self {
+        Self {
+            steps: self.steps.max(other.steps),
+            bytes: self.bytes.max(other.bytes),
+            scratch: self.scratch.max(other.scratch),
+        }
+    }
+}
+
+impl Tally {
+    /// Windows share the count as evenly as they can, and those of one length send the same. So two
+    /// stand for all: the first, which is a short one, and the last, which is long if any is.
+    pub fn add_schedule(
+        &mut self,
+        schedule: &Schedule<'_>,
+        plan: &mut Plan,
+        is_far: impl Fn(Rank) -> bool,
+    ) {
+        assert!(schedule.chunks.is_empty(), "only equal chunks can be counted");
+        let (windows, ranks) = (schedule.windows(), schedule.topology.size());
+        let (count, long) = (schedule.count / windows, schedule.count % windows);
+        let is_scan = matches!(schedule.collective, Collective::Scan | Collective::ExclusiveScan);
+        let kinds = [(0, count, windows - long), (windows - 1, count + 1, long)];
+        for (window, count, repeats) in kinds.into_iter().filter(|&(.., repeats)| repeats > 0) {
+            if is_scan && schedule.rule == Rule::Exact && ranks > WIDEST_EXACT_SCAN {
+                self.add_transposed_scan(&Schedule { count, ..*schedule }, repeats, &is_far);
+            } else {
+                schedule.write(window, plan);
+                self.add_plan(plan, repeats, &is_far);
+            }
+            // Laying out chunks visits every rank's, even those that lead to no step.
+            self.work += if schedule.collective.has_chunks() { ranks } else { 0 };
+        }
+    }
+
+    pub fn add_plan(&mut self, plan: &Plan, repeats: usize, is_far: impl Fn(Rank) -> bool) {
+        self.traffic.scratch = self.traffic.scratch.max(plan.scratch_bytes());
+        for steps in plan.rounds().iter().map(|round| plan.steps(round)) {
+            self.work += steps.iter().map(|step| 1 + plan.terms(step).len()).sum::<usize>();
+            let mut round = self.round(repeats, &is_far);
+            for step in steps {
+                let senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+                senders.for_each(|peer| round.receive(peer, step.len));
+                plan.receivers(step).iter().for_each(|&peer| round.send(peer, step.len));
+            }
+        }
+    }
+
+    /// The messages of one window of an exact scan: chunks go to their owners, and prefixes come back.
+    fn add_transposed_scan(
+        &mut self,
+        window: &Schedule<'_>,
+        repeats: usize,
+        is_far: impl Fn(Rank) -> bool,
+    ) {
+        let Schedule { topology, collective, count, element_bytes, .. } = *window;
+        let (rank, ranks) = (topology.rank(), topology.size());
+        let longest = count.div_ceil(ranks);
+        let chunk = |rank: Rank| count.saturating_sub(rank * longest).min(longest) * element_bytes;
+        let has_prefix = |rank: Rank| rank > 0 || collective == Collective::Scan;
+        let peers = || (0..ranks).filter(|&peer| peer != rank);
+
+        let mut out = self.round(repeats, &is_far);
+        peers().for_each(|peer| out.send(peer, chunk(peer)));
+        peers().for_each(|peer| out.receive(peer, chunk(rank)));
+        let mut back = self.round(repeats, &is_far);
+        peers().filter(|&peer| has_prefix(peer)).for_each(|peer| back.send(peer, chunk(rank)));
+        peers().filter(|_| has_prefix(rank)).for_each(|peer| back.receive(peer, chunk(peer)));
+        self.traffic.scratch = self.traffic.scratch.max(ranks * chunk(rank));
+        self.work += 2 * ranks;
+    }
+
+    fn round<F>(&mut self, repeats: usize, is_far: F) -> Round<'_, F> {
+        let index = self.rounds.len();
+        self.rounds.push(Load::default());
+        let (traffic, load) = (&mut self.traffic, &mut self.rounds[index]);
+        Round { traffic, load, repeats, is_far, is_waiting: false }
+    }
+}
+
+impl<F: Fn(Rank) -> bool> Round<'_, F> {
+    fn send(&mut self, peer: Rank, bytes: usize) {
+        self.traffic.steps += self.repeats;
+        self.traffic.bytes += self.repeats * bytes;
+        self.is_waiting = false;
+        self.carry(peer, [bytes, 0]);
+    }
+
+    fn receive(&mut self, peer: Rank, bytes: usize) {
+        if !std::mem::replace(&mut self.is_waiting, true) {
+            self.load.waits += self.repeats as f64;
+        }
+        self.carry(peer, [0, bytes]);
+    }
+
+    fn carry(&mut self, peer: Rank, [sent, received]: [usize; 2]) {
+        let link = if (self.is_far)(peer) { &mut self.load.network } else { &mut self.load.memory };
+        let flow = link.get_or_insert_default();
+        flow[0] += (self.repeats * sent) as f64;
+        flow[1] += (self.repeats * received) as f64;
+        self.load.messages += self.repeats as f64;
+    }
+}
