@@ -8,6 +8,7 @@ mod gpu;
 mod job;
 mod options;
 mod part;
+mod plan;
 mod run;
 
 use std::io::{self, ErrorKind, Write};
@@ -28,6 +29,8 @@ enum Command {
     Bench(bench::Bench),
     /// Compare results bit for bit with a serial reference
     Check(check::Check),
+    /// Count the steps and bytes of a call, and model its time, without running it
+    Plan(plan::Plan),
     /// Show where the records of two jobs first differ
     Diff(diff::Diff),
 }
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Run(run) => run.execute().map(|never| match never {}),
         Command::Bench(bench) => bench.execute(),
         Command::Check(check) => check.execute(),
+        Command::Plan(plan) => plan.execute().map(|()| true),
         Command::Diff(diff) => diff.execute(),
     };
     match all_right {

@@ -1,5 +1,7 @@
 //! Options that several subcommands share.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -142,6 +144,17 @@ pub fn bytes(text: &str) -> Result<usize> {
     let bytes =
         bytes.map_err(|why| anyhow!("{why}; write a size like 8, 4K, 13M, 1.5G or 64KiB"))?;
     Ok(bytes.try_into()?)
+}
+
+/// A parser of numbers in a range.
+pub fn within<T>(range: RangeInclusive<T>) -> impl Fn(&str) -> Result<T> + Clone
+where
+    T: FromStr + PartialOrd + Display + Clone,
+{
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.with_context(|| format!("give a number from {} to {}", range.start(), range.end()))
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration> {

@@ -4,6 +4,7 @@ mod bench;
 mod check;
 mod diff;
 mod launcher;
+mod plan;
 mod run;
 
 use std::ffi::OsStr;
