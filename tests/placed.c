@@ -44,7 +44,7 @@ static void report_bits(MPI_Comm comm, int name) {
 
 static void world(void) { report_bits(MPI_COMM_WORLD, 0); }
 
-/* Bit r of `halves` says which half gives the member of rank r. The others make the mirror image. */
+/* Bit r of `halves` says which half gives the member of rank r. The rest make its mirror. */
 static void fours(void) {
   FOR(halves, 8) {
     MPI_Comm comm;
@@ -65,7 +65,7 @@ static void memory(void) {
 }
 
 int main(int argc, char **argv) {
-  /* A launcher may splice the lines of different ranks, but appending to a file keeps them whole. */
+  /* A launcher may splice the lines of different ranks. Appending to a file keeps them whole. */
   report = fopen("report", "a");
   bool in_fours = argc > 1 && !strcmp(argv[1], "fours");
   const Test tests[] = {in_fours ? (Test)TEST(fours) : (Test)TEST(world), TEST(memory)};
