@@ -1,5 +1,6 @@
 //! The rings through one rank of a processor grid.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -14,10 +15,14 @@ pub const MAX_RANKS: usize = 1 << 24;
 pub struct Topology {
     id: u64,
     pub(crate) window_bytes: usize,
+    /// Calls on fewer bytes than this are *brief*: they mostly wait for the network's latency.
+    pub(crate) brief_bytes: usize,
     /// One ring for each dimension, last first.
-    dimensions: Vec<Ring>,
+    pub(crate) dimensions: Vec<Ring>,
     /// Rings with the `ordered` tree of those dimensions, split and merged for speed.
-    regrouped: Vec<Ring>,
+    pub(crate) regrouped: Vec<Ring>,
+    /// The same, merged between nodes as within one, so that a brief call takes fewer rounds.
+    pub(crate) broad: Vec<Ring>,
     /// Every rank, as one ring.
     pub(crate) everyone: Ring,
 }
@@ -50,6 +55,9 @@ pub(crate) struct Teams {
     pub across: Vec<Ring>,
 }
 
+/// How many ranks a merged ring may have on some kind of link.
+type Widest<'a> = &'a dyn Fn(&LinkCosts) -> usize;
+
 impl Topology {
     /// The view from `rank` of a row-major grid.
     ///
@@ -78,29 +86,31 @@ impl Topology {
             }
         };
 
-        let mut dimensions = Vec::new();
-        let mut regrouped: Vec<Ring> = Vec::new();
-        let mut stride = 1;
-        for &extent in extents.iter().rev().filter(|&&extent| extent > 1) {
-            dimensions.push(ring(stride, vec![extent]));
-            for factor in pairwise_factors(extent) {
-                let next = ring(stride, vec![factor]);
-                let fits = |last: &mut Ring| {
-                    last.costs == next.costs && last.size * factor <= next.costs.widest_merge
-                };
-                let merged = regrouped.pop_if(fits).map(|mut last| {
-                    last.factors.push(factor);
-                    ring(last.stride, last.factors)
-                });
-                regrouped.push(merged.unwrap_or(next));
-                stride *= factor;
-            }
+        let extents = || extents.iter().rev().copied().filter(|&extent| extent > 1);
+        let mut everyone = ring(1, extents().collect());
+        let regroup = |widest: Widest<'_>| {
+            let factors = extents().flat_map(pairwise_factors);
+            let mut rings = merged(nest(factors, ring), widest);
+            Teams::form(&mut rings, rank, widest);
+            rings
+        };
+        let spans_nodes = everyone.is_wide() && !tuning.neighbours.is_multiple_of(size);
+        if spans_nodes {
+            // However many peers there are, a segment to each must be worth its message.
+            let costs = &mut everyone.costs;
+            let least = costs.message_bytes.saturating_mul(2 * IN_FLIGHT * size);
+            costs.in_flight_bytes = costs.in_flight_bytes.max(least);
         }
-        Teams::form(&mut regrouped, rank);
-        let everyone = ring(1, dimensions.iter().map(|ring| ring.size).collect());
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Self { id, window_bytes: tuning.window_bytes, dimensions, regrouped, everyone }
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            window_bytes: tuning.window_bytes,
+            brief_bytes: if spans_nodes { tuning.brief_bytes() } else { 0 },
+            dimensions: nest(extents(), ring).collect(),
+            regrouped: regroup(&|costs| costs.widest_merge),
+            broad: regroup(&|costs| costs.widest_merge.max(tuning.near.widest_merge)),
+            everyone,
+        }
     }
 
     /// A number that only its clones share, under which its plans can be kept. It is never 0.
@@ -120,24 +130,13 @@ impl Topology {
     pub fn size(&self) -> usize {
         self.everyone.size
     }
-
-    /// The rings whose nested sums are a rule's, in the order in which they are reduced.
-    pub(crate) fn rings(&self, rule: Rule) -> &[Ring] {
-        match rule {
-            Rule::Ordered => &self.regrouped,
-            Rule::Relay => &self.dimensions,
-            // A partial sum can need hundreds of bytes, so exact sums do not nest.
-            Rule::Exact if self.size() > 1 => std::slice::from_ref(&self.everyone),
-            Rule::Exact => &[],
-        }
-    }
 }
 
 impl Teams {
     pub const SIZE: usize = 8;
 
     /// Gives each wide ring its teams.
-    fn form(rings: &mut [Ring], rank: Rank) {
+    fn form(rings: &mut [Ring], rank: Rank, widest: Widest<'_>) {
         for index in (0..rings.len()).rev() {
             let (wide, later) = (&rings[index], &rings[index + 1..]);
             if !wide.is_wide() {
@@ -162,8 +161,9 @@ impl Teams {
                 across.push(part(size, team / span % size, wide.stride * Self::SIZE * span));
                 span *= size;
             }
+            let mut across = merged(across, widest);
             across.extend_from_slice(later);
-            Self::form(&mut across, rank);
+            Self::form(&mut across, rank, widest);
             let own = part(Self::SIZE.min(wide.size - team * Self::SIZE), place, wide.stride);
             rings[index].teams =
                 Some(Box::new(Self { own, smallest: wide.size % Self::SIZE, across }));
@@ -172,6 +172,16 @@ impl Teams {
 }
 
 impl Ring {
+    /// The ring through all ranks that some nested rings span. It is for moving data: it has no tree.
+    pub fn spanning(rings: &[Self]) -> Self {
+        let (inner, outer) = (&rings[0], &rings[rings.len() - 1]);
+        let (rank, stride) = (inner.member(inner.position), inner.stride);
+        let size = outer.stride * outer.size / stride;
+        let position = rank / stride % size;
+        let first = rank - position * stride;
+        Self { size, position, stride, first, costs: outer.costs, factors: Vec::new(), teams: None }
+    }
+
     /// The rank at a position, counted round the ring.
     pub fn member(&self, position: usize) -> Rank {
         self.first + position % self.size * self.stride
@@ -245,6 +255,33 @@ impl Ring {
             merges: nested_merges(self.factors.iter().copied(), position, pairwise_merges),
         })
     }
+}
+
+/// Rings of these sizes, each through the ranks that all earlier ones span.
+fn nest(
+    sizes: impl Iterator<Item = usize>,
+    ring: impl Fn(usize, Vec<usize>) -> Ring,
+) -> impl Iterator<Item = Ring> {
+    sizes.scan(1, move |span, size| Some(ring(mem::replace(span, *span * size), vec![size])))
+}
+
+/// Joins runs of nested rings on the same kind of link, which keeps their tree.
+fn merged(nested: impl IntoIterator<Item = Ring>, widest: Widest<'_>) -> Vec<Ring> {
+    let mut rings: Vec<Ring> = Vec::new();
+    for next in nested {
+        match rings.last_mut() {
+            Some(last)
+                if last.costs == next.costs && last.size * next.size <= widest(&next.costs) =>
+            {
+                last.first -= next.position * next.stride;
+                last.position += next.position * last.size;
+                last.size *= next.size;
+                last.factors.extend(next.factors);
+            }
+            _ => rings.push(next),
+        }
+    }
+    rings
 }
 
 /// How many subtrees the term at `index` completes in nested sums of `sizes` terms, innermost first,

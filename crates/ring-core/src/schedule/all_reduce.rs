@@ -27,6 +27,7 @@ impl Writer<'_> {
         let everything = 0..self.call.count;
         match self.call.rings() {
             [] => self.reduce_alone(self.call.block(View::INPUT, &everything)),
+            _ if self.call.routes_terms() => self.exact_all_reduce(),
             rings if self.call.streams() => self.nested(rings, View::INPUT, everything),
             rings => self.exchange(
                 rings,

@@ -1,13 +1,14 @@
 //! Broadcast.
 //!
 //! A long vector is scattered along the first ring, each chunk is broadcast along the others, and
-//! the chunks are gathered again. A short one flows whole down a tree. Either way every rank
-//! receives each byte once, and the root sends less than 2N of a long vector.
+//! the chunks are gathered again. A short one flows whole down a tree, with Σ(k - 1) steps at the
+//! root. Either way every rank receives each byte once, and the root sends less than 2N of a long
+//! vector.
 
 use std::ops::Range;
 
 use super::family::Family;
-use super::{View, Writer};
+use super::{Block, View, Writer};
 use crate::plan::Source;
 use crate::topology::Ring;
 
@@ -16,7 +17,11 @@ impl Writer<'_> {
         let call = self.call;
         let everything = 0..call.count;
         let data = if call.is_root() { View::INPUT } else { View::OUTPUT };
-        self.spread(call.rings(), data, everything.clone(), call.count);
+        if call.is_brief() {
+            self.step_down(call.rings(), call.block(data, &everything));
+        } else {
+            self.spread(call.rings(), data, everything.clone(), call.count);
+        }
         if call.is_root() {
             let input = call.block(View::INPUT, &everything);
             self.local_round();
@@ -59,6 +64,24 @@ impl Writer<'_> {
         self.plan.copy(own.bytes, own.place).send(lacking.map(|position| ring.member(position)));
         if !holds {
             self.receive_chunks(ring, chunk, 1);
+        }
+    }
+
+    /// As [`flow_down`](Self::flow_down), in a round for each ring. So the children with the most to
+    /// do have the network to themselves, and a wire can greet the others meanwhile.
+    fn step_down(&mut self, rings: &[Ring], Block { place, bytes }: Block) {
+        let root = self.call.root;
+        for (level, ring) in rings.iter().enumerate().rev() {
+            if !rings[..level].iter().all(|ring| ring.is_at(root)) {
+                continue;
+            }
+            let family = Family::new(ring, root);
+            self.plan.round(self.segment(ring));
+            let source = family.parent().map_or(place.into(), Source::Peer);
+            self.plan
+                .copy(bytes, source)
+                .store(place)
+                .send(family.children().map(|(child, _)| child));
         }
     }
 

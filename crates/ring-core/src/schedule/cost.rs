@@ -4,7 +4,7 @@ use super::{Collective, Schedule, exchange};
 use crate::topology::{Ring, Teams};
 
 /// Adding a byte that has arrived, relative to moving it.
-const ADDITION: f64 = 0.25;
+pub(super) const ADDITION: f64 = 0.25;
 
 /// How to start reducing a vector along some rings.
 #[derive(Clone, Copy)]
@@ -18,6 +18,15 @@ pub(super) enum Way<'a> {
 }
 
 impl Schedule<'_> {
+    /// Whether the call mostly waits for the network's latency, and so wants the fewest rounds.
+    pub(super) fn is_brief(&self) -> bool {
+        use Collective::*;
+        let limit = self.topology.brief_bytes;
+        matches!(self.collective, AllReduce | Barrier | Broadcast | AllGather)
+            && limit > 0
+            && self.total() * self.element_bytes < limit
+    }
+
     /// Whether `count` elements had better travel whole along `rings` than be cut into chunks.
     pub(super) fn is_short(&self, rings: &[Ring], count: usize) -> bool {
         matches!(self.cheapest(rings, count * self.element_bytes).0, Way::Exchange)
@@ -30,7 +39,9 @@ impl Schedule<'_> {
             if (ring.size + 1).saturating_mul(bytes) > self.topology.window_bytes {
                 return f64::INFINITY;
             }
-            let messages = exchange::steps(ring) * ring.costs.message_bytes;
+            // Each doubling waits for the one before, which between nodes costs as much again.
+            let waits = if ring.is_wide() && self.is_brief() { 2 } else { 1 };
+            let messages = waits * exchange::steps(ring) * ring.costs.message_bytes;
             messages as f64 + ((ring.size - 1) * bytes) as f64 * (1.0 + ADDITION)
         };
         // An owner of one in `owners` chunks takes it from `peers` and gives it back.

@@ -61,7 +61,7 @@ impl Writer<'_> {
     }
 
     /// Lays the ring's vectors out in spare scratch space, starting with this rank's.
-    fn gather_vectors(&mut self, ring: &Ring, own: Block) {
+    pub(super) fn gather_vectors(&mut self, ring: &Ring, own: Block) {
         for (held, wanted) in ring.doublings() {
             let from = if held == 1 { own.place } else { self.spare };
             let (behind, ahead) =

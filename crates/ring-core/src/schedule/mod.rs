@@ -7,6 +7,7 @@ mod all_reduce;
 mod broadcast;
 mod chunked;
 mod cost;
+mod exact;
 mod exchange;
 mod family;
 mod gather;

@@ -1,6 +1,7 @@
 //! What all algorithms need while they write a plan.
 
 use std::ops::Range;
+use std::slice;
 
 use super::Schedule;
 use crate::Rule;
@@ -59,8 +60,20 @@ impl Schedule<'_> {
         }
     }
 
+    /// The rings whose nested sums are the rule's, in the order in which they are reduced.
     pub(super) fn rings(&self) -> &[Ring] {
-        self.topology.rings(self.rule)
+        match self.rule {
+            Rule::Ordered => self.pairwise_rings(),
+            Rule::Relay => &self.topology.dimensions,
+            // A partial sum can need hundreds of bytes, so exact sums do not nest.
+            Rule::Exact if self.topology.size() > 1 => slice::from_ref(&self.topology.everyone),
+            Rule::Exact => &[],
+        }
+    }
+
+    /// The rings with the `ordered` tree that suit the call's length.
+    pub(super) fn pairwise_rings(&self) -> &[Ring] {
+        if self.is_brief() { &self.topology.broad } else { &self.topology.regrouped }
     }
 
     /// Whether a message on any ring can carry a whole element, which can then be folded as it arrives.
