@@ -2,7 +2,8 @@
 //
 //   cluster CONTEST BYTES...
 //
-// Ranks share one address space here, so nothing in this file is global.
+// Ranks take turns on one thread, and share one address space and one simulated clock.
+#include <math.h>
 #include <mpi.h>
 #include <ringfold.h>
 #include <stdbool.h>
@@ -11,11 +12,17 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_TRANSFERS = 1 << 14, LONGEST_CHECKED = 1 << 16 };
+enum { MOST_TRANSFERS = 1 << 14 };
+
+// Above ringfold's tags. A communicator for each would cost SimGrid a message for each pair of ranks.
+enum { GRIDS_TAG = 1 << 15 };
+
+// The default for CHECKED_MIB: what all ranks' copies of a vector may take together. Ranks share
+// the pages of a longer one, whose result then cannot be checked.
+enum { CHECKED_MIB = 300 };
 
 // Polling costs simulated time, so `test` only reads what `idle` has waited for.
 typedef struct {
-  MPI_Comm comm;
   int used;
   MPI_Request requests[MOST_TRANSFERS];
   bool taken[MOST_TRANSFERS];
@@ -24,10 +31,18 @@ typedef struct {
 typedef struct {
   ringfold_comm *ringfold;
   int rank, ranks, count;
+  bool checked;
   double *input, *output;
 } Job;
 
 typedef void Contender(const Job *);
+
+typedef struct {
+  const char *name;
+  int rule;
+  Contender *ours, *model;
+  double (*result)(const Job *, int index);
+} Contest;
 
 static void check(int status) {
   if (status == RINGFOLD_SUCCESS) return;
@@ -44,11 +59,11 @@ static MPI_Request *take(Wire *wire, size_t *ticket) {
 }
 
 static int start_send(void *wire, int to, int tag, const void *data, size_t bytes, size_t *ticket) {
-  return MPI_Isend(data, bytes, MPI_BYTE, to, tag, ((Wire *)wire)->comm, take(wire, ticket));
+  return MPI_Isend(data, bytes, MPI_BYTE, to, tag, MPI_COMM_WORLD, take(wire, ticket));
 }
 
 static int start_receive(void *wire, int from, int tag, void *data, size_t bytes, size_t *ticket) {
-  return MPI_Irecv(data, bytes, MPI_BYTE, from, tag, ((Wire *)wire)->comm, take(wire, ticket));
+  return MPI_Irecv(data, bytes, MPI_BYTE, from, tag, MPI_COMM_WORLD, take(wire, ticket));
 }
 
 static int test(void *context, size_t *ticket, int *done) {
@@ -103,63 +118,115 @@ static void grids_scheme(const Job *job) {
     int position = job->rank / stride % k, first = job->rank - position * stride;
     int next = first + (position + 1) % k * stride, last = first + (position + k - 1) % k * stride;
     for (int step = 0; step < 2 * (k - 1); step++)
-      MPI_Sendrecv(job->input, chunk, MPI_DOUBLE, next, 0, job->output, chunk, MPI_DOUBLE, last, 0,
-                   MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Sendrecv(job->input, chunk, MPI_DOUBLE, next, GRIDS_TAG, job->output, chunk, MPI_DOUBLE,
+                   last, GRIDS_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
 }
 
-// Microseconds from a common start until the last rank is done.
+static double term(int rank, int index) { return (rank + 1.0) * (index + 1); }
+
+static double summed(const Job *job, int index) { return term(job->ranks, index) * job->ranks / 2; }
+
+static double gathered(const Job *job, int index) {
+  int each = job->count / job->ranks;
+  return term(index / each, index % each);
+}
+
+static double from_root(const Job *job, int index) { return (void)job, term(0, index); }
+
+static const Contest CONTESTS[] = {
+    {"ordered", RINGFOLD_ORDERED, all_reduce, mpi_all_reduce, summed},
+    {"relay", RINGFOLD_RELAY, all_reduce, mpi_all_reduce, summed},
+    {"exact", RINGFOLD_EXACT, all_reduce, mpi_all_reduce, summed},
+    {"all-gather", RINGFOLD_ORDERED, all_gather, mpi_all_gather, gathered},
+    {"broadcast", RINGFOLD_ORDERED, broadcast, mpi_broadcast, from_root},
+};
+
+static double *vector(const Job *job, int count) {
+  return job->checked ? malloc(count * sizeof(double)) : SMPI_SHARED_MALLOC(count * sizeof(double));
+}
+
+static void release(const Job *job, double *vector) {
+  if (job->checked) free(vector);
+  else SMPI_SHARED_FREE(vector);
+}
+
+static double sleep_until_next_second(void) {
+  double now = MPI_Wtime(), then = floor(now + 0.01) + 1;
+  long nanoseconds = lround((then - now) * 1e9), billion = 1000000000;
+  struct timespec pause = {nanoseconds / billion, nanoseconds % billion};
+  nanosleep(&pause, NULL);
+  return then;
+}
+
+// Microseconds from a common start until the last rank is done. The links carry nothing else.
 static double timed(Contender *contender, const Job *job) {
-  double start = MPI_Wtime() + 0.01;
-  MPI_Allreduce(MPI_IN_PLACE, &start, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  nanosleep(&(struct timespec){.tv_nsec = (start - MPI_Wtime()) * 1e9}, NULL);
+  static double last_finish;
+  double start = sleep_until_next_second();
   contender(job);
-  double seconds = MPI_Wtime() - start;
-  // Until all are done, no other message may compete for the links.
-  nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
-  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  return seconds * 1e6;
+  last_finish = MPI_Wtime();
+  sleep_until_next_second();
+  return (last_finish - start) * 1e6;
 }
 
-// Long vectors share their pages among all ranks, so only short ones can be checked.
-static double *vector(size_t bytes) {
-  return bytes > LONGEST_CHECKED ? SMPI_SHARED_MALLOC(bytes) : malloc(bytes);
-}
-
-static void race(Job job, const char *contest, size_t bytes) {
-  bool gathers = !strcmp(contest, "all-gather"), spreads = !strcmp(contest, "broadcast");
-  bool checked = bytes <= LONGEST_CHECKED && !gathers && !spreads;
-  job.count = bytes / sizeof(double), job.input = vector(bytes), job.output = vector(bytes);
-  for (int i = 0; checked && i < job.count; i++) job.input[i] = job.rank + i;
-
-  double ours = timed(gathers ? all_gather : spreads ? broadcast : all_reduce, &job);
-  for (int i = 0; checked && i < job.count; i++)
-    if (job.output[i] != job.ranks * (i + (job.ranks - 1) / 2.0)) puts("a wrong sum"), exit(1);
-  double model = timed(gathers ? mpi_all_gather : spreads ? mpi_broadcast : mpi_all_reduce, &job);
-  double grid = job.ranks == 288 && !gathers && !spreads ? timed(grids_scheme, &job) : 0;
-
-  if (job.rank == 0) {
-    printf("%-10s %5d %9zu %9.1f %9.1f %6.2f", contest, job.ranks, bytes, ours, model, model / ours);
-    printf(grid ? " %9.1f %6.2f\n" : "\n", grid, grid / ours);
+static double timed_and_checked(const Contest *contest, Contender *contender, const Job *job) {
+  if (!job->checked) return timed(contender, job);
+  bool is_source = contest->ours == broadcast && job->rank == 0;
+  for (int i = 0; i < job->count; i++) job->output[i] = is_source ? term(0, i) : -1;
+  double microseconds = timed(contender, job);
+  for (int i = 0; i < job->count; i++) {
+    if (job->output[i] == contest->result(job, i)) continue;
+    fprintf(stderr, "%s: %s gave rank %d a wrong element %d of %d\n", contest->name,
+            contender == contest->ours ? "ringfold" : "the model", job->rank, i, job->count);
+    abort();
   }
-  if (bytes <= LONGEST_CHECKED) free(job.input), free(job.output);
-  else SMPI_SHARED_FREE(job.input), SMPI_SHARED_FREE(job.output);
+  return microseconds;
+}
+
+// An all-gather's `bytes` are those of its result, rounded down to equal shares.
+static void race(Job job, const Contest *contest, size_t bytes) {
+  const char *mib = getenv("CHECKED_MIB");
+  int shares = contest->ours == all_gather ? job.ranks : 1, inputs = bytes / sizeof(double) / shares;
+  job.checked = bytes * job.ranks <= (size_t)(mib ? atol(mib) : CHECKED_MIB) << 20;
+  job.count = inputs * shares;
+  job.input = vector(&job, inputs), job.output = vector(&job, job.count);
+  for (int i = 0; job.checked && i < inputs; i++) job.input[i] = term(job.rank, i);
+
+  double ours = timed_and_checked(contest, contest->ours, &job);
+  double model = timed_and_checked(contest, contest->model, &job);
+  double grid = job.ranks == 288 && contest->ours == all_reduce ? timed(grids_scheme, &job) : 0;
+  if (job.rank == 0) {
+    printf("%-10s %5d %9zu %7s %9.1f %9.1f %6.2f", contest->name, job.ranks,
+           job.count * sizeof(double), job.checked ? "yes" : "no", ours, model, model / ours);
+    printf(grid ? " %9.1f %6.2f\n" : "\n", grid, grid / ours);
+    fflush(stdout);
+  }
+  release(&job, job.input), release(&job, job.output);
+}
+
+static const Contest *contest_named(const char *name) {
+  for (size_t i = 0; i < sizeof CONTESTS / sizeof *CONTESTS; i++)
+    if (!strcmp(name, CONTESTS[i].name)) return &CONTESTS[i];
+  fprintf(stderr, "%s is not a contest\n", name);
+  exit(2);
 }
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   Job job;
   Wire *wire = calloc(1, sizeof *wire);
-  MPI_Comm_dup(MPI_COMM_WORLD, &wire->comm);
-  MPI_Comm_rank(wire->comm, &job.rank);
-  MPI_Comm_size(wire->comm, &job.ranks);
+  MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
   ringfold_callbacks callbacks = {.context = wire, .send = start_send, .receive = start_receive,
                                   .test = test, .cancel_receive = give_up, .forget_send = give_up,
                                   .idle = idle};
   check(ringfold_comm_from_callbacks(&callbacks, job.rank, job.ranks, &job.ringfold));
-  if (!strcmp(argv[1], "relay")) check(ringfold_comm_set_rule(job.ringfold, RINGFOLD_RELAY));
-  if (!strcmp(argv[1], "exact")) check(ringfold_comm_set_rule(job.ringfold, RINGFOLD_EXACT));
-  for (int size = 2; size < argc; size++) race(job, argv[1], atol(argv[size]));
+  const Contest *contest = contest_named(argv[1]);
+  check(ringfold_comm_set_rule(job.ringfold, contest->rule));
+  // The model looks for nodes in its first broadcast, which is not held against it.
+  double nothing = 0;
+  MPI_Bcast(&nothing, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  for (int size = 2; size < argc; size++) race(job, contest, atol(argv[size]));
   check(ringfold_comm_free(&job.ringfold));
   MPI_Finalize();
 }
