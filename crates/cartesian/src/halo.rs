@@ -90,6 +90,10 @@ impl Halo {
     }
 
     /// Those of a rank's padded part. If its part is empty, all are 0.
+    ///
+    /// # Panics
+    ///
+    /// If the grid has no such rank. So do the other methods that take one.
     pub fn padded_extents(&self, rank: Rank) -> Vec<usize> {
         let part = self.partition.part(rank);
         let pad = |(extent, rim): (usize, &Rim)| match part.count() {
@@ -217,7 +221,8 @@ impl Rim {
             }
             std::iter::from_fn(move || {
                 let start = (!padded.is_empty()).then_some(padded.start)?;
-                let index = (first + start % along.extent + (along.extent - width % along.extent))
+                let index = ((first + start) % along.extent
+                    + (along.extent - width % along.extent))
                     % along.extent;
                 let (owner, position) = along.locate(index);
                 let len = padded.len().min(along.indices(owner).count - position);

@@ -206,6 +206,10 @@ impl Partition {
     }
 
     /// What `rank` does to hand out the whole array that `root` has. Its reverse gathers it.
+    ///
+    /// # Panics
+    ///
+    /// If the grid has no such `rank`.
     pub fn scattering(
         &self,
         rank: Rank,
@@ -277,7 +281,7 @@ impl Dimension {
         Indices { first: first.min(extent), count, block, period }
     }
 
-    /// The coordinate of the rank that has an index, and its position among that rank's.
+    /// The coordinate of the rank that has an index below `extent`, and its position among that rank's.
     pub fn locate(&self, index: usize) -> (usize, usize) {
         let Self { extent, ranks, .. } = *self;
         let Some(block) = self.block else {

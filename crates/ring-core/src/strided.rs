@@ -75,13 +75,16 @@ impl Strided {
     /// If there are more than [`MAX_DIMENSIONS`].
     pub fn new(element_bytes: usize, extents: &[usize], indices: &[Indices]) -> Self {
         assert!(extents.len() == indices.len() && extents.len() <= MAX_DIMENSIONS);
+        if indices.iter().any(|indices| indices.count == 0) {
+            return Self::contiguous(0..0);
+        }
         let Self { mut start, mut axes } = Self::contiguous(0..element_bytes);
         let mut stride = element_bytes;
         for (&extent, &Indices { first, count, block, period }) in extents.iter().zip(indices).rev()
         {
             let (block, period) = if period == block { (count, count) } else { (block, period) };
-            let (block, jump) = (block.min(count).max(1), period.min(extent) * stride);
-            start += first.min(extent) * stride;
+            let (block, jump) = (block.min(count), period.min(extent) * stride);
+            start += first * stride;
             match axes.as_mut_slice() {
                 _ if count == 1 => {}
                 [bytes] if bytes.count == stride && bytes.block == stride => {
@@ -123,6 +126,16 @@ impl Strided {
     /// The offset of the byte at `position`, which is below [`bytes`](Self::bytes).
     pub fn offset(&self, position: usize) -> usize {
         self.runs_from(position).offset
+    }
+
+    /// Its bytes, as ranges of offsets.
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        let (mut position, end) = (0, self.bytes());
+        std::iter::from_fn(move || {
+            let Runs { offset, len, .. } = (position < end).then(|| self.runs_from(position))?;
+            position += len;
+            Some(offset..offset + len)
+        })
     }
 
     #[inline]

@@ -97,8 +97,15 @@ impl Group {
         turn: Turn,
         entry: Option<Entry>,
     ) -> Result<()> {
-        let entry = entry
-            .map(|entry| (entry, spans.map(|span| vec![(span.start.cast_const(), span.bytes)])));
+        let runs = |side: usize| {
+            let (buffer, len) = (spans[side].start.cast_const(), spans[side].bytes);
+            let run = |at: &Range<usize>| (buffer.wrapping_add(at.start), at.len());
+            match &route.footprint {
+                Some(footprint) => footprint[side].iter().map(run).collect(),
+                None => vec![(buffer, len)],
+            }
+        };
+        let entry = entry.map(|entry| (entry, [0, 1].map(runs)));
         self.recorded(
             entry,
             spans[0].stream.unwrap_or(turn.stream),

@@ -1,7 +1,9 @@
 //! Calls that move parts of a partitioned array: halo exchange, scatter and gather.
 
+use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -46,6 +48,8 @@ pub(crate) struct Route {
     pub transit: Transit,
     pub root: Option<Rank>,
     pub plan: Plan,
+    /// For a record, the bytes that a halo exchange reads and writes. The rest may hold anything.
+    pub footprint: Option<[Vec<Range<usize>>; 2]>,
     signature: Signature,
     /// The id of the topology that it was made for.
     topology: u64,
@@ -167,6 +171,16 @@ impl<T: Pod> Transfer<T> {
     }
 }
 
+impl<T> fmt::Debug for Transfer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Route { transit, root, .. } = &*self.out_of_place;
+        f.debug_struct("Transfer")
+            .field("transit", transit)
+            .field("root", root)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Route {
     fn new<T>(
         comm: &Communicator,
@@ -183,8 +197,10 @@ impl Route {
         let signature =
             Signature::of_transit(transit, element_bytes, root.unwrap_or(0), digest.finish());
         let topology = &comm.group.topology;
-        let plan = movement.plan(topology);
-        Ok(Arc::new(Self { transit, root, plan, signature, topology: topology.id(), counts }))
+        let (plan, topology) = (movement.plan(topology), topology.id());
+        let has_gaps = transit == Transit::Halo;
+        let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
+        Ok(Arc::new(Self { transit, root, plan, footprint, signature, topology, counts }))
     }
 }
 

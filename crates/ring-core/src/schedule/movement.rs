@@ -4,6 +4,8 @@
 //! transport's buffers, a segment at a time, and out of those straight into the output. So there is no
 //! packed copy, and a part that is contiguous anyway travels like any other message.
 
+use std::ops::Range;
+
 use crate::plan::Buffer::{Input, Output};
 use crate::plan::Source;
 use crate::{Patch, Plan, Rank, Strided, Topology, named_enum};
@@ -40,6 +42,16 @@ impl Movement {
         Self { sends: self.receives, receives: self.sends, keeps: keeps.collect(), ..self }
     }
 
+    /// The bytes of the input that it reads and those of the output that it writes, each ascending.
+    pub fn footprint(&self) -> [Vec<Range<usize>>; 2] {
+        let [sent, received] =
+            [&self.sends, &self.receives].map(|peers| peers.iter().flat_map(|(_, parts)| parts));
+        [
+            union(sent.chain(self.keeps.iter().map(|patch| &patch.from))),
+            union(received.chain(self.keeps.iter().map(|patch| &patch.to))),
+        ]
+    }
+
     /// Its plan, which needs no scratch space.
     pub fn plan(&self, topology: &Topology) -> Plan {
         let mut plan = Plan::default();
@@ -70,6 +82,21 @@ impl Movement {
         plan.seal();
         plan
     }
+}
+
+/// The fewest ranges that hold the bytes of some parts.
+fn union<'a>(parts: impl Iterator<Item = &'a Strided>) -> Vec<Range<usize>> {
+    let mut ranges = Vec::from_iter(parts.flat_map(Strided::ranges));
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let joins = next.start <= last.end;
+        if joins {
+            last.end = last.end.max(next.end);
+        }
+        joins
+    });
+    ranges.shrink_to_fit();
+    ranges
 }
 
 /// Each part, with its place in a message that holds them all.

@@ -1,9 +1,15 @@
 //! Partitioned arrays in host memory.
 
-use proptest::prelude::*;
-use ringfold::{Complex, ErrorKind, Grid, Halo, InPlace, Partition, Rule, Spread, Transfer};
+use std::sync::Arc;
+use std::{fs, process};
 
-use crate::arrays::{arrays, large};
+use proptest::prelude::*;
+use ringfold::{
+    Communicator, Complex, ErrorKind, Grid, Halo, InPlace, Partition, Rule, Settings, Spread,
+    Transfer,
+};
+
+use crate::arrays::{Array, Dimension, arrays, large};
 use crate::support::{cases, on_grid};
 
 fn grid(text: &str) -> Grid {
@@ -44,6 +50,73 @@ fn long_faces_stream_in_segments() {
         large()
             .check::<_, Vec<_>, Vec<_>>(&mut comm, |number| Complex::new(f64::from(number), 0.5));
     });
+}
+
+#[test]
+fn corners_come_from_eighty_neighbours() {
+    let along = Dimension { extent: 7, ranks: 3, block: 0, width: 1, periodic: true };
+    let array = Array { dimensions: vec![along; 4], transposed: false, corners: true, root: 40 };
+    on_grid(&[3; 4], Rule::Ordered, |mut comm| {
+        array.check::<_, Vec<_>, Vec<_>>(&mut comm, f64::from)
+    });
+}
+
+#[test]
+fn a_forgotten_exchange_ends_and_its_input_stays_readable() {
+    let halo = Halo::new(Partition::blocked(grid("2"), &[4]).unwrap(), &[1], &[true]).unwrap();
+    on_grid(&[2], Rule::Ordered, |mut comm| {
+        let (exchange, field) =
+            (Transfer::halo(&comm, &halo).unwrap(), Arc::<[f64]>::from([1.0, 2.0]));
+        let mut start = || {
+            let buffers = (field.clone(), vec![0.0; 4]);
+            exchange.start(&mut comm, buffers, |(from, to)| ((&*from).into(), to.into())).unwrap()
+        };
+        std::mem::forget(start());
+        let request = start();
+        assert_eq!(*field, [1.0, 2.0]);
+        assert_eq!(request.wait().unwrap().1, [2.0, 1.0, 2.0, 1.0]);
+    });
+}
+
+#[test]
+fn offsets_in_the_largest_arrays_do_not_overflow() {
+    let most = isize::MAX as usize;
+    let mostly_empty = Partition::blocked(grid("2.2.2.1"), &[1, 1, 1, most]).unwrap();
+    let scattering = mostly_empty.scattering(0, 0, 1).unwrap();
+    assert!(scattering.sends.iter().all(|(_, parts)| parts[0].bytes() == 0));
+
+    let halo = Halo::new(Partition::blocked(grid("8"), &[most]).unwrap(), &[3 << 60], &[true]);
+    let receives = halo.unwrap().exchange(7, 1, true).unwrap().receives;
+    let parts = receives.iter().flat_map(|(_, parts)| parts);
+    assert_eq!(parts.map(|part| part.bytes()).sum::<usize>(), 6 << 60);
+}
+
+#[test]
+fn a_record_covers_what_an_exchange_touches_and_no_more() {
+    let partition = Partition::blocked(grid("1.1"), &[2, 2]).unwrap();
+    let halo = Halo::new(partition, &[1, 1], &[true, false]).unwrap();
+    let directory = std::env::temp_dir().join(format!("ringfold-halo-record-{}", process::id()));
+    let settings = Settings { record: Some(directory.clone()), ..Settings::default() };
+    let comm = &mut Communicator::threads(1, &settings).unwrap().remove(0);
+    let exchange = Transfer::halo(comm, &halo).unwrap();
+    for junk in [7_u8, 8] {
+        let mut padded = [junk; 16];
+        exchange.run(comm, &[1, 2, 3, 4], &mut padded).unwrap();
+        exchange.run(comm, InPlace, &mut padded).unwrap();
+    }
+
+    let mut reader = record::Reader::open(&directory.join("api-0.record")).unwrap();
+    let calls = std::iter::from_fn(|| reader.read().unwrap());
+    let digests = Vec::from_iter(calls.map(|call| [call.entry.input, call.entry.output]));
+    fs::remove_dir_all(directory).unwrap();
+    let expected = [&[3, 4, 1, 2, 3, 4, 1, 2][..], &[3, 4, 1, 2]].map(|written| {
+        [&[1, 2, 3, 4], written].map(|bytes| {
+            let mut digest = record::Digest::default();
+            digest.add(bytes);
+            digest.value()
+        })
+    });
+    assert_eq!(digests, expected.repeat(2));
 }
 
 #[test]
