@@ -13,6 +13,8 @@ mod operator;
 mod solver;
 
 use std::hash::{DefaultHasher, Hasher};
+use std::hint::black_box;
+use std::io::Write;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
@@ -33,16 +35,18 @@ struct Problem {
     #[arg(long, visible_alias = "procs", default_value = "1.1.1.1")]
     mpi: Grid,
     /// The mass m
-    #[arg(long, default_value_t = 0.1)]
+    #[arg(long, default_value_t = 0.1, value_parser = finite)]
     mass: f64,
     /// The relative residual at which to stop
-    #[arg(long, default_value_t = 1e-12)]
+    #[arg(long, default_value = "1e-12", value_parser = positive)]
     tolerance: f64,
 }
 
 fn main() -> Result<()> {
     let problem = Problem::parse();
     let lattice = Partition::blocked(problem.mpi.clone(), &problem.lattice)?;
+    let room = black_box(&mut Field::new()).try_reserve_exact(lattice.count());
+    room.context("rank 0 has no room to gather the solution; take a smaller lattice")?;
     let settings = Settings { procs: Procs::Grid(problem.mpi.clone()), ..Settings::from_env()? };
     let run = |comm| problem.solve(comm, &lattice);
 
@@ -70,12 +74,14 @@ impl Problem {
         let mut whole = vec![Complex::ZERO; if comm.rank() == 0 { lattice.count() } else { 0 }];
         Transfer::gather(comm, lattice, 0)?.run(comm, &solution, &mut whole)?;
         if comm.rank() == 0 {
+            let mut out = std::io::stdout().lock();
             for (iteration, residual) in history.iter().enumerate() {
-                println!("iteration {iteration:4}: residual {residual:.16e}");
+                writeln!(out, "iteration {iteration:4}: residual {residual:.16e}")?;
             }
             let mut digest = DefaultHasher::new();
             digest.write(bytemuck::cast_slice(&whole));
-            println!("true residual {residual:.16e}\nsolution's digest {:016x}", digest.finish());
+            writeln!(out, "true residual {residual:.16e}")?;
+            writeln!(out, "solution's digest {:016x}", digest.finish())?;
         }
         ensure!(
             residual <= 10.0 * self.tolerance,
@@ -88,6 +94,14 @@ impl Problem {
 fn four_extents(text: &str) -> Result<[usize; 4]> {
     let extents = ringfold::parse_extents(text).filter(|extents| !extents.contains(&0));
     extents.and_then(|it| it.try_into().ok()).context("give four extents above 0, as in 8.8.8.12")
+}
+
+fn finite(text: &str) -> Result<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).context("give a finite number")
+}
+
+fn positive(text: &str) -> Result<f64> {
+    finite(text).ok().filter(|&number| number > 0.0).context("give a finite number above 0")
 }
 
 #[cfg(feature = "mpi")]

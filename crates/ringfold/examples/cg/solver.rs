@@ -25,6 +25,10 @@ pub fn conjugate_gradient(
         if relative <= tolerance {
             return Ok((solution, history));
         }
+        ensure!(
+            relative.is_finite(),
+            "the residual is {relative}; check the mass and the tolerance"
+        );
         ensure!(history.len() <= MOST_ITERATIONS, "no convergence in {MOST_ITERATIONS} iterations");
 
         operator.apply(comm, &direction, &mut image)?;
