@@ -150,6 +150,11 @@ impl Plan {
         )
     }
 
+    /// Its steps and their sources together: about how much work it was to write.
+    pub fn size(&self) -> usize {
+        self.steps.len() + self.terms.len()
+    }
+
     /// The scratch space that the plan uses.
     #[inline]
     pub fn scratch_bytes(&self) -> usize {
@@ -198,6 +203,15 @@ impl Plan {
     /// Adds a step that reduces `len` bytes of each term.
     pub(crate) fn fold(&mut self, len: usize, tree: impl IntoIterator<Item = Term>) -> NewStep<'_> {
         self.step(len, Work::Fold, tree)
+    }
+
+    /// Adds a step like the last, a fold of local terms from left to right, without its last term. The
+    /// two share their list of terms.
+    pub(crate) fn fold_one_fewer(&mut self) -> NewStep<'_> {
+        let Step { len, terms, .. } = self.last_step().clone();
+        let step = self.fold(len, []);
+        step.0.last_step().terms = terms.start..terms.end - 1;
+        step
     }
 
     /// Adds a step that copies patches.

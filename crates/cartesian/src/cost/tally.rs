@@ -1,6 +1,6 @@
 //! Counts the messages in one rank's plans.
 
-use ring_core::{Collective, Plan, Rank, Rule, Schedule};
+use ring_core::{Plan, Rank, Schedule};
 
 use super::machine::Load;
 
@@ -35,9 +35,6 @@ struct Round<'a, F> {
     is_waiting: bool,
 }
 
-/// The plan of an exact scan has P²/2 terms, so it is written only for up to this many ranks.
-const WIDEST_EXACT_SCAN: usize = 64;
-
 impl Traffic {
     /// That of all the windows of a schedule.
     ///
@@ -71,16 +68,13 @@ impl Tally {
     ) {
         assert!(schedule.chunks.is_empty(), "only equal chunks can be counted");
         let (windows, ranks) = (schedule.windows(), schedule.topology.size());
-        let (count, long) = (schedule.count / windows, schedule.count % windows);
-        let is_scan = matches!(schedule.collective, Collective::Scan | Collective::ExclusiveScan);
-        let kinds = [(0, count, windows - long), (windows - 1, count + 1, long)];
-        for (window, count, repeats) in kinds.into_iter().filter(|&(.., repeats)| repeats > 0) {
-            if is_scan && schedule.rule == Rule::Exact && ranks > WIDEST_EXACT_SCAN {
-                self.add_transposed_scan(&Schedule { count, ..*schedule }, repeats, &is_far);
-            } else {
-                schedule.write(window, plan);
-                self.add_plan(plan, repeats, &is_far);
-            }
+        let long = schedule.count % windows;
+        for (window, repeats) in [(0, windows - long), (windows - 1, long)]
+            .into_iter()
+            .filter(|&(_, repeats)| repeats > 0)
+        {
+            schedule.write(window, plan);
+            self.add_plan(plan, repeats, &is_far);
             // Laying out chunks visits every rank's, even those that lead to no step.
             self.work += if schedule.collective.has_chunks() { ranks } else { 0 };
         }
@@ -88,39 +82,15 @@ impl Tally {
 
     pub fn add_plan(&mut self, plan: &Plan, repeats: usize, is_far: impl Fn(Rank) -> bool) {
         self.traffic.scratch = self.traffic.scratch.max(plan.scratch_bytes());
+        self.work += plan.size();
         for steps in plan.rounds().iter().map(|round| plan.steps(round)) {
-            self.work += steps.iter().map(|step| 1 + plan.terms(step).len()).sum::<usize>();
             let mut round = self.round(repeats, &is_far);
             for step in steps {
                 let senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
-                senders.for_each(|peer| round.receive(peer, step.len));
+                senders.take(step.receives).for_each(|peer| round.receive(peer, step.len));
                 plan.receivers(step).iter().for_each(|&peer| round.send(peer, step.len));
             }
         }
-    }
-
-    /// The messages of one window of an exact scan: chunks go to their owners, and prefixes come back.
-    fn add_transposed_scan(
-        &mut self,
-        window: &Schedule<'_>,
-        repeats: usize,
-        is_far: impl Fn(Rank) -> bool,
-    ) {
-        let Schedule { topology, collective, count, element_bytes, .. } = *window;
-        let (rank, ranks) = (topology.rank(), topology.size());
-        let longest = count.div_ceil(ranks);
-        let chunk = |rank: Rank| count.saturating_sub(rank * longest).min(longest) * element_bytes;
-        let has_prefix = |rank: Rank| rank > 0 || collective == Collective::Scan;
-        let peers = || (0..ranks).filter(|&peer| peer != rank);
-
-        let mut out = self.round(repeats, &is_far);
-        peers().for_each(|peer| out.send(peer, chunk(peer)));
-        peers().for_each(|peer| out.receive(peer, chunk(rank)));
-        let mut back = self.round(repeats, &is_far);
-        peers().filter(|&peer| has_prefix(peer)).for_each(|peer| back.send(peer, chunk(rank)));
-        peers().filter(|_| has_prefix(rank)).for_each(|peer| back.receive(peer, chunk(peer)));
-        self.traffic.scratch = self.traffic.scratch.max(ranks * chunk(rank));
-        self.work += 2 * ranks;
     }
 
     fn round<F>(&mut self, repeats: usize, is_far: F) -> Round<'_, F> {

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use super::writer::chain;
 use super::{Collective, Schedule, View, Writer};
-use crate::Rule;
-use crate::plan::Source;
+use crate::plan::{Place, Source};
+use crate::{Rank, Rule};
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
     if call.topology.size() <= 2 { 1 } else { call.windows_for(2, call.count) }
@@ -72,29 +72,34 @@ impl Writer<'_> {
         }
     }
 
+    /// Replaces each rank's `row` by the prefix that ends with it.
+    fn form_prefixes(&mut self, bytes: usize, row: impl Fn(Rank) -> Place) {
+        let (everyone, term) = (&self.call.topology.everyone, |rank| Source::Local(row(rank)));
+        if self.call.rule == Rule::Exact {
+            let last = everyone.size - 1;
+            self.plan.fold(bytes, chain((0..=last).map(term))).store(row(last));
+            return (0..last)
+                .rev()
+                .for_each(|rank| _ = self.plan.fold_one_fewer().store(row(rank)));
+        }
+        self.plan.fold(bytes, chain([term(0)])).store(row(0));
+        for (block, _) in everyone.doublings() {
+            for rank in (0..everyone.size).filter(|rank| rank & block != 0) {
+                let last_on_left = rank - rank % block - 1;
+                self.plan.fold(bytes, chain([last_on_left, rank].map(term))).store(row(rank));
+            }
+        }
+    }
+
     fn scan_transposed(&mut self, span: &Range<usize>, inclusive: bool) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
         let chunk = |rank| everyone.chunk(Rule::Relay, span, rank);
         let row = self.transpose(&chunk);
         let own = call.block(View::INPUT, &chunk(everyone.position));
-        let term = |rank| Source::Local(row(rank).place);
-
-        // Each row becomes the prefix that ends with it.
-        self.local_round();
-        self.plan.copy(own.bytes, own.place).store(row(everyone.position).place);
-        self.plan.fold(own.bytes, chain([term(0)])).store(row(0).place);
-        if call.rule == Rule::Exact {
-            for rank in (1..everyone.size).rev() {
-                self.plan.fold(own.bytes, chain((0..=rank).map(term))).store(row(rank).place);
-            }
-        }
-        for (block, _) in everyone.doublings().filter(|_| call.rule != Rule::Exact) {
-            for rank in (0..everyone.size).filter(|rank| rank & block != 0) {
-                let last_on_left = rank - rank % block - 1;
-                self.plan
-                    .fold(own.bytes, chain([last_on_left, rank].map(term)))
-                    .store(row(rank).place);
-            }
+        if own.bytes > 0 {
+            self.local_round();
+            self.plan.copy(own.bytes, own.place).store(row(everyone.position).place);
+            self.form_prefixes(own.bytes, |rank| row(rank).place);
         }
 
         let prefix =

@@ -20,7 +20,7 @@ mod tape;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use ring_core::Collective::{AllReduce, ExclusiveScan, Scan};
+use ring_core::Collective::AllReduce;
 use ring_core::Rule;
 
 use draw::Regime::{self, FreeMessages, Long, Short, Single};
@@ -90,10 +90,8 @@ fn sweep(
     regimes: &[Regime],
     grid: impl Fn(&mut Rng) -> Vec<usize>,
 ) {
-    // Each rank's plan for an exact scan has P² / 2 terms, too many for one process to hold 1,024.
-    let fits = |call: &Call| ranks <= 288 || !matches!(call, (Scan | ExclusiveScan, Rule::Exact));
     let random = &mut Rng::with_seed(ranks as u64);
-    for call in calls.filter(fits) {
+    for call in calls {
         for &regime in regimes {
             job::run(&draw::case(call, grid(random), regime, random));
         }
