@@ -15,8 +15,9 @@ pub struct Launcher {
 
 /// How to recognise one kind of launcher.
 struct Family {
-    /// The variables that count the ranks of the job and of this node, and number those of the node.
+    /// The variables that count and number the ranks of the job, and those of this node.
     ranks: &'static str,
+    rank: &'static str,
     node_ranks: &'static str,
     node_rank: &'static str,
     /// The programs that start ranks. They are installed beside the library.
@@ -29,6 +30,7 @@ static FAMILIES: [Family; 3] = [OPEN_MPI, HYDRA, SLURM];
 
 const OPEN_MPI: Family = Family {
     ranks: "OMPI_COMM_WORLD_SIZE",
+    rank: "OMPI_COMM_WORLD_RANK",
     node_ranks: "OMPI_COMM_WORLD_LOCAL_SIZE",
     node_rank: "OMPI_COMM_WORLD_LOCAL_RANK",
     daemons: &["orterun", "orted", "prterun", "prted", "prte"],
@@ -38,6 +40,7 @@ const OPEN_MPI: Family = Family {
 /// The launcher of MPICH, Intel MPI and MVAPICH.
 const HYDRA: Family = Family {
     ranks: "PMI_SIZE",
+    rank: "PMI_RANK",
     node_ranks: "MPI_LOCALNRANKS",
     node_rank: "MPI_LOCALRANKID",
     daemons: &["hydra_pmi_proxy"],
@@ -47,6 +50,7 @@ const HYDRA: Family = Family {
 /// Slurm starts any MPI, so the library is whichever the loaded modules put on the search path.
 const SLURM: Family = Family {
     ranks: "SLURM_STEP_NUM_TASKS",
+    rank: "SLURM_PROCID",
     node_ranks: "SLURM_STEP_TASKS_PER_NODE",
     node_rank: "SLURM_LOCALID",
     daemons: &[],
@@ -71,6 +75,12 @@ impl Launcher {
     /// Whether this process is the first rank of its node, or no rank at all.
     pub fn speaks_for_node() -> bool {
         Self::detect().is_none_or(|launcher| launcher.node_rank() == 0)
+    }
+
+    /// Whether this process is the first rank of its job, or no rank at all.
+    pub fn speaks_for_job() -> bool {
+        let rank = |launcher: Self| number(launcher.family.rank).unwrap_or(launcher.node_rank());
+        Self::detect().map_or(0, rank) == 0
     }
 
     /// This process's number among the ranks of its node.

@@ -4,7 +4,6 @@ mod lattice;
 mod machine;
 mod report;
 
-use std::env;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow};
@@ -52,7 +51,7 @@ pub struct Plan {
 impl Plan {
     pub fn execute(&self) -> Result<()> {
         let report = self.report()?;
-        if is_first_rank() {
+        if Launcher::speaks_for_job() {
             let text = match self.json {
                 true => serde_json::to_string_pretty(&report)?,
                 false => report.to_string(),
@@ -106,14 +105,4 @@ impl Plan {
 
 fn vector_bytes(text: &str) -> Result<usize> {
     options::bytes(text).map_err(|why| anyhow!("{why}, up to {}", Size(MAX_BYTES)))
-}
-
-/// Whether this process is rank 0 of its launcher, or has none. MPI need not start to tell.
-fn is_first_rank() -> bool {
-    // Slurm's is last, because an `mpirun` inside an allocation passes Slurm's variables on.
-    let variables = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"];
-    match Launcher::detect().and(variables.iter().find_map(env::var_os)) {
-        Some(rank) => rank == "0",
-        None => Launcher::speaks_for_node(),
-    }
 }
