@@ -171,8 +171,10 @@ impl Process {
         let job = std::mem::replace(&mut *lock(&self.phase), Phase::Finalized);
         let _ = contain::<_, Failure>(|| {
             communicators::forget_all();
-            drop(job);
             self.recording.iter().for_each(Recording::close);
+            if let Phase::Started(Ok(job)) = job {
+                job.leave().unwrap_or_else(|error| say(format_args!("MPI_Finalize: {error}")));
+            }
             Ok(())
         });
     }

@@ -85,6 +85,14 @@ impl Mpi {
         flag != 0
     }
 
+    /// Whether several threads may call MPI at once.
+    pub fn is_multithreaded(&self) -> Result<bool> {
+        let mut level = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Query_thread(&mut level)) }?;
+        Ok(level == self.abi.pick(3, 3, 4096))
+    }
+
     /// Ends the job with the exit status `code`.
     pub fn abort(&self, comm: Comm, code: i32) -> ! {
         // SAFETY: it takes no pointers.

@@ -101,6 +101,7 @@ table! {
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
+        Query_thread(*mut Int);
         Reduce(In, Out, Int, Datatype, Op, Int, Comm);
         Reduce_local(In, Out, Int, Datatype, Op);
         Reduce_scatter_block(In, Out, Int, Datatype, Op, Comm);

@@ -39,7 +39,7 @@ pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Op, Reduction, Rule};
 pub use schedule::{Collective, Extent, Movement, Schedule, Transit};
 pub use send_recv::{IN_FLIGHT, SendRecv};
-pub use signature::Signature;
+pub use signature::{Purpose, Signature};
 pub use strided::{Axis, Indices, MAX_DIMENSIONS, Patch, Strided};
 pub use topology::{MAX_RANKS, Topology};
 pub use tuning::{LinkCosts, Tuning};

@@ -29,11 +29,24 @@ pub struct Signature {
     rule: u8,
 }
 
+/// What a collective stands for, if ringfold makes it on the program's behalf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The last step of a total with a result of this type.
+    Total(Total, Type),
+    /// Waiting for a communicator's other members to come to its first collective.
+    Meeting,
+    /// Saying that a rank will make no more calls.
+    Farewell,
+}
+
 /// In `element` and `op`: the op is the caller's.
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: the first [`Total`], and the first [`Transit`].
+/// In `collective`: two [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+const MEETING: u8 = 62;
+const FAREWELL: u8 = 63;
 const TOTALS: u8 = 64;
 const TRANSITS: u8 = 128;
 
@@ -68,9 +81,21 @@ impl Signature {
         }
     }
 
-    /// The same all-reduce, as the last step of a `total` whose result is an `element`.
-    pub fn of_total(self, total: Total, element: Type) -> Self {
-        Self { collective: TOTALS + total as u8, element: element as u8, ..self }
+    /// The same call, made for a `purpose`.
+    pub fn with_purpose(self, purpose: Purpose) -> Self {
+        let Self { sequence, .. } = self;
+        match purpose {
+            Purpose::Total(total, element) => {
+                Self { collective: TOTALS + total as u8, element: element as u8, ..self }
+            }
+            Purpose::Meeting => Self { collective: MEETING, sequence, ..Self::default() },
+            Purpose::Farewell => Self { collective: FAREWELL, sequence, ..Self::default() },
+        }
+    }
+
+    /// Whether its purpose is a farewell.
+    pub fn is_farewell(&self) -> bool {
+        self.collective == FAREWELL
     }
 
     /// That of a communicator's first call, if it moves an array whose partition has this `digest`.
@@ -119,28 +144,41 @@ const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { bytes, sequence, detail, element_bytes, .. } = *self;
-        let total = Total::ALL.get(usize::from(self.collective.wrapping_sub(TOTALS)));
-        if let (Some(total), Some(element)) = (total, Type::ALL.get(usize::from(self.element))) {
-            return write!(f, "#{sequence} exact {total}({element})");
+        let among = |first: u8| usize::from(self.collective.wrapping_sub(first));
+        let element = Type::ALL.get(usize::from(self.element));
+        write!(f, "#{sequence} ")?;
+        if let Some(&collective) = Collective::ALL.get(among(0)) {
+            return self.write_arguments(collective, f);
         }
-        if let Some(transit) = Transit::ALL.get(usize::from(self.collective.wrapping_sub(TRANSITS)))
-        {
-            write!(
-                f,
-                "#{sequence} {transit}(elements of {element_bytes} bytes, layout with digest {bytes:016x}"
-            )?;
-            return if *transit == Transit::Halo {
-                f.write_str(")")
-            } else {
-                write!(f, ", root {detail})")
-            };
+        match (Total::ALL.get(among(TOTALS)).zip(element), Transit::ALL.get(among(TRANSITS))) {
+            (Some((total, element)), _) => write!(f, "exact {total}({element})"),
+            (_, Some(transit)) => {
+                write!(
+                    f,
+                    "{transit}(elements of {element_bytes} bytes, layout with digest {bytes:016x}"
+                )?;
+                if *transit == Transit::Halo {
+                    f.write_str(")")
+                } else {
+                    write!(f, ", root {detail})")
+                }
+            }
+            _ if self.collective == MEETING => f.write_str("(the first on its communicator)"),
+            _ if self.is_farewell() => {
+                f.write_str("(none: it has freed the communicator, or finished)")
+            }
+            _ => f.write_str("(unreadable)"),
         }
-        let collective = Collective::ALL.get(usize::from(self.collective));
-        let (Some(collective), Some(rule)) = (collective, Rule::ALL.get(usize::from(self.rule)))
-        else {
-            return f.write_str("unreadable");
+    }
+}
+
+impl Signature {
+    fn write_arguments(&self, collective: Collective, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { bytes, detail, element_bytes, .. } = *self;
+        let Some(rule) = Rule::ALL.get(usize::from(self.rule)) else {
+            return f.write_str("(unreadable)");
         };
-        write!(f, "#{sequence} {collective}(")?;
+        write!(f, "{collective}(")?;
         match (Type::ALL.get(usize::from(self.element)), Op::ALL.get(usize::from(self.op))) {
             (Some(element), Some(op)) => {
                 write!(f, "{} x {element}, {op}, {rule}", bytes / element.bytes() as u64)?;

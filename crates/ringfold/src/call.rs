@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Rank, Reduction, Rule, Schedule, Topology, Total, Type};
+use ring_core::{Collective, Purpose, Rank, Reduction, Rule, Schedule, Topology};
 
 use crate::{Error, Result, Stream};
 
@@ -49,8 +49,7 @@ pub(crate) struct Turn {
     pub sequence: u32,
     pub rule: Rule,
     pub stream: Stream,
-    /// Present while the call merges the accumulators of a total, with the type of its result.
-    pub total: Option<(Total, Type)>,
+    pub purpose: Option<Purpose>,
 }
 
 impl<'a> Call<'a> {

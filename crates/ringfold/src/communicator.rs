@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use cartesian::Grid;
-use ring_core::{Rank, Rule};
+use ring_core::{Purpose, Rank, Rule, Signature};
 use transport::Address;
 
 use crate::call::Turn;
@@ -13,7 +13,6 @@ use crate::group::Group;
 use crate::request::{Home, Queue};
 use crate::site::Site;
 use crate::waiting::{block_on, wait_until};
-use crate::workspace::Workspace;
 use crate::{Call, Error, Request, Result, Stream};
 
 /// One rank's membership in a group of ranks on a processor grid.
@@ -76,9 +75,7 @@ impl Communicator {
     pub fn poll(&self) -> Result<()> {
         self.queue.as_deref().map(Queue::advance);
         self.group.check()?;
-        let latest = self.turn.sequence.wrapping_sub(1);
-        let news = Workspace::borrow().host.history.read_notices(&self.group, latest);
-        news.map_err(|error| self.group.fail(error.into()))
+        self.group.channel.read_notices().map_err(|error| self.group.fail(error.into()))
     }
 
     /// Fails the communicator. Its calls in flight end with an error, and so do other members'.
@@ -156,7 +153,7 @@ impl Communicator {
     }
 
     pub(crate) fn new(group: Group, rule: Rule) -> Self {
-        let turn = Turn { sequence: 0, rule, stream: Stream::DEFAULT, total: None };
+        let turn = Turn { sequence: 0, rule, stream: Stream::DEFAULT, purpose: None };
         Self { group: Arc::new(group), turn, queue: None }
     }
 
@@ -217,6 +214,10 @@ impl Drop for Communicator {
             self.group.fail(Error::Panicked);
         }
         self.finish_earlier_calls();
+        // A member that goes on to another call then learns why it waits.
+        let mut farewell = Signature::default().with_purpose(Purpose::Farewell);
+        farewell.renumber(self.turn.sequence);
+        self.group.channel.log(&farewell);
     }
 }
 

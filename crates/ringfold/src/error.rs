@@ -93,11 +93,17 @@ pub enum Error {
         problem: &'static str,
     },
 
-    /// Ranks asked for different sub-grids.
-    #[error("ranks disagree: rank {peer} asked for other axes or extents; all must give the same")]
+    /// Ranks asked for different grids, or axes of one.
+    #[error(
+        "ranks disagree: this rank asked for {ours}, but rank {peer} for {theirs}; all must give the same"
+    )]
     AxesDiffer {
         /// The first such rank.
         peer: Rank,
+        /// What this rank asked for.
+        ours: String,
+        /// What that one did.
+        theirs: String,
     },
 
     /// This rank panicked in the middle of a call, or while it held the communicator.

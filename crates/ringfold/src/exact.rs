@@ -4,7 +4,7 @@
 //! exactly, the ranks merge those sums exactly, and the total is rounded once.
 
 use num_complex::Complex;
-use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Real};
+use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Purpose, Real};
 
 use crate::buffer::Span;
 use crate::{Communicator, Error, InPlace, Input, Result, Stream, gpu};
@@ -77,9 +77,9 @@ impl Communicator {
         };
         own.map_err(|error| self.group.fail(error.into()))?;
         let parts = if terms.is_complex() { 2 } else { 1 };
-        self.turn.total = Some((terms.total(), terms.element()));
+        self.turn.purpose = Some(Purpose::Total(terms.total(), terms.element()));
         let merged = self.merge(&mut sums[..parts]);
-        self.turn.total = None;
+        self.turn.purpose = None;
         merged.map(|()| sums)
     }
 }

@@ -35,7 +35,8 @@ impl Group {
         Self::under(self.journal.as_ref(), Arc::clone(&self.site), tag, members, grid)
     }
 
-    fn under(
+    /// The group whose calls are recorded if there is a `parent` journal.
+    pub fn under(
         parent: Option<&Journal>,
         site: Arc<Site>,
         tag: Tag,

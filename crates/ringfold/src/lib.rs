@@ -28,6 +28,7 @@ mod error;
 mod exact;
 mod gpu;
 mod group;
+mod meeting;
 pub mod mpi;
 mod node;
 mod operation;

@@ -6,13 +6,14 @@
 //! Everything made here calls MPI. So it may only be used, and dropped, by threads that may call MPI,
 //! and before MPI is finalised.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cartesian::Grid;
 use libmpi::{Comm, Mpi};
-use transport::MpiWire;
+use transport::{Address, MpiWire, Tag};
 
 use crate::group::Group;
+use crate::meeting::Meetings;
 use crate::request::Queue;
 use crate::set_up::{errand, set_up};
 use crate::site::Site;
@@ -26,32 +27,47 @@ pub struct Job {
     /// Lives as long as the site, whose wire owns it.
     private: Comm,
     site: Arc<Site>,
+    /// The tag that every rank has kept for `MPI_COMM_WORLD`, until that needs it.
+    world_tag: Mutex<Option<Tag>>,
+    meetings: Meetings,
 }
 
 impl Job {
     /// Sets up the ranks of `world`. Collective.
     pub fn join(mpi: &'static Mpi, world: Comm, settings: &Settings) -> Result<Self> {
-        let job = block_on(None, Self::on(mpi, MpiWire::copy_of(mpi, world)?, settings))?;
+        let mut job = block_on(None, Self::on(mpi, MpiWire::copy_of(mpi, world)?, None, settings))?;
         settings.fit(mpi.size(world)?)?;
+        job.world_tag = (world == mpi.world()).then(|| job.site.endpoint.tag()).transpose()?.into();
         Ok(job)
     }
 
     /// A communicator of the ranks of `comm`, an intracommunicator. Collective.
     pub fn communicator(&self, comm: Comm) -> Result<Communicator> {
-        let Self { mpi, private, ref site } = *self;
-        if mpi.ranks_in(comm, private)?.is_none() {
+        let Self { mpi, private, ref site, .. } = *self;
+        let Some(ranks) = mpi.ranks_in(comm, private)? else {
             return Self::communicator_alone(mpi, comm, &site.settings);
-        }
-        let tag = site.endpoint.tag()?;
-        let members = match (mpi.rank(comm)?, mpi.size(comm)?) {
-            (_, 1) => vec![tag.address()],
-            (rank, size) => {
-                let mut members = errand(Arc::new(MpiWire::copy_of(mpi, comm)?), rank, size)?;
-                block_on(None, members.gather_from_each(tag.address()))?
+        };
+        let grid = site.grid(ranks.len(), topology(mpi, comm)?)?;
+        let kept = self
+            .world_tag
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take_if(|_| comm == mpi.world());
+        let (tag, members) = match kept {
+            Some(tag) => (tag, ranks.into_iter().map(Address::first).collect()),
+            None => {
+                let tag = site.endpoint.tag()?;
+                let members = self.exchange(tag.address(), comm, &ranks, &grid)?;
+                (tag, members)
             }
         };
-        let grid = site.grid(members.len(), topology(mpi, comm)?)?;
         Ok(Communicator::new(Group::new(Arc::clone(site), tag, &members, grid), site.settings.rule))
+    }
+
+    /// Stays until every rank has left, so that one which waits for this rank in vain is told so.
+    /// Collective, once the rank has dropped its communicators.
+    pub fn leave(&self) -> Result<()> {
+        self.meetings.take_leave(&self.site, self.mpi.size(self.private)?)
     }
 
     /// As [`communicator`](Self::communicator), with a set-up of its own. Collective.
@@ -61,7 +77,8 @@ impl Job {
         settings: &Settings,
     ) -> Result<Communicator> {
         let (topology, wire) = (topology(mpi, comm)?, MpiWire::copy_of(mpi, comm)?);
-        block_on(None, Self::on(mpi, wire, settings))?.into_communicator(topology)
+        block_on(None, Self::on(mpi, wire, topology.as_ref(), settings))?
+            .into_communicator(topology)
     }
 
     /// Starts [`communicator_alone`](Self::communicator_alone). Its private copy comes from
@@ -77,19 +94,27 @@ impl Job {
             let private = loop {
                 match copy.test(mpi)? {
                     Some(private) => break private,
-                    None => suspend(false).await,
+                    None => suspend().await,
                 }
             };
-            Self::on(mpi, MpiWire::adopt(mpi, private)?, &settings)
+            Self::on(mpi, MpiWire::adopt(mpi, private)?, topology.as_ref(), &settings)
                 .await?
                 .into_communicator(topology)
         }))
     }
 
-    async fn on(mpi: &'static Mpi, wire: MpiWire, settings: &Settings) -> Result<Self> {
+    async fn on(
+        mpi: &'static Mpi,
+        wire: MpiWire,
+        topology: Option<&Grid>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let (private, wire) = (wire.comm(), Arc::new(wire));
         let size = mpi.size(private)?;
-        let everyone = errand(wire.clone(), mpi.rank(private)?, size)?;
+        let mut everyone = errand(wire.clone(), mpi.rank(private)?, size)?;
+        let layout = topology.map_or("no grid".into(), |grid| format!("the grid {grid}"));
+        let turn = everyone.next_turn();
+        everyone.group.addresses(Address::first(everyone.rank()), layout, turn).await?;
         let site = set_up(wire, everyone, settings, device::cuda::driver(), true).await?;
         if settings.record.is_some() {
             // All of a process's set-ups share the file of its rank in the world, if there is one.
@@ -97,7 +122,30 @@ impl Job {
             let members = mpi.ranks_in(private, world)?.unwrap_or_else(|| (0..size).collect());
             site.record((mpi.rank(world)?, mpi.size(world)?), members.into_iter())?;
         }
-        Ok(Self { mpi, private, site })
+        Ok(Self { mpi, private, site, world_tag: Mutex::default(), meetings: Meetings::default() })
+    }
+
+    /// The address that each member of `comm` has in the communicator on `grid`.
+    fn exchange(
+        &self,
+        own: Address,
+        comm: Comm,
+        ranks: &[usize],
+        grid: &Grid,
+    ) -> Result<Vec<Address>> {
+        let mpi = self.mpi;
+        if ranks.len() == 1 {
+            return Ok(vec![own]);
+        }
+        // Nothing can watch over a wait in MPI's own split, so members meet first. Those of threads that
+        // run at once could not be told apart.
+        if !mpi.is_multithreaded()? {
+            self.meetings.meet(&self.site, ranks)?;
+        }
+        let members =
+            &mut errand(Arc::new(MpiWire::copy_of(mpi, comm)?), mpi.rank(comm)?, ranks.len())?;
+        let turn = members.next_turn();
+        block_on(None, members.group.addresses(own, format!("the grid {grid}"), turn))
     }
 
     fn into_communicator(self, topology: Option<Grid>) -> Result<Communicator> {

@@ -8,12 +8,11 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
-use std::task::{Context, Waker};
 
 use transport::Endpoint;
 
 use crate::group::Group;
-use crate::waiting::wait_until;
+use crate::waiting::{poll_once, wait_until};
 use crate::{Error, Result};
 
 /// A call in flight, which ends with a `T`.
@@ -158,7 +157,7 @@ impl Queue {
         };
         // A task is out of the queue while it runs, so one that panics is not run again.
         while let Some(mut task) = tasks.pop_front() {
-            if task.0.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            if poll_once(task.0.as_mut()).is_none() {
                 tasks.push_front(task);
                 return false;
             }

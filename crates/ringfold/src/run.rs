@@ -5,11 +5,12 @@ use ring_core::{
     Buffers, Collective, Executor, Host, Memory, Plan, Reduction, Result, Rule, Schedule, SendRecv,
     Signature, Topology,
 };
-use transport::Link;
+use transport::{Link, LinkState};
 
 use crate::call::Turn;
 use crate::group::Group;
 use crate::site::THREADED_BYTES;
+use crate::waiting::suspend;
 use crate::watch::Watch;
 use crate::workspace::{Engine, HostSpace, Workspace};
 use crate::{Call, Error, gpu};
@@ -24,7 +25,7 @@ pub(crate) struct Run<'a> {
 }
 
 /// Fails a group whose call never ends in the ordinary way, since its messages are then out of step.
-pub(crate) struct Unfinished<'a>(pub &'a Group);
+pub(crate) struct Unfinished<'a>(&'a Group);
 
 impl Group {
     /// Runs a checked call, once all earlier ones have ended.
@@ -33,15 +34,11 @@ impl Group {
         let rule = call.collective.rule(call.reduction, turn.rule);
         let signature =
             Signature::new(turn.sequence, &call.schedule(&self.topology, rule), call.reduction);
-        let signature =
-            &turn.total.map_or(signature, |(total, element)| signature.of_total(total, element));
+        let signature = &turn.purpose.map_or(signature, |purpose| signature.with_purpose(purpose));
         let run = Run { group: self, call, rule, signature };
-        self.conduct(signature, async |workspace| {
-            match self.site.has_gpus {
-                false => run.on_host(&mut workspace.host, None).await?,
-                true => gpu::perform(&run, workspace, turn.stream).await?,
-            }
-            workspace.repeats.remember(&run, turn, &workspace.host.engine)
+        self.conduct(signature, async |workspace| match self.site.has_gpus {
+            false => run.on_host(&mut workspace.host, None).await,
+            true => gpu::perform(&run, workspace, turn.stream).await,
         })
         .await
     }
@@ -54,16 +51,14 @@ impl Group {
         body: impl AsyncFnOnce(&mut Workspace) -> Result<()>,
     ) -> crate::Result<()> {
         self.check()?;
-        let unfinished = Unfinished(self);
-        let workspace = &mut *Workspace::borrow();
-        let look_up = workspace.host.history.add(self, signature);
-        let mut outcome = body(workspace).await;
-        // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
-        if outcome.is_ok() && (look_up || workspace.host.link.read_lent_bytes()) {
-            outcome = workspace.host.history.read_notices(self, signature.sequence());
+        let (unfinished, workspace) =
+            (Unfinished::begin(self, signature), &mut *Workspace::borrow());
+        body(workspace).await.map_err(|error| self.fail(error.into()))?;
+        if unfinished.end(signature.sequence(), &mut workspace.host.link) {
+            Ok(())
+        } else {
+            self.check()
         }
-        std::mem::forget(unfinished);
-        outcome.map_err(|error| self.fail(error.into()))
     }
 
     /// One value from each member, in rank order.
@@ -76,6 +71,24 @@ impl Group {
             size_of::<T>(),
         );
         self.perform(&call, turn).await.map(|()| all)
+    }
+}
+
+impl<'a> Unfinished<'a> {
+    #[inline]
+    pub fn begin(group: &'a Group, signature: &Signature) -> Self {
+        group.channel.log(signature);
+        Self(group)
+    }
+
+    /// Ends call number `sequence`, whose messages have all moved. Returns false if it fails even so.
+    #[inline]
+    pub fn end(self, sequence: u32, link: &mut LinkState) -> bool {
+        let group = std::mem::ManuallyDrop::new(self).0;
+        // A rank that never waits must learn some time. And a sender that gives up cannot stop a wire
+        // from reading its buffer, but it says so first.
+        let looks_up = link.read_lent_bytes() || sequence % 256 == 255;
+        !looks_up || group.channel.read_notices().map_err(|error| group.fail(error.into())).is_ok()
     }
 }
 
@@ -119,11 +132,11 @@ impl<'a> Run<'a> {
         let long = || self.schedule(None).common_bytes() >= Some(THREADED_BYTES);
         let threaded = group.threaded.as_deref().filter(|_| long());
         let schedule = self.schedule(topology.or(threaded));
-        let HostSpace { engine, history, link, scratch, working } = space;
+        let HostSpace { engine, link, scratch, working } = space;
         let memory =
             &mut Host::new(self.kernel()?, threaded.and_then(|_| group.site.helpers()), working);
         let mut link = self.link(link);
-        let watch = &mut Watch::new(group, history, self.signature);
+        let watch = &mut Watch::new(group, self.signature);
         self.execute(&schedule, engine, &mut link, memory, watch, |len| {
             Ok(scratch.first(len).as_mut_ptr())
         })
@@ -143,7 +156,7 @@ impl<'a> Run<'a> {
         watch: &mut Watch<'_>,
         mut scratch: impl FnMut(usize) -> Result<*mut u8>,
     ) -> Result<()> {
-        let cached = plans.find(schedule);
+        let cached = plans.find(self.call, schedule)?;
         for window in 0..cached.windows {
             let plan = cached.plan(schedule, window);
             let Call { input, output, .. } = *self.call;
@@ -165,11 +178,27 @@ pub(crate) async fn follow(
     watch: &mut Watch<'_>,
 ) -> Result<()> {
     executor.rewind();
-    let mut before = executor.position();
     // SAFETY: the caller vouches for the buffers.
-    while !unsafe { executor.advance(plan, buffers, link, memory)? } {
-        let now = executor.position();
-        watch.wait(std::mem::replace(&mut before, now) != now, link.awaited()).await?;
+    while !unsafe { advance(plan, buffers, executor, link, memory, watch)? } {
+        suspend().await;
     }
     Ok(())
+}
+
+/// As [`Executor::advance`], with an error if the call must wait and should not.
+#[inline(always)]
+pub(crate) unsafe fn advance(
+    plan: &Plan,
+    buffers: &Buffers,
+    executor: &mut Executor,
+    link: &mut impl SendRecv,
+    memory: &mut impl Memory,
+    watch: &mut Watch<'_>,
+) -> Result<bool> {
+    let before = executor.position();
+    // SAFETY: the caller's promise.
+    if unsafe { executor.advance(plan, buffers, link, memory)? } {
+        return Ok(true);
+    }
+    watch.allow(executor.position() != before, link.awaited()).map(|()| false)
 }

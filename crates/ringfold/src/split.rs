@@ -1,9 +1,13 @@
 //! Communicators made from communicators.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use bytemuck::{Pod, Zeroable};
 use transport::Address;
 
-use crate::{Communicator, Grid, Rank, Request, Result};
+use crate::call::Turn;
+use crate::group::Group;
+use crate::{Communicator, Error, Grid, Rank, Request, Result};
 
 impl Communicator {
     /// A communicator of the ranks that differ from this one only along `axes`. Collective.
@@ -18,7 +22,7 @@ impl Communicator {
     pub fn start_along(&mut self, axes: &[usize]) -> Result<Request<Self>> {
         let (grid, ranks) = self.grid().along(axes, self.rank())?;
         let listed = (0..self.grid().extents().len()).filter(|axis| axes.contains(axis));
-        self.start_on(grid, ranks, digest(0, listed))
+        self.start_on(grid, ranks, format!("the axes {:?}", Vec::from_iter(listed)))
     }
 
     /// A communicator of the same ranks on another grid, which must hold them all. Collective.
@@ -29,7 +33,7 @@ impl Communicator {
     /// Starts [`with_grid`](Self::with_grid).
     pub fn start_with_grid(&mut self, grid: Grid) -> Result<Request<Self>> {
         grid.fit(self.size())?;
-        let asked = digest(u64::MAX, grid.extents().iter().copied());
+        let asked = format!("the grid {grid}");
         self.start_on(grid, (0..self.size()).collect(), asked)
     }
 
@@ -58,29 +62,52 @@ impl Communicator {
     }
 
     /// Lays `ranks` out on `grid`, once it is clear that every member has `asked` for the same.
-    fn start_on(&mut self, grid: Grid, ranks: Vec<Rank>, asked: u64) -> Result<Request<Self>> {
+    fn start_on(&mut self, grid: Grid, ranks: Vec<Rank>, asked: String) -> Result<Request<Self>> {
         let tag = self.group.site.endpoint.tag()?;
-        let own = Entry { address: tag.address(), color: asked, key: 0 };
         Ok(self.start_with(async move |group, turn| {
-            let entries = group.gather_from_each(own, turn).await.inspect_err(|_| tag.retire())?;
-            if let Some(peer) = entries.iter().position(|entry| entry.color != asked) {
-                return Err(group.fail(crate::Error::AxesDiffer { peer }));
-            }
-            let members: Vec<_> = ranks.iter().map(|&rank| entries[rank].address).collect();
+            let all =
+                group.addresses(tag.address(), asked, turn).await.inspect_err(|_| tag.retire())?;
+            let members: Vec<_> = ranks.iter().map(|&rank| all[rank]).collect();
             Ok(Self::new(group.subgroup(tag, &members, grid), turn.rule))
         }))
     }
 }
 
-fn digest(seed: u64, numbers: impl Iterator<Item = usize>) -> u64 {
-    numbers.fold(seed, |digest, number| digest.rotate_left(7) ^ (number as u64 + 1))
+impl Group {
+    /// Each member's address in a new communicator, if all have asked for the same layout as `ours`.
+    pub async fn addresses(
+        &self,
+        address: Address,
+        ours: String,
+        turn: Turn,
+    ) -> Result<Vec<Address>> {
+        let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&ours);
+        let mut own = Wish { address, digest, text: [b' '; _] };
+        own.text.iter_mut().zip(ours.bytes()).for_each(|(place, byte)| *place = byte);
+        let wishes = self.gather_from_each(own, turn).await?;
+        let Some(peer) = wishes.iter().position(|wish| { wish.digest } != digest) else {
+            return Ok(wishes.iter().map(|wish| wish.address).collect());
+        };
+        let theirs = String::from_utf8_lossy(&wishes[peer].text).trim_end().into();
+        Err(self.fail(Error::AxesDiffer { peer, ours, theirs }))
+    }
 }
 
-/// What each rank brings.
+/// What each rank brings to a split.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Entry {
     address: Address,
     color: u64,
     key: i64,
+}
+
+/// What each rank brings to a communicator that has a layout of its own.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Wish {
+    address: Address,
+    digest: u64,
+    /// As much of its description as fits.
+    text: [u8; 44],
 }

@@ -210,9 +210,9 @@ impl Group {
         let mut signature = route.signature;
         signature.renumber(turn.sequence);
         self.conduct(&signature, async |Workspace { host, gpus, .. }| {
-            let HostSpace { engine, history, link, working, .. } = host;
+            let HostSpace { engine, link, working, .. } = host;
             let (executor, buffers) = (&mut engine.executor, Span::buffers(spans));
-            let watch = &mut Watch::new(self, history, &signature);
+            let watch = &mut Watch::new(self, &signature);
             let mut link = Link::begin(&self.channel, &signature, link);
             if let Some(mut device) = gpu::Access::to(self, gpus, spans, turn.stream)? {
                 let link = &mut device.link(link);

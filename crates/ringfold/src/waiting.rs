@@ -4,7 +4,7 @@
 //! waker: whoever wants it finished polls it until it is.
 
 use std::cell::Cell;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
 use transport::{Endpoint, Waiting};
@@ -16,33 +16,35 @@ thread_local! {
     static MOVED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Lets the caller do something else before polling again. `moved` says whether the call has made
-/// progress since it last did.
+/// Lets the caller do something else before polling again.
 #[inline]
-pub(crate) fn suspend(moved: bool) -> impl Future<Output = ()> {
-    note_progress(moved);
+pub(crate) fn suspend() -> impl Future<Output = ()> {
     let mut resumed = false;
     std::future::poll_fn(move |_| {
         if std::mem::replace(&mut resumed, true) { Poll::Ready(()) } else { Poll::Pending }
     })
 }
 
-/// Tells whoever is waiting that a call has `moved` since it last had to wait.
+/// Tells whoever is waiting that a call has got somewhere since it last had to wait.
 #[inline]
-pub(crate) fn note_progress(moved: bool) {
-    if moved {
-        MOVED.set(true);
-    }
+pub(crate) fn note_progress() {
+    MOVED.set(true);
 }
 
 /// Polls a call until it ends.
 #[inline]
 pub(crate) fn block_on<T>(endpoint: Option<&Endpoint>, call: impl Future<Output = T>) -> T {
     let mut call = pin!(call);
-    wait_until(endpoint, || match call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+    wait_until(endpoint, || poll_once(call.as_mut()))
+}
+
+/// Does all of a call that needs no waiting, and gives its outcome if that was all of it.
+#[inline]
+pub(crate) fn poll_once<F: Future + ?Sized>(call: Pin<&mut F>) -> Option<F::Output> {
+    match call.poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(outcome) => Some(outcome),
         Poll::Pending => None,
-    })
+    }
 }
 
 /// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may

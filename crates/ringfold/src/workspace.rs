@@ -11,14 +11,11 @@ use transport::LinkState;
 
 use crate::gpu::Gpus;
 use crate::plans::Plans;
-use crate::repeat::Repeats;
-use crate::watch::History;
 
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub host: HostSpace,
     pub gpus: Gpus,
-    pub repeats: Repeats,
     /// Those of calls that were in flight at the same time.
     spare: Option<Box<Self>>,
     spares: usize,
@@ -28,7 +25,6 @@ pub(crate) struct Workspace {
 #[derive(Default)]
 pub(crate) struct HostSpace {
     pub engine: Engine,
-    pub history: History,
     pub link: LinkState,
     pub scratch: AlignedBytes,
     pub working: AlignedBytes,

@@ -14,7 +14,6 @@ use crate::{Endpoint, Tag};
 /// One member's view of a communicator.
 pub struct Channel {
     tag: Tag,
-    /// The same on every member.
     /// Its members have it in common, and no other channel of their endpoints does.
     id: u64,
     rank: Rank,
@@ -50,7 +49,12 @@ pub(crate) enum Via {
 impl Address {
     /// That of the first tag that a rank's endpoint hands out, which needs no exchange to be known.
     pub fn first(rank: Rank) -> Self {
-        Self { rank: rank as u32, tag: 1, serial: 1 }
+        Self { rank: rank as u32, tag: 2, serial: 1 }
+    }
+
+    /// One that a rank always has, where members can meet before they know each other's.
+    pub fn meeting(rank: Rank) -> Self {
+        Self { rank: rank as u32, tag: 1, serial: 0 }
     }
 }
 
@@ -95,13 +99,28 @@ impl Channel {
         self.rank
     }
 
-    /// Tells `peer` that this member is waiting for it in a call, unless its process has died.
-    pub fn tell_waiting(&self, peer: Rank, call: &Signature) -> Result<()> {
+    /// Notes that this member has begun a call, for those that come to wait for it there.
+    #[inline]
+    pub fn log(&self, call: &Signature) {
+        self.endpoint().ledger().write(self.id, call);
+    }
+
+    /// Finds out whether `peer` has died, or has made another call than the one that has waited for it
+    /// through this many `enquiries`. From another node, the answer comes later, as a notice.
+    pub fn enquire(&self, peer: Rank, call: &Signature, enquiries: u32) -> Result<()> {
         match (self.route(peer).via(), &self.endpoint().mailbox) {
-            (Via::Mailbox(seat), Some(mailbox)) if mailbox.has_died(seat) => {
-                return Err(Error::PeerGone { peer });
+            (Via::Mailbox(seat), Some(mailbox)) => {
+                match mailbox.ledger(Some(seat)).read(self.id, call.sequence()) {
+                    Some(theirs) if theirs.contradicts(call) => {
+                        return Err(Error::Mismatch { peer, ours: *call, theirs });
+                    }
+                    _ if mailbox.has_died(seat) => return Err(Error::PeerGone { peer }),
+                    _ => {}
+                }
             }
-            _ => self.tell(peer, false, *call),
+            // A question keeps, unless very many crowd it out.
+            _ if enquiries.is_power_of_two() => self.tell(peer, Notice::QUESTION, peer, *call),
+            _ => {}
         }
         Ok(())
     }
@@ -111,22 +130,25 @@ impl Channel {
         self.tag.retire();
         if !self.heard_of_failure.swap(true, Ordering::Relaxed) {
             let others = (0..self.size()).filter(|&peer| peer != self.rank);
-            others.for_each(|peer| self.tell(peer, true, Signature::default()));
+            others
+                .for_each(|peer| self.tell(peer, Notice::FAILURE, self.rank, Signature::default()));
         }
     }
 
-    /// A member that has said that it failed.
-    pub fn take_failure(&self) -> Option<Rank> {
-        let notice = self.take(|notice| notice.failed == 1)?;
+    /// Answers questions about any channel, and gives any bad news about this one.
+    #[cold]
+    pub fn read_notices(&self) -> Result<()> {
+        let endpoint = self.endpoint();
+        endpoint.poll();
+        let is_bad_news =
+            |notice: &Notice| notice.channel == self.id && notice.kind != Notice::QUESTION;
+        let Some(notice) = endpoint.control.take(endpoint.rank, is_bad_news) else { return Ok(()) };
+        let (peer, [ours, theirs]) = (notice.member as Rank, notice.calls);
+        if notice.kind == Notice::ANSWER {
+            return Err(Error::Mismatch { peer, ours, theirs });
+        }
         self.heard_of_failure.store(true, Ordering::Relaxed);
-        Some(notice.from as Rank)
-    }
-
-    /// A member that has said that it waits for this one, in call number `latest` or an earlier one.
-    pub fn take_waiter(&self, latest: u32) -> Option<(Rank, Signature)> {
-        let begun = |call: &Signature| latest.wrapping_sub(call.sequence()) <= u32::MAX / 2;
-        let notice = self.take(|notice| notice.failed == 0 && begun(&notice.signature))?;
-        Some((notice.from as Rank, notice.signature))
+        Err(Error::PeerGone { peer })
     }
 
     #[inline]
@@ -149,20 +171,15 @@ impl Channel {
         self.uses_wire
     }
 
-    fn tell(&self, peer: Rank, failed: bool, signature: Signature) {
+    fn tell(&self, peer: Rank, kind: u32, member: Rank, call: Signature) {
         let endpoint = self.endpoint();
         let to = match self.route(peer).via() {
             Via::Mailbox(seat) => endpoint.neighbours[seat],
             Via::Wire(rank) => rank,
         };
-        let notice =
-            Notice { channel: self.id, from: self.rank as u32, failed: failed.into(), signature };
+        let (member, asker) = (member as u32, endpoint.rank as u64);
+        let notice = Notice { channel: self.id, kind, member, asker, calls: [call; 2] };
         endpoint.control.send(endpoint.wire(), to, notice);
-    }
-
-    fn take(&self, wanted: impl Fn(&Notice) -> bool) -> Option<Notice> {
-        let endpoint = self.endpoint();
-        endpoint.control.take(endpoint.rank, |notice| notice.channel == self.id && wanted(notice))
     }
 }
 

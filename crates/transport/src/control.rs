@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Rank, Signature};
 
+use crate::ledger::Ledger;
 use crate::{Mutex, Ticket, Wire};
 
 /// The tag of notices on a wire. No channel takes it.
@@ -21,12 +22,21 @@ const CAPACITY: usize = 256;
 #[repr(C)]
 pub(crate) struct Notice {
     pub channel: u64,
-    /// The sender's rank in the communicator.
-    pub from: u32,
-    /// 1 if the sender has failed, 0 if it is waiting for the receiver.
-    pub failed: u32,
-    /// The call that it is waiting in.
-    pub signature: Signature,
+    /// One of the constants below.
+    pub kind: u32,
+    /// The sender of a failure, or the member that a question was for, by its rank in the communicator.
+    pub member: u32,
+    /// Where an answer goes, by its rank in the job.
+    pub asker: u64,
+    /// The call in which the asker waits and, in an answer, the one that the member made instead.
+    pub calls: [Signature; 2],
+}
+
+impl Notice {
+    pub const FAILURE: u32 = 0;
+    /// Whether the receiver has made the same call. It answers only if it has made another.
+    pub const QUESTION: u32 = 1;
+    pub const ANSWER: u32 = 2;
 }
 
 /// An inbox for each rank of a job whose ranks are threads.
@@ -60,23 +70,18 @@ impl Control {
     pub fn send(&self, wire: Option<&dyn Wire>, to: Rank, notice: Notice) {
         match (self, wire) {
             (Self::Threads(board), _) => file(&mut board.0[to].lock(), notice),
-            (Self::Wire(listener), Some(wire)) => {
-                let notice = Box::new(notice);
-                // SAFETY: the box is kept until the send completes, or else leaked.
-                let sent =
-                    unsafe { wire.send(to, TAG, (&raw const *notice).cast(), size_of::<Notice>()) };
-                listener.lock().sending.extend(sent.ok().map(|ticket| (ticket, notice)));
-            }
+            (Self::Wire(listener), Some(wire)) => listener.lock().send(wire, to, notice),
             _ => {}
         }
     }
 
-    /// Takes in what has arrived. On a wire, that also keeps all its other traffic moving.
-    pub fn poll(&self, wire: Option<&dyn Wire>) {
+    /// Takes in what has arrived, and answers from the `ledger`. On a wire, that also keeps all its other traffic moving.
+    pub fn poll(&self, wire: Option<&dyn Wire>, ledger: &Ledger) {
         if let (Self::Wire(listener), Some(wire)) = (self, wire)
             && let Some(mut listener) = listener.try_lock()
         {
             listener.poll(wire);
+            listener.answer(wire, ledger);
         }
     }
 
@@ -106,6 +111,29 @@ impl Control {
 }
 
 impl Listener {
+    fn send(&mut self, wire: &dyn Wire, to: Rank, notice: Notice) {
+        let notice = Box::new(notice);
+        // SAFETY: the box is kept until the send completes, or else leaked.
+        let sent = unsafe { wire.send(to, TAG, (&raw const *notice).cast(), size_of::<Notice>()) };
+        self.sending.extend(sent.ok().map(|ticket| (ticket, notice)));
+    }
+
+    /// Settles the questions about calls that this rank has begun. The others keep.
+    fn answer(&mut self, wire: &dyn Wire, ledger: &Ledger) {
+        let ours = |question: &Notice| ledger.read(question.channel, question.calls[0].sequence());
+        let due = |(index, notice): (usize, &Notice)| {
+            (notice.kind == Notice::QUESTION).then(|| Some((index, *notice, ours(notice)?)))?
+        };
+        while let Some((index, question, ours)) = self.inbox.iter().enumerate().find_map(due) {
+            self.inbox.remove(index);
+            let [theirs, _] = question.calls;
+            if ours.contradicts(&theirs) {
+                let answer = Notice { kind: Notice::ANSWER, calls: [theirs, ours], ..question };
+                self.send(wire, question.asker as Rank, answer);
+            }
+        }
+    }
+
     fn poll(&mut self, wire: &dyn Wire) {
         self.sending.retain_mut(|(ticket, _)| matches!(wire.test(ticket), Ok(false)));
         let mut buffer = None;
@@ -131,17 +159,18 @@ impl Listener {
     }
 }
 
-/// Keeps only the latest of each kind from each member, and drops a failure last of all.
+/// Keeps a channel's first bad news and each asker's latest question, and drops questions first.
 fn file(inbox: &mut VecDeque<Notice>, notice: Notice) {
-    let replaced = |old: &Notice| {
-        (old.channel, old.failed) == (notice.channel, notice.failed)
-            && (old.from == notice.from || old.failed == 1)
+    let asks = |notice: &Notice| notice.kind == Notice::QUESTION;
+    let alike = |old: &Notice| {
+        (old.channel, old.kind) == (notice.channel, notice.kind)
+            && (!asks(old) || old.asker == notice.asker)
     };
-    match inbox.iter().position(replaced) {
-        Some(_) if notice.failed == 1 => return,
+    match inbox.iter().position(alike) {
+        Some(_) if !asks(&notice) => return,
         Some(index) => _ = inbox.remove(index),
         None if inbox.len() == CAPACITY => {
-            inbox.remove(inbox.iter().position(|old| old.failed == 0).unwrap_or(0));
+            _ = inbox.remove(inbox.iter().position(asks).unwrap_or(0))
         }
         None => {}
     }

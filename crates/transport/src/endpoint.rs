@@ -6,12 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use ring_core::{Error, Rank, Result};
 
 use crate::control::Control;
+use crate::ledger::Ledger;
 use crate::{Address, Mailbox, Mutex, Noticeboard, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
 pub struct Endpoint {
     pub(crate) rank: Rank,
     pub(crate) mailbox: Option<Mailbox>,
+    /// Present if there is no mailbox to hold it.
+    own_ledger: Option<Box<Ledger>>,
     /// The job's ranks on this node, in the order of their seats, which is ascending.
     pub(crate) neighbours: Vec<Rank>,
     wire: Option<Arc<dyn Wire>>,
@@ -88,16 +91,38 @@ impl Endpoint {
         Ok(Tag { endpoint: Arc::clone(self), address, reusable: AtomicBool::new(true) })
     }
 
-    /// Takes in notices, and keeps the program's own traffic on the wire moving: a peer may be
+    /// The tag of [`Address::meeting`]. Only one channel at a time may make calls with it.
+    pub fn meeting_tag(self: &Arc<Self>) -> Tag {
+        Tag {
+            endpoint: Arc::clone(self),
+            address: Address::meeting(self.rank),
+            reusable: AtomicBool::new(false),
+        }
+    }
+
+    /// Whether all of a job's `ranks` share memory with this one.
+    pub fn neighbours_all(&self, ranks: usize) -> bool {
+        self.neighbours.len().max(1) == ranks
+    }
+
+    /// Takes in notices and answers them, and keeps the program's own traffic on the wire moving: a peer may be
     /// stuck in a send that only this rank's MPI can complete.
     pub fn poll(&self) {
-        self.control.poll(self.wire());
+        self.control.poll(self.wire(), self.ledger());
     }
 
     /// Whether a rank should do everything else at once when it has to wait.
     #[inline]
     pub fn is_crowded(&self) -> bool {
         self.crowded
+    }
+
+    #[inline]
+    pub(crate) fn ledger(&self) -> &Ledger {
+        match &self.mailbox {
+            Some(mailbox) => mailbox.ledger(None),
+            None => self.own_ledger.as_ref().expect("there is one or the other"),
+        }
     }
 
     #[inline]
@@ -113,9 +138,11 @@ impl Endpoint {
         crowded: bool,
     ) -> Arc<Self> {
         let (mailbox, neighbours) = node.unzip();
-        let tags = Mutex::new(Tags { issued: 0, highest: 0, freed: Vec::new() });
+        let tags =
+            Mutex::new(Tags { issued: 0, highest: Address::meeting(rank).tag, freed: Vec::new() });
         Arc::new(Self {
             rank,
+            own_ledger: mailbox.is_none().then(Ledger::new),
             mailbox,
             neighbours: neighbours.unwrap_or_default(),
             wire,

@@ -12,6 +12,7 @@
 mod channel;
 mod control;
 mod endpoint;
+mod ledger;
 mod link;
 mod node;
 mod waiting;

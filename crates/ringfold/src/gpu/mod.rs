@@ -18,6 +18,7 @@ use ring_core::{Error, Result, SendRecv, Topology};
 
 use crate::Stream;
 use crate::run::Run;
+use crate::waiting::suspend;
 use crate::watch::Watch;
 use crate::workspace::{HostSpace, Workspace};
 pub(crate) use access::Access;
@@ -88,11 +89,11 @@ async fn on_device(
 ) -> Result<()> {
     let group = run.group;
     let schedule = run.schedule(topology);
-    let HostSpace { engine, history, link, .. } = host;
+    let HostSpace { engine, link, .. } = host;
     // Declared before the link, which waits for the GPU when it is dropped.
     let mut space = None;
     let memory = &mut DeviceMemory::new(gpu, run.kernel()?, kernels);
-    let watch = &mut Watch::new(group, history, run.signature);
+    let watch = &mut Watch::new(group, run.signature);
     let link = &mut DeviceLink::new(gpu, run.link(link), mapped, group.site.settings.cuda_aware);
 
     let scratch = |len: usize| {
@@ -119,7 +120,8 @@ async fn on_device(
 /// Waits until no neighbour uses this rank's memory any more.
 pub(crate) async fn close(link: &mut DeviceLink<'_>, watch: &mut Watch<'_>) -> Result<()> {
     while !link.close()? {
-        watch.wait(false, link.awaited()).await?;
+        watch.allow(false, link.awaited())?;
+        suspend().await;
     }
     Ok(())
 }

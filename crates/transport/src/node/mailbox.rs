@@ -9,6 +9,7 @@ use super::pool::{Block, Fate, GRANULE_BYTES, Pool, Refusal};
 use super::queue::{End, Letter};
 use super::{Region, Seat};
 use crate::Mutex;
+use crate::ledger::Ledger;
 
 /// A rank's end of the queues to and from the other ranks of its node. Its locks are held for a few
 /// instructions, and never while waiting.
@@ -50,6 +51,12 @@ impl Mailbox {
 
     pub(crate) fn seats(&self) -> usize {
         self.peers.len()
+    }
+
+    /// That of the rank at a seat, or else this rank's own.
+    #[inline]
+    pub(crate) fn ledger(&self, seat: Option<Seat>) -> &Ledger {
+        &self.region.home(seat.unwrap_or(self.seat)).ledger
     }
 
     /// Sends a letter, unless the queue is full.

@@ -17,6 +17,7 @@ use rustix::fs::{MemfdFlags, Mode};
 use super::Seat;
 use super::pool::{GRANULES, POOL_BYTES};
 use super::queue::Queues;
+use crate::ledger::Ledger;
 
 /// A mapping of a node's shared memory.
 #[derive(Clone)]
@@ -43,6 +44,7 @@ pub(super) struct Home {
     /// Set once the rank will send nothing more.
     pub departed: AtomicBool,
     pub process: AtomicU32,
+    pub ledger: Ledger,
 }
 
 /// What one rank shares with another.
