@@ -65,15 +65,12 @@ impl Executor {
             while let Some((step, segment)) = self.running.seek(&scene) {
                 // SAFETY: the caller vouches for the buffers.
                 if !unsafe { self.run(&scene, step, segment, link, memory)? } {
-                    if link.notice_bytes() > 0 && !std::mem::replace(&mut self.foreseen, true) {
-                        foresee(plan, link)?;
-                    }
-                    return Ok(false);
+                    return self.wait(plan, link);
                 }
                 self.running.step += 1;
             }
             if !link.flush()? {
-                return Ok(false);
+                return self.wait(plan, link);
             }
             self.enter(self.round + 1);
         }
@@ -84,6 +81,15 @@ impl Executor {
     #[inline]
     pub fn position(&self) -> impl Copy + Eq + use<> {
         (self.round, self.running)
+    }
+
+    /// Says that the plan has not ended. The first wait lets the link prepare for later rounds.
+    #[inline]
+    fn wait(&mut self, plan: &Plan, link: &mut impl SendRecv) -> Result<bool> {
+        if link.notice_bytes() > 0 && !std::mem::replace(&mut self.foreseen, true) {
+            foresee(plan, link)?;
+        }
+        Ok(false)
     }
 
     #[inline]
@@ -207,7 +213,6 @@ unsafe fn copy_patches(
         .try_for_each(|(patch, part)| unsafe { memory.copy_patch(patch, from, to, part) })
 }
 
-/// Uses a wait to let the link prepare for later rounds.
 fn foresee(plan: &Plan, link: &mut impl SendRecv) -> Result<()> {
     for round in plan.rounds().iter().filter(|_| plan.rounds().len() > 1) {
         for step in plan.steps(round) {
