@@ -118,6 +118,15 @@ impl Span {
         Buffers { input: input.start, output: output.start, scratch: std::ptr::null_mut() }
     }
 
+    /// The stream that either of two buffers names, or else what is wrong with them.
+    #[inline]
+    pub fn stream_with(self, other: Self) -> Result<Option<Stream>, &'static str> {
+        match (self.stream, other.stream) {
+            (Some(a), Some(b)) if a != b => Err("needs one stream for both its buffers"),
+            (a, b) => Ok(a.or(b)),
+        }
+    }
+
     #[inline]
     fn new<T>(start: *mut T, len: usize) -> Self {
         Self { start: start.cast(), bytes: len * size_of::<T>(), stream: None }

@@ -119,12 +119,7 @@ fn terms<T: Summable>(
     let (a, b) = (span(a)?, b.map(span).transpose()?);
     let len = |span: Span| span.bytes / size_of::<T>();
     Error::unless_equal("second vector", b.map_or(len(a), len), "the first has", len(a))?;
-    let stream = match (a.stream, b.and_then(|b| b.stream)) {
-        (Some(a), Some(b)) if a != b => {
-            return Err(refusal("needs one stream for both its buffers"));
-        }
-        (a, b) => a.or(b),
-    };
+    let stream = a.stream_with(b.unwrap_or(a)).map_err(refusal)?;
     let terms = LocalSum::new(T::TYPE, len(a), a.start, b.map(|b| b.start.cast_const()))?;
     Ok((terms, stream))
 }

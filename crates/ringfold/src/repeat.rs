@@ -55,7 +55,7 @@ impl Group {
             }
         });
         if ended {
-            link.suspend();
+            link.finish();
             unfinished.end(turn.sequence, state);
         }
         true

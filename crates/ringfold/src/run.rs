@@ -141,7 +141,7 @@ impl<'a> Run<'a> {
             Ok(scratch.first(len).as_mut_ptr())
         })
         .await?;
-        link.suspend();
+        link.finish();
         Ok(())
     }
 

@@ -155,12 +155,7 @@ impl<T: Pod> Transfer<T> {
             return Err(refusal("must run on the communicator that it was made for"));
         }
         let mut spans = [input.0.unwrap_or(output.0), output.0];
-        let stream = match spans.map(|span| span.stream) {
-            [Some(a), Some(b)] if a != b => {
-                return Err(refusal("needs one stream for both its buffers"));
-            }
-            [a, b] => a.or(b),
-        };
+        let stream = spans[0].stream_with(spans[1]).map_err(refusal)?;
         for (index, name) in [(1, "output"), (0, "input")] {
             let (span, count) = (&mut spans[index], route.counts[index]);
             let len = span.bytes / size_of::<T>();
@@ -221,7 +216,7 @@ impl Group {
             }
             let memory = &mut Host::new(None, None, working);
             follow(&route.plan, &buffers, executor, &mut link, memory, watch).await?;
-            link.suspend();
+            link.finish();
             Ok(())
         })
         .await

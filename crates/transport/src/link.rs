@@ -14,7 +14,7 @@ pub struct Link<'a> {
     state: &'a mut LinkState,
 }
 
-/// What a call's [`Link`] keeps while it is suspended. Later calls reuse its buffers, on any channel.
+/// The working memory of a [`Link`], which later calls reuse, on any channel.
 #[derive(Default)]
 pub struct LinkState {
     near: node::Traffic,
@@ -57,16 +57,6 @@ impl<'a> Link<'a> {
             state.sending.begin(channel.size());
             state.receiving.begin(channel.size());
         }
-        Self::resume(channel, signature, state)
-    }
-
-    /// Goes on with the call that was last begun with `state`.
-    #[inline]
-    pub fn resume(
-        channel: &'a Channel,
-        signature: &'a Signature,
-        state: &'a mut LinkState,
-    ) -> Self {
         Self { call: Call { channel, signature, lengths: &[] }, state }
     }
 
@@ -112,10 +102,10 @@ impl<'a> Link<'a> {
         }
     }
 
-    /// Leaves a call that has ended or will be resumed. A link that is merely dropped, as on an error
-    /// or a panic, abandons its call.
+    /// Leaves a call that has ended. A link that is merely dropped, as on an error or a panic, abandons
+    /// its call.
     #[inline]
-    pub fn suspend(self) {
+    pub fn finish(self) {
         std::mem::forget(self);
     }
 }

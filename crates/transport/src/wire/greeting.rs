@@ -1,9 +1,9 @@
 //! How a call's first message between two ranks is signed.
 //!
 //! It starts with a *greeting*: the call's signature, the message's length and, unless it is long, its
-//! bytes. Everything else travels bare, straight
-//! between the callers' buffers where it can. A rank starts no bare receive until it has accepted the
-//! sender's greeting, so it never takes in data of another call.
+//! bytes. Everything else travels bare, straight between the callers' buffers where it can. A rank
+//! starts no bare receive until it has accepted the sender's greeting, so it never takes in data of
+//! another call.
 //!
 //! A long message's greeting can leave long before it does, so that no round waits for one.
 

@@ -1,7 +1,9 @@
 //! Ranks on any arrangement of nodes, and calls that can be advanced one at a time.
 
 use std::ops::Range;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
 use ring_core::*;
 use transport::{Channel, Endpoint, Link, LinkState, Mailbox, Region};
@@ -56,21 +58,14 @@ pub struct Arguments {
     pub chunks: Vec<Range<usize>>,
 }
 
-/// One rank's call.
+/// One rank's call. Its other fields are filled in when it ends.
 pub struct Call {
-    arguments: Arguments,
-    topology: Topology,
-    channel: Arc<Channel>,
-    /// In place if absent.
-    input: Option<Vec<u8>>,
+    running: Option<Pin<Box<dyn Future<Output = Result<Ended>>>>>,
     pub output: Vec<u8>,
     pub written: Written,
-    window: usize,
-    plan: Plan,
-    executor: Executor,
-    link: LinkState,
-    scratch: AlignedBytes,
 }
+
+type Ended = (Vec<u8>, Written);
 
 /// The bytes that copies and folds have stored.
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,6 +88,7 @@ impl Arguments {
         }
     }
 
+    /// The call is in place if there is no `input`.
     pub fn start(
         &self,
         channel: &Arc<Channel>,
@@ -100,49 +96,60 @@ impl Arguments {
         input: Option<Vec<u8>>,
         output: Vec<u8>,
     ) -> Call {
-        Call {
-            arguments: self.clone(),
-            topology: Topology::new(&self.extents, rank, self.tuning),
-            channel: Arc::clone(channel),
-            input,
-            output,
-            written: Written::default(),
-            window: 0,
-            plan: Plan::default(),
-            executor: Executor::default(),
-            link: LinkState::default(),
-            scratch: AlignedBytes::default(),
+        let running = Box::pin(self.clone().run(Arc::clone(channel), rank, input, output));
+        Call { running: Some(running), output: Vec::new(), written: Written::default() }
+    }
+
+    async fn run(
+        self,
+        channel: Arc<Channel>,
+        rank: Rank,
+        input: Option<Vec<u8>>,
+        mut output: Vec<u8>,
+    ) -> Result<Ended> {
+        let Self { collective, rule, element, count, root, ref chunks, .. } = self;
+        let (topology, element_bytes) =
+            (&Topology::new(&self.extents, rank, self.tuning), element.bytes());
+        let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
+        let reduction = Some(Reduction::builtin(element, Op::Sum)?.under(rule)?);
+        let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
+        let (mut working, mut scratch, mut state) =
+            <(AlignedBytes, AlignedBytes, LinkState)>::default();
+        let (mut plan, mut executor, mut written) = <(Plan, Executor, Written)>::default();
+        let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut written);
+        let mut link = Link::begin(&channel, &signature, &mut state);
+        for window in 0..schedule.windows() {
+            schedule.write(window, &mut plan);
+            let (output, scratch) =
+                (output.as_mut_ptr(), scratch.first(plan.scratch_bytes()).as_mut_ptr());
+            let input = input.as_ref().map_or(output.cast_const(), Vec::as_ptr);
+            let buffers = &Buffers { input, output, scratch };
+            executor.rewind();
+            // SAFETY: the tests give buffers of the right lengths, and the call owns them.
+            let advance = |_: &mut Context<'_>| match unsafe {
+                executor.advance(&plan, buffers, &mut link, memory)
+            } {
+                Ok(false) => Poll::Pending,
+                outcome => Poll::Ready(outcome),
+            };
+            std::future::poll_fn(advance).await?;
         }
+        link.finish();
+        Ok((output, written))
     }
 }
 
 impl Call {
     /// Does what it can, and returns whether the call has ended.
     pub fn advance(&mut self) -> Result<bool> {
-        let Arguments { collective, rule, element, count, root, ref chunks, .. } = self.arguments;
-        let (topology, element_bytes) = (&self.topology, element.bytes());
-        let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
-        let reduction = Some(Reduction::builtin(element, Op::Sum)?.under(rule)?);
-        let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
-        let mut working = AlignedBytes::default();
-        let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut self.written);
-        let open = if self.window == 0 { Link::begin } else { Link::resume };
-        let mut link = open(&self.channel, &signature, &mut self.link);
-        loop {
-            let output = self.output.as_mut_ptr();
-            let input = self.input.as_ref().map_or(output.cast_const(), Vec::as_ptr);
-            let scratch = self.scratch.first(self.plan.scratch_bytes()).as_mut_ptr();
-            let buffers = Buffers { input, output, scratch };
-            // SAFETY: the tests give buffers of the right lengths, and the call owns them.
-            let ended = unsafe { self.executor.advance(&self.plan, &buffers, &mut link, memory)? };
-            if !ended || self.window == schedule.windows() {
-                link.suspend();
-                return Ok(ended);
-            }
-            schedule.write(self.window, &mut self.plan);
-            self.window += 1;
-            self.executor.rewind();
+        if let Some(running) = &mut self.running
+            && let Poll::Ready(ended) =
+                running.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+        {
+            self.running = None;
+            (self.output, self.written) = ended?;
         }
+        Ok(self.running.is_none())
     }
 }
 
