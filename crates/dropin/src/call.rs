@@ -64,7 +64,8 @@ pub unsafe fn serve(
         contain(|| attempt(process, form, comm, &arguments))
     };
     let Err(stop) = outcome else { return Ok(0) };
-    conclude(process, function, comm, arguments.exposure(process.mpi), stop)
+    // SAFETY: the caller's promise.
+    unsafe { conclude(process, function, comm, arguments.exposure(process.mpi), stop) }
         .ok_or_else(Pending::default)
 }
 
@@ -130,7 +131,8 @@ unsafe fn serve_observed(
         )
     });
     if let Err(stop) = outcome {
-        return conclude(process, function, comm, arguments.exposure(process.mpi), stop)
+        // SAFETY: the caller's promise.
+        return unsafe { conclude(process, function, comm, arguments.exposure(process.mpi), stop) }
             .ok_or(pending);
     }
     process.count(function, Outcome::Served);
@@ -138,8 +140,10 @@ unsafe fn serve_observed(
     Ok(0)
 }
 
+/// # Safety
+/// As for [`serve`].
 #[cold]
-fn conclude(
+unsafe fn conclude(
     process: &Process,
     function: Function,
     comm: Given<Comm>,
@@ -150,7 +154,11 @@ fn conclude(
         Stop::PassOn(reason) => {
             contain(|| hazard::vet(process, function, reason, comm, exposure)).map(|()| reason)
         }
-        Stop::Fail(failure) => Err(failure),
+        Stop::Fail(failure) => {
+            // SAFETY: the caller's promise.
+            unsafe { communicators::forgo(comm.resolve(process.mpi)) };
+            Err(failure)
+        }
     };
     process
         .count(function, verdict.as_ref().map_or(Outcome::Failed, |&why| Outcome::PassedOn(why)));

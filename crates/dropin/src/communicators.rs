@@ -57,6 +57,17 @@ pub fn find(process: &Process, comm: Given<Comm>) -> Result<NonNull<Served>, Sto
     Recent::of_thread(&RECENT).get_or(comm, || look_up(process, comm.resolve(process.mpi)))
 }
 
+/// Counts a call on `comm` that has failed here, since other ranks may be carrying it out.
+///
+/// # Safety
+/// No other thread may be in a collective on `comm`.
+pub unsafe fn forgo(comm: Comm) {
+    if let Some(slot) = lock(&SLOTS).get(&comm) {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *slot.0.get() }.engine.forgo();
+    }
+}
+
 /// Runs `free`, the vendor's `MPI_Comm_free`.
 ///
 /// The program's own attribute callbacks may still reduce on `comm`, after ringfold's has run or

@@ -5,6 +5,7 @@ use ringfold::{Arithmetic, Combine};
 
 use crate::element::{Element, Layout};
 use crate::failure::Result;
+use crate::recipe;
 use crate::scratch::{self, Shelf};
 
 /// How much memory the unpacked elements of one operand may span, unless one alone spans more.
@@ -29,6 +30,10 @@ impl Combine for LocalOp<'_> {
 
     fn arithmetic(&self) -> Arithmetic {
         self.arithmetic
+    }
+
+    fn op(&self) -> Option<ringfold::Op> {
+        self.mpi.op_name(self.op).and_then(recipe::namesake)
     }
 
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> Result<(), String> {

@@ -183,12 +183,6 @@ impl Moving {
             _ => 0,
         };
         let rounds = shared_bytes.div_ceil(ROUND_BYTES).max(1);
-        // The pieces of even chunks do not follow one another, so the engine needs their list.
-        let collective = match collective {
-            Gather if rounds > 1 => GatherUneven,
-            Scatter if rounds > 1 => ScatterUneven,
-            same => same,
-        };
         Ok(Transfer { collective, root, own, all, displacements, len, rounds })
     }
 }
@@ -239,6 +233,29 @@ impl Side {
 impl Transfer {
     #[inline(never)]
     fn run_in_rounds(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
+        if self.rounds == 1 {
+            return self.pack_and_move(mpi, served);
+        }
+        self.announce(served)?;
+        // The pieces of even chunks do not follow one another, so the engine needs their list.
+        let collective = match self.collective {
+            Gather => GatherUneven,
+            Scatter => ScatterUneven,
+            same => same,
+        };
+        Self { collective, ..*self }.pack_and_move(mpi, served)
+    }
+
+    /// Has the ranks compare the call as the program made it.
+    fn announce(&self, served: &mut Served) -> Result<()> {
+        let whole = Self { rounds: 1, ..*self };
+        whole.locate_chunks(served, 0);
+        let chunks = if whole.is_listed() { &served.chunks[..] } else { &[] };
+        let call = Call::new(self.collective, null_mut(), null_mut(), self.len);
+        Ok(served.engine.announce(&Call { root: self.root, chunks, ..call })?)
+    }
+
+    fn pack_and_move(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
         let (comm, ranks) = (served.comm, 0..served.engine.size());
         let packer = |side: Option<Side>, used| -> Result<_> {
             let Some(Side { address, to_pack: Some(datatype), .. }) = side else { return Ok(None) };

@@ -95,6 +95,11 @@ impl Recipe {
     }
 }
 
+/// Ringfold's op of the same name.
+pub fn namesake(name: NamedOp) -> Option<Op> {
+    OPS.into_iter().find(|&(known, _)| known == name).map(|(_, op)| op)
+}
+
 fn builtin(mpi: &Mpi, name: NamedOp, array: &Array) -> Option<Method> {
     let op = meaning(name, array.family)?;
     if let Some(element) = kernel_type(array.family, array.element.bounds.size) {
@@ -107,7 +112,7 @@ fn builtin(mpi: &Mpi, name: NamedOp, array: &Array) -> Option<Method> {
 
 /// The op that `name` stands for on a family of types, if it has a meaning there.
 fn meaning(name: NamedOp, family: Family) -> Option<Op> {
-    let (_, op) = OPS.into_iter().find(|&(known, _)| known == name)?;
+    let op = namesake(name)?;
     let typical = match (family, op) {
         // Whichever bits a Fortran compiler uses for true, these keep them.
         (Family::Logical, Op::LogicalAnd) => return Some(Op::BitAnd),

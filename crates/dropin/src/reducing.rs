@@ -4,6 +4,7 @@
 
 use std::ffi::c_int;
 use std::ops::Range;
+use std::ptr::null_mut;
 
 use libmpi::{Datatype, Mpi, Op};
 use ringfold::{Arithmetic, Call, Collective, Rank, Reduction};
@@ -125,6 +126,10 @@ impl Reducing {
         };
         let (len, at_once) =
             (vector.len, if whole { usize::MAX } else { (BATCH_BYTES / size).max(1) });
+        if len > at_once {
+            let Served { engine, chunks, .. } = served;
+            engine.announce(&vector.call(engine.size(), chunks, reduction, 0..len))?;
+        }
         let batches =
             (0..len.max(1)).step_by(at_once).map(|first| first..first + at_once.min(len - first));
         // SAFETY: the caller's promise; each batch lies within the vector.
@@ -286,18 +291,32 @@ impl Vector {
         input: *const u8,
         output: *mut u8,
     ) -> Result<()> {
+        let call = Call { input, output, ..self.call(engine.size(), chunks, reduction, batch) };
+        // SAFETY: the caller's promise.
+        Ok(unsafe { engine.run_raw(&call) }?)
+    }
+
+    /// The engine's call for a batch, without buffers. Any list that it needs is put in `chunks`.
+    #[inline(always)]
+    fn call<'a>(
+        &self,
+        ranks: usize,
+        chunks: &'a mut Vec<Range<usize>>,
+        reduction: Reduction<'a>,
+        batch: Range<usize>,
+    ) -> Call<'a> {
         let Self { collective, root, counts, .. } = *self;
         let count =
             if collective.has_chunks() { overlap(&self.own, &batch).len() } else { batch.len() };
         let mut call = Call {
             reduction: Some(reduction),
             root,
-            ..Call::new(collective, input, output, count)
+            ..Call::new(collective, null_mut(), null_mut(), count)
         };
         if collective.has_chunks() && (counts.is_listed() || batch.len() < self.len) {
             let mut end = 0;
             chunks.clear();
-            chunks.extend((0..engine.size()).map(|rank| {
+            chunks.extend((0..ranks).map(|rank| {
                 let start = end;
                 // SAFETY: the counts have been checked.
                 end += unsafe { counts.of(rank) } as usize * self.per_item;
@@ -306,8 +325,7 @@ impl Vector {
             }));
             call.chunks = chunks;
         }
-        // SAFETY: the caller's promise.
-        Ok(unsafe { engine.run_raw(&call) }?)
+        call
     }
 }
 

@@ -56,6 +56,11 @@ pub trait Combine: Sync {
         Arithmetic::User
     }
 
+    /// The built-in op that it stands for, if any. Ranks must agree on that too.
+    fn op(&self) -> Option<Op> {
+        None
+    }
+
     /// Sets `right = left op right` for each element, where `left` stems from lower ranks.
     /// Both are scratch copies of whole elements, aligned to 64 bytes.
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> std::result::Result<(), String>;

@@ -38,13 +38,16 @@ pub enum Purpose {
     Meeting,
     /// Saying that a rank will make no more calls.
     Farewell,
+    /// Standing in for a call whose arguments were refused.
+    Refusal,
 }
 
 /// In `element` and `op`: the op is the caller's.
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: two [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+/// In `collective`: three [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+const REFUSAL: u8 = 61;
 const MEETING: u8 = 62;
 const FAREWELL: u8 = 63;
 const TOTALS: u8 = 64;
@@ -59,7 +62,9 @@ impl Signature {
             Some(Reduction(Kind::Builtin(Builtin { element, op, .. }))) => {
                 (element as u8, op as u8, 0)
             }
-            Some(Reduction(Kind::Custom(..))) => (CUSTOM, CUSTOM, size as u32),
+            Some(Reduction(Kind::Custom(custom, _))) => {
+                (CUSTOM, custom.op().map_or(CUSTOM, |op| op as u8), size as u32)
+            }
             None => (NONE, NONE, 0),
         };
         let mix = |digest: u64, chunk: &Range<usize>| {
@@ -89,6 +94,7 @@ impl Signature {
                 Self { collective: TOTALS + total as u8, element: element as u8, ..self }
             }
             Purpose::Meeting => Self { collective: MEETING, sequence, ..Self::default() },
+            Purpose::Refusal => Self { collective: REFUSAL, sequence, ..Self::default() },
             Purpose::Farewell => Self { collective: FAREWELL, sequence, ..Self::default() },
         }
     }
@@ -164,6 +170,7 @@ impl fmt::Display for Signature {
                 }
             }
             _ if self.collective == MEETING => f.write_str("(the first on its communicator)"),
+            _ if self.collective == REFUSAL => f.write_str("(one whose arguments were refused)"),
             _ if self.is_farewell() => {
                 f.write_str("(none: it has freed the communicator, or finished)")
             }
@@ -183,8 +190,11 @@ impl Signature {
             (Some(element), Some(op)) => {
                 write!(f, "{} x {element}, {op}, {rule}", bytes / element.bytes() as u64)?;
             }
-            _ => match bytes.checked_div(element_bytes.into()) {
-                Some(count) => write!(f, "{count} x {element_bytes} bytes, custom op, {rule}")?,
+            (_, op) => match bytes.checked_div(element_bytes.into()) {
+                Some(count) => {
+                    let op = op.map_or("custom op".into(), Op::to_string);
+                    write!(f, "{count} x {element_bytes} bytes, {op}, {rule}")?;
+                }
                 None => write!(f, "{bytes} bytes")?,
             },
         }

@@ -26,6 +26,7 @@ mod collectives;
 mod communicator;
 mod error;
 mod exact;
+mod front;
 mod gpu;
 mod group;
 mod meeting;
