@@ -3,6 +3,7 @@
 mod bench;
 mod buffer;
 mod check;
+mod console;
 mod diff;
 mod gpu;
 mod job;
@@ -10,6 +11,7 @@ mod options;
 mod part;
 mod plan;
 mod run;
+mod size;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;

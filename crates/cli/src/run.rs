@@ -75,8 +75,9 @@ fn drop_in_directory() -> Result<PathBuf> {
     [&lib, &bin].into_iter().find(|place| place.join(DROP_IN).is_file()).cloned().with_context(
         || {
             format!(
-                "{DROP_IN} is in neither {} nor {}; in a checkout of ringfold, run \
-             `scripts/install PREFIX` and use PREFIX/bin/ringfold, or run `cargo build --release`",
+                "{DROP_IN} is in neither {} nor {}; `cargo install` leaves it out, so \
+                 use bin/ringfold from ringfold's tarball, or run `scripts/install PREFIX` in a \
+                 checkout and use PREFIX/bin/ringfold",
                 lib.display(),
                 bin.display()
             )

@@ -2,22 +2,28 @@
 
 mod contender;
 mod measure;
+mod plot;
 mod report;
 mod track;
 mod vendor;
 
+use std::fmt::{self, Display, Formatter};
 use std::iter::successors;
 use std::num::NonZero;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use itertools::{Itertools, iproduct};
 use ringfold::{Collective, Op, Type};
 
 use self::measure::Stopwatch;
+use self::plot::Plot;
 use self::report::Report;
+use crate::console::Console;
 use crate::job::{Job, Link, Team, Work};
 use crate::options::{self, Kernel, Pick, Ranks};
+use crate::size::Size;
 
 /// The input, the output, the working copy of Grid's scheme, and as much again for the vendor.
 const BUFFERS: usize = 4;
@@ -59,6 +65,9 @@ pub struct Bench {
     /// Print one JSON document instead of the table
     #[arg(long)]
     json: bool,
+    /// Also draw latency and bandwidth against size
+    #[arg(long, value_name = "FILE.svg", value_parser = PathBufValueParser::new().try_map(Plot::new))]
+    plot: Option<Plot>,
     #[command(flatten)]
     ranks: Ranks,
 }
@@ -78,6 +87,7 @@ struct Sweep<'a> {
     options: &'a Bench,
     kernels: Vec<Kernel>,
     sizes: Vec<usize>,
+    ranks: usize,
 }
 
 impl Bench {
@@ -86,7 +96,10 @@ impl Bench {
         let job = Job::plan(&self.ranks, cores.clamp(2, 8))?;
         let kernels =
             Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, job.settings.rule)?;
-        let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)? };
+        let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)?, ranks: job.ranks };
+        if self.plot.is_some() {
+            Plot::ensure_drawable(sweep.all_events())?;
+        }
         job.run(&[job.settings.transport], &sweep)
     }
 
@@ -128,14 +141,29 @@ impl Event {
     }
 }
 
+impl Display for Event {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let place = if self.in_place { ", in place" } else { "" };
+        write!(f, "{} of {} of {}{place}", self.collective, Size(self.bytes()), self.kernel.element)
+    }
+}
+
 impl Sweep<'_> {
-    fn events(&self, collective: Collective, ranks: usize) -> Vec<Event> {
+    fn collectives(&self) -> &[Collective] {
+        self.options.collective.among(&Collective::ALL)
+    }
+
+    fn all_events(&self) -> impl Iterator<Item = Event> {
+        self.collectives().iter().flat_map(|&collective| self.events(collective))
+    }
+
+    fn events(&self, collective: Collective) -> Vec<Event> {
         let (sizes, places): (&[_], &[_]) = match collective {
             Collective::Barrier => (&[0], &[false]),
             _ => (&self.sizes, &[false, true]),
         };
         let of_kernel = |kernel| {
-            let least = Event { collective, kernel, count: 1, ranks, in_place: false };
+            let least = Event { collective, kernel, count: 1, ranks: self.ranks, in_place: false };
             let counts = sizes.iter().map(move |size| size.div_ceil(least.bytes())).dedup();
             iproduct!(counts, places).map(move |(count, &in_place)| Event {
                 count,
@@ -149,20 +177,31 @@ impl Sweep<'_> {
 
 impl Work for Sweep<'_> {
     fn on_rank(&self, team: &dyn Team, link: Link) -> Result<bool> {
-        let Bench { iters, warmup_iters, json, .. } = *self.options;
-        let ranks = link.communicator.size();
+        let Bench { iters, warmup_iters, json, ref plot, .. } = *self.options;
+        // Other ranks may be on nodes that lack the file's directory.
+        let plot = plot.as_ref().filter(|_| team.rank() == 0);
+        plot.map(Plot::ensure_writable).transpose()?;
+
+        let console = Console::new(team, self.all_events().count())?;
+        let show = |text: String| if json { Ok(()) } else { console.say(&text) };
         let mut report = Report::new(team, &link, iters, warmup_iters)?;
-        let show = |text: String| if json { Ok(()) } else { team.say(&text) };
         show(report.preamble())?;
         let mut stopwatch = Stopwatch::new(team, link, iters, warmup_iters)?;
-        for &collective in self.options.collective.among(&Collective::ALL) {
+        for &collective in self.collectives() {
             show(report.header(collective))?;
-            for event in self.events(collective, ranks) {
-                show(report.add(event, &stopwatch.race(event)?))?;
+            for event in self.events(collective) {
+                let timings = console.step(event, || stopwatch.race(event))?;
+                show(report.add(event, &timings))?;
             }
             show(report.conclude(collective))?;
         }
-        team.say(&if json { serde_json::to_string_pretty(&report)? } else { report.verdict() })?;
+        console.say(&if json {
+            serde_json::to_string_pretty(&report)?
+        } else {
+            report.verdict()
+        })?;
+        drop(console);
+        plot.filter(|_| report.all_right()).map(|plot| plot.save(&report)).transpose()?;
         Ok(report.all_right())
     }
 }

@@ -13,42 +13,42 @@ use crate::job::{Link, Team};
 #[derive(Serialize)]
 pub struct Report {
     version: &'static str,
-    ranks: usize,
-    procs: String,
-    sum: String,
-    transport: String,
+    pub ranks: usize,
+    pub procs: String,
+    pub sum: String,
+    pub transport: String,
     /// The MPI library's description of itself.
-    mpi: Option<String>,
+    pub mpi: Option<String>,
     /// The name of rank 0's GPU.
-    gpu: Option<String>,
+    pub gpu: Option<String>,
     /// Its bandwidth in bytes read and written, if all ranks are threads on it.
     copy_gb_s: Option<f64>,
     iters: u32,
     warmup_iters: u32,
-    results: Vec<Row>,
+    pub results: Vec<Row>,
     ratios: Vec<Ratio>,
 }
 
 #[derive(Serialize)]
-struct Row {
+pub struct Row {
     collective: String,
-    bytes: usize,
+    pub bytes: usize,
     count: usize,
     r#type: String,
     op: Option<String>,
-    in_place: bool,
-    ringfold: Cell,
-    vendor: Option<Cell>,
-    host_copy: Option<Cell>,
-    grid: Option<Cell>,
+    pub in_place: bool,
+    pub ringfold: Cell,
+    pub vendor: Option<Cell>,
+    pub host_copy: Option<Cell>,
+    pub grid: Option<Cell>,
     /// The time to read each input once and write each output once, at `copy_gb_s`.
     floor_us: Option<f64>,
 }
 
 #[derive(Serialize)]
-struct Cell {
-    time_us: f64,
-    algbw_gb_s: f64,
+pub struct Cell {
+    pub time_us: f64,
+    pub algbw_gb_s: f64,
     busbw_gb_s: f64,
     wrong: u64,
 }
@@ -227,6 +227,12 @@ impl Report {
 }
 
 impl Row {
+    /// What was called, such as `all-reduce, f64 sum`.
+    pub fn call(&self) -> String {
+        let op = self.op.as_ref().map(|op| format!(" {op}")).unwrap_or_default();
+        format!("{}, {}{op}", self.collective, self.r#type)
+    }
+
     fn ratio(&self, rival: &Cell) -> f64 {
         rival.time_us / self.ringfold.time_us
     }

@@ -15,6 +15,7 @@ use ringfold::{Collective, Communicator, Op, Rule, Transport, Type};
 use self::case::{Case, Group};
 use self::placement::Placement;
 use self::verdict::Tally;
+use crate::console::Console;
 use crate::gpu::Gpu;
 use crate::job::{Job, Link, Team, Work};
 use crate::options::{self, Kernel, Pick, Ranks};
@@ -75,7 +76,9 @@ impl Work for Suite<'_> {
         let vendor = vendor.unwrap_or_default();
         let card = gpu.as_ref().map(Gpu::name).transpose()?.map(|name| format!(", on {name}"));
         let card = card.unwrap_or_default();
-        team.say(&format!("ranks {ranks}, procs {grid}, transport {transport}{vendor}{card}"))?;
+        let console = Console::new(team, self.rules.len() * (Collective::ALL.len() + 1))?;
+        console
+            .say(&format!("ranks {ranks}, procs {grid}, transport {transport}{vendor}{card}"))?;
 
         let mut all_right = true;
         let (rng, bytes) = (&mut Rng::with_seed(self.options.seed), self.options.maxbytes);
@@ -85,12 +88,16 @@ impl Work for Suite<'_> {
                 let mut tally = Tally::new(team, gpu.as_ref());
                 let kernels = self.kernels(collective, rule);
                 let cases = self.cases(collective, &kernels, ranks, bytes, rng);
-                tally.run(&mut Group::whole(communicator), &cases)?;
-                all_right &= tally.report(rule, &collective.to_string())?;
+                let group = &mut Group::whole(communicator);
+                console.step(format!("{rule} {collective}"), || tally.run(group, &cases))?;
+                all_right &= tally.report(&console, rule, &collective.to_string())?;
             }
             let mut tally = Tally::new(team, gpu.as_ref());
-            self.along_axes(&mut tally, communicator, rng)?;
-            all_right &= tally.report(rule, "over subsets of axes")?;
+            let title = "over subsets of axes";
+            console.step(format!("{rule} {title}"), || {
+                self.along_axes(&mut tally, communicator, rng)
+            })?;
+            all_right &= tally.report(&console, rule, title)?;
         }
         Ok(all_right)
     }

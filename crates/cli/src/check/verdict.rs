@@ -8,6 +8,7 @@ use itertools::Itertools;
 use ringfold::Rule;
 
 use super::case::{Case, Group};
+use crate::console::Console;
 use crate::gpu::Gpu;
 use crate::job::Team;
 
@@ -91,16 +92,16 @@ impl<'a> Tally<'a> {
     }
 
     /// Prints the line, unless it has no cases, and returns whether every case passed.
-    pub fn report(self, rule: Rule, title: &str) -> Result<bool> {
+    pub fn report(self, console: &Console, rule: Rule, title: &str) -> Result<bool> {
         let outcome = match self.failures.len() {
             _ if self.cases == 0 => return Ok(true),
             0 => "ok".to_owned(),
             wrong => format!("{wrong} WRONG"),
         };
         let cases = self.cases;
-        self.team.say(&format!("  {rule:8} {title:21} {cases:5} cases  {outcome}"))?;
+        console.say(&format!("  {rule:8} {title:21} {cases:5} cases  {outcome}"))?;
         for failure in self.failures.iter().take(SHOWN) {
-            self.team.say(&format!("    {failure}"))?;
+            console.say(&format!("    {failure}"))?;
         }
         Ok(self.failures.is_empty())
     }

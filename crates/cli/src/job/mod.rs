@@ -4,7 +4,6 @@ mod launcher;
 mod mpi;
 mod threads;
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -138,13 +137,5 @@ impl dyn Team + '_ {
     /// Every rank's values, in rank order.
     pub fn gather<T: Pod>(&self, own: &[T]) -> Result<Vec<T>> {
         Ok(bytemuck::pod_collect_to_vec(&self.gather_bytes(bytemuck::cast_slice(own))?))
-    }
-
-    /// Prints a line on the first rank only.
-    pub fn say(&self, line: &str) -> Result<()> {
-        if self.rank() == 0 {
-            writeln!(io::stdout(), "{line}")?;
-        }
-        Ok(())
     }
 }

@@ -13,9 +13,10 @@ use ringfold::{Collective, Grid, Procs, Rule, Settings, Type};
 
 use self::lattice::Lattice;
 use self::machine::Hardware;
-use self::report::{Report, Size};
+use self::report::Report;
 use crate::job::Launcher;
 use crate::options;
+use crate::size::Size;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]

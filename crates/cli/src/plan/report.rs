@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::machine::{Hardware, microseconds};
+use crate::size::Size;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -55,9 +56,6 @@ pub struct Placement {
     pub allocations: usize,
     pub share_on_owner: f64,
 }
-
-/// A number of bytes, in the largest binary unit that it fills.
-pub struct Size(pub usize);
 
 impl From<Cost> for Row {
     fn from(cost: Cost) -> Self {
@@ -142,14 +140,5 @@ impl Display for LatticeReport {
             Size(placement.most_bytes_per_place),
             placement.allocations
         )
-    }
-}
-
-impl Display for Size {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-        let power = self.0.max(1).ilog(1024);
-        let number = self.0 as f64 / 1024_usize.pow(power) as f64;
-        f.pad(&format!("{} {}", (100.0 * number).round() / 100.0, UNITS[power as usize]))
     }
 }

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod launcher;
 mod plan;
+mod plot;
 mod run;
 
 use std::ffi::OsStr;
