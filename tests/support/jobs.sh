@@ -18,7 +18,7 @@ export PRTE_MCA_hwloc_default_binding_policy=none
 
 # The name in reports, the launcher, and the seconds that a job may take.
 mpi=MPI mpirun=${MPIRUN:-mpirun} limit=${LIMIT:-120}
-passed=0 failed=0
+passed=0 failed=0 pending=()
 
 # expect NAME COMMAND...: counts a pass or a failure, and shows the output of a failure.
 expect() {
@@ -49,3 +49,28 @@ says() {
 }
 
 suite() { job "$@" && grep -q '^ok' out; }
+
+# dies TEXT JOB...: the job ends by itself, with an error that has the text.
+dies() {
+  job "${@:2}"
+  local status=$?
+  ((status != 0 && status != 124 && status != 137)) && says "$1"
+}
+
+# meanwhile NAME COMMAND...: as expect, in the background and in a directory of its own.
+meanwhile() {
+  local place
+  place=$(mktemp -d "$work/XXXXXX")
+  (cd "$place" && expect "$@" >verdict) &
+  pending+=("$! $place")
+}
+
+# settle: waits for those, and counts them.
+settle() {
+  local entry
+  for entry in "${pending[@]}"; do
+    if wait "${entry%% *}"; then passed=$((passed + 1)); else failed=$((failed + 1)); fi
+    cat "${entry#* }/verdict"
+  done
+  pending=()
+}
