@@ -99,6 +99,11 @@ impl Signature {
         }
     }
 
+    /// Whether its purpose is a meeting.
+    pub fn is_meeting(&self) -> bool {
+        self.collective == MEETING
+    }
+
     /// Whether its purpose is a farewell.
     pub fn is_farewell(&self) -> bool {
         self.collective == FAREWELL
@@ -169,7 +174,7 @@ impl fmt::Display for Signature {
                     write!(f, ", root {detail})")
                 }
             }
-            _ if self.collective == MEETING => f.write_str("(the first on its communicator)"),
+            _ if self.is_meeting() => f.write_str("(the first on its communicator)"),
             _ if self.collective == REFUSAL => f.write_str("(one whose arguments were refused)"),
             _ if self.is_farewell() => {
                 f.write_str("(none: it has freed the communicator, or finished)")

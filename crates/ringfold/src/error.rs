@@ -126,9 +126,9 @@ pub enum Error {
     /// Ranks of one job with different settings.
     #[error("rank {rank} has other settings than rank 0 ({detail}); give all ranks the same")]
     SettingsDiffer {
-        /// The first such rank that this one knows of.
+        /// The first such rank.
         rank: Rank,
-        /// Both sides, as far as this rank knows them.
+        /// Its settings and rank 0's.
         detail: String,
     },
 }

@@ -40,6 +40,7 @@ impl Meetings {
             return Ok(());
         }
         let everyone = &group(site, 0..ranks);
+        everyone.channel.log_leave();
         if let Some(error) = self.0.get() {
             return Err(everyone.fail(error.clone()));
         }

@@ -90,7 +90,8 @@ pub(crate) async fn set_up(
     processes: bool,
 ) -> Result<Arc<Site>> {
     let rank = everyone.rank();
-    let (ours, first) = (settings.shared(), first_ranks(&mut everyone, settings.shared()).await?);
+    let ours = settings.shared();
+    let first = text_of(0, &mut everyone, &ours).await?;
     let node = if processes {
         node::meet(&mut everyone, settings.transport).await?
     } else {
@@ -103,11 +104,10 @@ pub(crate) async fn set_up(
         has_other_settings: (ours != first).into(),
     };
     let members = everyone.gather_from_each(own).await?;
-    if ours != first {
-        return Err(Error::SettingsDiffer { rank, detail: format!("{ours} against {first}") });
-    }
     if let Some(rank) = members.iter().position(|member| member.has_other_settings == 1) {
-        return Err(Error::SettingsDiffer { rank, detail: first });
+        // Whichever rank reports first may end the job, so each needs both sides.
+        let other = text_of(rank, &mut everyone, &ours).await?;
+        return Err(Error::SettingsDiffer { rank, detail: format!("{other} against {first}") });
     }
     // Each pair has read all that the other sent, so the new endpoint may use the same tags.
     let endpoint = Endpoint::on_wire(rank, wire, node.mailbox, node.crowded);
@@ -126,14 +126,14 @@ pub(crate) fn errand(wire: Arc<dyn Wire>, rank: Rank, size: usize) -> Result<Com
     Communicator::first(Arc::new(site), Grid::for_ranks(size))
 }
 
-/// Rank 0's text.
-async fn first_ranks(everyone: &mut Communicator, text: String) -> Result<String> {
+/// The `text` that `root` gives.
+async fn text_of(root: Rank, everyone: &mut Communicator, text: &str) -> Result<String> {
+    let broadcast =
+        |start: *mut u8, len| Call { root, ..Call::new(Collective::Broadcast, start, start, len) };
     let mut len = text.len();
-    let start = (&raw mut len).cast();
-    everyone.perform(&Call::new(Collective::Broadcast, start, start, size_of::<usize>())).await?;
-    let mut bytes = text.into_bytes();
+    everyone.perform(&broadcast((&raw mut len).cast(), size_of::<usize>())).await?;
+    let mut bytes = Vec::from(text);
     bytes.resize(len, 0);
-    let start = bytes.as_mut_ptr();
-    everyone.perform(&Call::new(Collective::Broadcast, start, start, len)).await?;
+    everyone.perform(&broadcast(bytes.as_mut_ptr(), len)).await?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }

@@ -105,12 +105,17 @@ impl Channel {
         self.endpoint().ledger().write(self.id, call);
     }
 
+    /// Notes that this rank will come to no more meetings, and takes its leave on this channel.
+    pub fn log_leave(&self) {
+        self.endpoint().ledger().close(self.id);
+    }
+
     /// Finds out whether `peer` has died, or has made another call than the one that has waited for it
     /// through this many `enquiries`. From another node, the answer comes later, as a notice.
     pub fn enquire(&self, peer: Rank, call: &Signature, enquiries: u32) -> Result<()> {
         match (self.route(peer).via(), &self.endpoint().mailbox) {
             (Via::Mailbox(seat), Some(mailbox)) => {
-                match mailbox.ledger(Some(seat)).read(self.id, call.sequence()) {
+                match mailbox.ledger(Some(seat)).counterpart(self.id, call) {
                     Some(theirs) if theirs.contradicts(call) => {
                         return Err(Error::Mismatch { peer, ours: *call, theirs });
                     }
@@ -119,19 +124,37 @@ impl Channel {
                 }
             }
             // A question keeps, unless very many crowd it out.
-            _ if enquiries.is_power_of_two() => self.tell(peer, Notice::QUESTION, peer, *call),
+            _ if enquiries.is_power_of_two() => self.tell(peer, Notice::QUESTION, peer, [*call; 2]),
             _ => {}
         }
         Ok(())
     }
 
-    /// Ends the channel, and tells every other member, unless one of them has told this one.
-    pub fn fail(&self) {
+    /// A rank that only sends may be calls ahead before a mismatch shows. This gives the mismatch
+    /// in the earlier of its two calls, if the ledgers within reach still have that.
+    pub fn trace_back(&self, peer: Rank, ours: Signature, theirs: Signature) -> Option<Error> {
+        let endpoint = self.endpoint();
+        let (ours, theirs) = match (self.route(peer).via(), &endpoint.mailbox) {
+            _ if ours.sequence() > theirs.sequence() => {
+                (endpoint.ledger().read(self.id, theirs.sequence())?, theirs)
+            }
+            (Via::Mailbox(seat), Some(mailbox)) => {
+                (ours, mailbox.ledger(Some(seat)).read(self.id, ours.sequence())?)
+            }
+            _ => return None,
+        };
+        ours.contradicts(&theirs).then_some(Error::Mismatch { peer, ours, theirs })
+    }
+
+    /// Ends the channel, and tells every other member, unless one of them has told this one. Any
+    /// `calls` that disagree, this member's first, go along for those that can trace them back.
+    pub fn fail(&self, calls: Option<[Signature; 2]>) {
         self.tag.retire();
         if !self.heard_of_failure.swap(true, Ordering::Relaxed) {
             let others = (0..self.size()).filter(|&peer| peer != self.rank);
-            others
-                .for_each(|peer| self.tell(peer, Notice::FAILURE, self.rank, Signature::default()));
+            others.for_each(|peer| {
+                self.tell(peer, Notice::FAILURE, self.rank, calls.unwrap_or_default())
+            });
         }
     }
 
@@ -148,7 +171,10 @@ impl Channel {
             return Err(Error::Mismatch { peer, ours, theirs });
         }
         self.heard_of_failure.store(true, Ordering::Relaxed);
-        Err(Error::PeerGone { peer })
+        let [senders, its_peers] = notice.calls;
+        let was_behind = senders.sequence() < its_peers.sequence();
+        let traced = was_behind.then(|| self.trace_back(peer, its_peers, senders)).flatten();
+        Err(traced.unwrap_or(Error::PeerGone { peer }))
     }
 
     #[inline]
@@ -171,14 +197,14 @@ impl Channel {
         self.uses_wire
     }
 
-    fn tell(&self, peer: Rank, kind: u32, member: Rank, call: Signature) {
+    fn tell(&self, peer: Rank, kind: u32, member: Rank, calls: [Signature; 2]) {
         let endpoint = self.endpoint();
         let to = match self.route(peer).via() {
             Via::Mailbox(seat) => endpoint.neighbours[seat],
             Via::Wire(rank) => rank,
         };
         let (member, asker) = (member as u32, endpoint.rank as u64);
-        let notice = Notice { channel: self.id, kind, member, asker, calls: [call; 2] };
+        let notice = Notice { channel: self.id, kind, member, asker, calls };
         endpoint.control.send(endpoint.wire(), to, notice);
     }
 }

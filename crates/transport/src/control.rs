@@ -29,6 +29,7 @@ pub(crate) struct Notice {
     /// Where an answer goes, by its rank in the job.
     pub asker: u64,
     /// The call in which the asker waits and, in an answer, the one that the member made instead.
+    /// In a failure, the sender's and its peer's, if they disagreed.
     pub calls: [Signature; 2],
 }
 
@@ -120,7 +121,7 @@ impl Listener {
 
     /// Settles the questions about calls that this rank has begun. The others keep.
     fn answer(&mut self, wire: &dyn Wire, ledger: &Ledger) {
-        let ours = |question: &Notice| ledger.read(question.channel, question.calls[0].sequence());
+        let ours = |question: &Notice| ledger.counterpart(question.channel, &question.calls[0]);
         let due = |(index, notice): (usize, &Notice)| {
             (notice.kind == Notice::QUESTION).then(|| Some((index, *notice, ours(notice)?)))?
         };

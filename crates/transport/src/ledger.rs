@@ -6,20 +6,25 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ring_core::Signature;
+use ring_core::{Purpose, Signature};
 
 const ENTRIES: usize = 256;
 
 /// All zeros is an empty one. Any thread may write to it, at the cost of four plain stores.
 #[repr(C, align(128))]
-pub(crate) struct Ledger([Entry; ENTRIES]);
+pub(crate) struct Ledger {
+    entries: [Entry; ENTRIES],
+    /// The channel on which the rank takes its leave of the job, once it does.
+    leaving: AtomicU64,
+}
 
 /// A signature, and a seal that ties it to its channel and gives away an entry that is half written.
 type Entry = [AtomicU64; 4];
 
 impl Ledger {
     pub fn new() -> Box<Self> {
-        Box::new(Self(std::array::from_fn(|_| Entry::default())))
+        let entries = std::array::from_fn(|_| Entry::default());
+        Box::new(Self { entries, leaving: AtomicU64::new(0) })
     }
 
     #[inline]
@@ -40,9 +45,24 @@ impl Ledger {
         (sealed == seal(channel, [a, b, c]) && call.sequence() == sequence).then_some(call)
     }
 
+    pub fn close(&self, channel: u64) {
+        self.leaving.store(channel, Relaxed);
+    }
+
+    /// What the rank did in the place of another's `call`, if that is known.
+    ///
+    /// A rank that is leaving has missed any meeting that goes on, since none gets past a meeting
+    /// before all have ended it. On the channel of its leave, its messages show that.
+    pub fn counterpart(&self, channel: u64, call: &Signature) -> Option<Signature> {
+        if call.is_meeting() && ![0, channel].contains(&self.leaving.load(Relaxed)) {
+            return Some(call.with_purpose(Purpose::Farewell));
+        }
+        self.read(channel, call.sequence())
+    }
+
     #[inline]
     fn entry(&self, channel: u64, sequence: u32) -> &Entry {
-        &self.0[(channel as u32).wrapping_add(sequence) as usize % ENTRIES]
+        &self.entries[(channel as u32).wrapping_add(sequence) as usize % ENTRIES]
     }
 }
 
