@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use ring_core::IN_FLIGHT;
-
-use super::pool::{Block, Fate, GRANULE_BYTES, Pool, Refusal};
+use super::pool::{Block, Fate, Pool, Refusal};
 use super::queue::{End, Letter};
+use super::sizes::{GRANULE_BYTES, KEPT_BLOCKS};
 use super::{Region, Seat};
 use crate::Mutex;
 use crate::ledger::Ledger;
@@ -37,7 +36,7 @@ impl Mailbox {
     /// No one else may ever take the same seat, in any mapping of the region.
     pub unsafe fn new(region: Region, seat: usize) -> Self {
         let correspondence = |peer| {
-            let kept = Vec::with_capacity(IN_FLIGHT);
+            let kept = Vec::with_capacity(KEPT_BLOCKS);
             Mutex::new(Correspondence {
                 end: End::new(seat < peer),
                 set_aside: VecDeque::new(),
@@ -141,7 +140,7 @@ impl Mailbox {
             return self.seal(peer, block.reversed(), Fate::Returned);
         }
         let kept = &mut self.peers[peer].lock().kept;
-        if kept.len() == IN_FLIGHT {
+        if kept.len() == KEPT_BLOCKS {
             self.seal(peer, kept.remove(0), Fate::Returned);
         }
         kept.push(self.turn_round(peer, block));

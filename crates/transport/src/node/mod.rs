@@ -4,11 +4,17 @@
 //! itself, next to the flag that announces it. A longer one lies in its sender's [pool], where
 //! the receivers read it in place. Every communicator shares these, so memory does not grow with
 //! their number, and pages are only backed once a pair has used them.
+//!
+//! `tests/protocol` model-checks these files, with its own [region], [sizes] and [sync].
 
 mod mailbox;
 mod pool;
 mod queue;
 mod region;
+mod sizes;
+mod sync;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 pub use mailbox::Mailbox;

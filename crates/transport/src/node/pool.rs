@@ -10,19 +10,12 @@ use bytemuck::{Pod, Zeroable};
 use ring_core::IN_FLIGHT;
 
 use super::Seat;
+use super::sizes::{GRANULE_BYTES, KEEPABLE_BYTES, POOL_BYTES, SHORT_DEPTH};
 
-/// The size of a pool. Blocks go first where addresses are lowest, and only those are ever backed:
-/// one call takes a few MiB at most, and the rest is for many calls at once.
-pub const POOL_BYTES: usize = 62 << 20;
-/// Blocks start at multiples of this.
-pub const GRANULE_BYTES: usize = 2 << 10;
 pub const GRANULES: usize = POOL_BYTES / GRANULE_BYTES;
+const KEEPABLE_GRANULES: usize = KEEPABLE_BYTES / GRANULE_BYTES;
 
-/// A pair may keep only blocks below this, so that idle pairs cannot pin much.
-const KEEPABLE_GRANULES: usize = (3 << 20) / GRANULE_BYTES;
-
-/// Learning which blocks are back costs a cache miss, so short messages go this deep before asking.
-const SHORT_DEPTH: usize = 16;
+/// The longest message that may go [`SHORT_DEPTH`] deep.
 const SHORT_BYTES: usize = 8 << 10;
 
 /// A run of granules in the pool of one of two ranks, as a letter between them names it.
@@ -171,40 +164,5 @@ impl Pool {
             _ if depth >= IN_FLIGHT => Err(Refusal::Ahead),
             _ => Err(Refusal::Exhausted),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const MIB: usize = 1 << 20;
-
-    #[test]
-    fn a_block_is_reused_once_all_its_readers_are_done() {
-        let mut pool = Pool::default();
-        let mut lend = |readers, done| {
-            let fate = |reader, _| if reader == done { Fate::Returned } else { Fate::Unread };
-            pool.lend(1, readers, MIB, fate).unwrap().granule() * GRANULE_BYTES
-        };
-        assert_eq!([lend(1..3, 0), lend(1..2, 1), lend(1..2, 2)], [0, MIB, 0]);
-    }
-
-    #[test]
-    fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
-        let mut pool = Pool::default();
-        let mut lend = |channel| {
-            pool.lend(channel, 1..2, GRANULES / 6 * GRANULE_BYTES, |_, _| Fate::Unread).map(|_| ())
-        };
-        assert_eq!([1; 5].map(&mut lend)[3..], [Ok(()), Err(Refusal::Ahead)]);
-        assert_eq!([2; 3].map(&mut lend)[1..], [Ok(()), Err(Refusal::Exhausted)]);
-    }
-
-    #[test]
-    fn pairs_can_keep_only_the_start_of_the_pool() {
-        let mut pool = Pool::default();
-        let keepable =
-            [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
-        assert_eq!(keepable, [true, true, true, false, false, false]);
     }
 }

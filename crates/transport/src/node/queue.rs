@@ -5,21 +5,20 @@
 //! its own cache, and a message crosses between the cores once instead of twice. A rank that mostly
 //! reads puts its surplus cells on a common pile, in batches.
 
-use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::Signature;
 
 use super::pool::Block;
+use super::sizes::CELLS;
+use super::sync::{AtomicU64, Cell};
 
 /// The payload that a letter can carry itself.
 pub const INLINE_BYTES: usize = 88;
 /// The part of that which shares a cache line with the letter's flag.
 const SHORT_BYTES: usize = 24;
 
-const CELLS: u32 = u64::BITS;
 /// No end keeps more free cells than this, so the other can always get some once its letters are read.
 const SURPLUS: u32 = CELLS * 5 / 8;
 const BATCH: u32 = CELLS / 4;
@@ -36,16 +35,16 @@ pub struct Letter {
     /// Where the payload lies, unless it is in this letter and as many more as it takes.
     pub block: Block,
     /// In a cell, not zero once the letter is whole: one more than the index of the next cell.
-    flag: u32,
+    pub flag: u32,
     pub inline: [u8; INLINE_BYTES],
 }
 
 /// What the two ranks share. All zeros is a pair of empty queues.
 #[repr(C)]
 pub struct Queues {
-    cells: [Cell; CELLS as usize],
+    pub cells: [Cell; CELLS as usize],
     /// The cells that neither end has, as a bit for each.
-    pile: Pile,
+    pub pile: Pile,
 }
 
 /// One rank's private part.
@@ -63,12 +62,7 @@ pub struct End {
 }
 
 #[repr(C, align(128))]
-struct Cell(UnsafeCell<Letter>);
-
-#[repr(C, align(128))]
-struct Pile(AtomicU64);
-
-const _: () = assert!(size_of::<Cell>() == 128);
+pub struct Pile(pub AtomicU64);
 
 // SAFETY: each cell belongs to one end at a time, and its flag or the pile hands it over.
 unsafe impl Sync for Queues {}
@@ -101,7 +95,7 @@ impl End {
         (self.free, self.held) = (self.free ^ 1 << next, self.held - 1);
         let cell = &queues.cells[(std::mem::replace(&mut self.writes, next) % CELLS) as usize];
         // SAFETY: the cell is this end's, and the peer looks only at its flag.
-        unsafe { transcribe(letter, cell.0.get()) };
+        unsafe { transcribe(letter, cell.as_mut_ptr()) };
         cell.flag().store(next + 1, Release);
         true
     }
@@ -112,7 +106,7 @@ impl End {
         #[cfg(target_arch = "x86_64")]
         if (SHORT_BYTES + 1..=INLINE_BYTES).contains(&len) {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let cell = queues.cells[(self.reads % CELLS) as usize].0.get();
+            let cell = &raw const queues.cells[(self.reads % CELLS) as usize];
             // SAFETY: a prefetch is only a hint.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(cell.cast::<i8>().wrapping_add(64)) };
         }
@@ -128,7 +122,7 @@ impl End {
         let cell = &queues.cells[(self.reads % CELLS) as usize];
         let Some(next) = cell.flag().load(Acquire).checked_sub(1) else { return false };
         // SAFETY: the flag says that the letter is whole, and that the cell is now this end's.
-        unsafe { transcribe(cell.0.get(), letter) };
+        unsafe { transcribe(cell.as_ptr(), letter) };
         cell.flag().store(0, Relaxed);
         self.warm = std::mem::replace(&mut self.reads, next);
         (self.free, self.held) = (self.free | 1 << self.warm, self.held + 1);
@@ -143,14 +137,6 @@ impl End {
             queues.pile.0.fetch_or(self.free ^ kept, Release);
             (self.free, self.held) = (kept, SURPLUS - BATCH);
         }
-    }
-}
-
-impl Cell {
-    #[inline]
-    fn flag(&self) -> &AtomicU32 {
-        // SAFETY: the field is aligned, and in a cell is only ever accessed through this.
-        unsafe { AtomicU32::from_ptr(&raw mut (*self.0.get()).flag) }
     }
 }
 
@@ -172,37 +158,5 @@ unsafe fn transcribe(from: *const Letter, to: *mut Letter) {
         }
         ((*to).signature, (*to).tag, (*to).len, (*to).block) =
             ((*from).signature, (*from).tag, len, block);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn letters_arrive_in_order_however_lopsided_the_traffic() {
-        // SAFETY: all zeros is valid.
-        let queues: Queues = unsafe { std::mem::zeroed() };
-        let mut ends = [End::new(true), End::new(false)];
-        let (mut written, mut read, mut letter) = ([0; 2], [0; 2], Letter::zeroed());
-        for (from, burst) in [(0, 1), (1, 1), (0, 500), (1, 3), (1, 500), (0, 30)].repeat(3) {
-            let goal = written[from] + burst;
-            while read[from] < goal {
-                let before = read[from];
-                // SAFETY: these are the queues' only two ends.
-                unsafe {
-                    while written[from] < goal
-                        && ends[from].write(&queues, &Letter { tag: written[from], ..letter })
-                    {
-                        written[from] += 1;
-                    }
-                    while ends[1 - from].read(&queues, &mut letter) {
-                        assert_eq!(letter.tag, read[from]);
-                        read[from] += 1;
-                    }
-                }
-                assert!(read[from] > before, "the writer ran out of cells for good");
-            }
-        }
     }
 }

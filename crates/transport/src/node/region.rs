@@ -15,8 +15,9 @@ use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{MemfdFlags, Mode};
 
 use super::Seat;
-use super::pool::{GRANULES, POOL_BYTES};
+use super::pool::GRANULES;
 use super::queue::Queues;
+use super::sizes::POOL_BYTES;
 use crate::ledger::Ledger;
 
 /// A mapping of a node's shared memory.

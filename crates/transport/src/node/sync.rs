@@ -1,0 +1,33 @@
+//! What queues are made of. The model checker substitutes types that track every access.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::AtomicU32;
+pub use std::sync::atomic::AtomicU64;
+
+use super::queue::Letter;
+
+/// A place for one letter.
+#[repr(C, align(128))]
+pub struct Cell(UnsafeCell<Letter>);
+
+const _: () = assert!(size_of::<Cell>() == 128);
+
+impl Cell {
+    #[inline]
+    pub fn flag(&self) -> &AtomicU32 {
+        // SAFETY: the field is aligned, and in a cell is only ever accessed through this.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.0.get()).flag) }
+    }
+
+    /// The letter, for reading all but its flag straight away.
+    #[inline]
+    pub fn as_ptr(&self) -> *const Letter {
+        self.0.get()
+    }
+
+    /// The letter, for writing all but its flag straight away.
+    #[inline]
+    pub fn as_mut_ptr(&self) -> *mut Letter {
+        self.0.get()
+    }
+}
