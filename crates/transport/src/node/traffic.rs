@@ -106,8 +106,9 @@ impl Traffic {
     ) -> bool {
         let held = &mut self.received[..self.held];
         let operand = |held: &[Box<Received>], seat| {
-            held.iter()
-                .position(|message| message.from == seat && message.letter.block.is_keepable())
+            held.iter().map(Box::as_ref).position(|Received { from, letter, .. }| {
+                *from == seat && letter.block.is_keepable() && letter.len as usize == len
+            })
         };
         if to.clone().all(|seat| operand(held, seat).is_some()) {
             for seat in to {

@@ -75,16 +75,32 @@ fn a_kept_block_carries_its_readers_next_message() {
     });
 }
 
-/// Each keeps one of the other's blocks and returns one, and only the first may carry an answer.
+/// The reader of two blocks keeps one, and the owner may refill only the other.
 #[test]
 fn a_block_is_either_kept_or_returned() {
     check(2, || {
-        let [a, b] = Link::node();
+        let [mut a, mut b] = Link::node();
+        (0..2).try_for_each(|number| a.send(&[1], number, BLOCK)).unwrap();
+        (0..2).try_for_each(|number| b.receive(0, number, BLOCK)).unwrap();
         run([(a, 1), (b, 0)], |link, peer| {
-            [0..2, 2..4].into_iter().try_for_each(|mut numbers| {
-                numbers.clone().try_for_each(|number| link.send(&[peer], number, BLOCK))?;
-                numbers.try_for_each(|number| link.receive(peer, number, BLOCK))
-            })
+            (2..4).try_for_each(|number| link.send(&[peer], number, BLOCK))?;
+            (2..4).try_for_each(|number| link.receive(peer, number, BLOCK))
+        });
+    });
+}
+
+#[test]
+fn a_longer_answer_takes_a_block_of_its_own() {
+    check(2, || {
+        let [mut a, b] = Link::node();
+        (0..2).try_for_each(|number| a.send(&[1], number, BLOCK)).unwrap();
+        run([(a, 0), (b, 1)], |link, rank| {
+            if rank == 0 {
+                return link.receive(1, 2, BIG_BLOCK);
+            }
+            link.hold(0, 0, BLOCK)?;
+            link.send(&[0], 2, BIG_BLOCK)?;
+            link.receive(0, 1, BLOCK)
         });
     });
 }
