@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
 
@@ -97,17 +98,14 @@ impl<B> Home<B> {
         self.0.pop().expect("there from the start")
     }
 
-    /// The buffers, once a call on `group` has ended.
-    pub fn after(self, group: &Group, outcome: Result<()>) -> Result<B> {
-        match outcome {
-            Ok(()) => Ok(self.take()),
-            // A wire cannot withdraw a send, so it may go on reading them.
-            Err(error) if group.channel.uses_wire() => {
-                std::mem::forget(self);
-                Err(error)
-            }
-            Err(error) => Err(error),
+    /// Runs the `call` on `group` that uses the buffers, and gives them back if it succeeds.
+    pub async fn during(self, group: &Group, call: impl Future<Output = Result<()>>) -> Result<B> {
+        if !group.channel.uses_wire() || group.has_failed() {
+            return call.await.map(|()| self.take());
         }
+        // A wire cannot withdraw a send, so it may go on reading them after an error or a panic.
+        let kept = ManuallyDrop::new(self);
+        call.await.map(|()| ManuallyDrop::into_inner(kept).take())
     }
 }
 
@@ -171,14 +169,24 @@ impl Queue {
 pub(crate) fn advance_all() {
     let advance = |started: &RefCell<Vec<Arc<Queue>>>| {
         if !started.borrow().is_empty() {
-            // A call may run code that starts another, so the list is not borrowed meanwhile.
-            let mut queues = started.take();
-            queues.retain(|queue| !queue.advance());
-            queues.append(&mut started.borrow_mut());
-            started.replace(queues);
+            advance_each(started);
         }
     };
     STARTED.try_with(advance).ok();
+}
+
+/// A call may panic, or run code that starts another. So the list stays whole, and is not borrowed
+/// meanwhile.
+fn advance_each(started: &RefCell<Vec<Arc<Queue>>>) {
+    let at = |index: usize| started.borrow().get(index).cloned();
+    let mut index = 0;
+    while let Some(queue) = at(index) {
+        if queue.advance() {
+            started.borrow_mut().retain(|other| !Arc::ptr_eq(other, &queue));
+        } else {
+            index += 1;
+        }
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
