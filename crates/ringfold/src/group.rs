@@ -73,14 +73,14 @@ impl Group {
     /// Ends it on every member, and returns the error that did so first.
     #[cold]
     pub fn fail(&self, error: Error) -> Error {
-        let (traced, calls) = match error {
-            Error::Engine(ring_core::Error::Mismatch { peer, ours, theirs }) => {
-                (self.channel.trace_back(peer, ours, theirs), Some([ours, theirs]))
-            }
-            _ => (None, None),
-        };
-        let first = self.failure.get_or_init(|| traced.map_or(error, Error::from)).clone();
-        self.channel.fail(calls);
-        first
+        let first = self.failure.get_or_init(|| match error {
+            Error::Engine(error) => self.channel.explain(error).into(),
+            error => error,
+        });
+        self.channel.fail(match *first {
+            Error::Engine(ring_core::Error::Mismatch { ours, .. }) => Some(ours),
+            _ => None,
+        });
+        first.clone()
     }
 }

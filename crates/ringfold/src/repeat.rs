@@ -56,7 +56,7 @@ impl Group {
         });
         if ended {
             link.finish();
-            unfinished.end(turn.sequence, state);
+            unfinished.end(turn.sequence);
         }
         true
     }

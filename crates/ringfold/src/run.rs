@@ -5,7 +5,7 @@ use ring_core::{
     Buffers, Collective, Executor, Host, Memory, Plan, Reduction, Result, Rule, Schedule, SendRecv,
     Signature, Topology,
 };
-use transport::{Link, LinkState};
+use transport::Link;
 
 use crate::call::Turn;
 use crate::group::Group;
@@ -53,12 +53,14 @@ impl Group {
         self.check()?;
         let (unfinished, workspace) =
             (Unfinished::begin(self, signature), &mut *Workspace::borrow());
-        body(workspace).await.map_err(|error| self.fail(error.into()))?;
-        if unfinished.end(signature.sequence(), &mut workspace.host.link) {
-            Ok(())
-        } else {
-            self.check()
+        if let Err(error) = body(workspace).await {
+            if self.channel.uses_wire() {
+                // A wire cannot withdraw a send, so it may go on reading this.
+                std::mem::forget(std::mem::take(&mut workspace.host.scratch));
+            }
+            return Err(self.fail(error.into()));
         }
+        if unfinished.end(signature.sequence()) { Ok(()) } else { self.check() }
     }
 
     /// One value from each member, in rank order.
@@ -83,11 +85,10 @@ impl<'a> Unfinished<'a> {
 
     /// Ends call number `sequence`, whose messages have all moved. Returns false if it fails even so.
     #[inline]
-    pub fn end(self, sequence: u32, link: &mut LinkState) -> bool {
+    pub fn end(self, sequence: u32) -> bool {
         let group = std::mem::ManuallyDrop::new(self).0;
-        // A rank that never waits must learn some time. And a sender that gives up cannot stop a wire
-        // from reading its buffer, but it says so first.
-        let looks_up = link.read_lent_bytes() || sequence % 256 == 255;
+        // A rank that never waits must learn some time.
+        let looks_up = sequence % 256 == 255;
         !looks_up || group.channel.read_notices().map_err(|error| group.fail(error.into())).is_ok()
     }
 }

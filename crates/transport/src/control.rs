@@ -3,7 +3,7 @@
 //! They are how ranks that would otherwise wait for ever find out why. Nothing is sent on this lane
 //! while all goes well and no rank waits long.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
@@ -14,8 +14,8 @@ use crate::{Mutex, Ticket, Wire};
 
 /// The tag of notices on a wire. No channel takes it.
 const TAG: u32 = 0;
-/// Older notices than this many are of communicators long gone.
-const CAPACITY: usize = 256;
+/// Askers repeat their questions, so the oldest may be dropped.
+const MOST_QUESTIONS: usize = 256;
 
 /// What a member tells another.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -29,7 +29,6 @@ pub(crate) struct Notice {
     /// Where an answer goes, by its rank in the job.
     pub asker: u64,
     /// The call in which the asker waits and, in an answer, the one that the member made instead.
-    /// In a failure, the sender's and its peer's, if they disagreed.
     pub calls: [Signature; 2],
 }
 
@@ -38,11 +37,13 @@ impl Notice {
     /// Whether the receiver has made the same call. It answers only if it has made another.
     pub const QUESTION: u32 = 1;
     pub const ANSWER: u32 = 2;
+    /// A failure because ranks disagree, with the sender's call.
+    pub const DISPUTE: u32 = 3;
 }
 
 /// An inbox for each rank of a job whose ranks are threads.
 #[derive(Clone)]
-pub struct Noticeboard(Arc<[Mutex<VecDeque<Notice>>]>);
+pub struct Noticeboard(Arc<[Mutex<Inbox>]>);
 
 /// One endpoint's end of the lane.
 pub(crate) enum Control {
@@ -56,7 +57,15 @@ pub(crate) enum Control {
 pub(crate) struct Listener {
     receiving: Option<(Ticket, Box<Notice>)>,
     sending: Vec<(Ticket, Box<Notice>)>,
-    inbox: VecDeque<Notice>,
+    inbox: Inbox,
+}
+
+#[derive(Default)]
+struct Inbox {
+    /// The first for each channel. It is told only once, so none is ever dropped.
+    bad_news: BTreeMap<u64, Notice>,
+    /// Each asker's latest about each channel, oldest first.
+    questions: VecDeque<Notice>,
 }
 
 impl Noticeboard {
@@ -70,7 +79,7 @@ impl Control {
     /// Sends a notice. If that fails there is no one left to tell.
     pub fn send(&self, wire: Option<&dyn Wire>, to: Rank, notice: Notice) {
         match (self, wire) {
-            (Self::Threads(board), _) => file(&mut board.0[to].lock(), notice),
+            (Self::Threads(board), _) => board.0[to].lock().file(notice),
             (Self::Wire(listener), Some(wire)) => listener.lock().send(wire, to, notice),
             _ => {}
         }
@@ -86,12 +95,11 @@ impl Control {
         }
     }
 
-    /// Removes the oldest notice that is `wanted`.
-    pub fn take(&self, rank: Rank, wanted: impl Fn(&Notice) -> bool) -> Option<Notice> {
-        let take = |inbox: &mut VecDeque<Notice>| inbox.remove(inbox.iter().position(&wanted)?);
+    /// Removes the bad news about a channel, if there is any.
+    pub fn take(&self, rank: Rank, channel: u64) -> Option<Notice> {
         match self {
-            Self::Threads(board) => take(&mut board.0[rank].lock()),
-            Self::Wire(listener) => take(&mut listener.try_lock()?.inbox),
+            Self::Threads(board) => board.0[rank].lock().bad_news.remove(&channel),
+            Self::Wire(listener) => listener.try_lock()?.inbox.bad_news.remove(&channel),
             Self::Absent => None,
         }
     }
@@ -101,13 +109,8 @@ impl Control {
         let (Self::Wire(listener), Some(wire)) = (self, wire) else { return };
         let listener = listener.get_mut();
         listener.poll(wire);
-        if let Some((ticket, _buffer)) = listener.receiving.take() {
-            wire.cancel_receive(ticket);
-        }
-        for (ticket, notice) in listener.sending.drain(..) {
-            wire.forget_send(ticket);
-            Box::leak(notice);
-        }
+        listener.stop_receiving(wire);
+        listener.sending.drain(..).for_each(|send| forget(wire, send));
     }
 }
 
@@ -122,11 +125,11 @@ impl Listener {
     /// Settles the questions about calls that this rank has begun. The others keep.
     fn answer(&mut self, wire: &dyn Wire, ledger: &Ledger) {
         let ours = |question: &Notice| ledger.counterpart(question.channel, &question.calls[0]);
-        let due = |(index, notice): (usize, &Notice)| {
-            (notice.kind == Notice::QUESTION).then(|| Some((index, *notice, ours(notice)?)))?
-        };
-        while let Some((index, question, ours)) = self.inbox.iter().enumerate().find_map(due) {
-            self.inbox.remove(index);
+        let due = |(index, question): (usize, &Notice)| Some((index, *question, ours(question)?));
+        while let Some((index, question, ours)) =
+            self.inbox.questions.iter().enumerate().find_map(due)
+        {
+            self.inbox.questions.remove(index);
             let [theirs, _] = question.calls;
             if ours.contradicts(&theirs) {
                 let answer = Notice { kind: Notice::ANSWER, calls: [theirs, ours], ..question };
@@ -136,7 +139,13 @@ impl Listener {
     }
 
     fn poll(&mut self, wire: &dyn Wire) {
-        self.sending.retain_mut(|(ticket, _)| matches!(wire.test(ticket), Ok(false)));
+        for index in (0..self.sending.len()).rev() {
+            match wire.test(&mut self.sending[index].0) {
+                Ok(false) => {}
+                Ok(true) => _ = self.sending.swap_remove(index),
+                Err(_) => forget(wire, self.sending.swap_remove(index)),
+            }
+        }
         let mut buffer = None;
         loop {
             let Some((ticket, _)) = &mut self.receiving else {
@@ -153,27 +162,35 @@ impl Listener {
             match wire.test(ticket) {
                 Ok(false) => return,
                 Ok(true) => buffer = self.receiving.take().map(|(_, notice)| notice),
-                Err(_) => return self.receiving = None,
+                Err(_) => return self.stop_receiving(wire),
             }
-            buffer.iter().for_each(|notice| file(&mut self.inbox, **notice));
+            buffer.iter().for_each(|notice| self.inbox.file(**notice));
+        }
+    }
+
+    fn stop_receiving(&mut self, wire: &dyn Wire) {
+        if let Some((ticket, _buffer)) = self.receiving.take() {
+            wire.cancel_receive(ticket);
         }
     }
 }
 
-/// Keeps a channel's first bad news and each asker's latest question, and drops questions first.
-fn file(inbox: &mut VecDeque<Notice>, notice: Notice) {
-    let asks = |notice: &Notice| notice.kind == Notice::QUESTION;
-    let alike = |old: &Notice| {
-        (old.channel, old.kind) == (notice.channel, notice.kind)
-            && (!asks(old) || old.asker == notice.asker)
-    };
-    match inbox.iter().position(alike) {
-        Some(_) if !asks(&notice) => return,
-        Some(index) => _ = inbox.remove(index),
-        None if inbox.len() == CAPACITY => {
-            _ = inbox.remove(inbox.iter().position(asks).unwrap_or(0))
+impl Inbox {
+    fn file(&mut self, notice: Notice) {
+        if notice.kind != Notice::QUESTION {
+            self.bad_news.entry(notice.channel).or_insert(notice);
+            return;
         }
-        None => {}
+        self.questions.retain(|old| (old.channel, old.asker) != (notice.channel, notice.asker));
+        if self.questions.len() == MOST_QUESTIONS {
+            self.questions.pop_front();
+        }
+        self.questions.push_back(notice);
     }
-    inbox.push_back(notice);
+}
+
+/// Gives up on a send, whose notice the wire may go on reading.
+fn forget(wire: &dyn Wire, (ticket, notice): (Ticket, Box<Notice>)) {
+    wire.forget_send(ticket);
+    Box::leak(notice);
 }

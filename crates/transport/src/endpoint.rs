@@ -1,12 +1,13 @@
 //! One rank's means of reaching the others.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ring_core::{Error, Rank, Result};
 
 use crate::control::Control;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Writers};
 use crate::{Address, Mailbox, Mutex, Noticeboard, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
@@ -15,6 +16,7 @@ pub struct Endpoint {
     pub(crate) mailbox: Option<Mailbox>,
     /// Present if there is no mailbox to hold it.
     own_ledger: Option<Box<Ledger>>,
+    pub(crate) writers: Mutex<Writers>,
     /// The job's ranks on this node, in the order of their seats, which is ascending.
     pub(crate) neighbours: Vec<Rank>,
     wire: Option<Arc<dyn Wire>>,
@@ -31,11 +33,13 @@ pub struct Tag {
     reusable: AtomicBool,
 }
 
+/// Tags are issued in a cycle, so that a freed one rests as long as can be. Ranks that disagree while
+/// they only send never notice, and their stray messages must not reach a later communicator.
+#[derive(Default)]
 struct Tags {
     issued: u32,
-    /// The highest that has been in use.
-    highest: u32,
-    freed: Vec<u32>,
+    last: u32,
+    taken: BTreeSet<u32>,
 }
 
 impl Endpoint {
@@ -75,17 +79,13 @@ impl Endpoint {
     pub fn tag(self: &Arc<Self>) -> Result<Tag> {
         let largest = self.wire().map_or(u32::MAX, |wire| wire.largest_tag());
         let mut tags = self.tags.lock();
-        let tag = match tags.freed.pop() {
-            Some(tag) => tag,
-            None if tags.highest == largest => {
-                let cure = "free some before making more";
-                return Err(Error::Transport(format!("{largest} communicators are live; {cure}")));
-            }
-            None => {
-                tags.highest += 1;
-                tags.highest
-            }
+        let first = Address::first(self.rank).tag;
+        let mut in_turn = (first.max(tags.last.wrapping_add(1))..=largest).chain(first..=tags.last);
+        let Some(tag) = in_turn.find(|&tag| tags.taken.insert(tag)) else {
+            let cure = "free some before making more";
+            return Err(Error::Transport(format!("{largest} communicators are live; {cure}")));
         };
+        tags.last = tag;
         tags.issued = tags.issued.wrapping_add(1);
         let address = Address { rank: self.rank as u32, tag, serial: tags.issued };
         Ok(Tag { endpoint: Arc::clone(self), address, reusable: AtomicBool::new(true) })
@@ -138,17 +138,16 @@ impl Endpoint {
         crowded: bool,
     ) -> Arc<Self> {
         let (mailbox, neighbours) = node.unzip();
-        let tags =
-            Mutex::new(Tags { issued: 0, highest: Address::meeting(rank).tag, freed: Vec::new() });
         Arc::new(Self {
             rank,
             own_ledger: mailbox.is_none().then(Ledger::new),
+            writers: Mutex::default(),
             mailbox,
             neighbours: neighbours.unwrap_or_default(),
             wire,
             control,
             crowded,
-            tags,
+            tags: Mutex::default(),
         })
     }
 }
@@ -175,7 +174,7 @@ impl Tag {
 impl Drop for Tag {
     fn drop(&mut self) {
         if *self.reusable.get_mut() {
-            self.endpoint.tags.lock().freed.push(self.address.tag);
+            self.endpoint.tags.lock().taken.remove(&self.address.tag);
         }
     }
 }

@@ -8,41 +8,47 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ring_core::{Purpose, Signature};
 
+const PAGES: usize = 8;
 const ENTRIES: usize = 256;
 
-/// All zeros is an empty one. Any thread may write to it, at the cost of four plain stores.
+/// All zeros is an empty one.
 #[repr(C, align(128))]
 pub(crate) struct Ledger {
-    entries: [Entry; ENTRIES],
+    pages: [Page; PAGES],
     /// The channel on which the rank takes its leave of the job, once it does.
     leaving: AtomicU64,
 }
 
+/// The calls of one channel, or of several if there are many. So a busy channel does not blot out
+/// the last call of a quiet one. Any thread may write to it, at the cost of four plain stores.
+#[repr(C)]
+pub(crate) struct Page([Entry; ENTRIES]);
+
 /// A signature, and a seal that ties it to its channel and gives away an entry that is half written.
 type Entry = [AtomicU64; 4];
 
+/// How many channels write to each page.
+#[derive(Default)]
+pub(crate) struct Writers {
+    counts: [usize; PAGES],
+    last: usize,
+}
+
 impl Ledger {
     pub fn new() -> Box<Self> {
-        let entries = std::array::from_fn(|_| Entry::default());
-        Box::new(Self { entries, leaving: AtomicU64::new(0) })
+        // SAFETY: zeros are valid atomics.
+        Box::new(unsafe { std::mem::zeroed() })
     }
 
-    #[inline]
-    pub fn write(&self, channel: u64, call: &Signature) {
-        let [a, b, c] = bytemuck::cast(*call);
-        for (word, value) in
-            self.entry(channel, call.sequence()).iter().zip([a, b, c, seal(channel, [a, b, c])])
-        {
-            word.store(value, Relaxed);
-        }
+    pub fn page(&self, index: usize) -> &Page {
+        &self.pages[index]
     }
 
     /// A channel's call number `sequence`, if it has begun and no other has taken its place.
     pub fn read(&self, channel: u64, sequence: u32) -> Option<Signature> {
-        let [a, b, c, sealed] =
-            self.entry(channel, sequence).each_ref().map(|word| word.load(Relaxed));
-        let call: Signature = bytemuck::cast([a, b, c]);
-        (sealed == seal(channel, [a, b, c]) && call.sequence() == sequence).then_some(call)
+        let mut calls =
+            self.pages.iter().filter_map(|page| unseal(channel, page.entry(channel, sequence)));
+        calls.find(|call| call.sequence() == sequence)
     }
 
     pub fn close(&self, channel: u64) {
@@ -59,11 +65,47 @@ impl Ledger {
         }
         self.read(channel, call.sequence())
     }
+}
+
+impl Page {
+    #[inline]
+    pub fn write(&self, channel: u64, call: &Signature) {
+        let [a, b, c] = bytemuck::cast(*call);
+        for (word, value) in
+            self.entry(channel, call.sequence()).iter().zip([a, b, c, seal(channel, [a, b, c])])
+        {
+            word.store(value, Relaxed);
+        }
+    }
+
+    /// Those of a channel's calls that are still here, in no order.
+    pub fn calls(&self, channel: u64) -> impl Iterator<Item = Signature> {
+        self.0.iter().filter_map(move |entry| unseal(channel, entry))
+    }
 
     #[inline]
     fn entry(&self, channel: u64, sequence: u32) -> &Entry {
-        &self.entries[(channel as u32).wrapping_add(sequence) as usize % ENTRIES]
+        &self.0[(channel as u32).wrapping_add(sequence) as usize % ENTRIES]
     }
+}
+
+impl Writers {
+    /// Picks a page with the fewest. They take turns, so that a freed channel's last calls linger.
+    pub fn add(&mut self) -> usize {
+        let in_turn = (1..=PAGES).map(|step| (self.last + step) % PAGES);
+        self.last = in_turn.min_by_key(|&page| self.counts[page]).expect("there are pages");
+        self.counts[self.last] += 1;
+        self.last
+    }
+
+    pub fn remove(&mut self, page: usize) {
+        self.counts[page] -= 1;
+    }
+}
+
+fn unseal(channel: u64, entry: &Entry) -> Option<Signature> {
+    let [a, b, c, sealed] = entry.each_ref().map(|word| word.load(Relaxed));
+    (sealed == seal(channel, [a, b, c])).then(|| bytemuck::cast([a, b, c]))
 }
 
 #[inline]
@@ -83,11 +125,11 @@ mod tests {
             (Ledger::new(), 0x1234_5678_9abc, Signature::default().with_bytes(8));
         assert_eq!(ledger.read(channel, 0), None);
         call.renumber(7);
-        ledger.write(channel, &call);
+        ledger.page(3).write(channel, &call);
         assert_eq!(ledger.read(channel, 7), Some(call));
         assert_eq!(ledger.read(channel, 7 + ENTRIES as u32), None);
         assert_eq!(ledger.read(channel + ENTRIES as u64, 7), None);
-        ledger.entry(channel, 7)[0].store(16, Relaxed);
+        ledger.page(3).entry(channel, 7)[0].store(16, Relaxed);
         assert_eq!(ledger.read(channel, 7), None);
     }
 }

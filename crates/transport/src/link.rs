@@ -37,14 +37,6 @@ pub(crate) struct Call<'a> {
     lengths: &'a [Range<usize>],
 }
 
-impl LinkState {
-    /// Whether a wire has read bytes that a peer may have lent it, since this was last asked.
-    #[inline]
-    pub fn read_lent_bytes(&mut self) -> bool {
-        std::mem::take(&mut self.receiving.read_lent_bytes)
-    }
-}
-
 /// Bytes of incoming messages that a wire is told of ahead of need.
 const NOTICE_BYTES: usize = 1 << 20;
 

@@ -20,8 +20,6 @@ pub(crate) struct Receiving {
     /// In the order in which they will be received. The first `held` have been.
     messages: VecDeque<Message>,
     held: usize,
-    /// Whether the call has received bytes that a peer may have lent.
-    pub read_lent_bytes: bool,
     staging: Staging,
 }
 
@@ -118,7 +116,10 @@ impl Receiving {
             return Ok(None);
         }
         message.stage = Stage::Arrived;
-        self.read_lent_bytes |= is_long(message.len);
+        // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
+        if is_long(message.len) {
+            call.channel.read_notices()?;
+        }
         self.held += 1;
         Ok(Some(message.data))
     }

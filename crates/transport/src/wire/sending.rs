@@ -136,7 +136,8 @@ impl Sending {
         if self.transfers.is_empty() && self.staged.is_none() {
             return;
         }
-        for Transfer { ticket, buffer, .. } in self.transfers.drain(..) {
+        for Transfer { member, ticket, buffer, .. } in self.transfers.drain(..) {
+            call.channel.disown_send(member);
             call.wire().forget_send(ticket);
             if let Some(held) = buffer {
                 self.staging.leak(held);

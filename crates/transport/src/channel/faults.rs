@@ -1,0 +1,122 @@
+//! How a channel's members learn that they disagree, or that one of them has failed.
+
+use ring_core::{Error, Rank, Result, Signature};
+
+use super::{Channel, Via};
+use crate::control::Notice;
+use crate::ledger::Ledger;
+
+/// What a member knows of its channel's end.
+#[derive(Default)]
+pub(super) struct Failure {
+    /// The notice that all members have been sent, by this one or another.
+    notice: Option<Notice>,
+    /// Members that must have it from this one too, to know that its unfinished sends are spoilt.
+    owed: Vec<Rank>,
+}
+
+impl Channel {
+    /// Finds out whether `peer` has died, or has made another call than the one that has waited for it
+    /// through this many `enquiries`. From another node, the answer comes later, as a notice.
+    pub fn enquire(&self, peer: Rank, call: &Signature, enquiries: u32) -> Result<()> {
+        // A send may wait for several members at once, and any of this node's is cheap to look up.
+        for peer in std::iter::once(peer).chain(0..self.size()) {
+            let theirs = self.ledger_of(peer).and_then(|it| it.counterpart(self.id, call));
+            if let Some(theirs) = theirs.filter(|theirs| theirs.contradicts(call)) {
+                return Err(Error::Mismatch { peer, ours: *call, theirs });
+            }
+        }
+        match (self.route(peer).via(), &self.endpoint().mailbox) {
+            (Via::Mailbox(seat), Some(mailbox)) if mailbox.has_died(seat) => {
+                return Err(Error::PeerGone { peer });
+            }
+            // A question keeps, unless very many crowd it out.
+            (Via::Wire(_), _) if enquiries.is_power_of_two() => {
+                self.tell(peer, self.notice(Notice::QUESTION, peer, *call));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Traces an error back to the first call on which this member and the peer at fault differ, if
+    /// that is on record. A peer that only sent in it may since have left, or gone on to another.
+    pub fn explain(&self, error: Error) -> Error {
+        let (peer, seen) = match error {
+            Error::PeerGone { peer } => (peer, None),
+            Error::Mismatch { peer, ours, theirs } if ours.sequence() != theirs.sequence() => {
+                (peer, Some(theirs))
+            }
+            _ => return error,
+        };
+        let dispute = |ours: Signature| {
+            let logged = || self.ledger_of(peer)?.read(self.id, ours.sequence());
+            let theirs = seen.filter(|seen| seen.sequence() == ours.sequence()).or_else(logged)?;
+            (theirs.contradicts(&ours) && !theirs.is_farewell()).then_some((ours, theirs))
+        };
+        let first = self.page().calls(self.id).filter_map(dispute).min_by_key(|it| it.0.sequence());
+        first.map_or(error, |(ours, theirs)| Error::Mismatch { peer, ours, theirs })
+    }
+
+    /// Ends the channel, and tells every other member unless one of them has. If ranks disagree, they
+    /// hear this one's `disputed` call, since they may have the other.
+    pub fn fail(&self, disputed: Option<Signature>) {
+        self.tag.retire();
+        let kind = if disputed.is_some() { Notice::DISPUTE } else { Notice::FAILURE };
+        let own = self.notice(kind, self.rank, disputed.unwrap_or_default());
+        let mut failure = self.failure.lock();
+        let mut uninformed = std::mem::take(&mut failure.owed);
+        if failure.notice.is_none() {
+            uninformed = (0..self.size()).filter(|&peer| peer != self.rank).collect();
+        }
+        let notice = *failure.notice.get_or_insert(own);
+        drop(failure);
+        uninformed.into_iter().for_each(|peer| self.tell(peer, notice));
+    }
+
+    /// Answers questions about any channel, and gives any bad news about this one.
+    #[cold]
+    pub fn read_notices(&self) -> Result<()> {
+        let endpoint = self.endpoint();
+        endpoint.poll();
+        let Some(notice) = endpoint.control.take(endpoint.rank, self.id) else { return Ok(()) };
+        let (peer, [ours, theirs]) = (notice.member as Rank, notice.calls);
+        if notice.kind == Notice::ANSWER {
+            return Err(Error::Mismatch { peer, ours, theirs });
+        }
+        self.failure.lock().notice = Some(notice);
+        match endpoint.ledger().read(self.id, theirs.sequence()) {
+            Some(ours) if notice.kind == Notice::DISPUTE && ours.contradicts(&theirs) => {
+                Err(Error::Mismatch { peer, ours, theirs })
+            }
+            _ => Err(Error::PeerGone { peer }),
+        }
+    }
+
+    /// Notes that a failing call has given up on a send, whose buffer may change before it is read.
+    pub(crate) fn disown_send(&self, to: Rank) {
+        let owed = &mut self.failure.lock().owed;
+        if !owed.contains(&to) {
+            owed.push(to);
+        }
+    }
+
+    fn ledger_of(&self, peer: Rank) -> Option<&Ledger> {
+        let Via::Mailbox(seat) = self.route(peer).via() else { return None };
+        Some(self.endpoint().mailbox.as_ref()?.ledger(Some(seat)))
+    }
+
+    fn notice(&self, kind: u32, member: Rank, call: Signature) -> Notice {
+        let (member, asker) = (member as u32, self.endpoint().rank as u64);
+        Notice { channel: self.id, kind, member, asker, calls: [call; 2] }
+    }
+
+    fn tell(&self, peer: Rank, notice: Notice) {
+        let endpoint = self.endpoint();
+        let to = match self.route(peer).via() {
+            Via::Mailbox(seat) => endpoint.neighbours[seat],
+            Via::Wire(rank) => rank,
+        };
+        endpoint.control.send(endpoint.wire(), to, notice);
+    }
+}
