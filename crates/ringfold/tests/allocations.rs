@@ -1,27 +1,40 @@
-//! A repeated call allocates nothing. This is a program of its own because it replaces the allocator.
+//! A repeated call allocates nothing, and communicators leak nothing. This is a program of its own
+//! because it replaces the allocator.
+
+#[path = "api/network.rs"]
+#[expect(dead_code, reason = "its faults are for other tests")]
+mod network;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
-use ringfold::{Communicator, Op, Rule, Settings, Shares};
+use ringfold::{Communicator, InPlace, Op, Operation, Request, Rule, Settings, Shares};
+
+use crate::network::Network;
 
 struct Counting;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// What this thread has allocated, less what it has freed.
+    static BYTES: Cell<isize> = const { Cell::new(0) };
+}
 
 // SAFETY: every request goes to the system allocator unchanged, and the counter allocates nothing.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size() as isize);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        BYTES.set(BYTES.get() - layout.size() as isize);
         // SAFETY: the caller's promise.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -73,5 +86,35 @@ fn a_repeated_call_allocates_nothing() {
                 });
             }
         });
+    }
+}
+
+/// Makes communicators of all these ranks, sums on each, and frees it.
+fn churn(ranks: &mut [Communicator], communicators: usize) {
+    let sum = |comm: &mut Communicator| {
+        comm.start([1; 100], |data| Operation::all_reduce(InPlace, data, Op::Sum)).unwrap()
+    };
+    for _ in 0..communicators / 2 {
+        let lines = ranks.iter_mut().map(|comm| comm.start_along(&[0]).unwrap());
+        let mut lines = Request::wait_all(lines).unwrap();
+        let parts = lines.iter_mut().map(|comm| comm.start_split(Some(0), 0).unwrap());
+        let mut parts = Request::wait_all(parts).unwrap();
+        let sums = Request::wait_all(lines.iter_mut().chain(parts.iter_mut().flatten()).map(sum));
+        assert_eq!(sums.unwrap(), [[3; 100]; 6]);
+    }
+}
+
+#[test]
+fn ten_thousand_communicators_leak_nothing() {
+    let settings = &Settings::default();
+    for mut ranks in
+        [Communicator::threads(3, settings).unwrap(), Network::new(0).ranks(3, settings)]
+    {
+        churn(&mut ranks, 1000);
+        let before = BYTES.get();
+        churn(&mut ranks, 10_000);
+        // Reused buffers may still grow a little, but not by a byte for each rank of each.
+        let growth = BYTES.get() - before;
+        assert!(growth < 30_000, "{growth} bytes more are in use");
     }
 }

@@ -25,7 +25,7 @@ pub struct Dimension {
     pub periodic: bool,
 }
 
-const UNTOUCHED: u32 = u32::MAX;
+pub const UNTOUCHED: u32 = u32::MAX;
 
 pub fn arrays() -> impl Strategy<Value = Array> {
     let dimension = (0..11_usize, 1..4_usize, 0..8_usize, 0..24_usize, any::<bool>());
@@ -130,7 +130,7 @@ impl Array {
     }
 
     /// Those of its padded part, with the halo `filled` or not.
-    fn padded(&self, rank: usize, filled: bool) -> Vec<u32> {
+    pub fn padded(&self, rank: usize, filled: bool) -> Vec<u32> {
         let row = |index: usize| {
             let (Dimension { extent, width, periodic, .. }, own) =
                 (self.dimensions[index], self.indices(rank, index));

@@ -5,11 +5,16 @@ mod axes;
 mod builtin;
 mod collectives;
 mod custom;
+mod disagreements;
 mod errors;
 mod exact;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
+mod jobs;
+mod lost_messages;
+mod network;
 mod partitions;
+mod peers;
 mod requests;
 mod support;
 mod trial;

@@ -23,7 +23,7 @@ pub fn start_all(comm: &mut Communicator) -> Vec<Request<Trial<Vec<f32>>>> {
     Collective::ALL.into_iter().enumerate().map(start).collect()
 }
 
-fn start_sum(comm: &mut Communicator, len: usize) -> Request<Vec<u32>> {
+pub fn start_sum(comm: &mut Communicator, len: usize) -> Request<Vec<u32>> {
     comm.start(vec![1; len], |data| Operation::all_reduce(InPlace, data, Op::Sum)).unwrap()
 }
 

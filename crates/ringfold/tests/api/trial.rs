@@ -18,6 +18,7 @@ pub trait Memory<T>: Send + 'static {
 }
 
 /// One rank's buffers for a call, and the bits that must come of it.
+#[derive(Clone)]
 pub struct Trial<M> {
     collective: Collective,
     /// `None` for even shares.
@@ -113,6 +114,11 @@ impl<M: Memory<f32>> Trial<M> {
 
     pub fn start(self, comm: &mut Communicator) -> Request<Self> {
         comm.start(self, Self::operation).unwrap()
+    }
+
+    #[allow(dead_code, reason = "the tests on a GPU only judge")]
+    pub fn is_right(self) -> bool {
+        bytemuck::cast_slice::<_, u8>(&self.output.into_vec()) == self.expected
     }
 
     #[track_caller]

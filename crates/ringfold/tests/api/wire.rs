@@ -1,93 +1,18 @@
 //! Communicators over the caller's own transport.
 
-use std::sync::{Arc, Mutex};
+use ringfold::{Communicator, ErrorKind, Request, Rule, Settings};
 
-use ringfold::{Communicator, EngineError, ErrorKind, Rank, Request, Rule, Settings, Ticket, Wire};
-
+use crate::network::Network;
 use crate::requests::start_all;
 use crate::trial::Trial;
 use crate::{arrays, workloads};
 
-type Result<T> = std::result::Result<T, EngineError>;
-
-/// Every message is copied into its receiver's inbox at once.
-struct Post {
-    rank: Rank,
-    inboxes: Arc<[Mutex<Inbox>]>,
-}
-
-#[derive(Default)]
-struct Inbox {
-    letters: Vec<(Rank, u32, Vec<u8>)>,
-    /// Receives that are under way, oldest first.
-    receives: Vec<Receive>,
-    tickets: usize,
-}
-
-struct Receive {
-    ticket: usize,
-    from: Option<Rank>,
-    tag: u32,
-    address: usize,
-    capacity: usize,
-}
-
-impl Wire for Post {
-    unsafe fn send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Result<Ticket> {
-        // SAFETY: the caller's promise.
-        let bytes = unsafe { std::slice::from_raw_parts(data, len) };
-        self.inboxes[to].lock().unwrap().letters.push((self.rank, tag, bytes.into()));
-        Ok(Ticket(0))
-    }
-
-    unsafe fn receive(
-        &self,
-        from: Option<Rank>,
-        tag: u32,
-        data: *mut u8,
-        capacity: usize,
-    ) -> Result<Ticket> {
-        let mut inbox = self.inboxes[self.rank].lock().unwrap();
-        inbox.tickets += 1;
-        let ticket = inbox.tickets;
-        inbox.receives.push(Receive { ticket, from, tag, address: data as usize, capacity });
-        Ok(Ticket(ticket))
-    }
-
-    fn test(&self, ticket: &mut Ticket) -> Result<bool> {
-        let Inbox { letters, receives, .. } = &mut *self.inboxes[self.rank].lock().unwrap();
-        receives.retain(|receive| !receive.take_from(letters));
-        Ok(receives.iter().all(|receive| receive.ticket != ticket.0))
-    }
-
-    fn cancel_receive(&self, ticket: Ticket) {
-        let mut inbox = self.inboxes[self.rank].lock().unwrap();
-        inbox.receives.retain(|receive| receive.ticket != ticket.0);
-    }
-
-    fn forget_send(&self, _: Ticket) {}
-}
-
-impl Receive {
-    fn take_from(&self, letters: &mut Vec<(Rank, u32, Vec<u8>)>) -> bool {
-        let wanted = |(from, tag, _): &mut (Rank, u32, _)| {
-            self.from.is_none_or(|rank| rank == *from) && self.tag == *tag
-        };
-        let Some((.., bytes)) = letters.extract_if(.., wanted).next() else { return false };
-        assert!(bytes.len() <= self.capacity);
-        // SAFETY: the buffer has room, and is writable while its receive is under way.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(self.address as _, bytes.len()) };
-        true
-    }
-}
-
 /// Starts a rank for each rule.
 fn start(rules: &[Rule]) -> Vec<Request<Communicator>> {
-    let inboxes: Arc<[_]> = rules.iter().map(|_| Mutex::default()).collect();
+    let network = Network::new(0);
     let start = |(rank, &rule)| {
-        let post = Post { rank, inboxes: Arc::clone(&inboxes) };
         let settings = Settings { rule, ..Settings::default() };
-        Communicator::start_over(post, rank, rules.len(), &settings).unwrap()
+        Communicator::start_over(network.port(rank), rank, rules.len(), &settings).unwrap()
     };
     rules.iter().enumerate().map(start).collect()
 }
@@ -131,8 +56,8 @@ fn ranks_must_have_the_same_settings() {
 #[test]
 fn the_rank_must_exist() {
     for (rank, size) in [(2, 2), (0, 0)] {
-        let post = Post { rank, inboxes: Arc::new([]) };
-        let error = Communicator::over(post, rank, size, &Settings::default()).unwrap_err();
+        let port = Network::new(0).port(rank);
+        let error = Communicator::over(port, rank, size, &Settings::default()).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Argument, "{error}");
     }
 }

@@ -1,0 +1,249 @@
+//! A simulated network, and an example of a [`Wire`].
+//!
+//! Messages between two ranks keep their order. Each takes a random time, and is either copied at once
+//! or read from its sender's buffer when it is received. Time passes only in tests of transfers, so on
+//! one thread a seed decides everything.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use fastrand::Rng;
+use ringfold::{Communicator, EngineError, Rank, Request, Settings, Ticket, Wire};
+
+type Result<T> = std::result::Result<T, EngineError>;
+
+#[derive(Clone)]
+pub struct Network(Arc<Mutex<State>>);
+
+/// One rank's connection.
+pub struct Port {
+    rank: Rank,
+    network: Network,
+}
+
+/// What a rank asks of its wire.
+#[derive(Clone, Copy, Debug)]
+pub enum Act {
+    Send,
+    Receive,
+    Test,
+}
+
+#[derive(Default)]
+struct State {
+    rng: Rng,
+    now: u64,
+    last_send: u64,
+    tickets: usize,
+    /// Both oldest first.
+    letters: Vec<Letter>,
+    receives: Vec<Receive>,
+    closed: Vec<Rank>,
+    /// How many acts of each kind there have been, and the number of one that fails.
+    acts: [usize; 3],
+    faults: [Option<usize>; 3],
+}
+
+struct Letter {
+    ticket: usize,
+    from: Rank,
+    to: Rank,
+    tag: u32,
+    due: u64,
+    body: Body,
+}
+
+enum Body {
+    Copied(Vec<u8>),
+    Lent(*const [u8]),
+    /// Forgotten by its sender, whose buffer then holds something else.
+    Spoilt(usize),
+}
+
+struct Receive {
+    ticket: usize,
+    from: Option<Rank>,
+    to: Rank,
+    tag: u32,
+    buffer: *mut [u8],
+}
+
+// SAFETY: a wire's callers vouch for its pointers on any thread.
+unsafe impl Send for State {}
+
+const LONGEST_DELAY: u64 = 256;
+/// Shorter messages never leave from the buffers of ringfold's caller.
+const LENT_BYTES: usize = 9 << 10;
+
+impl Network {
+    pub fn new(seed: u64) -> Self {
+        Self(Arc::new(Mutex::new(State { rng: Rng::with_seed(seed), ..State::default() })))
+    }
+
+    pub fn port(&self, rank: Rank) -> Port {
+        Port { rank, network: self.clone() }
+    }
+
+    /// A communicator for each rank, all made on this thread.
+    pub fn ranks(&self, size: usize, settings: &Settings) -> Vec<Communicator> {
+        let start = |rank| Communicator::start_over(self.port(rank), rank, size, settings).unwrap();
+        Request::wait_all((0..size).map(start)).unwrap()
+    }
+
+    /// How many such acts there have been.
+    pub fn count(&self, act: Act) -> usize {
+        self.state().acts[act as usize]
+    }
+
+    /// Makes the act with this number fail, or none.
+    pub fn fail(&self, act: Act, number: Option<usize>) {
+        self.state().faults[act as usize] = number;
+    }
+
+    /// Whether a message from a given peer could still be written to a rank's memory.
+    pub fn may_write_to(&self, rank: Rank) -> bool {
+        self.state().receives.iter().any(|receive| receive.to == rank && receive.from.is_some())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Wire for Port {
+    unsafe fn send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Result<Ticket> {
+        let state = &mut *self.network.state();
+        let ticket = state.begin(Act::Send)?;
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { std::slice::from_raw_parts(data, len) };
+        let body = if state.rng.bool() { Body::Copied(bytes.into()) } else { Body::Lent(bytes) };
+        let earliest = state.now + (LONGEST_DELAY >> state.rng.u32(..10));
+        let due = state.between(self.rank, to).fold(earliest, |due, it| due.max(it.due));
+        state.letters.push(Letter { ticket, from: self.rank, to, tag, due, body });
+        state.last_send = state.now;
+        Ok(Ticket(ticket))
+    }
+
+    unsafe fn receive(
+        &self,
+        from: Option<Rank>,
+        tag: u32,
+        data: *mut u8,
+        capacity: usize,
+    ) -> Result<Ticket> {
+        let (state, to) = (&mut *self.network.state(), self.rank);
+        let ticket = state.begin(Act::Receive)?;
+        let listens = |receive: &Receive| receive.to == to && receive.from.is_none();
+        assert!(from.is_some() || !state.receives.iter().any(listens), "a receive was left behind");
+        let buffer = std::ptr::slice_from_raw_parts_mut(data, capacity);
+        state.receives.push(Receive { ticket, from, to, tag, buffer });
+        Ok(Ticket(ticket))
+    }
+
+    fn test(&self, ticket: &mut Ticket) -> Result<bool> {
+        let state = &mut *self.network.state();
+        state.begin(Act::Test)?;
+        state.now += 1;
+        let mut receives = std::mem::take(&mut state.receives);
+        receives.retain(|receive| receive.to != self.rank || !state.deliver(receive));
+        state.receives = receives;
+        state.has_completed(ticket.0)
+    }
+
+    fn cancel_receive(&self, ticket: Ticket) {
+        self.network.state().receives.retain(|receive| receive.ticket != ticket.0);
+    }
+
+    fn forget_send(&self, ticket: Ticket) {
+        let State { letters, faults, .. } = &mut *self.network.state();
+        let Some(letter) = letters.iter_mut().find(|it| it.ticket == ticket.0) else { return };
+        letter.body = match letter.body {
+            // A faulty network is like MPI, which cannot stop reading a buffer.
+            Body::Lent(bytes) if bytes.len() > LENT_BYTES && *faults != [None; 3] => {
+                Body::Spoilt(bytes.len())
+            }
+            // SAFETY: the send has not ended before now.
+            Body::Lent(bytes) => Body::Copied(unsafe { &*bytes }.into()),
+            _ => return,
+        };
+    }
+
+    fn idle(&self) {
+        let state = self.network.state();
+        if state.now > state.last_send + 2 * LONGEST_DELAY {
+            drop(state);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        self.network.state().closed.push(self.rank);
+    }
+}
+
+impl State {
+    /// A new ticket, unless this act is to fail.
+    fn begin(&mut self, act: Act) -> Result<usize> {
+        let number = self.acts[act as usize];
+        self.acts[act as usize] += 1;
+        if self.faults[act as usize] == Some(number) {
+            return Err(EngineError::Transport(format!(
+                "{act:?} number {number} was made to fail"
+            )));
+        }
+        self.tickets += 1;
+        Ok(self.tickets)
+    }
+
+    /// Completes a receive, if its message is due.
+    fn deliver(&mut self, receive: &Receive) -> bool {
+        let now = self.now;
+        let arrived = |letter: &mut Letter| receive.matches(letter) && letter.due <= now;
+        let Some(letter) = self.letters.extract_if(.., arrived).next() else { return false };
+        let bytes = match letter.body {
+            Body::Copied(bytes) => bytes,
+            // SAFETY: the bytes are readable until their send completes, which is now.
+            Body::Lent(bytes) => unsafe { &*bytes }.into(),
+            Body::Spoilt(len) => {
+                // These bytes leave only now, so they come behind all that their sender has sent.
+                self.between(letter.from, letter.to).for_each(|earlier| earlier.due = now);
+                vec![0x5a; len]
+            }
+        };
+        // SAFETY: the buffer is writable until its receive completes, which is now.
+        let buffer = unsafe { &mut *receive.buffer };
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        true
+    }
+
+    /// Like a socket, it reports a transfer that a closed port will never complete.
+    fn has_completed(&self, ticket: usize) -> Result<bool> {
+        let is_lent = |it: &&Letter| it.ticket == ticket && matches!(it.body, Body::Lent(_));
+        let awaited = match self.receives.iter().find(|receive| receive.ticket == ticket) {
+            Some(receive) => {
+                receive.from.filter(|_| !self.letters.iter().any(|it| receive.matches(it)))
+            }
+            None => match self.letters.iter().find(is_lent) {
+                Some(letter) => Some(letter.to),
+                None => return Ok(true),
+            },
+        };
+        match awaited.filter(|peer| self.closed.contains(peer)) {
+            Some(peer) => Err(EngineError::Transport(format!("rank {peer} has hung up"))),
+            None => Ok(false),
+        }
+    }
+
+    fn between(&mut self, from: Rank, to: Rank) -> impl Iterator<Item = &mut Letter> + use<'_> {
+        self.letters.iter_mut().filter(move |letter| (letter.from, letter.to) == (from, to))
+    }
+}
+
+impl Receive {
+    fn matches(&self, letter: &Letter) -> bool {
+        (self.to, self.tag) == (letter.to, letter.tag)
+            && self.from.is_none_or(|from| from == letter.from)
+    }
+}
