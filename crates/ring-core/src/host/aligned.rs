@@ -24,6 +24,7 @@ impl AlignedBytes {
     /// The bytes held.
     #[inline]
     pub fn capacity(&self) -> usize {
-        size_of_val(self.0.as_slice())
+        // Borrowing them as a slice would conflict with pointers that others still write through.
+        self.0.len() * size_of::<Line>()
     }
 }
