@@ -24,7 +24,7 @@ impl Console {
     /// A console for work of so many steps.
     pub fn new(team: &dyn Team, steps: usize) -> Result<Self> {
         let speaks = team.rank() == 0;
-        // A launcher may give a rank a pseudo-terminal even when its own output goes to a file.
+        // A launcher relays our output, and a pseudo-terminal of its making may lead to a file.
         let shown = speaks && team.world().is_none() && !stdout_is_relayed();
         // This kind of bar hides itself unless stderr is a terminal.
         let bar = if shown { ProgressBar::new(steps as u64) } else { ProgressBar::hidden() };

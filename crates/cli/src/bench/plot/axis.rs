@@ -4,7 +4,7 @@ use itertools::{Itertools, iproduct};
 use plotters::coord::combinators::WithKeyPoints;
 use plotters::prelude::*;
 
-const MAX_TICKS: usize = 8;
+const MAX_TICKS: usize = 7;
 /// An axis reaches past its values by this factor, so that no point is on the frame.
 const MARGIN: f64 = 1.15;
 
