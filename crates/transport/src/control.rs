@@ -55,10 +55,13 @@ pub(crate) enum Control {
 
 #[derive(Default)]
 pub(crate) struct Listener {
-    receiving: Option<(Ticket, Box<Notice>)>,
-    sending: Vec<(Ticket, Box<Notice>)>,
+    receiving: Option<(Ticket, Buffer)>,
+    sending: Vec<(Ticket, Buffer)>,
     inbox: Inbox,
 }
+
+/// One notice that the wire has a pointer to. Moving a `Box` would invalidate that pointer.
+type Buffer = Vec<Notice>;
 
 #[derive(Default)]
 struct Inbox {
@@ -116,9 +119,9 @@ impl Control {
 
 impl Listener {
     fn send(&mut self, wire: &dyn Wire, to: Rank, notice: Notice) {
-        let notice = Box::new(notice);
-        // SAFETY: the box is kept until the send completes, or else leaked.
-        let sent = unsafe { wire.send(to, TAG, (&raw const *notice).cast(), size_of::<Notice>()) };
+        let notice = vec![notice];
+        // SAFETY: the buffer is kept until the send completes, or else leaked.
+        let sent = unsafe { wire.send(to, TAG, notice.as_ptr().cast(), size_of::<Notice>()) };
         self.sending.extend(sent.ok().map(|ticket| (ticket, notice)));
     }
 
@@ -149,10 +152,10 @@ impl Listener {
         let mut buffer = None;
         loop {
             let Some((ticket, _)) = &mut self.receiving else {
-                let mut notice = buffer.take().unwrap_or_else(|| Box::new(Notice::zeroed()));
-                // SAFETY: the box is kept until the receive completes or is cancelled.
+                let mut notice = buffer.take().unwrap_or_else(|| vec![Notice::zeroed()]);
+                // SAFETY: the buffer is kept until the receive completes or is cancelled.
                 match unsafe {
-                    wire.receive(None, TAG, (&raw mut *notice).cast(), size_of::<Notice>())
+                    wire.receive(None, TAG, notice.as_mut_ptr().cast(), size_of::<Notice>())
                 } {
                     Ok(ticket) => self.receiving = Some((ticket, notice)),
                     Err(_) => return,
@@ -164,7 +167,7 @@ impl Listener {
                 Ok(true) => buffer = self.receiving.take().map(|(_, notice)| notice),
                 Err(_) => return self.stop_receiving(wire),
             }
-            buffer.iter().for_each(|notice| self.inbox.file(**notice));
+            buffer.iter().for_each(|notice| self.inbox.file(notice[0]));
         }
     }
 
@@ -190,7 +193,7 @@ impl Inbox {
 }
 
 /// Gives up on a send, whose notice the wire may go on reading.
-fn forget(wire: &dyn Wire, (ticket, notice): (Ticket, Box<Notice>)) {
+fn forget(wire: &dyn Wire, (ticket, notice): (Ticket, Buffer)) {
     wire.forget_send(ticket);
-    Box::leak(notice);
+    notice.leak();
 }
