@@ -45,11 +45,13 @@ fn bounds(values: impl Iterator<Item = f64>) -> (f64, f64) {
 
 #[cfg(test)]
 mod tests {
+    use plotters::coord::ranged1d::BoldPoints;
+
     use super::*;
 
     #[test]
     fn ticks_are_few_and_round() {
-        let ticks = |axis: Axis| axis.key_points(MAX_TICKS).iter().join(" ");
+        let ticks = |axis: Axis| axis.key_points(BoldPoints(MAX_TICKS)).iter().join(" ");
         assert_eq!(ticks(binary([8.0, 4096.0].into_iter())), "16 64 256 1024 4096");
         assert_eq!(ticks(binary([3000.0].into_iter())), "2048 4096");
         assert_eq!(ticks(decimal([0.03, 0.4].into_iter())), "0.02 0.05 0.1 0.2 0.5");
