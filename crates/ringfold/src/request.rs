@@ -134,12 +134,11 @@ impl Queue {
             reporter.1 = Some(call.await);
         })));
         if !self.advance() {
-            let known =
-                |started: &[Arc<Self>]| started.iter().any(|queue| Arc::ptr_eq(queue, self));
-            let remember = |started: &RefCell<Vec<_>>| {
-                if !known(&started.borrow()) {
-                    started.borrow_mut().push(Arc::clone(self));
-                }
+            // A thread that never has to wait would otherwise keep every queue that it has used.
+            let remember = |started: &RefCell<Vec<Arc<Self>>>| {
+                let mut started = started.borrow_mut();
+                started.retain(|queue| !Arc::ptr_eq(queue, self) && !queue.is_empty());
+                started.push(Arc::clone(self));
             };
             STARTED.try_with(remember).ok();
         }
@@ -161,6 +160,10 @@ impl Queue {
             }
         }
         true
+    }
+
+    fn is_empty(&self) -> bool {
+        self.tasks.try_lock().is_ok_and(|tasks| tasks.is_empty())
     }
 }
 
