@@ -34,7 +34,7 @@ pub fn run(world: &mut Communicator, calls: usize, seed: u64) -> Result<String> 
             // The second time, a short call takes the path for repeats.
             for mut trial in [trial.clone(), trial] {
                 comm.run(trial.operation())?;
-                ensure!(trial.is_right(), "call {call} is wrong on {comm:?}");
+                ensure!(trial.matches(), "call {call} is wrong on {comm:?}");
             }
         }
         let kept = if call + 1 == calls { 0 } else { MOST_IN_FLIGHT };

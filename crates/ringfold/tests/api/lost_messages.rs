@@ -95,7 +95,7 @@ fn collective(collective: Collective, rule: Rule, grid: &str, share: usize, rng:
         grid,
         rule,
         start: &|comm| trials[comm.rank()].clone().start(comm),
-        is_right: &|_, trial| trial.is_right(),
+        is_right: &|_, trial| trial.matches(),
     };
     ordeal.endure(3, rng);
 }

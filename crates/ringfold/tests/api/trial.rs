@@ -117,7 +117,7 @@ impl<M: Memory<f32>> Trial<M> {
     }
 
     #[allow(dead_code, reason = "the tests on a GPU only judge")]
-    pub fn is_right(self) -> bool {
+    pub fn matches(self) -> bool {
         bytemuck::cast_slice::<_, u8>(&self.output.into_vec()) == self.expected
     }
 
