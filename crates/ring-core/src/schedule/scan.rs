@@ -40,12 +40,17 @@ impl Writer<'_> {
         let (mut total, mut prefix) =
             (Source::Local(own.place), inclusive.then_some(Source::Local(own.place)));
 
+        // Rank 0's result is its input in canonical form. A short one is sent in the same pass, but a long
+        // one fills its message faster as a plain copy.
+        let sends_its_result =
+            inclusive && rank == 0 && ranks > 1 && own.bytes <= everyone.costs.message_bytes;
+
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
             let partner = rank ^ block;
             let needed_later = (rank | (2 * block - 1)) + 1 < ranks;
             let mut theirs = Source::Peer(partner);
             self.plan.overwriting_round(self.whole_elements(everyone.segment_bytes(1)));
-            if inclusive && (rank, block) == (0, 1) {
+            if sends_its_result && block == 1 {
                 self.plan.fold(own.bytes, chain([total])).store(output).send([partner]);
             } else if partner > rank || needed_later {
                 self.plan.copy(own.bytes, total).send([partner]);
@@ -67,8 +72,9 @@ impl Writer<'_> {
                 prefix = Some(output.into());
             }
         }
-        if inclusive && ranks == 1 {
-            self.reduce_alone(own);
+        if inclusive && rank == 0 && !sends_its_result {
+            self.local_round();
+            self.plan.fold(own.bytes, chain([own.place.into()])).store(output);
         }
     }
 
