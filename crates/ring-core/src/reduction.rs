@@ -117,11 +117,8 @@ impl Op {
 impl Builtin {
     /// The reduction that has this kernel, if there is one.
     pub fn reduction(self) -> Result<Reduction<'static>> {
-        Reduction::builtin(self.element, self.op)?.under(if self.exact {
-            Rule::Exact
-        } else {
-            Rule::Ordered
-        })
+        let rule = if self.exact { Rule::Exact } else { Rule::Ordered };
+        Reduction::builtin(self.element, self.op)?.under(rule)
     }
 }
 

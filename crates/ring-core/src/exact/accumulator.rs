@@ -138,24 +138,16 @@ impl Accumulator {
     /// NaN if a term is or if infinities of both signs meet.
     pub fn round<T: Real>(&self) -> T {
         let format = if T::IS_SINGLE { &Format::SINGLE } else { &Format::DOUBLE };
-        in_standard_mode(|| {
-            T::from_rounded(
-                match (self.nans != 0, self.positive_infinities != 0, self.negative_infinities != 0)
-                {
-                    (true, ..) | (_, true, true) => f64::NAN,
-                    (_, true, _) => f64::INFINITY,
-                    (_, _, true) => f64::NEG_INFINITY,
-                    _ => {
-                        let zero = if self.negative_zeros != 0 && self.other_terms == 0 {
-                            -0.0
-                        } else {
-                            0.0
-                        };
-                        fixed::round(&mut { self.digits }, Self::ORIGIN, format).unwrap_or(zero)
-                    }
-                },
-            )
-        })
+        let zero = if self.negative_zeros != 0 && self.other_terms == 0 { -0.0 } else { 0.0 };
+        let seen =
+            [self.nans, self.positive_infinities, self.negative_infinities].map(|it| it != 0);
+        let value = || match seen {
+            [true, ..] | [_, true, true] => f64::NAN,
+            [_, true, _] => f64::INFINITY,
+            [_, _, true] => f64::NEG_INFINITY,
+            _ => fixed::round(&mut { self.digits }, Self::ORIGIN, format).unwrap_or(zero),
+        };
+        in_standard_mode(|| T::from_rounded(value()))
     }
 
     /// Its words, in a form in which adding those of up to 2^29 accumulators merges them.

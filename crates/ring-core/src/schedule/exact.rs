@@ -182,12 +182,6 @@ impl Writer<'_> {
         self.receive_chunks(ring, block, 1);
         first
     }
-
-    fn set_aside(&mut self, bytes: usize) -> Place {
-        let place = self.spare;
-        self.spare = place + bytes;
-        place
-    }
 }
 
 /// The part of `span` that `rank` is left with once `rings` have dealt.

@@ -38,13 +38,9 @@ impl Writer<'_> {
 
             self.gather_vectors(ring, own);
             let gathered = self.spare;
-            let term = |position: usize, skip: usize| {
-                Source::Local(
-                    gathered
-                        + (position + ring.size - ring.position) % ring.size * own.bytes
-                        + skip,
-                )
-            };
+            let row = |position: usize| (position + ring.size - ring.position) % ring.size;
+            let term =
+                |position, skip: usize| Source::Local(gathered + row(position) * own.bytes + skip);
             self.local_round();
             if call.rule != Rule::Relay {
                 self.plan.fold(own.bytes, ring.tree(|position| term(position, 0))).store(result);

@@ -104,9 +104,15 @@ impl<'a> Writer<'a> {
 
     /// Sets scratch space aside for some elements.
     pub fn scratch(&mut self, elements: &Range<usize>) -> View {
-        let view = View { start: self.spare, first: elements.start };
-        self.spare = self.spare + (elements.len() * self.call.element_bytes).next_multiple_of(64);
-        view
+        let bytes = (elements.len() * self.call.element_bytes).next_multiple_of(64);
+        View { start: self.set_aside(bytes), first: elements.start }
+    }
+
+    /// Sets so many bytes of scratch space aside.
+    pub fn set_aside(&mut self, bytes: usize) -> Place {
+        let place = self.spare;
+        self.spare = place + bytes;
+        place
     }
 
     /// The longest run of whole elements within `bytes`, or one element.
