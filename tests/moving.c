@@ -4,7 +4,7 @@
 
 typedef enum { ALLGATHER, GATHER, SCATTER } Call;
 
-/* In ints. At 3 ranks the last takes two rounds, which meet inside an item. */
+/* In ints. At 3 ranks the last takes two batches, which meet inside an item. */
 static const int lengths[] = {0, 3, 3003, 750003};
 
 static void give(Ints x, int first, int owner, int count) {
@@ -70,7 +70,7 @@ static void broadcast(void) {
   }
 }
 
-/* One item, of absolute addresses, spans three rounds. It has holes on odd ranks only. */
+/* One item, of absolute addresses, spans three batches. It has holes on odd ranks only. */
 static void one_long_item_from_bottom(void) {
   int n = 4500000, stride = 1 + rank % 2, *x = calloc(n, stride * sizeof *x);
   MPI_Aint address;

@@ -149,11 +149,7 @@ pub unsafe extern "C" fn ringfold_comm_along(
     created: *mut *mut ringfold_comm,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        create(created, None, || {
-            Ok(communicator(comm)?.start_along(&naturals(axes, count, "axes")?)?)
-        })
-    }
+    unsafe { create(created, None, || start_along(comm, count, axes)) }
 }
 
 /// Starts ringfold_comm_along.
@@ -166,11 +162,7 @@ pub unsafe extern "C" fn ringfold_comm_ialong(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        create(created, Some(request), || {
-            Ok(communicator(comm)?.start_along(&naturals(axes, count, "axes")?)?)
-        })
-    }
+    unsafe { create(created, Some(request), || start_along(comm, count, axes)) }
 }
 
 /// A communicator of the same ranks, row-major on the grid with these `count` extents. Collective.
@@ -182,12 +174,7 @@ pub unsafe extern "C" fn ringfold_comm_with_grid(
     created: *mut *mut ringfold_comm,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        create(created, None, || {
-            let grid = Grid::new(naturals(extents, count, "extents")?)?;
-            Ok(communicator(comm)?.start_with_grid(grid)?)
-        })
-    }
+    unsafe { create(created, None, || start_with_grid(comm, count, extents)) }
 }
 
 /// Starts ringfold_comm_with_grid.
@@ -200,12 +187,7 @@ pub unsafe extern "C" fn ringfold_comm_iwith_grid(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        create(created, Some(request), || {
-            let grid = Grid::new(naturals(extents, count, "extents")?)?;
-            Ok(communicator(comm)?.start_with_grid(grid)?)
-        })
-    }
+    unsafe { create(created, Some(request), || start_with_grid(comm, count, extents)) }
 }
 
 /// Starts making a communicator, and waits for it unless there is a place for a request.
@@ -253,7 +235,7 @@ fn intracommunicator(handle: impl FnOnce(&Mpi) -> Comm) -> Result<(&'static Mpi,
     }
     let comm = handle(mpi);
     // Other communicators may stem from a session, which needs no `MPI_Init`.
-    if !mpi.is_initialized() && [mpi.world(), mpi.comm_self()].contains(&comm) {
+    if !mpi.is_initialized() && mpi.is_predefined(comm) {
         return refuse("MPI has not been initialised; call MPI_Init first");
     }
     if mpi.is_null_comm(comm) || mpi.is_inter(comm)? {
@@ -274,6 +256,27 @@ fn start_split(
 ) -> Result<Request<Option<Communicator>>> {
     let color = (color != RINGFOLD_NO_COLOR).then(|| natural(color, "color")).transpose()?;
     Ok(comm.start_split(color.map(|color| color as u32), key.into())?)
+}
+
+unsafe fn start_along(
+    comm: *mut ringfold_comm,
+    count: c_int,
+    axes: *const c_int,
+) -> Result<Request<Communicator>> {
+    // SAFETY: the caller's promise.
+    unsafe { Ok(communicator(comm)?.start_along(&naturals(axes, count, "axes")?)?) }
+}
+
+unsafe fn start_with_grid(
+    comm: *mut ringfold_comm,
+    count: c_int,
+    extents: *const c_int,
+) -> Result<Request<Communicator>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let grid = Grid::new(naturals(extents, count, "extents")?)?;
+        Ok(communicator(comm)?.start_with_grid(grid)?)
+    }
 }
 
 unsafe fn naturals(list: *const c_int, count: c_int, name: &str) -> Result<Vec<usize>> {

@@ -7,7 +7,7 @@ use libmpi::{Comm, Mpi};
 
 use crate::communicators::{self, Served};
 use crate::failure::{Failure, Result};
-use crate::footprint::{Footprint, Member};
+use crate::footprint::Recordable;
 use crate::given::Given;
 use crate::hazard::{self, Exposure};
 use crate::process::Process;
@@ -15,7 +15,7 @@ use crate::recording::Pending;
 use crate::report::{Function, Outcome, Reason, say};
 
 /// The program's arguments to a collective, with C's special pointers.
-pub trait Arguments {
+pub trait Arguments: Recordable {
     /// Carries the call out.
     ///
     /// # Safety
@@ -24,12 +24,6 @@ pub trait Arguments {
 
     /// What the vendor would be handed.
     fn exposure(&self, mpi: &Mpi) -> Exposure;
-
-    /// What a record says about it.
-    ///
-    /// # Safety
-    /// As for the MPI function.
-    unsafe fn footprint(&self, member: &Member) -> Result<Footprint>;
 }
 
 /// Why a call was not served.

@@ -114,8 +114,7 @@ fn look_up(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
 
 fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
     let mpi = process.mpi;
-    let running = mpi.is_initialized() && !mpi.is_finalized();
-    if mpi.is_null_comm(comm) || (is_predefined(process, comm) && !running) {
+    if mpi.is_null_comm(comm) || (mpi.is_predefined(comm) && !mpi.is_running()) {
         return Err(Stop::PassOn(Reason::NoCommunicator));
     }
     if mpi.is_inter(comm).map_err(Failure::Raised)? {
@@ -126,15 +125,11 @@ fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
 }
 
 fn register(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {
-    if !is_predefined(process, comm) {
+    if !process.mpi.is_predefined(comm) {
         process.mpi.when_comm_freed(comm, forget).map_err(Failure::Raised)?;
     }
     lock(&SLOTS).insert(comm, slot.clone());
     Ok(slot)
-}
-
-fn is_predefined(process: &Process, comm: Comm) -> bool {
-    comm == process.mpi.world() || comm == process.mpi.comm_self()
 }
 
 fn forget(comm: Comm) {

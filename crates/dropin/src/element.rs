@@ -28,6 +28,11 @@ pub enum Layout {
 }
 
 impl Element {
+    /// The address of a buffer's element `index`, which a displacement may make negative.
+    pub fn address(&self, buffer: *mut u8, index: isize) -> *mut u8 {
+        buffer.wrapping_offset(self.bounds.extent.wrapping_mul(index))
+    }
+
     /// The distance from a buffer's address to that of its element `index`.
     pub fn offset(&self, index: usize) -> isize {
         self.bounds.extent.wrapping_mul(index as isize)

@@ -18,6 +18,13 @@ use crate::staging::Access;
 /// The packed bytes digested at once, unless a single item has more.
 const BATCH_BYTES: usize = 256 << 10;
 
+/// The program's arguments to a collective, as a record sees them.
+pub trait Recordable {
+    /// # Safety
+    /// As for the MPI function.
+    unsafe fn footprint(&self, member: &Member) -> Result<Footprint>;
+}
+
 /// A rank's place in a communicator.
 pub struct Member {
     pub mpi: &'static Mpi,
@@ -43,7 +50,7 @@ pub struct Footprint {
 pub struct Region(Option<(*mut u8, Shape, Vec<Block>)>);
 
 /// The index of an item, and the number of items from there on.
-pub type Block = (isize, usize);
+type Block = (isize, usize);
 
 impl Member {
     /// The rank that the program names as `root`.
@@ -109,7 +116,7 @@ impl Region {
         let (element, padded) = (shape.whole, long_double_bytes(mpi, shape));
         let (size, mut packed) = (element.bounds.size, Vec::new());
         for &(first, len) in blocks {
-            let start = buffer.wrapping_offset(element.bounds.extent.wrapping_mul(first));
+            let start = element.address(*buffer, first);
             if element.layout == Layout::Dense && padded.is_none() {
                 let gpu = (device::cuda::driver(), Stream::DEFAULT);
                 // SAFETY: the caller's promise.

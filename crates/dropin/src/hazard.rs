@@ -29,7 +29,7 @@ pub enum Hazard {
     DevicePointer,
 }
 
-/// Announces each hazard of a `function` once or, under `RINGFOLD_STRICT`, refuses the call.
+/// Warns of each hazard of a `function` once or, under `RINGFOLD_STRICT`, refuses the call.
 pub fn vet(
     process: &Process,
     function: Function,
@@ -37,7 +37,7 @@ pub fn vet(
     comm: Given<Comm>,
     Exposure { buffers, reduced }: Exposure,
 ) -> Result<()> {
-    static ANNOUNCED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
+    static WARNED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
     let (mpi, settings) = (process.mpi, process.settings()?);
     let comm = comm.resolve(mpi);
     if matches!(reason, Reason::NoCommunicator | Reason::Watching) || mpi.is_null_comm(comm) {
@@ -47,7 +47,7 @@ pub fn vet(
         if settings.strict {
             return Err(Failure::Strict(reason, hazard));
         }
-        if lock(&ANNOUNCED).insert((function, hazard)) {
+        if lock(&WARNED).insert((function, hazard)) {
             say(format_args!(
                 "{function} is passed on ({reason}), and {hazard}; \
                  RINGFOLD_STRICT=1 makes this an error"

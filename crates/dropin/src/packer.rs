@@ -40,7 +40,7 @@ impl<'a> Packer<'a> {
         buffer: *mut u8,
         used: isize,
     ) -> Result<Self> {
-        let access = Access::new(mpi, comm, element, item(&element, buffer, used))?;
+        let access = Access::new(mpi, comm, element, element.address(buffer, used))?;
         Ok(Self { access, element, buffer, cut: BTreeMap::new() })
     }
 
@@ -106,14 +106,10 @@ impl<'a> Packer<'a> {
             done +=
                 part.as_ref().map_or((left.min(STRETCH_BYTES) / size).max(1) * size, Range::len);
             Some(Stretch {
-                item: item(&element, buffer, first + index as isize),
+                item: element.address(buffer, first + index as isize),
                 bytes: start..done,
                 part,
             })
         })
     }
-}
-
-fn item(element: &Element, buffer: *mut u8, index: isize) -> *mut u8 {
-    buffer.wrapping_offset(element.bounds.extent.wrapping_mul(index))
 }

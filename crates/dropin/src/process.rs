@@ -25,7 +25,7 @@ pub struct Process {
     report: Option<Report>,
     settings: Result<Settings>,
     phase: Mutex<Phase>,
-    watching_finalize: AtomicBool,
+    awaits_finalize: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -70,7 +70,7 @@ impl Process {
         let phase = lock(&self.phase).clone();
         match phase {
             Phase::Alone => {
-                self.watch_finalize()?;
+                self.await_finalize()?;
                 Ok(Job::communicator_alone(self.mpi, comm, self.settings()?)?)
             }
             Phase::Started(job) => Ok(job?.communicator(comm)?),
@@ -132,7 +132,7 @@ impl Process {
             report,
             settings,
             phase: Phase::Alone.into(),
-            watching_finalize: false.into(),
+            awaits_finalize: false.into(),
         }
     }
 
@@ -141,7 +141,7 @@ impl Process {
     }
 
     fn start(&self) -> Result<Phase> {
-        self.watch_finalize()?;
+        self.await_finalize()?;
         let phase = match self.settings()? {
             Settings { watch: true, .. } => Phase::Watching,
             settings => Phase::Started(Ok(Job::join(self.mpi, self.mpi.world(), settings)?.into())),
@@ -151,12 +151,11 @@ impl Process {
         Ok(phase)
     }
 
-    /// No hook on `MPI_Finalize` sees every binding, but `MPI_COMM_SELF` is always freed. Watched
-    /// from the start, it notifies ringfold after the program, whose callbacks are still served.
-    fn watch_finalize(&self) -> Result<()> {
+    /// No hook on `MPI_Finalize` sees every binding, but `MPI_COMM_SELF` is always freed. Asked
+    /// at the start, it notifies ringfold after the program, whose callbacks are still served.
+    fn await_finalize(&self) -> Result<()> {
         let mpi = self.mpi;
-        if !mpi.is_initialized() || mpi.is_finalized() || self.watching_finalize.swap(true, Relaxed)
-        {
+        if !mpi.is_running() || self.awaits_finalize.swap(true, Relaxed) {
             return Ok(());
         }
         if let Some(report) = &self.report {
@@ -168,11 +167,11 @@ impl Process {
     }
 
     fn leave(&self) {
-        let job = std::mem::replace(&mut *lock(&self.phase), Phase::Finalized);
+        let phase = std::mem::replace(&mut *lock(&self.phase), Phase::Finalized);
         let _ = contain::<_, Failure>(|| {
             communicators::forget_all();
             self.recording.iter().for_each(Recording::close);
-            if let Phase::Started(Ok(job)) = job {
+            if let Phase::Started(Ok(job)) = phase {
                 job.leave().unwrap_or_else(|error| say(format_args!("MPI_Finalize: {error}")));
             }
             Ok(())

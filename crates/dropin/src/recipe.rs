@@ -52,8 +52,8 @@ const OPS: [(NamedOp, Op); 12] = [
 ];
 
 impl Recipe {
-    /// The kernel, if this thread has just used these handles and they
-    /// need nothing more. A whole `Result<Recipe>` takes longer to pass around than a short call has.
+    /// The kernel, if this thread has just used these handles and they need nothing more. A whole
+    /// `Result<Recipe>` takes longer to pass around than a short call has.
     #[inline(always)]
     pub fn shortcut(
         datatype: Given<Datatype>,

@@ -10,9 +10,9 @@ use libmpi::{Comm, Mpi};
 use record::{Digest, Entry, Header, Journal};
 use ringfold::Settings;
 
-use crate::call::{Arguments, contain};
+use crate::call::contain;
 use crate::failure::{Failure, Result};
-use crate::footprint::{Footprint, Member, Region};
+use crate::footprint::{Footprint, Member, Recordable, Region};
 use crate::report::{Function, Reason, say};
 use crate::{communicators, lock};
 
@@ -87,7 +87,7 @@ impl Recording {
         &self,
         (function, form): (Function, Option<Reason>),
         comm: Comm,
-        arguments: &dyn Arguments,
+        arguments: &dyn Recordable,
     ) -> Result<Pending> {
         let known = if form == Some(Reason::Persistent) { None } else { self.find(comm, None)? };
         let begin = |known: Arc<Known>| {
@@ -125,7 +125,7 @@ impl Recording {
         let member = Member { mpi, comm, rank: mpi.rank(comm)?, ranks: members.len() };
         let parent = parent.map_or(self.open()?, |parent| &parent.journal);
         let journal = parent.child(members.into_iter().map(|rank| rank as u32));
-        if comm != mpi.world() && comm != mpi.comm_self() {
+        if !mpi.is_predefined(comm) {
             mpi.when_comm_freed(comm, forget)?;
         }
         let known = Arc::new(Known { member, journal });

@@ -24,8 +24,8 @@ pub enum Collective<'a> {
 }
 
 impl Mpi {
-    /// Calls the vendor, with one `count` and `datatype` for both buffers. A buffer that is `None` is
-    /// `MPI_IN_PLACE`. A broadcast uses only `output`.
+    /// Calls the vendor, with one `count` and `datatype` for both buffers. A buffer that is `None`
+    /// is `MPI_IN_PLACE`. A broadcast uses only `output`.
     ///
     /// # Safety
     /// The buffers and lists must be as the MPI standard demands for that collective.

@@ -30,6 +30,11 @@ impl Mpi {
         self.constants.comm_self
     }
 
+    /// Whether `comm` is `MPI_COMM_WORLD` or `MPI_COMM_SELF`.
+    pub fn is_predefined(&self, comm: Comm) -> bool {
+        comm == self.world() || comm == self.comm_self()
+    }
+
     /// Whether `comm` is `MPI_COMM_NULL` or zero.
     pub fn is_null_comm(&self, comm: Comm) -> bool {
         comm == self.constants.comm_null || comm.0 == 0
@@ -97,7 +102,7 @@ impl Mpi {
     pub fn largest_tag(&self) -> Result<u32> {
         const GUARANTEED: u32 = 32767;
         // A program that uses only sessions has no world to ask.
-        if !self.is_initialized() || self.is_finalized() {
+        if !self.is_running() {
             return Ok(GUARANTEED);
         }
         let (mut value, mut found) = (std::ptr::null(), 0);

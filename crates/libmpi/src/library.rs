@@ -85,6 +85,11 @@ impl Mpi {
         flag != 0
     }
 
+    /// Whether the predefined communicators exist: after `MPI_Init`, until `MPI_Finalize` ends.
+    pub fn is_running(&self) -> bool {
+        self.is_initialized() && !self.is_finalized()
+    }
+
     /// Whether several threads may call MPI at once.
     pub fn is_multithreaded(&self) -> Result<bool> {
         let mut level = 0;

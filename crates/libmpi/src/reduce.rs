@@ -1,10 +1,10 @@
-//! The vendor's own reductions.
+//! Ops, and the vendor's arithmetic on one rank.
 
 use std::ffi::c_int;
 use std::sync::{Mutex, PoisonError};
 
 use crate::raw::int;
-use crate::{Bounds, Comm, Datatype, Mpi, Op, Result};
+use crate::{Bounds, Datatype, Mpi, Op, Result};
 
 impl Mpi {
     /// Whether `op` is `MPI_OP_NULL` or zero.
@@ -16,25 +16,6 @@ impl Mpi {
     pub fn op_from_fortran(&self, handle: c_int) -> Op {
         // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
         self.raw.Op_f2c.map_or(Op(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
-    }
-
-    /// The vendor's `MPI_Allreduce`, in place if there is no `input`.
-    ///
-    /// # Safety
-    /// Each buffer must hold `count` elements of `datatype`, and they must not overlap.
-    #[inline]
-    pub unsafe fn all_reduce(
-        &self,
-        input: Option<*const u8>,
-        output: *mut u8,
-        count: usize,
-        datatype: Datatype,
-        op: Op,
-        comm: Comm,
-    ) -> Result<()> {
-        let (input, count) = (input.unwrap_or(self.abi().in_place()), int("count", count)?);
-        // SAFETY: the caller's promise.
-        unsafe { call!(self, Allreduce(input, output, count, datatype, op, comm)) }
     }
 
     /// Sets `right` to `left op right`, without communicating.
@@ -71,7 +52,7 @@ impl Mpi {
             .map(|zeros| zeros.as_mut_ptr().cast::<u8>().wrapping_offset(-true_lower));
         // SAFETY: each buffer holds the data of one element.
         let ask = || unsafe { self.reduce_local(left, right, 1, datatype, op) };
-        if !self.is_initialized() || self.is_finalized() {
+        if !self.is_running() {
             return ask();
         }
         let _one_at_a_time = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
