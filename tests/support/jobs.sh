@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Runs MPI jobs under the drop-in, and counts passes and failures. Source it with the library's
-# path: it moves to a temporary directory, where witness.so is to be built.
+# path: it moves to a temporary directory, where jobs expect the file of build_witness.
 
-library=$(realpath "$1")
+library=$(realpath "$1") support=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 work=$(mktemp -d) && cd "$work" || exit 2
 trap 'rm -rf "$work"' EXIT
 # LD_PRELOAD cannot hold a path with a space or a colon.
@@ -20,6 +20,8 @@ export PRTE_MCA_hwloc_default_binding_policy=none
 mpi=MPI mpirun=${MPIRUN:-mpirun} limit=${LIMIT:-120}
 passed=0 failed=0 pending=()
 
+build_witness() { cc -shared -fPIC "$support/witness.c" -o witness.so -ldl; }
+
 # expect NAME COMMAND...: counts a pass or a failure, and shows the output of a failure.
 expect() {
   local name=$1
@@ -34,6 +36,12 @@ expect() {
     tail -q -n 25 log out err | sed 's/^/        /'
     return 1
   fi
+}
+
+# summarise: prints the counts, and fails if any test did.
+summarise() {
+  echo "$passed passed, $failed failed"
+  ((failed == 0))
 }
 
 # job RANKS [SETTING=VALUE...] PROGRAM [ARGUMENT...]: its output goes to the files out and err.

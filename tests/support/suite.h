@@ -42,7 +42,7 @@ static int faults_of_all_ranks(void) {
   return total;
 }
 
-/* Prints "ok NAME" or "not ok NAME" for each test, which is what tests/run counts. */
+/* Prints "ok NAME" or "not ok NAME" for each test, and fails unless all pass. */
 static int run_suite(const Test *tests, int count) {
   int provided, failed = 0;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
