@@ -21,6 +21,8 @@ static const struct {
     {"scan", {SCAN, 3, "(3 x"}, {SCAN, 2, "(2 x"}},
     {"chunks", {REDUCE_SCATTER, 3, "(12 x"}, {REDUCE_SCATTER, 5, "(20 x"}},
     {"type", {ALLREDUCE, 3, "i32"}, {ALLREDUCE, 3, "f32", .type = FLOAT}},
+    {"a type without data",
+     {ALLREDUCE, 3, "(3 x", .op = USER}, {ALLREDUCE, 3, "(0 x", 0, EMPTY, USER}},
     {"op", {ALLREDUCE, 3, "sum"}, {ALLREDUCE, 3, "max", .op = MAX}},
     {"user op", {ALLREDUCE, 3, "sum"}, {ALLREDUCE, 3, "custom op", .op = USER}},
     {"op without a kernel",
@@ -96,11 +98,30 @@ static void grids_differ(bool is_odd) {
   MPI_Comm_free(&comm);
 }
 
+static int refuse_and_go_on(MPI_Comm comm, int key, void *is_odd, void *state) {
+  if (*(bool *)is_odd) MPI_Bcast(NULL, -1, MPI_INT, 0, comm);
+  CHECK(!works(comm));
+  return MPI_SUCCESS;
+}
+
+/* The program's attribute is older than ringfold's, so its callback may run after that one's. */
+static void refusal_while_freeing(bool is_odd) {
+  int key;
+  MPI_Comm comm = duplicate(MPI_ERRORS_RETURN);
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, refuse_and_go_on, &key, NULL);
+  MPI_Comm_set_attr(comm, key, &is_odd);
+  CHECK(works(comm));
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Comm_free(&comm), MPI_Comm_free_keyval(&key);
+}
+
 int main(int argc, char **argv) {
   start(MPI_THREAD_SINGLE);
   bool is_odd = rank == atoi(argv[1]);
   subject = "Cartesian topology";
   grids_differ(is_odd);
+  subject = "a refusal in a callback of MPI_Comm_free";
+  refusal_while_freeing(is_odd);
   FOR(i, LENGTH(cases)) {
     subject = cases[i].name;
     calls_differ(cases[i].usual, cases[i].odd, is_odd);

@@ -1,6 +1,6 @@
 //! Ringfold's side of each MPI communicator: made by its first collective, and freed with it.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ops::Range;
@@ -49,7 +49,7 @@ thread_local! {
     static FREEING: Cell<Option<(Comm, *const LastUse)>> = const { Cell::new(None) };
 }
 
-type LastUse = Cell<Option<Arc<Slot>>>;
+type LastUse = RefCell<Option<Arc<Slot>>>;
 
 /// Ringfold's side of `comm`, which lives until that is freed. Collective the first time.
 #[inline(always)]
@@ -62,7 +62,7 @@ pub fn find(process: &Process, comm: Given<Comm>) -> Result<NonNull<Served>, Sto
 /// # Safety
 /// No other thread may be in a collective on `comm`.
 pub unsafe fn forgo(comm: Comm) {
-    if let Some(slot) = lock(&SLOTS).get(&comm) {
+    if let Some(slot) = existing(comm) {
         // SAFETY: the caller's promise.
         unsafe { &mut *slot.0.get() }.engine.forgo();
     }
@@ -80,7 +80,7 @@ pub fn while_freeing<T>(comm: Comm, free: impl FnOnce() -> T) -> T {
             self.1.take().into_iter().for_each(discard);
         }
     }
-    let frame = Frame(FREEING.get(), Cell::new(None));
+    let frame = Frame(FREEING.get(), LastUse::default());
     FREEING.set(Some((comm, &frame.1)));
     free()
 }
@@ -97,19 +97,13 @@ pub fn forget_all() {
 }
 
 fn look_up(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
-    let known = lock(&SLOTS).get(&comm).cloned();
-    let slot = match known {
-        Some(slot) => slot,
-        None => match last_use(comm, Cell::take) {
-            Some(waiting) => {
-                let slot = waiting.map_or_else(|| connect(process, comm), Ok)?;
-                last_use(comm, |waiting| waiting.set(Some(slot.clone())));
-                slot
-            }
-            None => register(process, comm, connect(process, comm)?)?,
-        },
-    };
+    let slot = existing(comm).map_or_else(|| keep(process, comm, connect(process, comm)?), Ok)?;
     Ok(NonNull::from(&slot.0).cast())
+}
+
+fn existing(comm: Comm) -> Option<Arc<Slot>> {
+    let listed = lock(&SLOTS).get(&comm).cloned();
+    listed.or_else(|| last_use(comm, |waiting| waiting.borrow().clone())?)
 }
 
 fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
@@ -124,7 +118,11 @@ fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
     Ok(Arc::new(Slot(UnsafeCell::new(served))))
 }
 
-fn register(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {
+/// Holds a new slot until `comm` is gone.
+fn keep(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {
+    if last_use(comm, |waiting| waiting.replace(Some(slot.clone()))).is_some() {
+        return Ok(slot);
+    }
     if !process.mpi.is_predefined(comm) {
         process.mpi.when_comm_freed(comm, forget).map_err(Failure::Raised)?;
     }
@@ -134,7 +132,7 @@ fn register(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>,
 
 fn forget(comm: Comm) {
     let Some(slot) = lock(&SLOTS).remove(&comm) else { return };
-    last_use(comm, |waiting| waiting.set(Some(slot.clone())));
+    last_use(comm, |waiting| waiting.replace(Some(slot.clone())));
     discard(slot);
 }
 

@@ -25,7 +25,8 @@ pub struct LocalOp<'a> {
 
 impl Combine for LocalOp<'_> {
     fn element_bytes(&self) -> usize {
-        self.element.bounds.size
+        // The engine refuses empty elements. A type without data makes a call that has none.
+        self.element.bounds.size.max(1)
     }
 
     fn arithmetic(&self) -> Arithmetic {

@@ -18,7 +18,7 @@ use crate::recent::Recent;
 pub struct Recipe {
     /// What the op works on. For a built-in op that is the predefined type inside the program's.
     pub element: Element,
-    /// The elements in one item of the program's datatype.
+    /// The elements in one item of the program's datatype: none if that has no data.
     pub per_item: usize,
     pub method: Method,
 }
@@ -85,7 +85,7 @@ impl Recipe {
         let Some(name) = mpi.op_name(op) else {
             return Ok(Self {
                 element: whole,
-                per_item: 1,
+                per_item: (whole.bounds.size > 0).into(),
                 method: Method::Local(Arithmetic::User),
             });
         };

@@ -69,8 +69,6 @@ impl Reducing {
         let local;
         let reduction = match method {
             Method::Kernel(kernel) => kernel,
-            // A type without data is one on every rank, so none waits for this one.
-            Method::Local(_) if size == 0 => return Ok(()),
             Method::Local(arithmetic) => {
                 let op = self.op.resolve(mpi);
                 local = LocalOp { mpi, comm: served.comm, element, op, arithmetic };
@@ -84,8 +82,8 @@ impl Reducing {
             Method::Kernel(_) => element.layout == Layout::Dense,
             Method::Local(arithmetic) => arithmetic == Arithmetic::FloatSum,
         };
-        let (len, at_once) =
-            (vector.len, if whole { usize::MAX } else { (BATCH_BYTES / size).max(1) });
+        let fitting = (BATCH_BYTES / reduction.element_bytes()).max(1);
+        let (len, at_once) = (vector.len, if whole { usize::MAX } else { fitting });
         if len > at_once {
             let Served { engine, chunks, .. } = served;
             engine.announce(&vector.call(engine.size(), chunks, reduction, 0..len))?;
