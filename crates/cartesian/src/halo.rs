@@ -51,7 +51,8 @@ struct Stretch {
     in_halo: bool,
 }
 
-const MOST_PIECES: usize = 1 << 20;
+/// A halo with more boxes than this is taken for a mistake: listing them would exhaust memory.
+const MAX_BOXES: usize = 1 << 20;
 
 impl Halo {
     /// A halo for a stencil that reaches `widths` along each dimension, one dimension at a time. A
@@ -117,7 +118,7 @@ impl Halo {
         in_place: bool,
     ) -> Result<Movement, PartitionError> {
         addressable(&self.padded_extents(0), element_bytes)?;
-        let most_peers = self.pieces().min(self.partition.grid().ranks());
+        let most_peers = self.most_boxes().min(self.partition.grid().ranks());
         let mut movement = Movement { most_peers, ..Movement::default() };
         let (part, padded) = (self.partition.part(rank), self.padded_extents(rank));
         if part.count() == 0 {
@@ -180,7 +181,7 @@ impl Halo {
     }
 
     /// At least as many boxes as any rank's halo has.
-    fn pieces(&self) -> usize {
+    fn most_boxes(&self) -> usize {
         let stretches = self.rims.iter().map(Rim::most_stretches);
         match self.corners {
             true => {
@@ -192,7 +193,7 @@ impl Halo {
     }
 
     fn checked(self) -> Result<Self, PartitionError> {
-        if self.pieces() > MOST_PIECES {
+        if self.most_boxes() > MAX_BOXES {
             return Err(PartitionError::TooWide(self.rims.iter().map(|rim| rim.width).collect()));
         }
         // No part is longer than the first along any dimension.

@@ -1,4 +1,4 @@
-//! Processor grids, and the arrays that their ranks share.
+//! Processor grids, the arrays that their ranks share, and what a call on them costs.
 
 pub mod cost;
 mod grid;

@@ -41,7 +41,7 @@ pub enum Source {
     Rank(usize),
     /// The all-reduce.
     All,
-    /// The pairwise tree over this many ranks from 0, whatever the grid and the rule.
+    /// The pairwise tree over this many ranks from 0, whatever the grid, or their exact sum.
     First(usize),
 }
 

@@ -61,7 +61,7 @@ impl Default for Machine {
 impl Machine {
     /// The tuning that a job of `ranks` derives here: its neighbours come in groups that divide
     /// every node.
-    pub fn tuning(&self, ranks: usize) -> Tuning {
+    pub(super) fn tuning(&self, ranks: usize) -> Tuning {
         let fullest = self.ranks_per_node.get().min(ranks);
         let divides =
             |group: &usize| fullest.is_multiple_of(*group) && ranks.is_multiple_of(*group);

@@ -36,17 +36,6 @@ struct Round<'a, F> {
 }
 
 impl Traffic {
-    /// That of all the windows of a schedule.
-    ///
-    /// # Panics
-    ///
-    /// If the schedule lists its chunks, which could make every window different.
-    pub fn of(schedule: &Schedule<'_>) -> Self {
-        let mut tally = Tally::default();
-        tally.add_schedule(schedule, &mut Plan::default(), |_| false);
-        tally.traffic
-    }
-
     /// The greater of the two in each respect.
     pub(super) fn max(self, other: Self) -> Self {
         Self {

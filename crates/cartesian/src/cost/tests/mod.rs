@@ -1,10 +1,12 @@
 //! The short cuts against the sum over all windows and ranks, and the model against a simulation.
 
+mod schedules;
+
 use std::num::NonZero;
 
 use ring_core::{Collective, Plan, Rule, Schedule, Topology, Tuning, Type};
 
-use super::{Call, Machine, Scheme, Traffic};
+use super::{Call, Machine, Scheme, Tally, Traffic};
 
 fn machine(ranks_per_node: usize) -> Machine {
     Machine { ranks_per_node: NonZero::new(ranks_per_node).unwrap(), ..Machine::default() }
@@ -18,6 +20,13 @@ fn calls() -> impl Iterator<Item = (Collective, Rule)> {
     };
     let with_data = Collective::ALL.into_iter().filter(|&it| it != Collective::Barrier);
     with_data.flat_map(move |it| rules(it).iter().map(move |&rule| (it, rule)))
+}
+
+/// A rank's traffic, as a survey counts it.
+fn tallied(schedule: &Schedule<'_>) -> Traffic {
+    let mut tally = Tally::default();
+    tally.add_schedule(schedule, &mut Plan::default(), |_| false);
+    tally.traffic
 }
 
 /// A rank's traffic from every one of its plans, and the bytes that leave its node.
@@ -76,7 +85,7 @@ fn two_windows_stand_for_all() {
             for count in [0, 5, 8192, 50_001] {
                 let schedule = doubles(&topology, call, count);
                 let context = format!("{call:?} of {count} on rank {rank} of {extents:?}");
-                assert_eq!(Traffic::of(&schedule), in_full(&schedule, 1).0, "{context}");
+                assert_eq!(tallied(&schedule), in_full(&schedule, 1).0, "{context}");
             }
         }
     }

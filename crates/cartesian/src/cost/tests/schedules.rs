@@ -1,7 +1,8 @@
 //! The steps and bytes that schedules take, counted from their plans.
 
-use cartesian::cost::Traffic;
 use ring_core::{Collective, LinkCosts, Rule, Schedule, Topology, Tuning};
+
+use super::{Traffic, tallied};
 
 const LINK: LinkCosts = LinkCosts {
     message_bytes: 8 << 10,
@@ -32,7 +33,7 @@ fn cost(
         root: 7 % topology.size(),
         chunks: &[],
     };
-    Traffic::of(&schedule)
+    tallied(&schedule)
 }
 
 #[test]
