@@ -8,11 +8,19 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::job::Team;
+use crate::job::{Launcher, Team};
 
 const BAR: &str = "[{bar:20}] {pos}/{len} {elapsed:>3}  {wide_msg}";
+
+/// What the lines of results are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Table,
+    /// The bar never shares a stream with it.
+    Json,
+}
 
 /// One rank's way to the user. The bar is erased when it is dropped.
 pub struct Console {
@@ -22,12 +30,19 @@ pub struct Console {
 
 impl Console {
     /// A console for work of so many steps.
-    pub fn new(team: &dyn Team, steps: usize) -> Result<Self> {
+    pub fn new(team: &dyn Team, steps: usize, format: Format) -> Result<Self> {
         let speaks = team.rank() == 0;
-        // A launcher relays our output, and a pseudo-terminal of its making may lead to a file.
-        let shown = speaks && team.world().is_none() && !stdout_is_relayed();
-        // This kind of bar hides itself unless stderr is a terminal.
-        let bar = if shown { ProgressBar::new(steps as u64) } else { ProgressBar::hidden() };
+        // Either stream hides the bar unless it is a terminal. Under a launcher, only stdout can be.
+        let target = match Launcher::detect() {
+            None if speaks && !stdout_is_relayed() => ProgressDrawTarget::stderr(),
+            Some(launcher)
+                if speaks && format == Format::Table && launcher.relays_to_terminal() =>
+            {
+                ProgressDrawTarget::stdout()
+            }
+            _ => ProgressDrawTarget::hidden(),
+        };
+        let bar = ProgressBar::with_draw_target(Some(steps as u64), target);
         let style = ProgressStyle::with_template(BAR)?.progress_chars("=> ");
         Ok(Self { speaks, bar: bar.with_style(style).with_finish(ProgressFinish::AndClear) })
     }

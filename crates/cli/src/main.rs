@@ -7,6 +7,7 @@ mod console;
 mod diff;
 mod gpu;
 mod job;
+mod kernel;
 mod options;
 mod part;
 mod plan;

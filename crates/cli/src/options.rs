@@ -1,15 +1,16 @@
 //! Options that several subcommands share.
 
 use std::fmt::Display;
+use std::hash::Hash;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use itertools::Itertools;
-use ringfold::{Collective, Op, Procs, Reduction, Rule, Settings, Transport, Type};
+use ringfold::{Procs, Rule, Settings, Transport};
 
 /// Flags that override the `RINGFOLD_*` variables.
 #[derive(Args)]
@@ -47,19 +48,11 @@ pub struct Ranks {
     pub overrides: Overrides,
 }
 
-/// `all`, or a list separated by commas.
+/// `all`, or a list separated by commas, in which a repeat counts once.
 #[derive(Clone)]
 pub enum Pick<T> {
     All,
     Only(Vec<T>),
-}
-
-/// An element type and an operation that suits it.
-#[derive(Clone, Copy)]
-pub struct Kernel {
-    pub element: Type,
-    pub op: Op,
-    pub reference: reference::Reduction,
 }
 
 impl Overrides {
@@ -84,57 +77,14 @@ impl<T> Pick<T> {
     }
 }
 
-impl<T: FromStr> FromStr for Pick<T> {
+impl<T: FromStr + Copy + Eq + Hash> FromStr for Pick<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
         if text.eq_ignore_ascii_case("all") {
             return Ok(Self::All);
         }
-        text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Only)
-    }
-}
-
-impl Kernel {
-    pub fn new(element: Type, op: Op) -> Result<Self> {
-        Reduction::builtin(element, op)?;
-        let reference = reference::Reduction::named(&element.to_string(), &op.to_string())
-            .with_context(|| format!("the reference has no {op} of {element}"))?;
-        Ok(Self { element, op, reference })
-    }
-
-    pub fn reduction(self) -> Reduction<'static> {
-        Reduction::builtin(self.element, self.op).expect("`new` accepted the pair")
-    }
-
-    /// Those of `kernels` that `rule` does not refuse. There must be at least one.
-    pub fn under(kernels: &[Self], rule: Rule) -> Result<Vec<Self>> {
-        let (taken, refusals): (Vec<_>, Vec<_>) = kernels
-            .iter()
-            .map(|&kernel| kernel.reduction().under(rule).map(|_| kernel))
-            .partition_result();
-        match refusals.into_iter().next() {
-            Some(refusal) if taken.is_empty() => Err(refusal.into()),
-            _ => Ok(taken),
-        }
-    }
-
-    /// Those of `kernels` that `collective` can tell apart, if it only moves data or has none.
-    pub fn distinct(kernels: &[Self], collective: Collective) -> Vec<Self> {
-        match collective {
-            Collective::Barrier => kernels.iter().copied().take(1).collect(),
-            _ if collective.reduces() => kernels.to_vec(),
-            _ => kernels.iter().copied().unique_by(|kernel| kernel.element.bytes()).collect(),
-        }
-    }
-
-    /// Every suitable pairing of these types and operations. There must be at least one.
-    pub fn pairings(types: &Pick<Type>, ops: &Pick<Op>) -> Result<Vec<Self>> {
-        let pairs = itertools::iproduct!(types.among(&Type::ALL), ops.among(&Op::ALL));
-        let (suitable, unsuitable): (Vec<_>, _) =
-            pairs.partition(|&(&element, op)| op.suits(element));
-        let chosen = if suitable.is_empty() { unsuitable } else { suitable };
-        chosen.into_iter().map(|(&element, &op)| Self::new(element, op)).collect()
+        text.split(',').map(str::parse).process_results(|all| Self::Only(all.unique().collect()))
     }
 }
 
@@ -152,8 +102,12 @@ where
     T: FromStr + PartialOrd + Display + Clone,
 {
     move |text| {
-        let number = text.parse().ok().filter(|number| range.contains(number));
-        number.with_context(|| format!("give a number from {} to {}", range.start(), range.end()))
+        let cure = format!("give a number from {} to {}", range.start(), range.end());
+        match text.trim().parse() {
+            Ok(number) if range.contains(&number) => Ok(number),
+            Ok(_) => bail!(cure),
+            Err(_) => bail!("{cure}, in plain digits with no commas and no unit"),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use reference::Shape;
 use ringfold::{Call, Collective, Reduction};
 
-use crate::options::Kernel;
+use crate::kernel::Kernel;
 
 pub struct Part {
     pub collective: Collective,

@@ -13,7 +13,7 @@ use crate::part::Part;
 pub const RINGFOLD: &str = "ringfold";
 pub const VENDOR: &str = "vendor";
 pub const HOST_COPY: &str = "host copy";
-pub const GRID: &str = "grid";
+pub const GRID: &str = "Grid's scheme";
 
 /// One way to do collectives.
 pub trait Contender {

@@ -20,9 +20,10 @@ use ringfold::{Collective, Op, Type};
 use self::measure::Stopwatch;
 use self::plot::Plot;
 use self::report::Report;
-use crate::console::Console;
+use crate::console::{Console, Format};
 use crate::job::{Job, Link, Team, Work};
-use crate::options::{self, Kernel, Pick, Ranks};
+use crate::kernel::Kernel;
+use crate::options::{self, Pick, Ranks};
 use crate::size::Size;
 
 /// The input, the output, the working copy of Grid's scheme, and as much again for the vendor.
@@ -182,7 +183,8 @@ impl Work for Sweep<'_> {
         let plot = plot.as_ref().filter(|_| team.rank() == 0);
         plot.map(Plot::ensure_writable).transpose()?;
 
-        let console = Console::new(team, self.all_events().count())?;
+        let format = if json { Format::Json } else { Format::Table };
+        let console = Console::new(team, self.all_events().count(), format)?;
         let show = |text: String| if json { Ok(()) } else { console.say(&text) };
         let mut report = Report::new(team, &link, iters, warmup_iters)?;
         show(report.preamble())?;

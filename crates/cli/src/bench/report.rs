@@ -220,7 +220,7 @@ impl Report {
             Some(_) => (HOST_COPY, |row| row.host_copy.as_ref()),
             None => (VENDOR, |row| row.vendor.as_ref()),
         };
-        let grid: Rival = ("Grid's scheme", |row| row.grid.as_ref());
+        let grid: Rival = (GRID, |row| row.grid.as_ref());
         let grid = (collective == Collective::AllReduce).then_some(grid);
         self.mpi.is_some().then_some(vendor).into_iter().chain(grid)
     }

@@ -98,7 +98,7 @@ mod tests {
     use ringfold::{Collective, Op, Type};
 
     use super::*;
-    use crate::options::Kernel;
+    use crate::kernel::Kernel;
     use crate::part::{even_chunks, shape};
 
     #[test]

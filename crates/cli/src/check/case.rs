@@ -13,7 +13,7 @@ use ringfold::{Collective, Communicator};
 use super::placement::Placement;
 use super::verdict::Verdict;
 use crate::gpu::Gpu;
-use crate::options::Kernel;
+use crate::kernel::Kernel;
 use crate::part::{Part, even_chunks, scaled, shape};
 
 /// What an output holds before the call.

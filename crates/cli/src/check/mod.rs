@@ -15,10 +15,11 @@ use ringfold::{Collective, Communicator, Op, Rule, Transport, Type};
 use self::case::{Case, Group};
 use self::placement::Placement;
 use self::verdict::Tally;
-use crate::console::Console;
+use crate::console::{Console, Format};
 use crate::gpu::Gpu;
 use crate::job::{Job, Link, Team, Work};
-use crate::options::{self, Kernel, Pick, Ranks};
+use crate::kernel::Kernel;
+use crate::options::{self, Pick, Ranks};
 
 /// The input, the output, the expected output, and copies of them on the way to their places.
 const BUFFERS: usize = 6;
@@ -76,7 +77,8 @@ impl Work for Suite<'_> {
         let vendor = vendor.unwrap_or_default();
         let card = gpu.as_ref().map(Gpu::name).transpose()?.map(|name| format!(", on {name}"));
         let card = card.unwrap_or_default();
-        let console = Console::new(team, self.rules.len() * (Collective::ALL.len() + 1))?;
+        let console =
+            Console::new(team, self.rules.len() * (Collective::ALL.len() + 1), Format::Table)?;
         console
             .say(&format!("ranks {ranks}, procs {grid}, transport {transport}{vendor}{card}"))?;
 

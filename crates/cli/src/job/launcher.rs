@@ -1,8 +1,8 @@
-//! What started this process, and where that launcher keeps its MPI library.
+//! What started this process, where that launcher keeps its MPI library, and where it prints.
 
-use std::env;
 use std::iter::successors;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -98,26 +98,43 @@ impl Launcher {
         let names = self.family.libraries;
         let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
         let directories = ["lib", "lib/release", "lib64", &multiarch];
-        let installed = itertools::iproduct!(self.prefix(), directories, names)
+        let daemon = self.daemon();
+        let prefix = daemon.as_ref().and_then(|(_, program)| program.ancestors().nth(2));
+        let installed = itertools::iproduct!(prefix, directories, names)
             .map(|(prefix, directory, name)| prefix.join(directory).join(name))
             .filter(|path| path.is_file());
         installed.chain(names.iter().map(PathBuf::from)).collect()
     }
 
-    /// Where the nearest ancestor of this process that is the launcher's daemon is installed.
-    fn prefix(&self) -> Option<PathBuf> {
+    /// Whether what this rank prints goes, unchanged, to a terminal and nowhere else.
+    ///
+    /// Open MPI gives a rank a pseudo-terminal wherever its own output leads, so only `mpirun` itself
+    /// can tell, and only on its own node. Its options that tag or store the ranks' output all
+    /// have `output` or `xml` in their names.
+    pub fn relays_to_terminal(&self) -> bool {
+        let mpirun = self.daemon().filter(|(_, program)| program.ends_with("orterun"));
+        let Some((pid, _)) = mpirun else { return false };
+        let Ok(stdout) = fs::read_link(format!("/proc/{pid}/fd/1")) else { return false };
+        let Ok(command) = fs::read_to_string(format!("/proc/{pid}/cmdline")) else { return false };
+        let stdout = stdout.to_string_lossy();
+        let mut options = command.split('\0').filter(|word| word.starts_with('-'));
+        (stdout.starts_with("/dev/pts/") || stdout.starts_with("/dev/tty"))
+            && !options.any(|option| option.contains("output") || option.contains("xml"))
+    }
+
+    /// The nearest ancestor of this process that is the launcher's daemon, and its executable.
+    fn daemon(&self) -> Option<(Pid, PathBuf)> {
         let mut system = System::new();
         let mut describe = |pid: Pid| {
             let wanted = ProcessRefreshKind::nothing().with_exe(UpdateKind::Always);
             system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
             let process = system.process(pid)?;
-            Some((process.exe().map(PathBuf::from), process.parent()))
+            Some((pid, process.exe().map(PathBuf::from), process.parent()))
         };
         let own = describe(Pid::from_u32(std::process::id()));
-        let daemon = successors(own, |&(_, parent)| describe(parent?))
-            .filter_map(|(program, _)| program)
-            .find(|program| self.family.daemons.iter().any(|name| program.ends_with(name)))?;
-        daemon.ancestors().nth(2).map(PathBuf::from)
+        successors(own, |&(_, _, parent)| describe(parent?))
+            .filter_map(|(pid, program, _)| Some((pid, program?)))
+            .find(|(_, program)| self.family.daemons.iter().any(|name| program.ends_with(name)))
     }
 }
 

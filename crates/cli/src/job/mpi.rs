@@ -27,7 +27,7 @@ impl World {
             mpi.finalize()?;
             bail!(
                 "the launcher started {} ranks but {} sees {ranks}, so it is another MPI's library; \
-             name the launcher's own with --libmpi PATH",
+                 name the launcher's own with --libmpi PATH",
                 launcher.ranks,
                 path.display()
             );

@@ -77,6 +77,7 @@ fn mistakes_are_refused_with_their_limits() {
         ("", &["--ranks", "--procs"][..]),
         ("--ranks 0", &["--ranks", "1 to 1048576"]),
         ("--ranks 99999999999999999999", &["--ranks", "1 to 1048576"]),
+        ("--ranks 100,000", &["--ranks", "no commas"]),
         ("--procs 2000.2000", &["4000000 ranks", "1048576"]),
         ("--procs 2.3 --ranks 4", &["2.3", "there are 4"]),
         ("--ranks 6 --bytes 2P", &["too long", "1 PiB"]),

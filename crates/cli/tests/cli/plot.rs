@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{output, refused, ringfold};
+use crate::{command, output, refused, ringfold};
 
 fn bench(arguments: &str, file: &Path) -> Command {
     let mut command = ringfold(&format!("bench --ranks 2 -n 1 -w 0 {arguments} --plot"));
@@ -15,7 +15,7 @@ fn each_call_has_two_charts() {
     let directory = tempfile::tempdir().unwrap();
     let file = directory.path().join("a <plot>.svg");
     for sizes in ["-b 0 -e 4K", "-b 4K -e 4K"] {
-        let calls = "--collective all-reduce,barrier,broadcast -d f32,f64";
+        let calls = "--collective all-reduce,barrier,broadcast,allreduce -d f32,f64,float";
         output(&mut bench(&format!("{calls} {sizes}"), &file));
         let svg = fs::read_to_string(&file).unwrap();
         assert_eq!(["latency (", "bandwidth ("].map(|title| svg.matches(title).count()), [4, 4]);
@@ -29,10 +29,12 @@ fn each_call_has_two_charts() {
 fn a_plot_that_cannot_be_made_is_refused_first() {
     let directory = tempfile::tempdir().unwrap();
     fs::create_dir(directory.path().join("directory.svg")).unwrap();
+    output(command("mkfifo", "").arg(directory.path().join("pipe.svg")));
     let cases = [
         ("", "plot.png", "ends in .svg"),
         ("", "missing/plot.svg", "missing/plot.svg"),
         ("", "directory.svg", "cannot write"),
+        ("", "pipe.svg", "not a regular file"),
         ("-b 0 -e 0", "plot.svg", "0 bytes"),
         ("-d all -o all", "plot.svg", "fewer"),
     ];

@@ -6,7 +6,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::axis;
-use crate::bench::contender::{HOST_COPY, RINGFOLD, VENDOR};
+use crate::bench::contender::{GRID, HOST_COPY, RINGFOLD, VENDOR};
 use crate::bench::report::{Cell, Report, Row};
 use crate::size::Size;
 
@@ -30,7 +30,7 @@ static CURVES: [Curve; 4] = [
     Curve { name: RINGFOLD, color: RGBColor(0, 114, 178), cell: |row| Some(&row.ringfold) },
     Curve { name: VENDOR, color: RGBColor(213, 94, 0), cell: |row| row.vendor.as_ref() },
     Curve { name: HOST_COPY, color: RGBColor(213, 94, 0), cell: |row| row.host_copy.as_ref() },
-    Curve { name: "Grid's scheme", color: RGBColor(160, 160, 160), cell: |row| row.grid.as_ref() },
+    Curve { name: GRID, color: RGBColor(160, 160, 160), cell: |row| row.grid.as_ref() },
 ];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;

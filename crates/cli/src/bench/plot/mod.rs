@@ -43,6 +43,9 @@ impl Plot {
 
     /// Tries what [`Self::save`] needs, and leaves no trace.
     pub fn ensure_writable(&self) -> Result<()> {
+        // Opening a pipe would wait for ever, and saving would put a file in a device's place.
+        let is_special = self.0.symlink_metadata().is_ok() && !self.0.is_file();
+        ensure!(!is_special, "{}: it is not a regular file; give another name", self.failure());
         let opened = match File::options().write(true).open(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 File::create_new(&self.0).and_then(|_| fs::remove_file(&self.0))
