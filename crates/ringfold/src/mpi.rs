@@ -30,12 +30,19 @@ pub struct Job {
     /// The tag that every rank has kept for `MPI_COMM_WORLD`, until that needs it.
     world_tag: Mutex<Option<Tag>>,
     meetings: Meetings,
+    /// Whether any rank may call MPI from several threads at once. Ranks can differ in that, as the
+    /// programs of a coupled job do, but all must meet or none.
+    multithreaded: bool,
 }
 
 impl Job {
     /// Sets up the ranks of `world`. Collective.
     pub fn join(mpi: &'static Mpi, world: Comm, settings: &Settings) -> Result<Self> {
-        let mut job = block_on(None, Self::on(mpi, MpiWire::copy_of(mpi, world)?, None, settings))?;
+        let wire = Arc::new(MpiWire::copy_of(mpi, world)?);
+        let own = u8::from(mpi.is_multithreaded()?);
+        let all = block_on(None, errand_on(mpi, &wire, settings)?.gather_from_each(own))?;
+        let mut job = block_on(None, Self::on(mpi, wire, None, settings))?;
+        job.multithreaded = all.contains(&1);
         settings.fit(mpi.size(world)?)?;
         job.world_tag = (world == mpi.world()).then(|| job.site.endpoint.tag()).transpose()?.into();
         Ok(job)
@@ -57,7 +64,9 @@ impl Job {
             Some(tag) => (tag, ranks.into_iter().map(Address::first).collect()),
             None => {
                 let tag = site.endpoint.tag()?;
-                let members = self.exchange(tag.address(), comm, &ranks, &grid)?;
+                let members = self
+                    .exchange(tag.address(), comm, &ranks, &grid)
+                    .inspect_err(|_| tag.retire())?;
                 (tag, members)
             }
         };
@@ -76,7 +85,7 @@ impl Job {
         comm: Comm,
         settings: &Settings,
     ) -> Result<Communicator> {
-        let (topology, wire) = (topology(mpi, comm)?, MpiWire::copy_of(mpi, comm)?);
+        let (topology, wire) = (topology(mpi, comm)?, Arc::new(MpiWire::copy_of(mpi, comm)?));
         block_on(None, Self::on(mpi, wire, topology.as_ref(), settings))?
             .into_communicator(topology)
     }
@@ -97,21 +106,19 @@ impl Job {
                     None => suspend().await,
                 }
             };
-            Self::on(mpi, MpiWire::adopt(mpi, private)?, topology.as_ref(), &settings)
-                .await?
-                .into_communicator(topology)
+            let wire = Arc::new(MpiWire::adopt(mpi, private)?);
+            Self::on(mpi, wire, topology.as_ref(), &settings).await?.into_communicator(topology)
         }))
     }
 
     async fn on(
         mpi: &'static Mpi,
-        wire: MpiWire,
+        wire: Arc<MpiWire>,
         topology: Option<&Grid>,
         settings: &Settings,
     ) -> Result<Self> {
-        let (private, wire) = (wire.comm(), Arc::new(wire));
-        let size = mpi.size(private)?;
-        let mut everyone = errand(wire.clone(), mpi.rank(private)?, size)?;
+        let mut everyone = errand_on(mpi, &wire, settings)?;
+        let (private, size) = (wire.comm(), everyone.size());
         let layout = topology.map_or("no grid".into(), |grid| format!("the grid {grid}"));
         let turn = everyone.next_turn();
         everyone.group.addresses(Address::first(everyone.rank()), layout, turn).await?;
@@ -122,7 +129,8 @@ impl Job {
             let members = mpi.ranks_in(private, world)?.unwrap_or_else(|| (0..size).collect());
             site.record((mpi.rank(world)?, mpi.size(world)?), members.into_iter())?;
         }
-        Ok(Self { mpi, private, site, world_tag: Mutex::default(), meetings: Meetings::default() })
+        let (world_tag, meetings) = Default::default();
+        Ok(Self { mpi, private, site, world_tag, meetings, multithreaded: false })
     }
 
     /// The address that each member of `comm` has in the communicator on `grid`.
@@ -139,11 +147,11 @@ impl Job {
         }
         // Nothing can watch over a wait in MPI's own split, so members meet first. Those of threads that
         // run at once could not be told apart.
-        if !mpi.is_multithreaded()? {
+        if !self.multithreaded {
             self.meetings.meet(&self.site, ranks)?;
         }
-        let members =
-            &mut errand(Arc::new(MpiWire::copy_of(mpi, comm)?), mpi.rank(comm)?, ranks.len())?;
+        let wire = Arc::new(MpiWire::copy_of(mpi, comm)?);
+        let mut members = errand_on(mpi, &wire, &self.site.settings)?;
         let turn = members.next_turn();
         block_on(None, members.group.addresses(own, format!("the grid {grid}"), turn))
     }
@@ -171,6 +179,10 @@ impl Communicator {
         unsafe { (&raw mut handle).cast::<::mpi::ffi::MPI_Comm>().write(comm.as_raw()) };
         Job::communicator_alone(Mpi::loaded()?, Comm(handle), settings)
     }
+}
+
+fn errand_on(mpi: &Mpi, wire: &Arc<MpiWire>, settings: &Settings) -> Result<Communicator> {
+    errand(wire.clone(), mpi.rank(wire.comm())?, mpi.size(wire.comm())?, settings)
 }
 
 fn topology(mpi: &Mpi, comm: Comm) -> Result<Option<Grid>> {

@@ -46,7 +46,7 @@ impl Node {
 }
 
 /// Collective over `everyone`, which holds the job's ranks.
-pub(crate) async fn meet(everyone: &mut Communicator, transport: Transport) -> Result<Node> {
+pub(crate) async fn discover(everyone: &mut Communicator, transport: Transport) -> Result<Node> {
     let site = Arc::clone(&everyone.group.site);
     let tag = site.endpoint.tag()?;
     let own = Resident { host: host(), address: tag.address() };

@@ -70,7 +70,7 @@ impl Communicator {
             return Err(Error::Rank { rank, size });
         }
         let (wire, settings) = (Arc::new(wire), settings.clone());
-        let everyone = errand(wire.clone(), rank, size)?;
+        let everyone = errand(wire.clone(), rank, size, &settings)?;
         Ok((Arc::clone(&everyone.group.site.endpoint), async move {
             let site = set_up(wire, everyone, &settings, driver, false).await?;
             settings.fit(size)?;
@@ -81,7 +81,8 @@ impl Communicator {
     }
 }
 
-/// Collective over `everyone`, an [`errand`] on the wire. They look for neighbours only if they are `processes`.
+/// Collective over `everyone`, an [`errand`] on the wire. They look for neighbours only if they
+/// are `processes`.
 pub(crate) async fn set_up(
     wire: Arc<dyn Wire>,
     mut everyone: Communicator,
@@ -93,7 +94,7 @@ pub(crate) async fn set_up(
     let ours = settings.shared();
     let first = text_of(0, &mut everyone, &ours).await?;
     let node = if processes {
-        node::meet(&mut everyone, settings.transport).await?
+        node::discover(&mut everyone, settings.transport).await?
     } else {
         Node::UNKNOWN
     };
@@ -121,8 +122,15 @@ pub(crate) async fn set_up(
 }
 
 /// A short-lived communicator, for ranks to settle something before they have a proper one.
-pub(crate) fn errand(wire: Arc<dyn Wire>, rank: Rank, size: usize) -> Result<Communicator> {
-    let site = Site::bare(Endpoint::provisional(rank, wire), Settings::default());
+/// Of the `settings` it takes only the timeout, since ranks may yet turn out to differ in the rest.
+pub(crate) fn errand(
+    wire: Arc<dyn Wire>,
+    rank: Rank,
+    size: usize,
+    settings: &Settings,
+) -> Result<Communicator> {
+    let settings = Settings { timeout: settings.timeout, ..Settings::default() };
+    let site = Site::bare(Endpoint::provisional(rank, wire), settings);
     Communicator::first(Arc::new(site), Grid::for_ranks(size))
 }
 

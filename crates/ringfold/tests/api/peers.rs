@@ -10,6 +10,7 @@ use ringfold::{
 };
 
 use crate::jobs::{MEDIA, Medium, at_once, failure, impatient, twin};
+use crate::network::Network;
 use crate::requests::start_sum;
 
 /// An op that panics if it is armed.
@@ -166,4 +167,11 @@ fn a_timeout_names_the_call_and_the_peer_and_fails_every_member() {
         assert_eq!(ranks[0].barrier().unwrap_err().kind(), ErrorKind::Timeout);
         while ranks[1].poll().is_ok() {}
     });
+}
+
+#[test]
+fn a_timeout_ends_a_set_up_to_which_a_peer_never_comes() {
+    let settings = Settings { timeout: Some(Duration::from_millis(20)), ..Settings::default() };
+    let error = Communicator::over(Network::new(0).port(0), 0, 2, &settings).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Timeout, "{error}");
 }
