@@ -88,7 +88,7 @@ impl Control {
         }
     }
 
-    /// Takes in what has arrived, and answers from the `ledger`. On a wire, that also keeps all its other traffic moving.
+    /// Takes in what has arrived, and answers from the `ledger`.
     pub fn poll(&self, wire: Option<&dyn Wire>, ledger: &Ledger) {
         if let (Self::Wire(listener), Some(wire)) = (self, wire)
             && let Some(mut listener) = listener.try_lock()
@@ -125,19 +125,9 @@ impl Listener {
         self.sending.extend(sent.ok().map(|ticket| (ticket, notice)));
     }
 
-    /// Settles the questions about calls that this rank has begun. The others keep.
     fn answer(&mut self, wire: &dyn Wire, ledger: &Ledger) {
-        let ours = |question: &Notice| ledger.counterpart(question.channel, &question.calls[0]);
-        let due = |(index, question): (usize, &Notice)| Some((index, *question, ours(question)?));
-        while let Some((index, question, ours)) =
-            self.inbox.questions.iter().enumerate().find_map(due)
-        {
-            self.inbox.questions.remove(index);
-            let [theirs, _] = question.calls;
-            if ours.contradicts(&theirs) {
-                let answer = Notice { kind: Notice::ANSWER, calls: [theirs, ours], ..question };
-                self.send(wire, question.asker as Rank, answer);
-            }
+        for answer in self.inbox.settle(ledger) {
+            self.send(wire, answer.asker as Rank, answer);
         }
     }
 
@@ -190,10 +180,52 @@ impl Inbox {
         }
         self.questions.push_back(notice);
     }
+
+    /// Removes the questions about calls that this rank has begun, and returns the answers that are due.
+    fn settle(&mut self, ledger: &Ledger) -> Vec<Notice> {
+        let mut answers = Vec::new();
+        self.questions.retain(|&question| {
+            let Notice { channel, calls: [theirs, _], .. } = question;
+            let Some(ours) = ledger.counterpart(channel, &theirs) else {
+                // Once numbers have wrapped round, it would be compared with an unrelated call.
+                return !ledger.has_forgotten(channel, theirs.sequence());
+            };
+            if ours.contradicts(&theirs) {
+                answers.push(Notice { kind: Notice::ANSWER, calls: [theirs, ours], ..question });
+            }
+            false
+        });
+        answers
+    }
 }
 
 /// Gives up on a send, whose notice the wire may go on reading.
 fn forget(wire: &dyn Wire, (ticket, notice): (Ticket, Buffer)) {
     wire.forget_send(ticket);
     notice.leak();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_waits_for_its_call_but_not_for_the_next_of_that_number() {
+        const CHANNEL: u64 = 0x1234_5678_9abc;
+        let call = |sequence, bytes| {
+            let mut call = Signature::default().with_bytes(bytes);
+            call.renumber(sequence);
+            call
+        };
+        let (channel, kind, calls) = (CHANNEL, Notice::QUESTION, [call(7, 8); 2]);
+        for (latest, answers) in [(7_u32.wrapping_sub(256), 1), (7 + 256, 0)] {
+            let (ledger, mut inbox) = (Ledger::new(), Inbox::default());
+            ledger.page(0).write(CHANNEL, &call(latest, 8));
+            inbox.file(Notice { channel, kind, calls, ..Notice::zeroed() });
+            assert!(inbox.settle(&ledger).is_empty());
+            ledger.page(0).write(CHANNEL, &call(7, 16));
+            assert_eq!(inbox.settle(&ledger).len(), answers);
+            assert!(inbox.questions.is_empty());
+        }
+    }
 }

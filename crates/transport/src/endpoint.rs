@@ -105,8 +105,8 @@ impl Endpoint {
         self.neighbours.len().max(1) == ranks
     }
 
-    /// Takes in notices and answers them, and keeps the program's own traffic on the wire moving: a peer may be
-    /// stuck in a send that only this rank's MPI can complete.
+    /// Takes in notices and answers them, and keeps the program's own traffic on the wire moving: a
+    /// peer may be stuck in a send that only this rank's MPI can complete.
     pub fn poll(&self) {
         self.control.poll(self.wire(), self.ledger());
     }

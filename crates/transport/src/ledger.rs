@@ -46,12 +46,16 @@ impl Ledger {
 
     /// A channel's call number `sequence`, if it has begun and no other has taken its place.
     pub fn read(&self, channel: u64, sequence: u32) -> Option<Signature> {
-        let mut calls =
-            self.pages.iter().filter_map(|page| unseal(channel, page.entry(channel, sequence)));
-        calls.find(|call| call.sequence() == sequence)
+        self.in_place_of(channel, sequence).find(|call| call.sequence() == sequence)
     }
 
-    pub fn close(&self, channel: u64) {
+    /// Whether a later call of the channel has taken the place of number `sequence`.
+    pub fn has_forgotten(&self, channel: u64, sequence: u32) -> bool {
+        let is_later = |call: Signature| call.sequence().wrapping_sub(sequence) as i32 > 0;
+        self.in_place_of(channel, sequence).any(is_later)
+    }
+
+    pub fn log_leave(&self, channel: u64) {
         self.leaving.store(channel, Relaxed);
     }
 
@@ -64,6 +68,11 @@ impl Ledger {
             return Some(call.with_purpose(Purpose::Farewell));
         }
         self.read(channel, call.sequence())
+    }
+
+    /// The channel's calls that lie where number `sequence` would. A reader does not know the page.
+    fn in_place_of(&self, channel: u64, sequence: u32) -> impl Iterator<Item = Signature> {
+        self.pages.iter().filter_map(move |page| unseal(channel, page.entry(channel, sequence)))
     }
 }
 

@@ -113,7 +113,7 @@ impl Channel {
 
     /// Notes that this rank will come to no more meetings, and takes its leave on this channel.
     pub fn log_leave(&self) {
-        self.endpoint().ledger().close(self.id);
+        self.endpoint().ledger().log_leave(self.id);
     }
 
     #[inline]
