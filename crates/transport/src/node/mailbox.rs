@@ -166,7 +166,7 @@ impl Mailbox {
         let home = self.region.home(seat);
         let status = std::fs::read_to_string(format!("/proc/{}/stat", home.process.load(Relaxed)));
         let ended = match status {
-            Ok(status) => status.rsplit(") ").next().is_some_and(|state| state.starts_with('Z')),
+            Ok(status) => shows_an_end(&status),
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         };
         // Where `/proc` does not show processes, it does not show this one either.
@@ -186,4 +186,12 @@ impl Drop for Mailbox {
     fn drop(&mut self) {
         self.region.home(self.seat).departed.store(true, Release);
     }
+}
+
+/// Whether a line of `/proc/PID/stat` is that of a process that has ended. One whose first thread has
+/// exited also shows as a zombie, while its others run on.
+pub(super) fn shows_an_end(status: &str) -> bool {
+    let mut fields = status.rsplit(") ").next().unwrap_or_default().split(' ');
+    let (state, threads) = (fields.next(), fields.nth(16));
+    state == Some("Z") && matches!(threads, Some("0" | "1"))
 }

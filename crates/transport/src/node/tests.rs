@@ -1,8 +1,9 @@
-//! The queue and the pool at full size, on one thread. The model checker compiles their files at
-//! other sizes, so their tests lie here.
+//! The queue, the pool and the mailbox on one thread. The model checker compiles their files at other
+//! sizes, so their tests lie here.
 
 use bytemuck::Zeroable;
 
+use super::mailbox::shows_an_end;
 use super::pool::{Fate, GRANULES, Pool, Refusal};
 use super::queue::{End, Letter, Queues};
 use super::sizes::GRANULE_BYTES;
@@ -62,4 +63,13 @@ fn pairs_can_keep_only_the_start_of_the_pool() {
     let keepable =
         [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
     assert_eq!(keepable, [true, true, true, false, false, false]);
+}
+
+#[test]
+fn a_process_lives_while_any_of_its_threads_does() {
+    let status = |state, threads| {
+        format!("9 (a) Z b) {state} 8 9 8 0 -1 4194316 90 0 0 0 0 0 0 0 20 0 {threads} 0 5213 0 0")
+    };
+    assert!(shows_an_end(&status('Z', 1)));
+    assert!(!shows_an_end(&status('Z', 2)) && !shows_an_end(&status('S', 1)));
 }
