@@ -1,6 +1,7 @@
 //! A collective on raw pointers: the form that every call takes in the end.
 
 use std::ops::Range;
+use std::ptr;
 
 use ring_core::{Collective, Purpose, Rank, Reduction, Rule, Schedule, Topology};
 
@@ -53,6 +54,9 @@ pub(crate) struct Turn {
 }
 
 impl<'a> Call<'a> {
+    pub(crate) const BARRIER: Self =
+        Self::new(Collective::Barrier, ptr::null(), ptr::null_mut(), 0);
+
     /// A call with no reduction, root or chunks, to fill in with struct update syntax.
     #[inline]
     pub const fn new(

@@ -1,8 +1,6 @@
 //! Keeps ranks in step when a front's calls are not one to one with the communicator's.
 
-use std::ptr;
-
-use ring_core::{Collective, Purpose, Rule, Signature};
+use ring_core::{Purpose, Rule, Signature};
 
 use crate::run::Run;
 use crate::waiting::block_on;
@@ -19,8 +17,7 @@ impl Communicator {
         let rule = whole.collective.rule(whole.reduction, turn.rule);
         let signature =
             &Signature::new(turn.sequence, &whole.schedule(&group.topology, rule), whole.reduction);
-        let call = &Call::new(Collective::Barrier, ptr::null(), ptr::null_mut(), 0);
-        let barrier = Run { group, call, rule: Rule::Ordered, signature };
+        let barrier = Run { group, call: &Call::BARRIER, rule: Rule::Ordered, signature };
         let agreement =
             group.conduct(signature, async |space| barrier.on_host(&mut space.host, None).await);
         block_on(Some(&group.site.endpoint), agreement)

@@ -2,11 +2,11 @@
 
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::Duration;
-use std::{ptr, thread};
 
 use cartesian::Grid;
-use ring_core::{Collective, Purpose, Rank, Rule};
+use ring_core::{Purpose, Rank, Rule};
 use transport::Address;
 
 use crate::call::Turn;
@@ -69,7 +69,7 @@ fn group(site: &Arc<Site>, ranks: impl Iterator<Item = Rank>) -> Group {
 async fn barrier(group: &Group, sequence: u32, purpose: Purpose) -> Result<()> {
     let turn =
         Turn { sequence, rule: Rule::Ordered, stream: Stream::DEFAULT, purpose: Some(purpose) };
-    group.perform(&Call::new(Collective::Barrier, ptr::null(), ptr::null_mut(), 0), turn).await?;
+    group.perform(&Call::BARRIER, turn).await?;
     // A member that gave up waiting has left its messages behind.
     Ok(group.channel.read_notices()?)
 }

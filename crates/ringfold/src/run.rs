@@ -87,7 +87,8 @@ impl<'a> Unfinished<'a> {
     #[inline]
     pub fn end(self, sequence: u32) -> bool {
         let group = std::mem::ManuallyDrop::new(self).0;
-        // A rank that never waits must learn some time.
+        // A rank that never waits must still learn of failures, and answer questions while its
+        // ledger holds their calls.
         let looks_up = sequence % 256 == 255;
         !looks_up || group.channel.read_notices().map_err(|error| group.fail(error.into())).is_ok()
     }

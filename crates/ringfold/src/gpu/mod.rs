@@ -41,6 +41,7 @@ struct OnGpu<'a> {
     kernels: bool,
 }
 
+/// Runs a call by the path that suits its length and all ranks' buffers.
 pub(crate) async fn perform(
     run: &Run<'_>,
     workspace: &mut Workspace,
