@@ -147,7 +147,7 @@ impl Communicator {
     ///     requests.push(comm.start(data, |data| Operation::all_reduce(InPlace, data, Op::Sum))?);
     /// }
     /// assert!(Request::wait_all(requests)?.iter().all(|sums| *sums == [3.0; 1000]));
-    /// # Ok::<(), ringfold::Error>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn start<B: Send + 'static>(
         &mut self,
@@ -194,6 +194,14 @@ impl<B> From<Refusal<B>> for Error {
 
 impl<B> fmt::Debug for Refusal<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.error.fmt(f)
+        fmt::Debug::fmt(&self.error, f)
     }
 }
+
+impl<B> fmt::Display for Refusal<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<B> std::error::Error for Refusal<B> {}
