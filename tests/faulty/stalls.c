@@ -53,10 +53,11 @@ static void many_communicators(void) {
 /* Rank 2 finalises while the root still waits for rank 1. */
 static void finalise_at_different_times(void) { sender_leaves_early(MPI_COMM_WORLD); }
 
+/* With any argument it asks for MPI_THREAD_MULTIPLE, and with "threads" it also uses that. */
 int main(int argc, char **argv) {
-  bool threaded = argc > 1;
+  bool threaded = argc > 1 && strcmp(argv[1], "threads") == 0;
   pthread_t threads[LENGTH(stories)];
-  start(threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+  start(argc > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
   FOR(i, LENGTH(stories)) comms[i] = duplicate(MPI_ERRORS_ARE_FATAL);
   if (threaded) {
     FOR(i, LENGTH(stories)) pthread_create(&threads[i], NULL, tell, &comms[i]);

@@ -28,7 +28,7 @@ pub struct Overrides {
     #[arg(long)]
     pub cuda_aware: bool,
     /// Make a longer wait for a peer an error [variable: RINGFOLD_TIMEOUT]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", value_parser = Settings::parse_timeout, allow_negative_numbers = true)]
     pub timeout: Option<Duration>,
 }
 
@@ -109,12 +109,6 @@ where
             Err(_) => bail!("{cure}, in plain digits with no commas and no unit"),
         }
     }
-}
-
-fn seconds(text: &str) -> Result<Duration> {
-    let number = text.trim_end_matches('s').parse().ok();
-    let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
-    limit.filter(|limit| !limit.is_zero()).context("give seconds above 0, such as 600 or 0.5")
 }
 
 #[cfg(test)]

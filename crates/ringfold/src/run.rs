@@ -53,13 +53,7 @@ impl Group {
         self.check()?;
         let (unfinished, workspace) =
             (Unfinished::begin(self, signature), &mut *Workspace::borrow());
-        if let Err(error) = body(workspace).await {
-            if self.channel.uses_wire() {
-                // A wire cannot withdraw a send, so it may go on reading this.
-                std::mem::forget(std::mem::take(&mut workspace.host.scratch));
-            }
-            return Err(self.fail(error.into()));
-        }
+        body(workspace).await.map_err(|error| self.fail(error.into()))?;
         if unfinished.end(signature.sequence()) { Ok(()) } else { self.check() }
     }
 

@@ -25,7 +25,7 @@ pub struct Settings {
     pub report: bool,
     /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
     pub cuda_aware: bool,
-    /// `RINGFOLD_STRICT`: whether the drop-in refuses a call that it would only announce.
+    /// `RINGFOLD_STRICT`: whether the drop-in refuses a call that it would only warn of.
     pub strict: bool,
     /// `RINGFOLD_TIMEOUT`: a longer wait for a peer, without any progress, is an error.
     pub timeout: Option<Duration>,
@@ -79,7 +79,7 @@ const VARIABLES: [(&str, Setter); 9] = [
     ("RINGFOLD_CUDA_AWARE", |settings, text| switch(text).map(|on| settings.cuda_aware = on)),
     ("RINGFOLD_STRICT", |settings, text| switch(text).map(|on| settings.strict = on)),
     ("RINGFOLD_TIMEOUT", |settings, text| {
-        seconds(text).map(|limit| settings.timeout = Some(limit))
+        Settings::parse_timeout(text).map(|limit| settings.timeout = Some(limit))
     }),
     ("RINGFOLD_RECORD", |settings, text| path(text).map(|path| settings.record = Some(path))),
     ("RINGFOLD_WATCH", |settings, text| switch(text).map(|on| settings.watch = on)),
@@ -90,6 +90,15 @@ impl Settings {
     /// that does not exist is an error, since a typo would otherwise change bits unnoticed.
     pub fn from_env() -> Result<Self> {
         Self::from_variables(std::env::vars_os())
+    }
+
+    /// Reads a [`timeout`](Self::timeout) as its variable gives it, or says what is wrong.
+    pub fn parse_timeout(text: &str) -> Result<Duration, String> {
+        let number = text.trim().trim_end_matches(['s', 'S']).trim_end().parse().ok();
+        let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
+        let refusal =
+            || format!("{text:?} is not a time; give seconds above 0, such as 600 or 0.5");
+        limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
     }
 
     fn from_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
@@ -159,13 +168,6 @@ impl Display for Procs {
 
 fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| error.to_string())
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let number = text.trim().trim_end_matches(['s', 'S']).trim_end().parse().ok();
-    let limit = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
-    let refusal = || format!("{text:?} is not a time; give seconds above 0, such as 600 or 0.5");
-    limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
 }
 
 fn path(text: &str) -> Result<PathBuf, String> {

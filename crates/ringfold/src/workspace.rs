@@ -80,7 +80,10 @@ impl Drop for Borrowed {
     #[inline]
     fn drop(&mut self) {
         let Some(mut workspace) = self.0.take() else { return };
-        let HostSpace { scratch, working, .. } = &mut workspace.host;
+        let HostSpace { link, scratch, working, .. } = &mut workspace.host;
+        if link.has_left_sends() {
+            std::mem::forget(std::mem::take(scratch));
+        }
         if scratch.capacity() + working.capacity() > KEPT_BYTES {
             (*scratch, *working) = Default::default();
         }

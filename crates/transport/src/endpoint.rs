@@ -14,7 +14,7 @@ use crate::{Address, Mailbox, Mutex, Noticeboard, Wire};
 pub struct Endpoint {
     pub(crate) rank: Rank,
     pub(crate) mailbox: Option<Mailbox>,
-    /// Present if there is no mailbox to hold it.
+    /// Present if peers can ask about it, and there is no mailbox to hold it.
     own_ledger: Option<Box<Ledger>>,
     pub(crate) writers: Mutex<Writers>,
     /// The job's ranks on this node, in the order of their seats, which is ascending.
@@ -119,9 +119,11 @@ impl Endpoint {
 
     #[inline]
     pub(crate) fn ledger(&self) -> &Ledger {
+        /// For the many short-lived endpoints that no peer can ask.
+        static UNREAD: Ledger = Ledger::new();
         match &self.mailbox {
             Some(mailbox) => mailbox.ledger(None),
-            None => self.own_ledger.as_ref().expect("there is one or the other"),
+            None => self.own_ledger.as_deref().unwrap_or(&UNREAD),
         }
     }
 
@@ -138,9 +140,10 @@ impl Endpoint {
         crowded: bool,
     ) -> Arc<Self> {
         let (mailbox, neighbours) = node.unzip();
+        let needs_ledger = mailbox.is_none() && !matches!(control, Control::Absent);
         Arc::new(Self {
             rank,
-            own_ledger: mailbox.is_none().then(Ledger::new),
+            own_ledger: needs_ledger.then(|| Box::new(Ledger::new())),
             writers: Mutex::default(),
             mailbox,
             neighbours: neighbours.unwrap_or_default(),

@@ -35,9 +35,9 @@ pub(crate) struct Writers {
 }
 
 impl Ledger {
-    pub fn new() -> Box<Self> {
+    pub const fn new() -> Self {
         // SAFETY: zeros are valid atomics.
-        Box::new(unsafe { std::mem::zeroed() })
+        unsafe { std::mem::zeroed() }
     }
 
     pub fn page(&self, index: usize) -> &Page {

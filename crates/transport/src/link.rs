@@ -28,6 +28,15 @@ pub struct LinkState {
 // which the caller must keep valid on whatever thread resumes the call.
 unsafe impl Send for LinkState {}
 
+impl LinkState {
+    /// Whether a call has failed, since this was last asked, while a wire was reading bytes that it had
+    /// lent. A wire cannot withdraw a send, so it may go on reading them.
+    #[inline]
+    pub fn has_left_sends(&mut self) -> bool {
+        std::mem::take(&mut self.sending.has_left_sends)
+    }
+}
+
 /// What both halves of a link know of the call.
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {

@@ -27,7 +27,7 @@ pub fn run(world: &mut Communicator, calls: usize, seed: u64) -> Result<String> 
         if rng.u32(..1000) == 0 {
             *comm = derive(world, rng)?;
         }
-        let trial = draw(comm, &mut rng.fork());
+        let trial = draw(comm, call < calls / 10, &mut rng.fork());
         if rng.bool() {
             in_flight.push_back(trial.start(comm));
         } else {
@@ -60,9 +60,10 @@ fn derive(world: &mut Communicator, rng: &mut Rng) -> Result<Communicator> {
     world.split(Some(color), key)?.context("a rank with a colour gets a communicator")
 }
 
-/// Most calls are short, as in real programs.
-fn draw(comm: &mut Communicator, rng: &mut Rng) -> Floats {
-    let bits = match rng.u32(..10_000) {
+/// Most calls are short, as in real programs. While `filling`, long ones are frequent enough to reach
+/// each buffer that ringfold keeps, so that any later growth is a leak.
+fn draw(comm: &mut Communicator, filling: bool, rng: &mut Rng) -> Floats {
+    let bits = match rng.u32(..if filling { 100 } else { 10_000 }) {
         0 => 18,
         1..100 => 12,
         _ => rng.u32(..7),

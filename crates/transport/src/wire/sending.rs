@@ -19,6 +19,8 @@ pub(crate) struct Sending {
     /// The slot of the message that has been reserved.
     staged: Option<Held>,
     staging: Staging,
+    /// Whether a call has been abandoned with sends under way.
+    pub has_left_sends: bool,
 }
 
 /// The last call in which each thing happened with one member.
@@ -136,6 +138,7 @@ impl Sending {
         if self.transfers.is_empty() && self.staged.is_none() {
             return;
         }
+        let has_left_sends = self.has_left_sends || !self.transfers.is_empty();
         for Transfer { member, ticket, buffer, .. } in self.transfers.drain(..) {
             call.channel.disown_send(member);
             call.wire().forget_send(ticket);
@@ -143,7 +146,7 @@ impl Sending {
                 self.staging.leak(held);
             }
         }
-        *self = Self::default();
+        *self = Self { has_left_sends, ..Self::default() };
     }
 
     /// Greets a peer, unless the call has, and returns whether the message went with that. A
