@@ -57,7 +57,8 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
   if (is(without, "open")) refuse(SYS_openat, 2, O_RDWR);
   if (is(without, "mmap")) refuse(SYS_mmap, 3, MAP_SHARED);
   if (is(without, "file-size")) limit(RLIMIT_FSIZE, 4096);
-  if (is(without, "address-space")) limit(RLIMIT_AS, address_space() + (4 << 20));
+  /* Room for the segments of MPI itself, but not for a pool for each of three ranks. */
+  if (is(without, "address-space")) limit(RLIMIT_AS, address_space() + (64 << 20));
   if (is(without, "descriptors")) limit(RLIMIT_NOFILE, next_descriptor());
   return code;
 }
