@@ -193,6 +193,13 @@ impl Communicator {
         block_on(Some(&self.group.site.endpoint), self.group.perform_recorded(call, turn, entry))
     }
 
+    /// Uses up a turn without any message. A member that makes a call in it finds out why it waits.
+    pub(crate) fn log_instead_of_a_call(&mut self, purpose: Purpose) {
+        let mut signature = Signature::default().with_purpose(purpose);
+        signature.renumber(self.next_turn().sequence);
+        self.group.channel.log(&signature);
+    }
+
     #[inline]
     pub(crate) fn next_turn(&mut self) -> Turn {
         let turn = self.turn;
@@ -214,10 +221,7 @@ impl Drop for Communicator {
             self.group.fail(Error::Panicked);
         }
         self.finish_earlier_calls();
-        // A member that goes on to another call then learns why it waits.
-        let mut farewell = Signature::default().with_purpose(Purpose::Farewell);
-        farewell.renumber(self.turn.sequence);
-        self.group.channel.log(&farewell);
+        self.log_instead_of_a_call(Purpose::Farewell);
     }
 }
 

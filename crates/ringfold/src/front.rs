@@ -27,8 +27,6 @@ impl Communicator {
     ///
     /// If all members refuse it they can go on. Otherwise they disagree.
     pub fn forgo(&mut self) {
-        let mut refusal = Signature::default().with_purpose(Purpose::Refusal);
-        refusal.renumber(self.next_turn().sequence);
-        self.group.channel.log(&refusal);
+        self.log_instead_of_a_call(Purpose::Refusal);
     }
 }

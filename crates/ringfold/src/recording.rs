@@ -70,9 +70,10 @@ impl Group {
                 Extent::Chunks => call.chunks.iter().map(run).collect(),
             }
         };
-        let [reads, writes] = call.schedule(&self.topology, turn.rule).extents();
-        let entry =
-            entry.map(|entry| (entry, [runs(call.input, reads), runs(call.output, writes)]));
+        let entry = entry.map(|entry| {
+            let [reads, writes] = call.schedule(&self.topology, turn.rule).extents();
+            (entry, [runs(call.input, reads), runs(call.output, writes)])
+        });
         self.recorded(entry, turn.stream, self.perform(call, turn)).await
     }
 

@@ -109,13 +109,11 @@ impl<'a> Operation<'a> {
         shares: impl Into<Shares<'a>>,
         root: Rank,
     ) -> Self {
-        let shares = shares.into();
-        let collective = if matches!(shares, Shares::Even) {
-            Collective::Gather
-        } else {
-            Collective::GatherUneven
-        };
-        Self { shares, root, ..Self::moving(collective, input.into(), output.into()) }
+        Self::moving(Collective::Gather, input.into(), output.into()).rooted(
+            shares.into(),
+            root,
+            Collective::GatherUneven,
+        )
     }
 
     pub fn scatter<T: Pod>(
@@ -124,13 +122,11 @@ impl<'a> Operation<'a> {
         shares: impl Into<Shares<'a>>,
         root: Rank,
     ) -> Self {
-        let shares = shares.into();
-        let collective = if matches!(shares, Shares::Even) {
-            Collective::Scatter
-        } else {
-            Collective::ScatterUneven
-        };
-        Self { shares, root, ..Self::moving(collective, input.into(), output.into()) }
+        Self::moving(Collective::Scatter, input.into(), output.into()).rooted(
+            shares.into(),
+            root,
+            Collective::ScatterUneven,
+        )
     }
 
     pub fn barrier() -> Self {
@@ -139,6 +135,12 @@ impl<'a> Operation<'a> {
             crate::InPlace.into(),
             (&mut [] as &mut [u8]).into(),
         )
+    }
+
+    /// A gather or a scatter, which becomes its `uneven` form unless the shares are even.
+    fn rooted(self, shares: Shares<'a>, root: Rank, uneven: Collective) -> Self {
+        let collective = if matches!(shares, Shares::Even) { self.collective } else { uneven };
+        Self { collective, shares, root, ..self }
     }
 
     #[inline]
