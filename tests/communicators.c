@@ -72,6 +72,37 @@ static void threads_do_not_wait_for_each_other(void) {
   FOR(t, 3) MPI_Comm_free(&comms[t]);
 }
 
+static void *work_alone(void *id) {
+  int n = 1 + (intptr_t)id, place = 0;
+  FOR(round, 20000) {
+    int in[4] = {round, round, round, round}, out[5] = {0};
+    if (round % 2) MPI_Allgatherv(in, n, MPI_INT, out, &n, &place, MPI_INT, MPI_COMM_SELF);
+    else MPI_Allreduce(in, out, n, MPI_INT, MPI_SUM, MPI_COMM_SELF);
+    CHECK(out[n - 1] == round && out[n] == 0);
+  }
+  return NULL;
+}
+
+static void threads_share_comm_self(void) {
+  pthread_t threads[4];
+  FOR(t, 4) pthread_create(&threads[t], NULL, work_alone, (void *)(intptr_t)t);
+  FOR(t, 4) pthread_join(threads[t], NULL);
+}
+
+/* Open MPI gives a part of a Cartesian communicator the topology of the whole. */
+static void a_topology_of_another_size_is_ignored(void) {
+  MPI_Comm whole, part;
+  MPI_Group all, some;
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, (int[]){0}, 0, &whole);
+  MPI_Comm_group(whole, &all), MPI_Group_excl(all, 1, (int[]){0}, &some);
+  if (rank > 0) {
+    MPI_Comm_create_group(whole, some, 0, &part);
+    CHECK(counts_its_ranks(part));
+    MPI_Comm_free(&part);
+  }
+  MPI_Group_free(&all), MPI_Group_free(&some), MPI_Comm_free(&whole);
+}
+
 static void *free_comm(void *comm) { return MPI_Comm_free(comm), NULL; }
 
 static void another_thread_frees(void) {
@@ -127,10 +158,13 @@ int main(void) {
       TEST(many_take_turns),
       TEST(intercommunicator_is_passed_on),
       TEST(pending_messages_move_and_stay_private),
-      TEST(threads_do_not_wait_for_each_other),
-      TEST(another_thread_frees),
+      TEST(a_topology_of_another_size_is_ignored),
       TEST(callbacks_may_reduce_on_a_dying_communicator),
       TEST(finalize_callbacks_are_served),
+      TEST(threads_do_not_wait_for_each_other),
+      TEST(threads_share_comm_self),
+      TEST(another_thread_frees),
   };
-  return run_suite(tests, LENGTH(tests));
+  enum { WITH_THREADS = 3 };
+  return run_suite(tests, LENGTH(tests) - (getenv("SINGLE") ? WITH_THREADS : 0));
 }

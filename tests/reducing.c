@@ -82,10 +82,58 @@ static void padded_pairs(void) {
   CHECK(x[0].value == 1 && x[0].owner == rank);
 }
 
+enum { RECORD = 3 };
+static int record_bytes;
+
+/* Composes the maps at the start of each record, and checks that none has been cut. */
+static void compose_records(void *left, void *right, int *count, MPI_Datatype *type) {
+  MPI_Aint lower, extent;
+  MPI_Type_get_extent(*type, &lower, &extent);
+  CHECK(*count * extent % record_bytes == 0);
+  for (long at = 0; at < *count * extent; at += record_bytes) {
+    uint32_t *f = (uint32_t *)((char *)left + at), *g = (uint32_t *)((char *)right + at);
+    *g = compose(*f, *g);
+  }
+}
+
+/* Programs pass structs as so many items of a predefined type, which no vendor cuts. */
+static void reduce_records(MPI_Datatype t, int items, int n) {
+  MPI_Aint lower, extent;
+  MPI_Op op;
+  MPI_Comm c = MPI_COMM_WORLD;
+  MPI_Type_get_extent(t, &lower, &extent), MPI_Op_create(compose_records, false, &op);
+  int words = (record_bytes = items * extent) / 4, counts[ranks], total = 0, first = 0;
+  FOR(r, ranks) first = r == rank ? total : first, total += n + r, counts[r] = (n + r) * items;
+  uint32_t *in = calloc(total, record_bytes), *out = calloc(total, record_bytes);
+  FOR(i, total) in[i * words] = term(rank, i);
+#define GIVES(call, len, terms, first)                                                             \
+  memset(out, 0, (size_t)total * record_bytes), call;                                              \
+  FOR(i, len) CHECK((int)out[i * words] == serial(true, terms, first + i))
+  GIVES(MPI_Allreduce(in, out, n * items, t, op, c), n, ranks, 0);
+  GIVES(MPI_Reduce(in, out, n * items, t, op, 1, c), rank == 1 ? n : 0, ranks, 0);
+  GIVES(MPI_Scan(in, out, n * items, t, op, c), n, rank + 1, 0);
+  GIVES(MPI_Exscan(in, out, n * items, t, op, c), rank ? n : 0, rank, 0);
+  GIVES(MPI_Reduce_scatter_block(in, out, n * items, t, op, c), n, ranks, rank * n);
+  GIVES(MPI_Reduce_scatter(in, out, counts, t, op, c), n + rank, ranks, first);
+  MPI_Op_free(&op), free(in), free(out);
+}
+
+static void records_of_predefined_items(void) {
+  MPI_Datatype copy;
+  MPI_Type_dup(MPI_DOUBLE, &copy);
+  int counts[] = {1, 1001, 100003};
+  FOR(c, LENGTH(counts)) {
+    reduce_records(MPI_BYTE, 4 * RECORD, counts[c]), reduce_records(MPI_DOUBLE, RECORD, counts[c]);
+    reduce_records(copy, RECORD, counts[c]), reduce_records(MPI_DOUBLE_INT, RECORD, counts[c]);
+  }
+  MPI_Type_free(&copy);
+}
+
 int main(void) {
   const Test tests[] = {
       TEST(to_a_root), TEST(even_chunks),    TEST(uneven_chunks),
       TEST(scan),      TEST(exclusive_scan), TEST(padded_pairs),
+      TEST(records_of_predefined_items),
   };
   return run_suite(tests, LENGTH(tests));
 }

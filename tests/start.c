@@ -32,7 +32,7 @@ int main(int argc, char **argv) {
 #if MPI_VERSION >= 4
   if (!strcmp(way, "session")) return in_a_session();
 #endif
-  if (!strcmp(way, "unseen")) PMPI_Init(&argc, &argv);
+  if (!strcmp(way, "profiled")) PMPI_Init(&argc, &argv);
   else MPI_Init(&argc, &argv);
   int wrong = wrong_sums(MPI_COMM_WORLD, strcmp(way, "fatal") ? MPI_SUM : MPI_BXOR);
   MPI_Finalize();

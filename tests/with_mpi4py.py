@@ -31,3 +31,9 @@ except MPI.Exception as error:
 first = world.rank == 0
 bridge = world.Split(first).Create_intercomm(0, world, int(first))
 assert reduced(bridge, [1]) == [world.size - 1 if first else 1]
+
+# A wheel takes the large-count form of a call wherever it finds one.
+ranks = array("i", [0] * world.size)
+places = list(reversed(range(world.size)))
+world.Iallgatherv(array("i", [world.rank]), [ranks, [1] * world.size, places, MPI.INT]).Wait()
+assert ranks.tolist() == places

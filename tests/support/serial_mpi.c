@@ -9,3 +9,7 @@ int MPI_Allreduce(const void *in, void *out, int count, int bytes, int op, int c
 }
 
 void mpi_init(long big_number[2]) { big_number[0] = big_number[1] = -1; }
+
+#ifdef UNKNOWN_ABI
+int PMPI_Get_library_version(char *text, int *len) { return strcpy(text, "Homemade MPI"), 0; }
+#endif

@@ -42,10 +42,11 @@ static int faults_of_all_ranks(void) {
   return total;
 }
 
-/* Prints "ok NAME" or "not ok NAME" for each test, and fails unless all pass. */
+/* Prints "ok NAME" or "not ok NAME" for each test, and fails unless all pass. With SINGLE=1 in the
+ * environment, MPI runs without support for threads. */
 static int run_suite(const Test *tests, int count) {
   int provided, failed = 0;
-  MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+  MPI_Init_thread(NULL, NULL, getenv("SINGLE") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   atomic_long *vendor_calls = dlsym(RTLD_DEFAULT, "witness_calls");

@@ -23,7 +23,7 @@ pub unsafe extern "C" fn ringfold_comm_from_mpi_handle(
     created: *mut *mut ringfold_comm,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { from_mpi(created, |mpi| Comm(mpi.abi().handle(handle))) }
+    unsafe { from_mpi(created, |mpi| Comm::from_raw(mpi.abi().handle(handle))) }
 }
 
 /// Starts ringfold_comm_from_mpi_handle. This form duplicates the MPI communicator, and so runs its
@@ -35,7 +35,9 @@ pub unsafe extern "C" fn ringfold_comm_ifrom_mpi_handle(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { create(created, Some(request), || start_mpi(|mpi| Comm(mpi.abi().handle(handle)))) }
+    unsafe {
+        create(created, Some(request), || start_mpi(|mpi| Comm::from_raw(mpi.abi().handle(handle))))
+    }
 }
 
 /// As ringfold_comm_from_mpi_handle, from an MPI_Fint.

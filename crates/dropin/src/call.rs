@@ -4,11 +4,11 @@ use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libmpi::{Comm, Mpi};
+use ringfold::Collective;
 
 use crate::communicators::{self, Served};
 use crate::failure::{Failure, Result};
 use crate::footprint::Recordable;
-use crate::given::Given;
 use crate::hazard::{self, Exposure};
 use crate::process::Process;
 use crate::recording::Pending;
@@ -24,6 +24,9 @@ pub trait Arguments: Recordable {
 
     /// What the vendor would be handed.
     fn exposure(&self, mpi: &Mpi) -> Exposure;
+
+    /// The collective, and its root if it has one.
+    fn rooted(&self) -> (Collective, c_int);
 }
 
 /// Why a call was not served.
@@ -42,20 +45,20 @@ impl<E: Into<Failure>> From<E> for Stop {
 /// code to return to the program, or the entry of a call that the next library must take.
 ///
 /// # Safety
-/// As for the MPI function. No other thread may be in a collective on `comm`, or free it.
+/// As for the MPI function. Unless `comm` has one rank, no other thread may be in a collective on it.
 #[inline]
 pub unsafe fn serve(
     process: &Process,
     (function, form): (Function, Option<Reason>),
-    comm: Given<Comm>,
-    arguments: impl Arguments,
+    comm: Comm,
+    arguments: &impl Arguments,
 ) -> Result<c_int, Pending> {
     // SAFETY: the caller's promise.
     let outcome = unsafe {
         if process.is_observed {
             return serve_observed(process, (function, form), comm, arguments);
         }
-        contain(|| attempt(process, form, comm, &arguments))
+        contain(|| attempt(process, form, comm, arguments))
     };
     let Err(stop) = outcome else { return Ok(0) };
     // SAFETY: the caller's promise.
@@ -87,7 +90,7 @@ pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int 
 unsafe fn attempt(
     process: &Process,
     form: Option<Reason>,
-    comm: Given<Comm>,
+    comm: Comm,
     arguments: &impl Arguments,
 ) -> Result<(), Stop> {
     match form {
@@ -108,20 +111,20 @@ unsafe fn attempt(
 unsafe fn serve_observed(
     process: &Process,
     (function, form): (Function, Option<Reason>),
-    comm: Given<Comm>,
-    arguments: impl Arguments,
+    comm: Comm,
+    arguments: &impl Arguments,
 ) -> Result<c_int, Pending> {
     let mut pending = Pending::default();
     // SAFETY: the caller's promise.
     let outcome = contain(|| unsafe {
         if let Some(recording) = &process.recording {
-            pending = recording.begin((function, form), comm.resolve(process.mpi), &arguments)?;
+            pending = recording.begin((function, form), comm, arguments)?;
         }
         attempt(
             process,
             process.is_watching().then_some(Reason::Watching).or(form),
             comm,
-            &arguments,
+            arguments,
         )
     });
     if let Err(stop) = outcome {
@@ -140,7 +143,7 @@ unsafe fn serve_observed(
 unsafe fn conclude(
     process: &Process,
     function: Function,
-    comm: Given<Comm>,
+    comm: Comm,
     exposure: Exposure,
     stop: Stop,
 ) -> Option<c_int> {
@@ -150,11 +153,11 @@ unsafe fn conclude(
         }
         Stop::Fail(failure) => {
             // SAFETY: the caller's promise.
-            unsafe { communicators::forgo(comm.resolve(process.mpi)) };
+            unsafe { communicators::forgo(comm) };
             Err(failure)
         }
     };
     process
         .count(function, verdict.as_ref().map_or(Outcome::Failed, |&why| Outcome::PassedOn(why)));
-    verdict.err().map(|failure| raise(process.mpi, function, comm.resolve(process.mpi), &failure))
+    verdict.err().map(|failure| raise(process.mpi, function, comm, &failure))
 }

@@ -12,7 +12,6 @@ use ringfold::{Communicator, Rank};
 
 use crate::call::{Stop, contain};
 use crate::failure::Failure;
-use crate::given::Given;
 use crate::lock;
 use crate::process::Process;
 use crate::recent::{Epoch, Recent};
@@ -35,16 +34,31 @@ impl Served {
     }
 }
 
-struct Slot(UnsafeCell<Served>);
+/// Ringfold's side of one communicator, for each thread that needs its own.
+///
+/// MPI lets only one thread at a time use a communicator for a collective. But vendors tolerate several
+/// on one of a single rank, and libraries rely on that with `MPI_COMM_SELF`.
+struct Slot {
+    is_alone: bool,
+    served: Mutex<BTreeMap<Option<libc::pthread_t>, Box<UnsafeCell<Served>>>>,
+}
 
-// SAFETY: MPI lets only one thread at a time use a communicator for a collective, or free it.
-unsafe impl Sync for Slot {}
+impl Slot {
+    fn owner(&self) -> Option<libc::pthread_t> {
+        // SAFETY: it always succeeds.
+        self.is_alone.then(|| unsafe { libc::pthread_self() })
+    }
+
+    fn get(&self) -> Option<NonNull<Served>> {
+        lock(&self.served).get(&self.owner()).and_then(|served| NonNull::new(served.get()))
+    }
+}
 
 static SLOTS: Mutex<BTreeMap<Comm, Arc<Slot>>> = Mutex::new(BTreeMap::new());
 static EPOCH: Epoch = Epoch::new();
 
 thread_local! {
-    static RECENT: Recent<Given<Comm>, NonNull<Served>> = const { Recent::new(&EPOCH) };
+    static RECENT: Recent<Comm, NonNull<Served>> = const { Recent::new(&EPOCH) };
     /// The communicator that this thread is freeing, and where its slot waits meanwhile.
     static FREEING: Cell<Option<(Comm, *const LastUse)>> = const { Cell::new(None) };
 }
@@ -53,18 +67,18 @@ type LastUse = RefCell<Option<Arc<Slot>>>;
 
 /// Ringfold's side of `comm`, which lives until that is freed. Collective the first time.
 #[inline(always)]
-pub fn find(process: &Process, comm: Given<Comm>) -> Result<NonNull<Served>, Stop> {
-    Recent::of_thread(&RECENT).get_or(comm, || look_up(process, comm.resolve(process.mpi)))
+pub fn find(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
+    Recent::of_thread(&RECENT).get_or(comm, || look_up(process, comm))
 }
 
 /// Counts a call on `comm` that has failed here, since other ranks may be carrying it out.
 ///
 /// # Safety
-/// No other thread may be in a collective on `comm`.
+/// As for [`serve`](crate::call::serve).
 pub unsafe fn forgo(comm: Comm) {
-    if let Some(slot) = existing(comm) {
+    if let Some(mut served) = existing(comm).and_then(|slot| slot.get()) {
         // SAFETY: the caller's promise.
-        unsafe { &mut *slot.0.get() }.engine.forgo();
+        unsafe { served.as_mut() }.engine.forgo();
     }
 }
 
@@ -97,8 +111,13 @@ pub fn forget_all() {
 }
 
 fn look_up(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
-    let slot = existing(comm).map_or_else(|| keep(process, comm, connect(process, comm)?), Ok)?;
-    Ok(NonNull::from(&slot.0).cast())
+    if let Some(served) = existing(comm).and_then(|slot| slot.get()) {
+        return Ok(served);
+    }
+    let served = connect(process, comm)?;
+    let slot = keep(process, comm, served.engine.size() == 1)?;
+    lock(&slot.served).insert(slot.owner(), Box::new(UnsafeCell::new(served)));
+    Ok(slot.get().expect("inserted just above"))
 }
 
 fn existing(comm: Comm) -> Option<Arc<Slot>> {
@@ -106,7 +125,7 @@ fn existing(comm: Comm) -> Option<Arc<Slot>> {
     listed.or_else(|| last_use(comm, |waiting| waiting.borrow().clone())?)
 }
 
-fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
+fn connect(process: &Process, comm: Comm) -> Result<Served, Stop> {
     let mpi = process.mpi;
     if mpi.is_null_comm(comm) || (mpi.is_predefined(comm) && !mpi.is_running()) {
         return Err(Stop::PassOn(Reason::NoCommunicator));
@@ -114,19 +133,19 @@ fn connect(process: &Process, comm: Comm) -> Result<Arc<Slot>, Stop> {
     if mpi.is_inter(comm).map_err(Failure::Raised)? {
         return Err(Stop::PassOn(Reason::Intercommunicator));
     }
-    let served = Served { comm, engine: process.connect(comm)?, chunks: Vec::new() };
-    Ok(Arc::new(Slot(UnsafeCell::new(served))))
+    Ok(Served { comm, engine: process.connect(comm)?, chunks: Vec::new() })
 }
 
-/// Holds a new slot until `comm` is gone.
-fn keep(process: &Process, comm: Comm, slot: Arc<Slot>) -> Result<Arc<Slot>, Stop> {
-    if last_use(comm, |waiting| waiting.replace(Some(slot.clone()))).is_some() {
-        return Ok(slot);
+/// The slot that lasts until `comm` is gone. Another thread may have just made it.
+fn keep(process: &Process, comm: Comm, is_alone: bool) -> Result<Arc<Slot>, Stop> {
+    let new = Arc::new(Slot { is_alone, served: Mutex::default() });
+    if last_use(comm, |waiting| waiting.replace(Some(new.clone()))).is_some() {
+        return Ok(new);
     }
-    if !process.mpi.is_predefined(comm) {
+    let slot = lock(&SLOTS).entry(comm).or_insert(new.clone()).clone();
+    if Arc::ptr_eq(&slot, &new) && !process.mpi.is_predefined(comm) {
         process.mpi.when_comm_freed(comm, forget).map_err(Failure::Raised)?;
     }
-    lock(&SLOTS).insert(comm, slot.clone());
     Ok(slot)
 }
 

@@ -7,7 +7,6 @@ use libmpi::{Comm, Datatype, Family, Mpi, Origin};
 
 use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 use crate::lock;
 use crate::recent::{Epoch, Recent};
 
@@ -17,7 +16,7 @@ pub static EPOCH: Epoch = Epoch::new();
 static SHAPES: Mutex<BTreeMap<Datatype, Shape>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
-    static RECENT: Recent<Given<Datatype>, Shape> = const { Recent::new(&EPOCH) };
+    static RECENT: Recent<Datatype, Shape> = const { Recent::new(&EPOCH) };
 }
 
 #[derive(Clone, Copy)]
@@ -39,15 +38,15 @@ pub struct Array {
 
 /// The size of `datatype`, if this thread has just used it and it is dense.
 #[inline]
-pub fn dense_size(datatype: Given<Datatype>) -> Option<usize> {
+pub fn dense_size(datatype: Datatype) -> Option<usize> {
     let pick =
         |Shape { whole, .. }: &Shape| (whole.layout == Layout::Dense).then_some(whole.bounds.size);
     Recent::of_thread(&RECENT).peek(datatype, pick)
 }
 
 /// The shape of `datatype`, if it is fit for a collective on `comm`.
-pub fn shape(mpi: &Mpi, datatype: Given<Datatype>, comm: Comm) -> Result<Shape> {
-    RECENT.with(|recent| recent.get_or(datatype, || look_up(mpi, datatype.resolve(mpi), comm)))
+pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
+    RECENT.with(|recent| recent.get_or(datatype, || look_up(mpi, datatype, comm)))
 }
 
 fn look_up(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
@@ -60,7 +59,7 @@ fn look_up(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
     if mpi.datatype_name(datatype).is_none() {
         // SAFETY: there are no elements. MPI only checks that the type exists and is committed.
         let check = || unsafe { mpi.pack(&0, 0, datatype, &mut [0], comm) };
-        mpi.quietly(comm, check).map_err(|_| Failure::InvalidDatatype)?;
+        mpi.quietly(&[comm], check).map_err(|_| Failure::InvalidDatatype)?;
     }
 
     let array = array(mpi, datatype)?;
@@ -93,7 +92,8 @@ fn array(mpi: &Mpi, datatype: Datatype) -> Result<Option<Array>> {
         }
         Origin::Repeated { inner, count } => {
             let array = array(mpi, inner);
-            mpi.release(inner)?;
+            // SAFETY: only a predefined type is kept, which this leaves alone.
+            unsafe { mpi.release(inner) }?;
             array?.map(|array| Array { len: array.len * count, ..array })
         }
         Origin::Other => None,

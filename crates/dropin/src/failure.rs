@@ -12,6 +12,12 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 pub enum Failure {
     #[error("the count is {0}; it must be 0 or more, and small enough for the data to fit memory")]
     Count(i64),
+    #[error(
+        "this MPI takes no count or displacement of {0} in this call; use one that has MPI 4.0"
+    )]
+    BeyondInt(i64),
+    #[error("this MPI has no such function; use one that has MPI 4.0")]
+    Unsupported,
     #[error("the {0} buffer is null, but the call has data to move; pass its address")]
     NullBuffer(&'static str),
     #[error("the {0} buffer may not be MPI_IN_PLACE on this rank; pass its address")]
@@ -57,7 +63,8 @@ pub enum Failure {
 impl Failure {
     pub fn class(&self) -> ErrorClass {
         match self {
-            Self::Count(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::Count(_) | Self::BeyondInt(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::Unsupported => ErrorClass::Unsupported,
             Self::NullBuffer(_) | Self::InPlace(_) => ErrorClass::Buffer,
             Self::NullList | Self::NothingToWatch => ErrorClass::Argument,
             Self::Root { .. } => ErrorClass::Root,

@@ -12,7 +12,6 @@ use crate::counts::Counts;
 use crate::datatypes::{self, Shape};
 use crate::element::Layout;
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 use crate::staging::Access;
 
 /// The packed bytes digested at once, unless a single item has more.
@@ -40,8 +39,8 @@ pub struct Footprint {
     /// The items of `datatype` in the vector or, where each rank has a chunk, in this rank's.
     pub count: usize,
     /// Absent where it may be junk.
-    pub datatype: Option<Given<Datatype>>,
-    pub op: Option<Given<Op>>,
+    pub datatype: Option<Datatype>,
+    pub op: Option<Op>,
     pub root: Option<Rank>,
 }
 
@@ -74,7 +73,7 @@ impl Member {
     pub fn region(
         &self,
         buffer: *mut u8,
-        datatype: Given<Datatype>,
+        datatype: Datatype,
         mut blocks: Vec<Block>,
     ) -> Result<Region> {
         blocks.retain(|&(_, len)| len > 0);
@@ -99,8 +98,8 @@ impl Footprint {
         fn word(name: Option<impl Display>, otherwise: &str) -> String {
             name.map_or_else(|| format!(" {otherwise}"), |name| format!(" {name}"))
         }
-        let datatype = self.datatype.map(|it| word(mpi.datatype_name(it.resolve(mpi)), "derived"));
-        let op = self.op.map(|it| word(mpi.op_name(it.resolve(mpi)), "custom"));
+        let datatype = self.datatype.map(|it| word(mpi.datatype_name(it), "derived"));
+        let op = self.op.map(|it| word(mpi.op_name(it), "custom"));
         datatype.into_iter().chain(op).collect()
     }
 }

@@ -6,7 +6,6 @@ use std::sync::Mutex;
 use libmpi::{Comm, Datatype, Family, Mpi, Origin};
 
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 use crate::lock;
 use crate::process::Process;
 use crate::report::{Function, Reason, say};
@@ -18,7 +17,7 @@ pub struct Exposure {
     /// Either may be junk.
     pub buffers: [*const u8; 2],
     /// The datatype, if this rank takes part in a reduction.
-    pub reduced: Option<Given<Datatype>>,
+    pub reduced: Option<Datatype>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -34,13 +33,14 @@ pub fn vet(
     process: &Process,
     function: Function,
     reason: Reason,
-    comm: Given<Comm>,
+    comm: Comm,
     Exposure { buffers, reduced }: Exposure,
 ) -> Result<()> {
     static WARNED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
     let (mpi, settings) = (process.mpi, process.settings()?);
-    let comm = comm.resolve(mpi);
-    if matches!(reason, Reason::NoCommunicator | Reason::Watching) || mpi.is_null_comm(comm) {
+    if matches!(reason, Reason::NoCommunicator | Reason::Starting | Reason::Watching)
+        || mpi.is_null_comm(comm)
+    {
         return Ok(());
     }
     let found = |hazard| {
@@ -61,7 +61,7 @@ pub fn vet(
     // All ranks reduce the same type, so the first can speak for them.
     if let Some(datatype) = reduced
         && (settings.strict || mpi.rank(comm).map_err(Failure::Raised)? == 0)
-        && is_floating(mpi, datatype.resolve(mpi))?
+        && is_floating(mpi, datatype)?
     {
         found(Hazard::FloatingPoint)?;
     }
@@ -79,7 +79,8 @@ fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
         }
         Origin::Repeated { inner, .. } => {
             let floating = is_floating(mpi, inner);
-            mpi.release(inner)?;
+            // SAFETY: it is not used again.
+            unsafe { mpi.release(inner) }?;
             floating
         }
         Origin::Other => Ok(false),

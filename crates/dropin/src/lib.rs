@@ -17,7 +17,6 @@ mod element;
 mod exports;
 mod failure;
 mod footprint;
-mod given;
 mod hazard;
 mod local_op;
 mod moving;

@@ -19,6 +19,8 @@ pub struct LocalOp<'a> {
     pub mpi: &'a Mpi,
     pub comm: Comm,
     pub element: Element,
+    /// How many elements must reach the op together. To the engine they are one.
+    pub together: usize,
     pub op: Op,
     pub arithmetic: Arithmetic,
 }
@@ -26,7 +28,7 @@ pub struct LocalOp<'a> {
 impl Combine for LocalOp<'_> {
     fn element_bytes(&self) -> usize {
         // The engine refuses empty elements. A type without data makes a call that has none.
-        self.element.bounds.size.max(1)
+        (self.together * self.element.bounds.size).max(1)
     }
 
     fn arithmetic(&self) -> Arithmetic {
@@ -38,7 +40,7 @@ impl Combine for LocalOp<'_> {
     }
 
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> Result<(), String> {
-        let count = right.len() / self.element_bytes();
+        let count = right.len() / self.element.bounds.size;
         let result = match self.element.layout {
             // SAFETY: each slice holds `count` dense elements.
             Layout::Dense => unsafe { self.apply(left.as_mut_ptr(), right.as_mut_ptr(), count) },
@@ -53,7 +55,8 @@ impl LocalOp<'_> {
     fn combine_unpacked(&self, left: &[u8], right: &mut [u8], count: usize) -> Result<()> {
         let Self { mpi, comm, element, .. } = *self;
         let size = element.bounds.size;
-        let at_once = element.fitting(OPERAND_BYTES).min(count.max(1));
+        let at_once =
+            element.fitting(OPERAND_BYTES).next_multiple_of(self.together).min(count.max(1));
         let (origin, len) = element.room(at_once)?;
 
         scratch::with(&OPERANDS, 2 * len, |operands| {

@@ -1,5 +1,6 @@
 //! The drop-in's life in a process: from MPI's start to its end.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -16,6 +17,11 @@ use crate::{communicators, lock};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
+thread_local! {
+    /// Whether the vendor's `MPI_Init` is running, which may make collective calls of its own.
+    static STARTING: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Exists once the program has called into a real MPI. Until then the drop-in does nothing.
 pub struct Process {
     pub mpi: &'static Mpi,
@@ -30,7 +36,7 @@ pub struct Process {
 
 #[derive(Clone)]
 enum Phase {
-    /// No `MPI_Init` was seen: the program uses sessions, or came in by another door.
+    /// No `MPI_Init` was seen: the program uses sessions.
     Alone,
     Started(Result<Arc<Job>>),
     /// Every call goes to the vendor, so there is no job to join.
@@ -51,9 +57,17 @@ impl Process {
         })
     }
 
-    /// Joins the job, given the code of a form of `MPI_Init`, and gives the code to return.
-    /// Bindings call one another, so this may run twice.
-    pub fn after_init(code: c_int) -> c_int {
+    /// As [`get`](Self::get), without a search.
+    pub fn existing() -> Option<&'static Self> {
+        PROCESS.get()
+    }
+
+    /// Runs `init`, a form of the vendor's `MPI_Init`, joins the job, and gives the code to return.
+    /// One name may lead to the other, so this may be nested.
+    pub fn around_init(init: impl FnOnce() -> c_int) -> c_int {
+        STARTING.set(true);
+        let code = init();
+        STARTING.set(false);
         let Some(process) = Self::create() else { return code };
         let mpi = process.mpi;
         if code != 0 || !mpi.is_initialized() || !matches!(*lock(&process.phase), Phase::Alone) {
@@ -67,15 +81,20 @@ impl Process {
 
     /// Makes ringfold's side of `comm`. Collective.
     pub fn connect(&self, comm: Comm) -> Result<Communicator, Stop> {
-        let phase = lock(&self.phase).clone();
+        let (mpi, phase) = (self.mpi, lock(&self.phase).clone());
         match phase {
-            Phase::Alone => {
-                self.await_finalize()?;
-                Ok(Job::communicator_alone(self.mpi, comm, self.settings()?)?)
-            }
-            Phase::Started(job) => Ok(job?.communicator(comm)?),
+            _ if STARTING.get() => Err(Stop::PassOn(Reason::Starting)),
             Phase::Watching => Err(Stop::PassOn(Reason::Watching)),
             Phase::Finalized => Err(Stop::PassOn(Reason::Finalizing)),
+            // Nothing tells whether spawned or connected ranks have the drop-in too.
+            _ if mpi.is_running() && mpi.ranks_in(comm, mpi.world())?.is_none() => {
+                Err(Stop::PassOn(Reason::OtherJob))
+            }
+            Phase::Alone => {
+                self.await_finalize()?;
+                Ok(Job::communicator_alone(mpi, comm, self.settings()?)?)
+            }
+            Phase::Started(job) => Ok(job?.communicator(comm)?),
         }
     }
 

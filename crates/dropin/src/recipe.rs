@@ -10,7 +10,6 @@ use ringfold::{Arithmetic, Op, Reduction, Type};
 use crate::datatypes::{self, Array, Shape};
 use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 use crate::lock;
 use crate::recent::Recent;
 
@@ -20,6 +19,9 @@ pub struct Recipe {
     pub element: Element,
     /// The elements in one item of the program's datatype: none if that has no data.
     pub per_item: usize,
+    /// Whether a user op may take several elements for one record, as programs that pass structs as
+    /// `MPI_DOUBLE` or `MPI_BYTE` do. No vendor cuts such a vector, so ringfold must not.
+    pub may_hide_records: bool,
     pub method: Method,
 }
 
@@ -30,7 +32,7 @@ pub enum Method {
     Local(Arithmetic),
 }
 
-type Key = (Given<Datatype>, Given<libmpi::Op>);
+type Key = (Datatype, libmpi::Op);
 
 thread_local! {
     static RECENT: Recent<Key, Recipe> = const { Recent::new(&datatypes::EPOCH) };
@@ -55,10 +57,7 @@ impl Recipe {
     /// The kernel, if this thread has just used these handles and they need nothing more. A whole
     /// `Result<Recipe>` takes longer to pass around than a short call has.
     #[inline(always)]
-    pub fn shortcut(
-        datatype: Given<Datatype>,
-        op: Given<libmpi::Op>,
-    ) -> Option<Reduction<'static>> {
+    pub fn shortcut(datatype: Datatype, op: libmpi::Op) -> Option<Reduction<'static>> {
         let pick = |recipe: &Self| match (recipe.method, recipe.element.layout, recipe.per_item) {
             (Method::Kernel(kernel), Layout::Dense, 1) => Some(kernel),
             _ => None,
@@ -67,17 +66,12 @@ impl Recipe {
     }
 
     /// The recipe for a call on `comm`, or the reason why the op does not suit the type.
-    pub fn find(
-        mpi: &Mpi,
-        datatype: Given<Datatype>,
-        op: Given<libmpi::Op>,
-        comm: Comm,
-    ) -> Result<Self> {
-        let choose = || Self::choose(mpi, datatype, op.resolve(mpi), comm);
-        RECENT.with(|recent| recent.get_or((datatype, op), choose))
+    pub fn find(mpi: &Mpi, datatype: Datatype, op: libmpi::Op, comm: Comm) -> Result<Self> {
+        RECENT
+            .with(|recent| recent.get_or((datatype, op), || Self::choose(mpi, datatype, op, comm)))
     }
 
-    fn choose(mpi: &Mpi, datatype: Given<Datatype>, op: libmpi::Op, comm: Comm) -> Result<Self> {
+    fn choose(mpi: &Mpi, datatype: Datatype, op: libmpi::Op, comm: Comm) -> Result<Self> {
         let Shape { whole, array, .. } = datatypes::shape(mpi, datatype, comm)?;
         if mpi.is_null_op(op) {
             return Err(Failure::NullOp);
@@ -86,12 +80,13 @@ impl Recipe {
             return Ok(Self {
                 element: whole,
                 per_item: (whole.bounds.size > 0).into(),
+                may_hide_records: mpi.is_one_item(datatype)?,
                 method: Method::Local(Arithmetic::User),
             });
         };
         let array = array.ok_or(Failure::DerivedType(name))?;
         let method = builtin(mpi, name, &array).ok_or_else(|| unsuitable(mpi, name, &array))?;
-        Ok(Self { element: array.element, per_item: array.len, method })
+        Ok(Self { element: array.element, per_item: array.len, may_hide_records: false, method })
     }
 }
 

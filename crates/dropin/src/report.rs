@@ -26,7 +26,9 @@ pub enum Reason {
     NonBlocking,
     Persistent,
     Intercommunicator,
+    OtherJob,
     NoCommunicator,
+    Starting,
     Finalizing,
     Watching,
 }
@@ -61,6 +63,8 @@ impl fmt::Display for Reason {
             Self::NonBlocking => "non-blocking",
             Self::Persistent => "persistent",
             Self::Intercommunicator => "intercommunicator",
+            Self::OtherJob => "ranks of another job",
+            Self::Starting => "MPI is starting",
             Self::NoCommunicator => "no such communicator",
             Self::Finalizing => "MPI is shutting down",
             Self::Watching => "watching the vendor",

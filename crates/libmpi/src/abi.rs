@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::raw::{Errhandler, Status, Table};
+use crate::raw::{Errhandler, Status};
 use crate::symbol::Scope;
 use crate::{Comm, Datatype, Error, ErrorClass, Op, Result};
 
@@ -49,6 +49,11 @@ impl Abi {
         self.pick(-2, -1, -3)
     }
 
+    /// `MPI_ROOT`.
+    pub fn root(self) -> c_int {
+        self.pick(-4, -3, -4)
+    }
+
     /// The number of an error class.
     pub fn error_code(self, class: ErrorClass) -> c_int {
         match class {
@@ -62,22 +67,24 @@ impl Abi {
             ErrorClass::Internal => self.pick(17, 16, 17),
             ErrorClass::NoMemory => self.pick(39, 34, 39),
             ErrorClass::NotSame => self.pick(40, 35, 40),
+            ErrorClass::Unsupported => self.pick(52, 44, 55),
         }
     }
 
     /// The version text does not tell: one library may be built for either of two ABIs.
-    pub(crate) fn detect(raw: &Table, scope: &Scope) -> Option<Self> {
+    pub(crate) fn detect(scope: &Scope) -> Option<Self> {
+        type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
         let (mut major, mut minor) = (-1, -1);
-        if let Some(abi_version) = raw.Abi_get_version {
+        if let Some(abi_version) = scope.find("PMPI_Abi_get_version") {
             // SAFETY: it may be called at any time, and writes two `int`s.
-            unsafe { abi_version(&mut major, &mut minor) };
+            unsafe { abi_version.function::<Version>()(&mut major, &mut minor) };
         }
         match major {
             1 => Some(Self::Standard),
             2.. => None,
-            _ if scope.address("ompi_mpi_comm_world").is_some() => Some(Self::OpenMpi),
+            _ if scope.find("ompi_mpi_comm_world").is_some() => Some(Self::OpenMpi),
             // MPICH's `MPI_DUP_FN`, and so part of its ABI.
-            _ => scope.address("MPIR_Dup_fn").map(|_| Self::Mpich),
+            _ => scope.find("MPIR_Dup_fn").map(|_| Self::Mpich),
         }
     }
 
@@ -85,7 +92,7 @@ impl Abi {
     pub(crate) fn resolve(self, scope: &Scope, spelling: Spelling) -> Option<usize> {
         let (open_mpi, mpich, standard) = spelling;
         match self {
-            Self::OpenMpi => scope.address(&format!("ompi_mpi_{open_mpi}")),
+            Self::OpenMpi => scope.variable(&format!("ompi_mpi_{open_mpi}")),
             Self::Mpich => Some(mpich),
             Self::Standard => Some(standard),
         }

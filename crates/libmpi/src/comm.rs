@@ -1,6 +1,7 @@
 //! Communicators and their error handlers.
 
 use std::ffi::c_int;
+use std::sync::{Mutex, PoisonError};
 
 use crate::abi::UNDEFINED;
 use crate::raw::Group;
@@ -8,14 +9,25 @@ use crate::{Comm, Mpi, Request, Result};
 
 /// A duplicate that is being made. It must be tested until it is ready.
 pub struct Duplicate {
-    copy: Box<Comm>,
+    /// MPI may write here until the request has completed.
+    copy: Vec<Comm>,
+    is_ready: bool,
     request: Request,
 }
 
 impl Duplicate {
     /// The new communicator, once it is ready.
     pub fn test(&mut self, mpi: &Mpi) -> Result<Option<Comm>> {
-        Ok(mpi.test(&mut self.request)?.then_some(*self.copy))
+        self.is_ready = mpi.test(&mut self.request)?;
+        Ok(self.is_ready.then(|| self.copy[0]))
+    }
+}
+
+impl Drop for Duplicate {
+    fn drop(&mut self) {
+        if !self.is_ready {
+            std::mem::take(&mut self.copy).leak();
+        }
     }
 }
 
@@ -41,7 +53,10 @@ impl Mpi {
     }
 
     /// The communicator behind a Fortran handle.
-    pub fn comm_from_fortran(&self, handle: c_int) -> Comm {
+    ///
+    /// # Safety
+    /// As for [`Comm::from_raw`].
+    pub unsafe fn comm_from_fortran(&self, handle: c_int) -> Comm {
         // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
         self.raw.Comm_f2c.map_or(Comm(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
     }
@@ -59,6 +74,14 @@ impl Mpi {
         let mut size = 0;
         // SAFETY: it writes one `int`.
         unsafe { call!(self, Comm_size(comm, &mut size)) }?;
+        Ok(size as usize)
+    }
+
+    /// The number of ranks in the other group of the intercommunicator `comm`.
+    pub fn remote_size(&self, comm: Comm) -> Result<usize> {
+        let mut size = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Comm_remote_size(comm, &mut size)) }?;
         Ok(size as usize)
     }
 
@@ -80,14 +103,17 @@ impl Mpi {
 
     /// `MPI_Comm_idup`. It runs the program's attribute callbacks.
     pub fn start_duplicate(&self, comm: Comm) -> Result<Duplicate> {
-        let (mut copy, mut request) = (Box::new(Comm(0)), Request(0));
-        // SAFETY: it writes two handles, the first of which is boxed in case it does so later.
-        unsafe { call!(self, Comm_idup(comm, &mut *copy, &mut request)) }?;
-        Ok(Duplicate { copy, request })
+        let (mut copy, mut request) = (vec![Comm(0)], Request(0));
+        // SAFETY: it writes two handles, the first of which is kept in place in case it does so later.
+        unsafe { call!(self, Comm_idup(comm, copy.as_mut_ptr(), &mut request)) }?;
+        Ok(Duplicate { copy, is_ready: false, request })
     }
 
     /// `MPI_Comm_free`.
-    pub fn free(&self, mut comm: Comm) -> Result<()> {
+    ///
+    /// # Safety
+    /// No copy of the handle may be used afterwards.
+    pub unsafe fn free(&self, mut comm: Comm) -> Result<()> {
         // SAFETY: it reads and writes one handle.
         unsafe { call!(self, Comm_free(&mut comm)) }
     }
@@ -134,6 +160,8 @@ impl Mpi {
     }
 
     /// The extents of `comm`'s Cartesian topology, if it has one. There may be none at all.
+    ///
+    /// Open MPI lets a part of a communicator inherit the topology of the whole. That does not count.
     pub fn cartesian_extents(&self, comm: Comm) -> Result<Option<Vec<usize>>> {
         let (mut topology, mut axes) = (UNDEFINED, 0);
         // SAFETY: it writes one `int`.
@@ -147,7 +175,8 @@ impl Mpi {
         let [extents, periods, coordinates] = arrays.each_mut().map(|array| array.as_mut_ptr());
         // SAFETY: each array holds `axes` numbers.
         unsafe { call!(self, Cart_get(comm, axes, extents, periods, coordinates)) }?;
-        Ok(Some(arrays[0].iter().map(|&extent| extent as usize).collect()))
+        let extents = Vec::from_iter(arrays[0].iter().map(|&extent| extent as usize));
+        Ok((extents.iter().product::<usize>() == self.size(comm)?).then_some(extents))
     }
 
     /// Makes failing calls on `comm` return their error.
@@ -162,12 +191,25 @@ impl Mpi {
         unsafe { (self.raw.Comm_call_errhandler)(comm, code) };
     }
 
-    /// Runs `body` with errors on `comm` returned, then restores the program's handler.
-    pub fn quietly<T>(&self, comm: Comm, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// Runs `body` with errors on `comms` returned, then restores the program's handlers.
+    pub fn quietly<T>(&self, comms: &[Comm], body: impl FnOnce() -> Result<T>) -> Result<T> {
+        // A second thread would take the first one's handler for the program's.
+        static HANDLERS: Mutex<()> = Mutex::new(());
+        let _one_at_a_time = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        self.with_errors_returned(comms, body)
+    }
+
+    fn with_errors_returned<T>(
+        &self,
+        comms: &[Comm],
+        body: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let Some((&comm, others)) = comms.split_first() else { return body() };
         let mut handler = 0;
         // SAFETY: it writes one handle.
         unsafe { call!(self, Comm_get_errhandler(comm, &mut handler)) }?;
-        let result = self.return_errors(comm).and_then(|()| body());
+        let result =
+            self.return_errors(comm).and_then(|()| self.with_errors_returned(others, body));
         // SAFETY: the second call reads and writes one handle.
         unsafe {
             call!(self, Comm_set_errhandler(comm, handler))?;

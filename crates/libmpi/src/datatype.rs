@@ -42,12 +42,6 @@ impl Mpi {
         datatype == self.constants.datatype_null || datatype.0 == 0
     }
 
-    /// The datatype behind a Fortran handle.
-    pub fn datatype_from_fortran(&self, handle: c_int) -> Datatype {
-        // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
-        self.raw.Type_f2c.map_or(Datatype(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
-    }
-
     /// The size and bounds of `datatype`.
     pub fn bounds(&self, datatype: Datatype) -> Result<Bounds> {
         let (mut size, mut lower, mut extent, mut true_lower, mut true_extent) = (0, 0, 0, 0, 0);
@@ -75,7 +69,10 @@ impl Mpi {
     }
 
     /// Gives back the inner type of an [`Origin::Repeated`].
-    pub fn release(&self, mut inner: Datatype) -> Result<()> {
+    ///
+    /// # Safety
+    /// It must be one, and not be used afterwards.
+    pub unsafe fn release(&self, mut inner: Datatype) -> Result<()> {
         if self.predefined_family(self.envelope(inner)?.0).is_some() {
             return Ok(());
         }

@@ -61,4 +61,6 @@ pub enum ErrorClass {
     NoMemory,
     /// `MPI_ERR_NOT_SAME`
     NotSame,
+    /// `MPI_ERR_UNSUPPORTED_OPERATION`
+    Unsupported,
 }

@@ -1,10 +1,10 @@
 //! The job's own MPI library, bound at run time.
 //!
 //! Code that links one MPI crashes under another, so this crate links none. It finds the library
-//! that the process has loaded and speaks its [`Abi`]. It always calls the `PMPI_` names, which
-//! reach the vendor whatever is preloaded.
+//! that the process has loaded and speaks its [`Abi`]. It calls that library's own `PMPI_`
+//! functions, and so reaches the vendor whatever is preloaded.
 //!
-//! Handles are trusted, as in C: MPI may or may not notice one that is not live.
+//! MPI trusts its handles. So making one from a number is unsafe, and so is ending its life.
 
 // Every ABI's handles travel as one word. MPICH's `int` is then the word's first four bytes.
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
@@ -37,18 +37,38 @@ pub use named::{Family, Named, NamedOp};
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(transparent)]
-        pub struct $name(pub usize);
+        pub struct $name(usize);
+
+        impl $name {
+            /// The handle that is a pointer, or a zero-extended `int` (see [`Abi::handle`]).
+            ///
+            /// # Safety
+            /// It must be the loaded library's, and null or live whenever it is used.
+            #[inline]
+            pub unsafe fn from_raw(handle: usize) -> Self {
+                Self(handle)
+            }
+
+            /// The inverse of [`from_raw`](Self::from_raw).
+            #[inline]
+            pub fn into_raw(self) -> usize {
+                self.0
+            }
+        }
     )*};
 }
 
 handles! {
-    /// An `MPI_Comm`: a pointer, or a zero-extended `int` (see [`Abi::handle`]).
+    /// An `MPI_Comm`.
+    #[derive(Clone, Copy)]
     Comm;
     /// An `MPI_Datatype`.
+    #[derive(Clone, Copy)]
     Datatype;
     /// An `MPI_Op`.
+    #[derive(Clone, Copy)]
     Op;
     /// An `MPI_Request`.
     Request;

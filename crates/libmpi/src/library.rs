@@ -9,6 +9,9 @@ use crate::raw::Table;
 use crate::symbol::{self, Scope};
 use crate::{Abi, Comm, Datatype, Error, Named, NamedOp, Op, Result};
 
+/// Only an MPI library defines this: a profiler calls it, and serial stubs lack it.
+const LANDMARK: &str = "PMPI_Get_library_version";
+
 /// The process's MPI library.
 pub struct Mpi {
     pub(crate) raw: Table,
@@ -49,12 +52,12 @@ impl Mpi {
 
     /// The first line of the library's description of itself.
     pub fn version(&self) -> String {
-        version(&self.raw)
+        version(&self.scope)
     }
 
-    /// The address of one of the library's global variables.
-    pub fn variable(&self, name: &str) -> Option<usize> {
-        self.scope.address(name)
+    /// Whether the library itself has a symbol, whatever else in the process may.
+    pub fn defines(&self, name: &str) -> bool {
+        self.scope.find(name).is_some()
     }
 
     /// `MPI_Init`.
@@ -64,7 +67,10 @@ impl Mpi {
     }
 
     /// `MPI_Finalize`.
-    pub fn finalize(&self) -> Result<()> {
+    ///
+    /// # Safety
+    /// No handle may be used afterwards.
+    pub unsafe fn finalize(&self) -> Result<()> {
         // SAFETY: it takes no arguments.
         unsafe { call!(self, Finalize()) }
     }
@@ -118,10 +124,10 @@ impl Mpi {
     }
 
     fn bind() -> Result<Self> {
-        let scope = Scope::defining("PMPI_Get_library_version").ok_or(Error::NotLoaded)?;
-        let raw = Table::bind(&scope)?;
-        let abi = Abi::detect(&raw, &scope).ok_or_else(|| Error::UnknownAbi(version(&raw)))?;
-        let constants = Constants::of(abi, &scope, &version(&raw))?;
+        let scope = Scope::defining(LANDMARK).ok_or(Error::NotLoaded)?;
+        let abi = Abi::detect(&scope).ok_or_else(|| Error::UnknownAbi(version(&scope)))?;
+        let (raw, constants) =
+            (Table::bind(&scope)?, Constants::of(abi, &scope, &version(&scope))?);
         let datatypes = Named::ALL.map(|name| abi.resolve(&scope, name.spelling()).map(Datatype));
         let ops = NamedOp::ALL
             .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));
@@ -129,9 +135,11 @@ impl Mpi {
     }
 }
 
-fn version(raw: &Table) -> String {
+fn version(scope: &Scope) -> String {
+    type Describe = unsafe extern "C" fn(*mut c_char, *mut c_int) -> c_int;
+    let describe = scope.find(LANDMARK).expect("the library was found by it");
     // SAFETY: it may be called at any time, and `text` passes room for the longest string.
-    let text = text(|start, len| unsafe { (raw.Get_library_version)(start, len) });
+    let text = text(|start, len| unsafe { describe.function::<Describe>()(start, len) });
     text.lines().next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -54,7 +54,9 @@ macro_rules! table {
                 unsafe {
                     Ok(Self {
                         $($name: required(scope, concat!("PMPI_", stringify!($name)))?,)*
-                        $($extra: scope.function(concat!("PMPI_", stringify!($extra))),)*
+                        $($extra: scope
+                            .find(concat!("PMPI_", stringify!($extra)))
+                            .map(|found| found.function()),)*
                     })
                 }
             }
@@ -81,6 +83,7 @@ table! {
         Comm_group(Comm, *mut Group);
         Comm_idup(Comm, *mut Comm, *mut Request);
         Comm_rank(Comm, *mut Int);
+        Comm_remote_size(Comm, *mut Int);
         Comm_set_attr(Comm, Int, usize);
         Comm_set_errhandler(Comm, Errhandler);
         Comm_size(Comm, *mut Int);
@@ -93,7 +96,6 @@ table! {
         Finalized(*mut Int);
         Gather(In, Int, Datatype, Out, Int, Datatype, Int, Comm);
         Gatherv(In, Int, Datatype, Out, *const Int, *const Int, Datatype, Int, Comm);
-        Get_library_version(*mut c_char, *mut Int);
         Group_free(*mut Group);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Init(*mut Int, *mut c_void);
@@ -126,10 +128,7 @@ table! {
         Wait(*mut Request, *mut Status);
     }
     optional {
-        Abi_get_version(*mut Int, *mut Int) -> Int;
         Comm_f2c(Int) -> Comm;
-        Op_f2c(Int) -> Op;
-        Type_f2c(Int) -> Datatype;
         Type_get_contents_c(
             Datatype, i64, i64, i64, i64, *mut Int, *mut isize, *mut i64, *mut Datatype
         ) -> Int;
@@ -144,8 +143,9 @@ pub(crate) fn int(what: &'static str, value: usize) -> Result<c_int> {
 }
 
 /// # Safety
-/// As for [`symbol::Scope::function`].
+/// As for [`symbol::Definition::function`].
 unsafe fn required<F: Copy>(scope: &symbol::Scope, name: &'static str) -> Result<F> {
+    let found = scope.find(name).ok_or(Error::MissingSymbol(name))?;
     // SAFETY: the caller's promise.
-    unsafe { scope.function(name) }.ok_or(Error::MissingSymbol(name))
+    Ok(unsafe { found.function() })
 }

@@ -1,8 +1,5 @@
 //! Ops, and the vendor's arithmetic on one rank.
 
-use std::ffi::c_int;
-use std::sync::{Mutex, PoisonError};
-
 use crate::raw::int;
 use crate::{Bounds, Datatype, Mpi, Op, Result};
 
@@ -10,12 +7,6 @@ impl Mpi {
     /// Whether `op` is `MPI_OP_NULL` or zero.
     pub fn is_null_op(&self, op: Op) -> bool {
         op == self.constants.op_null || op.0 == 0
-    }
-
-    /// The operation behind a Fortran handle.
-    pub fn op_from_fortran(&self, handle: c_int) -> Op {
-        // SAFETY: it takes any integer. Where it is missing, the two handles are the same.
-        self.raw.Op_f2c.map_or(Op(handle as u32 as usize), |f2c| unsafe { f2c(handle) })
     }
 
     /// Sets `right` to `left op right`, without communicating.
@@ -42,7 +33,6 @@ impl Mpi {
     /// (MPI 4). Their handlers are set aside for the moment, which other threads could observe:
     /// remember the answer.
     pub fn check_reduce_local(&self, datatype: Datatype, op: Op) -> Result<()> {
-        static HANDLERS: Mutex<()> = Mutex::new(());
         // With no element at all, MPICH does not look at the op.
         let Bounds { true_lower, true_extent, .. } = self.bounds(datatype)?;
         let words = true_extent as usize / size_of::<u128>() + 1;
@@ -55,7 +45,6 @@ impl Mpi {
         if !self.is_running() {
             return ask();
         }
-        let _one_at_a_time = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
-        self.quietly(self.world(), || self.quietly(self.comm_self(), ask))
+        self.quietly(&[self.world(), self.comm_self()], ask)
     }
 }

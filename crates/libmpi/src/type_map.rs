@@ -58,12 +58,34 @@ impl Mpi {
         let Some(&(constructor, _)) = known else {
             return Ok(self.predefined_family(combiner).is_some());
         };
+        let run = |inner| self.is_one_run(inner)?.then(|| self.bounds(inner)).transpose();
+        let (numbers, runs) = self.inspect(datatype, lengths, run)?;
+        Ok(Option::<Vec<_>>::from_iter(runs).is_some_and(|runs| constructor.joins(&numbers, &runs)))
+    }
+
+    /// Whether all the data of an element is one item of a predefined type, however it is placed.
+    pub fn is_one_item(&self, datatype: Datatype) -> Result<bool> {
+        let (size, (combiner, lengths)) = (self.bounds(datatype)?.size, self.envelope(datatype)?);
+        if self.predefined_family(combiner).is_some() {
+            return Ok(true);
+        }
+        let is_all = |inner| Ok(self.bounds(inner)?.size == size && self.is_one_item(inner)?);
+        let (_, verdicts) = self.inspect(datatype, lengths, is_all)?;
+        Ok(verdicts == [true])
+    }
+
+    /// The numbers given to a derived type's constructor, and what `look` makes of each type given.
+    fn inspect<T>(
+        &self,
+        datatype: Datatype,
+        lengths: [i64; 4],
+        look: impl Fn(Datatype) -> Result<T>,
+    ) -> Result<(Vec<isize>, Vec<T>)> {
         let (numbers, inner) = self.contents(datatype, lengths)?;
-        let run =
-            |&inner: &Datatype| self.is_one_run(inner)?.then(|| self.bounds(inner)).transpose();
-        let runs: Result<Option<Vec<_>>> = inner.iter().map(run).collect();
-        inner.into_iter().try_for_each(|inner| self.release(inner))?;
-        Ok(runs?.is_some_and(|runs| constructor.joins(&numbers, &runs)))
+        let seen: Result<_> = inner.iter().copied().map(look).collect();
+        // SAFETY: they came from `contents`, and are not used again.
+        inner.into_iter().try_for_each(|inner| unsafe { self.release(inner) })?;
+        Ok((numbers, seen?))
     }
 }
 

@@ -48,7 +48,7 @@ named_enum! {
 
 /// An associative operation that the caller supplies. It need not commute.
 pub trait Combine: Sync {
-    /// The size of one element: at least a byte, and below 4 GiB.
+    /// The size of one element: at least a byte.
     fn element_bytes(&self) -> usize;
 
     /// Which parts of the bit contract apply.
@@ -85,7 +85,7 @@ pub struct Reduction<'a>(pub(crate) Kind<'a>);
 pub(crate) enum Kind<'a> {
     Builtin(Builtin),
     /// The size is asked for once, so that an op cannot change it after buffers are checked.
-    Custom(&'a dyn Combine, u32),
+    Custom(&'a dyn Combine, usize),
 }
 
 /// What a kernel computes.
@@ -134,7 +134,7 @@ impl<'a> Reduction<'a> {
 
     /// The caller's own op.
     pub fn custom(op: &'a dyn Combine) -> Self {
-        Self(Kind::Custom(op, op.element_bytes().try_into().unwrap_or(0)))
+        Self(Kind::Custom(op, op.element_bytes()))
     }
 
     /// Its type and op, unless it is the caller's own.
@@ -149,7 +149,7 @@ impl<'a> Reduction<'a> {
     pub fn element_bytes(self) -> usize {
         match self.0 {
             Kind::Builtin(builtin) => builtin.element.bytes(),
-            Kind::Custom(_, bytes) => bytes as usize,
+            Kind::Custom(_, bytes) => bytes,
         }
     }
 

@@ -148,7 +148,7 @@ impl Communicator {
         };
         self.start_with(async move |group, turn| {
             let call = Call { chunks: &chunks, ..call };
-            home.during(group, group.perform_recorded(&call, turn, entry)).await
+            group.perform_recorded(&call, turn, entry).await.map(|()| home.take())
         })
     }
 

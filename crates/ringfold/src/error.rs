@@ -123,6 +123,16 @@ pub enum Error {
         problem: String,
     },
 
+    /// Some rank has not come to a job's set-up.
+    #[error(
+        "set-up has waited {seconds} s for the other ranks; most likely one was started without the \
+         preload, so put `ringfold run` before every program of the job"
+    )]
+    Absent {
+        /// For how long.
+        seconds: u64,
+    },
+
     /// Ranks of one job with different settings.
     #[error("rank {rank} has other settings than rank 0 ({detail}); give all ranks the same")]
     SettingsDiffer {
@@ -175,7 +185,7 @@ impl Error {
             Self::Engine(Engine::Mismatch { .. } | Engine::Length { .. }) => ErrorKind::Mismatch,
             Self::Engine(Engine::Device(_)) => ErrorKind::Device,
             Self::AxesDiffer { .. } => ErrorKind::Mismatch,
-            Self::Engine(Engine::Timeout { .. }) => ErrorKind::Timeout,
+            Self::Engine(Engine::Timeout { .. }) | Self::Absent { .. } => ErrorKind::Timeout,
             Self::Engine(Engine::Aborted) | Self::Panicked => ErrorKind::Aborted,
             Self::Engine(_) | Self::Mpi(_) => ErrorKind::Transport,
             Self::Setting { .. } | Self::SettingsDiffer { .. } => ErrorKind::Setting,

@@ -1,6 +1,7 @@
 //! What is fixed about a communicator, as one of its members sees it.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use cartesian::Grid;
 use record::Journal;
@@ -8,6 +9,7 @@ use ring_core::{Topology, Tuning};
 use transport::{Address, Channel, Tag};
 
 use crate::site::Site;
+use crate::waiting::suspend;
 use crate::{Error, Result, gpu};
 
 pub(crate) struct Group {
@@ -82,5 +84,26 @@ impl Group {
             _ => None,
         });
         first.clone()
+    }
+
+    /// Waits until the wire has finished with what a failed call lent it, which the caller may then free.
+    ///
+    /// The receives have started, so only a peer that has frozen delays this. A timeout must still end
+    /// such a job, and then no safe way is left but to end the process.
+    pub async fn drain(&self) {
+        const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+        let since = Instant::now();
+        let patience = self.site.settings.timeout.map(|limit| limit.max(LEAST_PATIENCE));
+        while !self.channel.has_drained() {
+            if patience.is_some_and(|limit| since.elapsed() > limit) {
+                let cause = self.fail(Error::Panicked);
+                crate::say(format_args!(
+                    "{cause}; a peer has stopped in the middle of a message from the call's buffer, \
+                     so the call cannot return, and this process ends"
+                ));
+                std::process::abort();
+            }
+            suspend().await;
+        }
     }
 }

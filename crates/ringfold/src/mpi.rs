@@ -6,10 +6,12 @@
 //! Everything made here calls MPI. So it may only be used, and dropped, by threads that may call MPI,
 //! and before MPI is finalised.
 
+use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use cartesian::Grid;
-use libmpi::{Comm, Mpi};
+use libmpi::{Comm, Duplicate, Mpi};
 use transport::{Address, MpiWire, Tag};
 
 use crate::group::Group;
@@ -17,8 +19,8 @@ use crate::meeting::Meetings;
 use crate::request::Queue;
 use crate::set_up::{errand, set_up};
 use crate::site::Site;
-use crate::waiting::{block_on, suspend};
-use crate::{Communicator, Request, Result, Settings};
+use crate::waiting::{block_on, poll_once, suspend, wait_until};
+use crate::{Communicator, Error, Request, Result, Settings};
 
 /// A process's part in a job: one private communicator and one share of its node's memory, which all
 /// its [`Communicator`]s use. Threads may share it.
@@ -36,13 +38,16 @@ pub struct Job {
 }
 
 impl Job {
-    /// Sets up the ranks of `world`. Collective.
+    /// Sets up the ranks of `world`. Collective. It duplicates that, and so runs its attribute callbacks.
     pub fn join(mpi: &'static Mpi, world: Comm, settings: &Settings) -> Result<Self> {
-        let wire = Arc::new(MpiWire::copy_of(mpi, world)?);
-        let own = u8::from(mpi.is_multithreaded()?);
-        let all = block_on(None, errand_on(mpi, &wire, settings)?.gather_from_each(own))?;
-        let mut job = block_on(None, Self::on(mpi, wire, None, settings))?;
-        job.multithreaded = all.contains(&1);
+        let mut copy = mpi.start_duplicate(world)?;
+        let mut job = await_everyone(settings, async {
+            let wire = wire_on(mpi, &mut copy).await?;
+            let own = u8::from(mpi.is_multithreaded()?);
+            let all = errand_on(mpi, &wire, settings)?.gather_from_each(own).await?;
+            let job = Self::on(mpi, wire, None, settings).await?;
+            Ok(Self { multithreaded: all.contains(&1), ..job })
+        })?;
         settings.fit(mpi.size(world)?)?;
         job.world_tag = (world == mpi.world()).then(|| job.site.endpoint.tag()).transpose()?.into();
         Ok(job)
@@ -85,7 +90,7 @@ impl Job {
         comm: Comm,
         settings: &Settings,
     ) -> Result<Communicator> {
-        let (topology, wire) = (topology(mpi, comm)?, Arc::new(MpiWire::copy_of(mpi, comm)?));
+        let (topology, wire) = (topology(mpi, comm)?, private_copy(mpi, comm)?);
         block_on(None, Self::on(mpi, wire, topology.as_ref(), settings))?
             .into_communicator(topology)
     }
@@ -100,13 +105,7 @@ impl Job {
         let (topology, settings) = (topology(mpi, comm)?, settings.clone());
         let mut copy = mpi.start_duplicate(comm)?;
         Ok(Arc::new(Queue::default()).start(async move {
-            let private = loop {
-                match copy.test(mpi)? {
-                    Some(private) => break private,
-                    None => suspend().await,
-                }
-            };
-            let wire = Arc::new(MpiWire::adopt(mpi, private)?);
+            let wire = wire_on(mpi, &mut copy).await?;
             Self::on(mpi, wire, topology.as_ref(), &settings).await?.into_communicator(topology)
         }))
     }
@@ -150,7 +149,7 @@ impl Job {
         if !self.multithreaded {
             self.meetings.meet(&self.site, ranks)?;
         }
-        let wire = Arc::new(MpiWire::copy_of(mpi, comm)?);
+        let wire = private_copy(mpi, comm)?;
         let mut members = errand_on(mpi, &wire, &self.site.settings)?;
         let turn = members.next_turn();
         block_on(None, members.group.addresses(own, format!("the grid {grid}"), turn))
@@ -176,9 +175,46 @@ impl Communicator {
     ) -> Result<Self> {
         let mut handle = 0_usize;
         // SAFETY: a handle is a pointer or an `int`, which is the low end of a `Comm`.
-        unsafe { (&raw mut handle).cast::<::mpi::ffi::MPI_Comm>().write(comm.as_raw()) };
-        Job::communicator_alone(Mpi::loaded()?, Comm(handle), settings)
+        // It is borrowed for as long as it is used.
+        let comm = unsafe {
+            (&raw mut handle).cast::<::mpi::ffi::MPI_Comm>().write(comm.as_raw());
+            Comm::from_raw(handle)
+        };
+        Job::communicator_alone(Mpi::loaded()?, comm, settings)
     }
+}
+
+/// Waits for a job's set-up, which a rank without ringfold never comes to.
+fn await_everyone<T>(settings: &Settings, set_up: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Ranks leave `MPI_Init` at about the same time.
+    const WARN_AFTER: Duration = Duration::from_secs(20);
+    let (since, mut set_up, mut warned) = (Instant::now(), pin!(set_up), false);
+    wait_until(None, || {
+        let waited = since.elapsed();
+        let absence = Error::Absent { seconds: waited.as_secs() };
+        if settings.timeout.is_some_and(|limit| waited >= limit) {
+            return Some(Err(absence));
+        }
+        if waited >= WARN_AFTER && !std::mem::replace(&mut warned, true) {
+            crate::say(format_args!("{absence}; it goes on waiting"));
+        }
+        poll_once(set_up.as_mut())
+    })
+}
+
+async fn wire_on(mpi: &'static Mpi, copy: &mut Duplicate) -> Result<Arc<MpiWire>> {
+    loop {
+        match copy.test(mpi)? {
+            // SAFETY: the copy is new, and only an endpoint uses the wire.
+            Some(private) => return Ok(Arc::new(unsafe { MpiWire::adopt(mpi, private) }?)),
+            None => suspend().await,
+        }
+    }
+}
+
+fn private_copy(mpi: &'static Mpi, comm: Comm) -> Result<Arc<MpiWire>> {
+    // SAFETY: only an endpoint uses the wire.
+    Ok(Arc::new(unsafe { MpiWire::copy_of(mpi, comm) }?))
 }
 
 fn errand_on(mpi: &Mpi, wire: &Arc<MpiWire>, settings: &Settings) -> Result<Communicator> {

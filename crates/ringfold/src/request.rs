@@ -6,13 +6,11 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
 
 use transport::Endpoint;
 
-use crate::group::Group;
 use crate::waiting::{poll_once, wait_until};
 use crate::{Error, Result};
 
@@ -96,16 +94,6 @@ impl<B> Home<B> {
 
     pub fn take(mut self) -> B {
         self.0.pop().expect("there from the start")
-    }
-
-    /// Runs the `call` on `group` that uses the buffers, and gives them back if it succeeds.
-    pub async fn during(self, group: &Group, call: impl Future<Output = Result<()>>) -> Result<B> {
-        if !group.channel.uses_wire() || group.has_failed() {
-            return call.await.map(|()| self.take());
-        }
-        // A wire cannot withdraw a send, so it may go on reading them after an error or a panic.
-        let kept = ManuallyDrop::new(self);
-        call.await.map(|()| ManuallyDrop::into_inner(kept).take())
     }
 }
 

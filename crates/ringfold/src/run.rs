@@ -10,7 +10,7 @@ use transport::Link;
 use crate::call::Turn;
 use crate::group::Group;
 use crate::site::THREADED_BYTES;
-use crate::waiting::suspend;
+use crate::waiting::{block_on, suspend};
 use crate::watch::Watch;
 use crate::workspace::{Engine, HostSpace, Workspace};
 use crate::{Call, Error, gpu};
@@ -51,9 +51,13 @@ impl Group {
         body: impl AsyncFnOnce(&mut Workspace) -> Result<()>,
     ) -> crate::Result<()> {
         self.check()?;
-        let (unfinished, workspace) =
-            (Unfinished::begin(self, signature), &mut *Workspace::borrow());
-        body(workspace).await.map_err(|error| self.fail(error.into()))?;
+        let workspace = &mut *Workspace::borrow();
+        let unfinished = Unfinished::begin(self, signature);
+        if let Err(error) = body(workspace).await {
+            let error = self.fail(error.into());
+            self.drain().await;
+            return Err(error);
+        }
         if unfinished.end(signature.sequence()) { Ok(()) } else { self.check() }
     }
 
@@ -91,6 +95,7 @@ impl<'a> Unfinished<'a> {
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         self.0.fail(Error::Panicked);
+        block_on(Some(&self.0.site.endpoint), self.0.drain());
     }
 }
 

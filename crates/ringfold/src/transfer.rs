@@ -112,7 +112,7 @@ impl<T: Pod> Transfer<T> {
         };
         let entry = comm.group.begin_transfer_entry(&route, spans);
         Ok(comm.start_with(async move |group, turn| {
-            home.during(group, group.transfer_recorded(&route, spans, turn, entry)).await
+            group.transfer_recorded(&route, spans, turn, entry).await.map(|()| home.take())
         }))
     }
 

@@ -80,10 +80,7 @@ impl Drop for Borrowed {
     #[inline]
     fn drop(&mut self) {
         let Some(mut workspace) = self.0.take() else { return };
-        let HostSpace { link, scratch, working, .. } = &mut workspace.host;
-        if link.has_left_sends() {
-            std::mem::forget(std::mem::take(scratch));
-        }
+        let HostSpace { scratch, working, .. } = &mut workspace.host;
         if scratch.capacity() + working.capacity() > KEPT_BYTES {
             (*scratch, *working) = Default::default();
         }

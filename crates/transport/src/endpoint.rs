@@ -8,6 +8,7 @@ use ring_core::{Error, Rank, Result};
 
 use crate::control::Control;
 use crate::ledger::{Ledger, Writers};
+use crate::wire::Lane;
 use crate::{Address, Mailbox, Mutex, Noticeboard, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
@@ -77,7 +78,7 @@ impl Endpoint {
 
     /// Takes a tag for a new communicator.
     pub fn tag(self: &Arc<Self>) -> Result<Tag> {
-        let largest = self.wire().map_or(u32::MAX, |wire| wire.largest_tag());
+        let largest = self.wire().map_or(u32::MAX, |wire| wire.largest_tag() / Lane::COUNT - 1);
         let mut tags = self.tags.lock();
         let first = Address::first(self.rank).tag;
         let mut in_turn = (first.max(tags.last.wrapping_add(1))..=largest).chain(first..=tags.last);

@@ -28,15 +28,6 @@ pub struct LinkState {
 // which the caller must keep valid on whatever thread resumes the call.
 unsafe impl Send for LinkState {}
 
-impl LinkState {
-    /// Whether a call has failed, since this was last asked, while a wire was reading bytes that it had
-    /// lent. A wire cannot withdraw a send, so it may go on reading them.
-    #[inline]
-    pub fn has_left_sends(&mut self) -> bool {
-        std::mem::take(&mut self.sending.has_left_sends)
-    }
-}
-
 /// What both halves of a link know of the call.
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
@@ -127,10 +118,11 @@ unsafe impl SendRecv for Link<'_> {
 
     #[inline]
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.call
-            .distant(&[from])
-            .try_for_each(|from| unsafe { self.state.receiving.expect(self.call, from, len, into) })
+        self.call.distant(&[from]).try_for_each(|from| {
+            // SAFETY: the caller's promise.
+            unsafe { self.state.receiving.expect(self.call, from, len, into) }?;
+            self.state.sending.grant(self.call, from, len)
+        })
     }
 
     fn foresee(&mut self, from: Option<Rank>, to: &[Rank], len: usize) -> Result<()> {
@@ -197,6 +189,7 @@ unsafe impl SendRecv for Link<'_> {
         let far = !self.call.channel.uses_wire() || self.state.sending.flush(self.call)?;
         let flushed = self.state.near.flush(self.call)? && far;
         if !flushed {
+            self.state.receiving.read_greetings(self.call)?;
             self.state.awaited =
                 self.state.near.slow_receiver().or(self.state.sending.slow_receiver());
         }
@@ -232,6 +225,9 @@ impl Link<'_> {
     #[inline]
     fn keep_moving(&mut self) -> Result<()> {
         self.state.near.flush(self.call)?;
+        if self.call.channel.uses_wire() {
+            self.state.sending.use_credits(self.call)?;
+        }
         self.state.receiving.read_greetings(self.call)
     }
 }

@@ -24,7 +24,8 @@ impl World {
         let (rank, ranks) = (mpi.rank(mpi.world())?, mpi.size(mpi.world())?);
         // Under a foreign launcher, each process becomes a job of one rank, and all seems well.
         if ranks != launcher.ranks {
-            mpi.finalize()?;
+            // SAFETY: no handle is kept.
+            unsafe { mpi.finalize() }?;
             bail!(
                 "the launcher started {} ranks but {} sees {ranks}, so it is another MPI's library; \
                  name the launcher's own with --libmpi PATH",
@@ -47,7 +48,8 @@ impl World {
             let link = self.or_abort(job.link(communicator, &transport));
             so_far & self.or_abort(work.on_rank(&self, link))
         });
-        self.or_abort(self.mpi.finalize());
+        // SAFETY: all that used MPI has been dropped.
+        self.or_abort(unsafe { self.mpi.finalize() });
         all_right
     }
 

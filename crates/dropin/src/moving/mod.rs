@@ -56,6 +56,10 @@ impl Arguments for Moving {
     fn exposure(&self, _: &Mpi) -> Exposure {
         Exposure { buffers: [self.own.0, self.all.unwrap_or(self.own).0], reduced: None }
     }
+
+    fn rooted(&self) -> (Collective, c_int) {
+        (self.collective, self.root)
+    }
 }
 
 impl Moving {

@@ -6,11 +6,10 @@ use ringfold::Rank;
 use crate::counts::Counts;
 use crate::datatypes::{self, Shape};
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 
 /// A buffer, its counts and its datatype. On a rank that ignores them, all may be junk.
 #[derive(Clone, Copy)]
-pub struct Data(pub *mut u8, pub Counts, pub Given<Datatype>);
+pub struct Data(pub *mut u8, pub Counts, pub Datatype);
 
 /// A checked buffer that this rank uses.
 #[derive(Clone, Copy)]
@@ -22,7 +21,7 @@ pub struct Side {
     pub size: usize,
     pub bytes: usize,
     /// Its datatype, unless it is dense.
-    pub to_pack: Option<Given<Datatype>>,
+    pub to_pack: Option<Datatype>,
 }
 
 impl Side {

@@ -16,7 +16,6 @@ use crate::communicators::Served;
 use crate::counts::Counts;
 use crate::element::Layout;
 use crate::failure::{Failure, Result};
-use crate::given::Given;
 use crate::hazard::Exposure;
 use crate::local_op::LocalOp;
 use crate::recipe::{Method, Recipe};
@@ -30,8 +29,8 @@ pub struct Reducing {
     pub output: *mut u8,
     /// The length of the vector or, in a reduce-scatter, of each rank's chunk.
     pub counts: Counts,
-    pub datatype: Given<Datatype>,
-    pub op: Given<Op>,
+    pub datatype: Datatype,
+    pub op: Op,
     /// 0 where there is none.
     pub root: c_int,
 }
@@ -53,6 +52,10 @@ impl Arguments for Reducing {
         let reduced = (self.root != mpi.abi().proc_null()).then_some(self.datatype);
         Exposure { buffers: [self.input, self.output], reduced }
     }
+
+    fn rooted(&self) -> (Collective, c_int) {
+        (self.collective, self.root)
+    }
 }
 
 impl Reducing {
@@ -60,18 +63,21 @@ impl Reducing {
     /// As for the MPI function.
     #[inline(never)]
     unsafe fn run_by_recipe(&self, mpi: &Mpi, served: &mut Served) -> Result<()> {
-        let Recipe { element, per_item, method } =
+        let Recipe { element, per_item, may_hide_records, method } =
             Recipe::find(mpi, self.datatype, self.op, served.comm)?;
         // Null is also `MPI_BOTTOM`, which a type of absolute addresses starts from.
         let (size, needs_address) = (element.bounds.size, element.bounds.true_lower == 0);
         // SAFETY: the caller's promise.
-        let vector = unsafe { self.check(mpi, served, per_item, size, needs_address) }?;
+        let mut vector = unsafe { self.check(mpi, served, per_item, size, needs_address) }?;
+        if may_hide_records {
+            vector.keep_chunks_whole(served.engine.size());
+        }
         let local;
         let reduction = match method {
             Method::Kernel(kernel) => kernel,
             Method::Local(arithmetic) => {
-                let op = self.op.resolve(mpi);
-                local = LocalOp { mpi, comm: served.comm, element, op, arithmetic };
+                let (op, together) = (self.op, vector.together);
+                local = LocalOp { mpi, comm: served.comm, element, together, op, arithmetic };
                 Reduction::custom(&local)
             }
         };
@@ -82,7 +88,7 @@ impl Reducing {
             Method::Kernel(_) => element.layout == Layout::Dense,
             Method::Local(arithmetic) => arithmetic == Arithmetic::FloatSum,
         };
-        let fitting = (BATCH_BYTES / reduction.element_bytes()).max(1);
+        let fitting = (BATCH_BYTES / reduction.element_bytes()).max(1) * vector.together;
         let (len, at_once) = (vector.len, if whole { usize::MAX } else { fitting });
         if len > at_once {
             let Served { engine, chunks, .. } = served;
@@ -134,6 +140,17 @@ impl Reducing {
                 _ => {}
             }
         }
-        Ok(Vector { collective, root, input, output, len, own, counts, per_item })
+        Ok(Vector {
+            collective,
+            root,
+            input,
+            output,
+            len,
+            own,
+            counts,
+            per_item,
+            size,
+            together: 1,
+        })
     }
 }

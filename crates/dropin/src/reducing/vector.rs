@@ -31,9 +31,24 @@ pub struct Vector {
     pub own: Range<usize>,
     pub counts: Counts,
     pub per_item: usize,
+    /// The packed bytes of an element.
+    pub size: usize,
+    /// How many elements the engine takes for one. It divides every count.
+    pub together: usize,
 }
 
 impl Vector {
+    /// Lets the vector be cut only where any record that fits each rank's count would end.
+    pub fn keep_chunks_whole(&mut self, ranks: usize) {
+        let listed = if self.counts.is_listed() { ranks } else { 1 };
+        // SAFETY: the counts have been checked.
+        let counts = (0..listed).map(|rank| unsafe { self.counts.of(rank) } as usize);
+        // An op's length is an `int`, so vendors cut a longer vector too.
+        self.together = Some(counts.fold(0, num_integer::gcd))
+            .filter(|together| (1..=i32::MAX as usize).contains(together))
+            .unwrap_or(1);
+    }
+
     /// # Safety
     /// The buffers must hold dense elements of `reduction`.
     #[inline(always)]
@@ -64,7 +79,7 @@ impl Vector {
         reduction: Reduction<'_>,
         batches: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
-        let size = reduction.element_bytes();
+        let size = self.size;
         let (distance, len) = (self.own.start * size, self.own.len() * size);
         // SAFETY: the caller's promise. The buffer holds the whole vector, and `aside` the chunk.
         unsafe {
@@ -90,7 +105,7 @@ impl Vector {
         batches: impl Iterator<Item = Range<usize>>,
         result: *mut u8,
     ) -> Result<()> {
-        let size = reduction.element_bytes();
+        let size = self.size;
         for batch in batches {
             let input = self.input.wrapping_add(batch.start * size);
             let output = result.wrapping_add(batch.start.saturating_sub(self.own.start) * size);
@@ -158,13 +173,14 @@ impl Vector {
         reduction: Reduction<'a>,
         batch: Range<usize>,
     ) -> Call<'a> {
-        let Self { collective, root, counts, .. } = *self;
+        let Self { collective, root, counts, together, .. } = *self;
+        let units = |len: usize| if together == 1 { len } else { len / together };
         let count =
             if collective.has_chunks() { overlap(&self.own, &batch).len() } else { batch.len() };
         let mut call = Call {
             reduction: Some(reduction),
             root,
-            ..Call::new(collective, null_mut(), null_mut(), count)
+            ..Call::new(collective, null_mut(), null_mut(), units(count))
         };
         if collective.has_chunks() && (counts.is_listed() || batch.len() < self.len) {
             let mut end = 0;
@@ -174,7 +190,7 @@ impl Vector {
                 // SAFETY: the counts have been checked.
                 end += unsafe { counts.of(rank) } as usize * self.per_item;
                 let part = overlap(&(start..end), &batch);
-                part.start - batch.start..part.end - batch.start
+                units(part.start - batch.start)..units(part.end - batch.start)
             }));
             call.chunks = chunks;
         }

@@ -118,7 +118,7 @@ impl Memory for Host<'_> {
             }
             // SAFETY: the caller's promises are the ones required.
             Kind::Custom(op, bytes) => unsafe {
-                custom::fold((op, bytes as usize), operands, to, len, self.working)
+                custom::fold((op, bytes), operands, to, len, self.working)
             },
         }
     }

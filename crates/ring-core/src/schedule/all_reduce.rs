@@ -10,16 +10,12 @@
 use std::ops::Range;
 
 use super::cost::Way;
-use super::{Schedule, View, Writer, relay};
+use super::{Schedule, View, Writer, relay, whole};
 use crate::Rule;
 use crate::topology::Ring;
 
-/// One window, unless elements are too large to stream: then as many as fit are gathered at a time.
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
-    match call.rings().iter().map(|ring| ring.size).max() {
-        Some(widest) if !call.streams() => call.windows_for(widest + 1, call.count),
-        _ => 1,
-    }
+    if call.streams() { 1 } else { whole::windows(call) }
 }
 
 impl Writer<'_> {
@@ -29,12 +25,7 @@ impl Writer<'_> {
             [] => self.reduce_alone(self.call.block(View::INPUT, &everything)),
             _ if self.call.routes_terms() => self.exact_all_reduce(),
             rings if self.call.streams() => self.nested(rings, View::INPUT, everything),
-            rings => self.exchange(
-                rings,
-                [View::INPUT, View::OUTPUT],
-                &everything,
-                &self.window.share(&everything),
-            ),
+            _ => self.reduce_whole(),
         }
     }
 

@@ -30,7 +30,13 @@ impl Writer<'_> {
     }
 
     /// Broadcasts `span` along `rings`. No rank has more than `longest` elements in its span.
-    fn spread(&mut self, rings: &[Ring], data: View, span: Range<usize>, longest: usize) {
+    pub(super) fn spread(
+        &mut self,
+        rings: &[Ring],
+        data: View,
+        span: Range<usize>,
+        longest: usize,
+    ) {
         let call = self.call;
         // Within a node, any number of ranks read one copy.
         let is_star = matches!(rings, [ring] if ring.size <= ring.costs.widest_merge.max(2));

@@ -61,7 +61,7 @@ impl<'a> Route<'a> {
 impl Schedule<'_> {
     /// Whether an all-reduce is this module's to write.
     pub(super) fn routes_terms(&self) -> bool {
-        self.rule == Exact && self.topology.everyone.is_wide() && self.streams()
+        self.rule == Exact && self.topology.everyone.is_wide()
     }
 
     /// The cheapest route, unless terms had better go straight to their owners.

@@ -18,6 +18,7 @@ mod relay;
 mod ring;
 mod scan;
 mod teams;
+mod whole;
 mod writer;
 
 use std::ops::Range;

@@ -7,14 +7,14 @@
 use std::ops::Range;
 use std::slice;
 
-use super::{Schedule, View, Writer, all_reduce};
+use super::{Schedule, View, Writer, whole};
 use crate::plan::Source;
 use crate::topology::Ring;
 use crate::{Rank, Rule};
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
     match call.rings() {
-        _ if !call.streams() => all_reduce::windows(call),
+        _ if !call.streams() => whole::windows(call),
         [] => 1,
         [_] if call.cuts_freely() => 1,
         _ => call.windows_for(2, call.count),
@@ -24,6 +24,9 @@ pub(super) fn windows(call: &Schedule<'_>) -> usize {
 impl Writer<'_> {
     pub(super) fn reduce(&mut self) {
         let (call, rings) = (self.call, self.call.rings());
+        if !call.streams() {
+            return self.reduce_whole();
+        }
         let everything = 0..call.count;
         let span = self.window.share(&everything);
         let partial = if call.is_root() { View::OUTPUT } else { self.scratch(&span) };
@@ -32,9 +35,7 @@ impl Writer<'_> {
             [] => self.reduce_alone(call.block(View::INPUT, &everything)),
             [ring] if call.cuts_freely() && !short => self.reduce_on_one_ring(ring),
             _ if call.cuts_freely() => self.reduce_nested(partial, &span),
-            _ if short || !call.streams() => {
-                self.exchange(rings, [View::INPUT, partial], &everything, &span)
-            }
+            _ if short => self.exchange(rings, [View::INPUT, partial], &everything, &span),
             _ => {
                 let everyone = &call.topology.everyone;
                 let chunk = |rank| everyone.chunk(Rule::Relay, &span, rank);

@@ -13,7 +13,7 @@ use crate::plan::{Place, Source};
 use crate::{Rank, Rule};
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
-    if call.topology.size() <= 2 { 1 } else { call.windows_for(2, call.count) }
+    if call.topology.size() <= 2 && call.streams() { 1 } else { call.windows_for(2, call.count) }
 }
 
 impl Writer<'_> {
@@ -42,24 +42,35 @@ impl Writer<'_> {
 
         // Rank 0's result is its input in canonical form. A short one is sent in the same pass, but a long
         // one fills its message faster as a plain copy.
-        let sends_its_result =
-            inclusive && rank == 0 && ranks > 1 && own.bytes <= everyone.costs.message_bytes;
+        let streams = call.streams();
+        let is_short = streams && own.bytes <= everyone.costs.message_bytes;
+        let sends_its_result = inclusive && rank == 0 && ranks > 1 && is_short;
+        let segment = everyone.segment_bytes(1);
 
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
             let partner = rank ^ block;
             let needed_later = (rank | (2 * block - 1)) + 1 < ranks;
             let mut theirs = Source::Peer(partner);
-            self.plan.overwriting_round(self.whole_elements(everyone.segment_bytes(1)));
+            self.plan.overwriting_round(if streams {
+                self.whole_elements(segment)
+            } else {
+                segment
+            });
             if sends_its_result && block == 1 {
                 self.plan.fold(own.bytes, chain([total])).store(output).send([partner]);
             } else if partner > rank || needed_later {
                 self.plan.copy(own.bytes, total).send([partner]);
             }
+            // What arrives is kept if it is added twice, or can be added only once it is whole.
+            let additions = usize::from(needed_later) + usize::from(partner < rank);
+            if additions > streams.into() {
+                self.plan.copy(own.bytes, theirs).store(kept_left).lag(1);
+                theirs = kept_left.into();
+            }
+            if !streams {
+                self.local_round();
+            }
             if needed_later {
-                if partner < rank {
-                    self.plan.copy(own.bytes, theirs).store(kept_left).lag(1);
-                    theirs = kept_left.into();
-                }
                 let halves = if partner < rank { [theirs, total] } else { [total, theirs] };
                 self.plan.fold(own.bytes, chain(halves)).store(kept_total).lag(1);
                 total = kept_total.into();

@@ -1,18 +1,56 @@
 //! Every kind of call, on a network that delays its messages and fails one of them.
 
+use std::cell::RefCell;
+use std::ops::Range;
+use std::time::Duration;
+
 use fastrand::Rng;
 use ringfold::{
-    Collective, Communicator, ErrorKind, Grid, Operation, Procs, Request, Rule, Settings, Transfer,
-    Transit,
+    Collective, Communicator, Element, ErrorKind, Grid, InPlace, Input, Operation, Output, Procs,
+    Request, Rule, Settings, Transfer, Transit,
 };
 
 use crate::arrays::{Array, Dimension, UNTOUCHED};
 use crate::jobs::{failure, impatient};
 use crate::network::{Act, Network};
 use crate::requests::start_sum;
-use crate::trial::Trial;
+use crate::trial::{Memory, Trial};
 
 const ACTS: [Act; 3] = [Act::Send, Act::Receive, Act::Test];
+
+thread_local! {
+    static NETWORK: RefCell<Option<Network>> = const { RefCell::new(None) };
+}
+
+/// A buffer that must not be freed while this thread's network could still use it.
+#[derive(Clone)]
+struct Watched<T>(Vec<T>);
+
+impl<T: Element> Memory<T> for Watched<T> {
+    fn holding(values: Vec<T>) -> Self {
+        Self(values)
+    }
+
+    fn input(&self) -> Input<'_, T> {
+        (&self.0).into()
+    }
+
+    fn output(&mut self) -> Output<'_, T> {
+        (&mut self.0).into()
+    }
+
+    fn into_vec(self) -> Vec<T> {
+        self.0.clone()
+    }
+}
+
+impl<T> Drop for Watched<T> {
+    fn drop(&mut self) {
+        let Range { start, end } = self.0.as_ptr_range();
+        let network = NETWORK.with_borrow(Clone::clone).expect("a test makes one first");
+        assert!(!network.may_touch(start.cast()..end.cast()), "a buffer is freed while in use");
+    }
+}
 
 /// One call, as every rank starts it and judges its result.
 struct Ordeal<'a, B> {
@@ -38,6 +76,7 @@ impl<B> Ordeal<'_, B> {
     fn run(&self, seed: u64, fault: Option<(Act, usize)>) -> [usize; 3] {
         let case = format!("{} on {}, {}, seed {seed}, {fault:?}", self.name, self.grid, self.rule);
         let network = Network::new(seed);
+        NETWORK.set(Some(network.clone()));
         let mut ranks = network.ranks(self.grid.ranks(), &settings(&self.grid, self.rule));
         let twins = ranks.iter_mut().map(|comm| comm.start_with_grid(self.grid.clone()).unwrap());
         let mut twins = Request::wait_all(twins).unwrap();
@@ -48,7 +87,6 @@ impl<B> Ordeal<'_, B> {
         let mut failed = false;
         while !requests.is_empty() {
             for (rank, request) in requests.extract_if(.., |(_, request)| request.test()) {
-                assert!(!network.may_write_to(rank), "rank {rank} left a receive behind: {case}");
                 match request.wait() {
                     Ok(buffers) => assert!((self.is_right)(rank, buffers), "rank {rank}: {case}"),
                     Err(error) => {
@@ -88,7 +126,7 @@ fn collective(collective: Collective, rule: Rule, grid: &str, share: usize, rng:
     let counts = Vec::from_iter((0..grid.ranks()).map(|_| share + rng.usize(..=spread)));
     let (root, in_place) = (rng.usize(..grid.ranks()), rng.bool());
     let ranks = Communicator::threads(grid.ranks(), &settings(&grid, rule)).unwrap();
-    let trial = |comm| Trial::<Vec<_>>::new(comm, collective, &counts, root, in_place);
+    let trial = |comm| Trial::<Watched<_>>::new(comm, collective, &counts, root, in_place);
     let trials = Vec::from_iter(ranks.iter().map(trial));
     let ordeal = Ordeal {
         name: format!("{collective} of {counts:?}"),
@@ -118,15 +156,15 @@ fn transfer(transit: Transit, array: &Array, rng: &mut Rng) {
             Transit::Halo => Transfer::halo(comm, &array.halo()),
         };
         let (input, result) = &data[comm.rank()];
-        let buffers = (input.clone(), vec![UNTOUCHED; result.len()]);
-        transfer.unwrap().start(comm, buffers, |(from, to)| ((&*from).into(), to.into())).unwrap()
+        let buffers = (Watched(input.clone()), Watched(vec![UNTOUCHED; result.len()]));
+        transfer.unwrap().start(comm, buffers, |(from, to)| (from.input(), to.output())).unwrap()
     };
     let ordeal = Ordeal {
         name: format!("{transit} of {array:?}"),
         grid: array.grid(),
         rule: Rule::Ordered,
         start: &start,
-        is_right: &|rank, (_, output)| output == data[rank].1,
+        is_right: &|rank, (_, output)| output.0 == data[rank].1,
     };
     ordeal.endure(8, rng);
 }
@@ -148,6 +186,21 @@ fn calls_of_several_segments() {
     let rng = &mut Rng::with_seed(1);
     collective(Collective::AllReduce, Rule::Relay, "2", 300_000, rng);
     collective(Collective::Broadcast, Rule::Ordered, "3", 100_000, rng);
+}
+
+#[test]
+fn a_call_that_has_timed_out_leaves_its_buffer_alone() {
+    let settings = Settings { timeout: Some(Duration::from_millis(100)), ..Settings::default() };
+    let broadcast = |comm: &mut Communicator| {
+        comm.broadcast(InPlace, Watched(vec![7_u8; 3 << 20]).output(), 0).unwrap_err().kind()
+    };
+    for first in [0, 1] {
+        let network = Network::new(first as u64);
+        NETWORK.set(Some(network.clone()));
+        let mut ranks = network.ranks(2, &settings);
+        assert_eq!(broadcast(&mut ranks[first]), ErrorKind::Timeout);
+        assert_eq!(broadcast(&mut ranks[1 - first]), ErrorKind::Transport);
+    }
 }
 
 #[test]

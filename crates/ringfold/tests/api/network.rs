@@ -2,8 +2,9 @@
 //!
 //! Messages between two ranks keep their order. Each takes a random time, and is either copied at once
 //! or read from its sender's buffer when it is received. Time passes only in tests of transfers, so on
-//! one thread a seed decides everything.
+//! one thread a seed decides everything. As in MPI, a send that is forgotten is still read.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -56,8 +57,6 @@ struct Letter {
 enum Body {
     Copied(Vec<u8>),
     Lent(*const [u8]),
-    /// Forgotten by its sender, whose buffer then holds something else.
-    Spoilt(usize),
 }
 
 struct Receive {
@@ -72,8 +71,6 @@ struct Receive {
 unsafe impl Send for State {}
 
 const LONGEST_DELAY: u64 = 256;
-/// Shorter messages never leave from the buffers of ringfold's caller.
-const LENT_BYTES: usize = 9 << 10;
 
 impl Network {
     pub fn new(seed: u64) -> Self {
@@ -100,9 +97,15 @@ impl Network {
         self.state().faults[act as usize] = number;
     }
 
-    /// Whether a message from a given peer could still be written to a rank's memory.
-    pub fn may_write_to(&self, rank: Rank) -> bool {
-        self.state().receives.iter().any(|receive| receive.to == rank && receive.from.is_some())
+    /// Whether a transfer that has not ended could still read or write any of `bytes`.
+    pub fn may_touch(&self, bytes: Range<*const u8>) -> bool {
+        let state = self.state();
+        let written = state.receives.iter().map(|receive| receive.buffer.cast_const());
+        let read = state.letters.iter().filter_map(|letter| match letter.body {
+            Body::Lent(bytes) => Some(bytes),
+            Body::Copied(_) => None,
+        });
+        written.chain(read).any(|buffer| bytes.contains(&buffer.cast()))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -142,31 +145,19 @@ impl Wire for Port {
 
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
         let state = &mut *self.network.state();
-        state.begin(Act::Test)?;
+        state.begin(Act::Test).inspect_err(|_| state.end(ticket.0))?;
         state.now += 1;
         let mut receives = std::mem::take(&mut state.receives);
-        receives.retain(|receive| receive.to != self.rank || !state.deliver(receive));
+        receives.retain(|receive| !state.deliver(receive));
         state.receives = receives;
-        state.has_completed(ticket.0)
+        state.has_completed(ticket.0).inspect_err(|_| state.end(ticket.0))
     }
 
     fn cancel_receive(&self, ticket: Ticket) {
         self.network.state().receives.retain(|receive| receive.ticket != ticket.0);
     }
 
-    fn forget_send(&self, ticket: Ticket) {
-        let State { letters, faults, .. } = &mut *self.network.state();
-        let Some(letter) = letters.iter_mut().find(|it| it.ticket == ticket.0) else { return };
-        letter.body = match letter.body {
-            // A faulty network is like MPI, which cannot stop reading a buffer.
-            Body::Lent(bytes) if bytes.len() > LENT_BYTES && *faults != [None; 3] => {
-                Body::Spoilt(bytes.len())
-            }
-            // SAFETY: the send has not ended before now.
-            Body::Lent(bytes) => Body::Copied(unsafe { &*bytes }.into()),
-            _ => return,
-        };
-    }
+    fn forget_send(&self, _: Ticket) {}
 
     fn idle(&self) {
         let state = self.network.state();
@@ -197,6 +188,17 @@ impl State {
         Ok(self.tickets)
     }
 
+    /// Lets go of the buffer of a transfer that has failed. A send's bytes still arrive.
+    fn end(&mut self, ticket: usize) {
+        self.receives.retain(|receive| receive.ticket != ticket);
+        for letter in self.letters.iter_mut().filter(|letter| letter.ticket == ticket) {
+            if let Body::Lent(bytes) = letter.body {
+                // SAFETY: the send has not ended before now.
+                letter.body = Body::Copied(unsafe { &*bytes }.into());
+            }
+        }
+    }
+
     /// Completes a receive, if its message is due.
     fn deliver(&mut self, receive: &Receive) -> bool {
         let now = self.now;
@@ -206,11 +208,6 @@ impl State {
             Body::Copied(bytes) => bytes,
             // SAFETY: the bytes are readable until their send completes, which is now.
             Body::Lent(bytes) => unsafe { &*bytes }.into(),
-            Body::Spoilt(len) => {
-                // These bytes leave only now, so they come behind all that their sender has sent.
-                self.between(letter.from, letter.to).for_each(|earlier| earlier.due = now);
-                vec![0x5a; len]
-            }
         };
         // SAFETY: the buffer is writable until its receive completes, which is now.
         let buffer = unsafe { &mut *receive.buffer };

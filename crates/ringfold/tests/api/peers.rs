@@ -126,7 +126,7 @@ fn a_peer_aborts_hundreds_of_communicators() {
 }
 
 #[test]
-fn a_call_that_panics_keeps_what_a_wire_may_still_read() {
+fn a_call_that_panics_lets_go_of_its_buffers() {
     for medium in MEDIA {
         let (mut ranks, input) = (medium.ranks(2, &impatient()), Arc::new(vec![0_u8; 100_000]));
         let start = |comm: &mut Communicator, input: &Arc<Vec<u8>>, armed| {
@@ -139,7 +139,7 @@ fn a_call_that_panics_keeps_what_a_wire_may_still_read() {
         assert!(panics(|| while !doomed.test() {}));
         assert_eq!(failure(doomed.wait()).kind(), ErrorKind::Aborted);
         failure(peer.wait());
-        assert_eq!(Arc::strong_count(&input), if medium == Medium::Wire { 2 } else { 1 });
+        assert_eq!(Arc::strong_count(&input), 1);
     }
 }
 

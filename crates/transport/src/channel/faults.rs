@@ -3,16 +3,17 @@
 use ring_core::{Error, Rank, Result, Signature};
 
 use super::{Channel, Via};
+use crate::Ticket;
 use crate::control::Notice;
 use crate::ledger::Ledger;
 
 /// What a member knows of its channel's end.
 #[derive(Default)]
 pub(super) struct Failure {
-    /// The notice that all members have been sent, by this one or another.
-    notice: Option<Notice>,
-    /// Members that must have it from this one too, to know that its unfinished sends are spoilt.
-    owed: Vec<Rank>,
+    /// Whether all members have been told, by this one or another.
+    is_known: bool,
+    /// The sends that its failed call had started from buffers that are not the wire's own.
+    unfinished: Vec<Ticket>,
 }
 
 impl Channel {
@@ -63,15 +64,12 @@ impl Channel {
     pub fn fail(&self, disputed: Option<Signature>) {
         self.tag.retire();
         let kind = if disputed.is_some() { Notice::DISPUTE } else { Notice::FAILURE };
-        let own = self.notice(kind, self.rank, disputed.unwrap_or_default());
-        let mut failure = self.failure.lock();
-        let mut uninformed = std::mem::take(&mut failure.owed);
-        if failure.notice.is_none() {
-            uninformed = (0..self.size()).filter(|&peer| peer != self.rank).collect();
+        let notice = self.notice(kind, self.rank, disputed.unwrap_or_default());
+        if !std::mem::replace(&mut self.failure.lock().is_known, true) {
+            (0..self.size())
+                .filter(|&peer| peer != self.rank)
+                .for_each(|peer| self.tell(peer, notice));
         }
-        let notice = *failure.notice.get_or_insert(own);
-        drop(failure);
-        uninformed.into_iter().for_each(|peer| self.tell(peer, notice));
     }
 
     /// Answers questions about any channel, and gives any bad news about this one.
@@ -84,7 +82,7 @@ impl Channel {
         if notice.kind == Notice::ANSWER {
             return Err(Error::Mismatch { peer, ours, theirs });
         }
-        self.failure.lock().notice = Some(notice);
+        self.failure.lock().is_known = true;
         match endpoint.ledger().read(self.id, theirs.sequence()) {
             Some(ours) if notice.kind == Notice::DISPUTE && ours.contradicts(&theirs) => {
                 Err(Error::Mismatch { peer, ours, theirs })
@@ -93,12 +91,23 @@ impl Channel {
         }
     }
 
-    /// Notes that a failing call has given up on a send, whose buffer may change before it is read.
-    pub(crate) fn disown_send(&self, to: Rank) {
-        let owed = &mut self.failure.lock().owed;
-        if !owed.contains(&to) {
-            owed.push(to);
+    /// Whether the wire has finished with every buffer that a failed call had lent it.
+    pub fn has_drained(&self) -> bool {
+        let Some(wire) = self.endpoint().wire() else { return true };
+        let unfinished = &mut self.failure.lock().unfinished;
+        for mut send in std::mem::take(unfinished) {
+            match wire.test(&mut send) {
+                Ok(false) => unfinished.push(send),
+                Ok(true) => {}
+                Err(_) => wire.forget_send(send),
+            }
         }
+        unfinished.is_empty()
+    }
+
+    /// Takes over a send that a failing call has lent its bytes to.
+    pub(crate) fn adopt_send(&self, send: Ticket) {
+        self.failure.lock().unfinished.push(send);
     }
 
     fn ledger_of(&self, peer: Rank) -> Option<&Ledger> {

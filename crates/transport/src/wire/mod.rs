@@ -8,6 +8,7 @@ mod staging;
 
 use ring_core::{Rank, Result};
 
+pub(crate) use greeting::Lane;
 pub use mpi::MpiWire;
 pub(crate) use receiving::Receiving;
 pub(crate) use sending::Sending;
@@ -39,13 +40,15 @@ pub trait Wire: Send + Sync {
         capacity: usize,
     ) -> Result<Ticket>;
 
-    /// Whether a transfer has completed. If so, its ticket is spent.
+    /// Whether a transfer has completed. If so, its ticket is spent. An error ends the transfer too:
+    /// as in MPI, its buffer is not used again.
     fn test(&self, ticket: &mut Ticket) -> Result<bool>;
 
     /// Withdraws a receive. Its buffer is not written after this returns.
     fn cancel_receive(&self, ticket: Ticket);
 
-    /// Stops watching a send, which may or may not complete.
+    /// Stops watching a send, which may or may not complete. Unless it has failed, its bytes
+    /// stay readable for good.
     fn forget_send(&self, ticket: Ticket);
 
     /// Whether a receive may leave its sender open. Without that, a rank that fails or disagrees

@@ -15,8 +15,13 @@ pub struct MpiWire {
 impl MpiWire {
     /// Makes a private copy of `comm`, whose messages no receive of the program can match.
     /// Collective.
-    pub fn copy_of(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
-        Self::adopt(mpi, mpi.split(comm, 0, 0)?)
+    ///
+    /// # Safety
+    ///
+    /// The wire must be given no tickets but its own, and none that is spent.
+    pub unsafe fn copy_of(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
+        // SAFETY: the caller's promise, and the copy is new.
+        unsafe { Self::adopt(mpi, mpi.split(comm, 0, 0)?) }
     }
 
     /// The private communicator.
@@ -24,8 +29,12 @@ impl MpiWire {
         self.comm
     }
 
-    /// Takes over a communicator that nothing else uses.
-    pub fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
+    /// Takes over a communicator.
+    ///
+    /// # Safety
+    ///
+    /// As for [`copy_of`](Self::copy_of), and nothing else may use or free the communicator.
+    pub unsafe fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
         let wire = Self { mpi, comm, largest_tag: mpi.largest_tag()? };
         mpi.return_errors(comm)?;
         Ok(wire)
@@ -50,20 +59,20 @@ impl Wire for MpiWire {
     }
 
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
-        let mut request = Request(ticket.0);
+        let mut request = request(ticket);
         let done = self.mpi.test(&mut request);
-        ticket.0 = request.0;
+        ticket.0 = request.into_raw();
         done.map_err(failure)
     }
 
     fn cancel_receive(&self, ticket: Ticket) {
         // It fails only for a request that has already ended in the error being handled.
-        self.mpi.cancel_receive(Request(ticket.0)).ok();
+        self.mpi.cancel_receive(request(&ticket)).ok();
     }
 
     fn forget_send(&self, ticket: Ticket) {
         // As above.
-        self.mpi.forget(Request(ticket.0)).ok();
+        self.mpi.forget(request(&ticket)).ok();
     }
 
     fn is_open(&self) -> bool {
@@ -79,14 +88,21 @@ impl Drop for MpiWire {
     fn drop(&mut self) {
         if self.is_open() {
             // Nothing can be done about a communicator that MPI will not take back.
-            self.mpi.free(self.comm).ok();
+            // SAFETY: it is the wire's own.
+            unsafe { self.mpi.free(self.comm) }.ok();
         }
     }
 }
 
 #[inline]
 fn ticket(request: libmpi::Result<Request>) -> Result<Ticket> {
-    request.map(|request| Ticket(request.0)).map_err(failure)
+    request.map(|request| Ticket(request.into_raw())).map_err(failure)
+}
+
+#[inline]
+fn request(ticket: &Ticket) -> Request {
+    // SAFETY: whoever made the wire has promised that its tickets are live requests.
+    unsafe { Request::from_raw(ticket.0) }
 }
 
 #[cold]

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use ring_core::{Error, Rank, Result};
+use ring_core::{Rank, Result};
 
 use super::Ticket;
-use super::greeting::{GREETING_BYTES, HEADER_BYTES, Header, is_long};
+use super::greeting::{GREETING_BYTES, HEADER_BYTES, Header, Lane, is_long};
 use super::staging::{Held, Staging};
 use crate::link::{Call, Peer};
 
@@ -42,7 +42,7 @@ struct Message {
 }
 
 enum Stage {
-    /// Behind a greeting that has not come yet.
+    /// Short, and behind a greeting that has not come yet.
     Deferred,
     Bare(Ticket),
     Arrived,
@@ -67,7 +67,7 @@ impl Receiving {
             let ticket = unsafe {
                 call.wire().receive(
                     Some(from.at),
-                    call.channel.tag(),
+                    Lane::Short.of(call.channel.tag()),
                     buffer.data,
                     GREETING_BYTES,
                 )?
@@ -96,6 +96,8 @@ impl Receiving {
         let contact = &mut self.contacts[from.member];
         if contact.accepted == self.call {
             message.start(contact.greeting.take(), call, &mut self.staging)?;
+        } else if is_long(len) {
+            message.start(None, call, &mut self.staging)?;
         }
         self.messages.push_back(message);
         Ok(())
@@ -104,8 +106,12 @@ impl Receiving {
     /// The next message that was expected.
     #[inline]
     pub fn receive(&mut self, call: Call<'_>) -> Result<Option<*const u8>> {
-        if matches!(self.messages[self.held].stage, Stage::Deferred) {
+        let sender = self.messages[self.held].from.member;
+        if self.contacts[sender].accepted != self.call {
             self.read_greetings(call)?;
+            if self.contacts[sender].accepted != self.call {
+                return Ok(None);
+            }
         }
         let message = &mut self.messages[self.held];
         let arrived = match &mut message.stage {
@@ -116,10 +122,6 @@ impl Receiving {
             return Ok(None);
         }
         message.stage = Stage::Arrived;
-        // A sender that gives up cannot stop a wire from reading its buffer, but it says so first.
-        if is_long(message.len) {
-            call.channel.read_notices()?;
-        }
         self.held += 1;
         Ok(Some(message.data))
     }
@@ -143,7 +145,7 @@ impl Receiving {
                 continue;
             }
             let (member, _, greeting) = self.greetings.swap_remove(index);
-            call.signature_for(member).check(member, &header(&greeting).signature)?;
+            call.signature_for(member).check(member, &Header::in_buffer(&greeting).signature)?;
             let contact = &mut self.contacts[member];
             (contact.accepted, contact.greeting) = (self.call, Some(greeting));
             for message in self.messages.iter_mut().filter(|message| message.from.member == member)
@@ -155,12 +157,22 @@ impl Receiving {
     }
 
     pub fn abandon(&mut self, call: Call<'_>) {
-        let bare = self.messages.drain(..).filter_map(|message| match message.stage {
-            Stage::Bare(ticket) => Some(ticket),
-            _ => None,
-        });
-        let greetings = self.greetings.drain(..).map(|(_, ticket, _)| ticket);
-        bare.chain(greetings).for_each(|ticket| call.wire().cancel_receive(ticket));
+        let mut credited = Vec::new();
+        // Newest first, so that no message can slip into a later one's receive.
+        for Message { from, len, stage, .. } in self.messages.drain(..).rev() {
+            if let Stage::Bare(ticket) = stage {
+                call.wire().cancel_receive(ticket);
+                credited.extend(is_long(len).then_some((from, len)));
+            }
+        }
+        self.greetings.drain(..).for_each(|(_, ticket, _)| call.wire().cancel_receive(ticket));
+        // Peers may yet use their credits, at any time. It is unknown which of them they have used.
+        let longest = credited.iter().map(|&(_, len)| len).max().unwrap_or(0);
+        for (from, _) in credited {
+            let (tag, sink) = (Lane::Long.of(call.channel.tag()), vec![0; longest].leak());
+            // SAFETY: the buffer is never freed.
+            unsafe { call.wire().receive(Some(from.at), tag, sink.as_mut_ptr(), longest) }.ok();
+        }
         if self.staging.is_in_use() {
             *self = Self::default();
         }
@@ -169,7 +181,8 @@ impl Receiving {
 }
 
 impl Message {
-    /// Takes it out of its `greeting`, if it is its sender's first and short, or starts receiving it.
+    /// Takes it out of its `greeting`, if it is its sender's first and short, or starts receiving it
+    /// unless that is under way.
     #[inline]
     fn start(
         &mut self,
@@ -178,32 +191,25 @@ impl Message {
         staging: &mut Staging,
     ) -> Result<()> {
         if let Some(greeting) = greeting {
-            let (got, carried) =
-                (header(&greeting).len as usize, greeting.data.wrapping_add(HEADER_BYTES));
-            if got != self.len {
-                return Err(Error::Length { peer: self.from.member, expected: self.len, got });
-            }
+            Header::in_buffer(&greeting).check_len(self.from.member, self.len)?;
+            let carried = greeting.data.wrapping_add(HEADER_BYTES);
             if !is_long(self.len) {
                 (self.data, self.buffer, self.stage) = (carried, Some(greeting), Stage::Arrived);
                 return Ok(());
             }
             staging.give_back(greeting);
         }
+        if !matches!(self.stage, Stage::Deferred) {
+            return Ok(());
+        }
         if self.data.is_null() {
             self.data = self.buffer.insert(staging.take(self.len)).data;
         }
+        let tag = if is_long(self.len) { Lane::Long } else { Lane::Short }.of(call.channel.tag());
         // SAFETY: the destination holds `len` bytes until the message is released: it is staged, or
         // the caller of `expect` said so.
-        let ticket = unsafe {
-            call.wire().receive(Some(self.from.at), call.channel.tag(), self.data, self.len)?
-        };
+        let ticket = unsafe { call.wire().receive(Some(self.from.at), tag, self.data, self.len)? };
         self.stage = Stage::Bare(ticket);
         Ok(())
     }
-}
-
-#[inline]
-fn header(greeting: &Held) -> Header {
-    // SAFETY: the buffer is aligned and initialised, and the wire has finished with it.
-    unsafe { greeting.data.cast::<Header>().read() }
 }

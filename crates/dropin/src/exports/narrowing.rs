@@ -1,0 +1,66 @@
+//! Passing a large-count call on to an MPI that has only the ordinary form.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::sync::Mutex;
+
+use libmpi::{Comm, Mpi};
+use ringfold::Collective;
+
+use super::Word;
+use crate::failure::{Failure, Result};
+use crate::lock;
+
+/// The lists of one call, as `int`s.
+pub struct Narrowing {
+    /// How many entries each has, or `None` on a rank that ignores them.
+    entries: Option<usize>,
+    lists: Vec<Vec<c_int>>,
+}
+
+impl Narrowing {
+    pub fn new(mpi: &Mpi, comm: Comm, (collective, root): (Collective, c_int)) -> Result<Self> {
+        let entries = || {
+            let (own_root, size) = match mpi.is_inter(comm)? {
+                false => (mpi.rank(comm)? as c_int, mpi.size(comm)?),
+                true if collective.reduces() => (mpi.abi().root(), mpi.size(comm)?),
+                true => (mpi.abi().root(), mpi.remote_size(comm)?),
+            };
+            Ok((!collective.has_root() || root == own_root).then_some(size))
+        };
+        Ok(Self { entries: entries().map_err(Failure::Raised)?, lists: Vec::new() })
+    }
+
+    pub fn number(large: i64) -> Result<c_int> {
+        large.try_into().map_err(|_| Failure::BeyondInt(large))
+    }
+
+    /// A copy of a list, or null if it is ignored or null.
+    ///
+    /// # Safety
+    /// Otherwise it must have an entry for each rank.
+    pub unsafe fn list(&mut self, large: *const i64) -> Result<*mut c_int> {
+        let Some(entries) = self.entries.filter(|_| !large.is_null()) else {
+            return Ok(std::ptr::null_mut());
+        };
+        // SAFETY: the caller's promise.
+        let narrow = |rank| Self::number(unsafe { large.add(rank).read_unaligned() });
+        let mut list = (0..entries).map(narrow).collect::<Result<Vec<_>>>()?;
+        let start = list.as_mut_ptr();
+        self.lists.push(list);
+        Ok(start)
+    }
+
+    /// Keeps the lists for the call that has just written a `request`, which may read them until it is
+    /// freed. That shows when MPI hands the same handle out again.
+    ///
+    /// # Safety
+    /// `request` must be null, or the address of a handle.
+    pub unsafe fn keep_for(self, mpi: &Mpi, request: Word) {
+        static KEPT: Mutex<BTreeMap<usize, Vec<Vec<c_int>>>> = Mutex::new(BTreeMap::new());
+        // SAFETY: the caller's promise.
+        if let Some(request) = unsafe { mpi.abi().read_handle(request.cast()) } {
+            lock(&KEPT).insert(request, self.lists);
+        }
+    }
+}

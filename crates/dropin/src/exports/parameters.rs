@@ -1,0 +1,108 @@
+//! What the words of a call mean.
+
+use std::ffi::c_int;
+
+use libmpi::{Abi, Comm, Datatype, Op};
+
+use super::Word;
+use super::narrowing::Narrowing;
+use crate::counts::Counts;
+use crate::failure::Result;
+
+/// The size of a function's counts and displacements.
+#[derive(Clone, Copy)]
+pub enum Width {
+    Int,
+    /// 64 bits, in the `_c` functions.
+    Large,
+}
+
+/// A kind of parameter.
+pub trait Parameter {
+    type Value;
+
+    /// # Safety
+    /// `word` must be such an argument.
+    unsafe fn read(word: Word, width: Width, abi: Abi) -> Self::Value;
+
+    /// What an argument of a `_c` function is to the ordinary one.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    unsafe fn narrow(word: Word, _: &mut Narrowing) -> Result<Word> {
+        Ok(word)
+    }
+}
+
+pub enum Buffer {}
+pub enum Root {}
+pub enum Count {}
+/// An array of counts or displacements.
+pub enum List {}
+
+impl Parameter for Buffer {
+    type Value = *mut u8;
+
+    #[inline]
+    unsafe fn read(word: Word, _: Width, _: Abi) -> *mut u8 {
+        word
+    }
+}
+
+impl Parameter for Root {
+    type Value = c_int;
+
+    #[inline]
+    unsafe fn read(word: Word, _: Width, _: Abi) -> c_int {
+        word.addr() as c_int
+    }
+}
+
+impl Parameter for Count {
+    type Value = Counts;
+
+    #[inline]
+    unsafe fn read(word: Word, width: Width, _: Abi) -> Counts {
+        Counts::Same(match width {
+            Width::Int => (word.addr() as c_int).into(),
+            Width::Large => word.addr() as i64,
+        })
+    }
+
+    unsafe fn narrow(word: Word, _: &mut Narrowing) -> Result<Word> {
+        Narrowing::number(word.addr() as i64).map(|_| word)
+    }
+}
+
+impl Parameter for List {
+    type Value = Counts;
+
+    #[inline]
+    unsafe fn read(word: Word, width: Width, _: Abi) -> Counts {
+        match width {
+            Width::Int => Counts::Ints(word.cast()),
+            Width::Large => Counts::Large(word.cast()),
+        }
+    }
+
+    unsafe fn narrow(word: Word, narrowing: &mut Narrowing) -> Result<Word> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { narrowing.list(word.cast()) }?.cast())
+    }
+}
+
+macro_rules! handles {
+    ($($handle:ty),*) => {$(
+        impl Parameter for $handle {
+            type Value = Self;
+
+            #[inline]
+            unsafe fn read(word: Word, _: Width, abi: Abi) -> Self {
+                // SAFETY: the caller's promise. What is kept of a handle is dropped when it is freed.
+                unsafe { Self::from_raw(abi.handle(word.addr())) }
+            }
+        }
+    )*};
+}
+
+handles!(Comm, Datatype, Op);
