@@ -3,6 +3,7 @@
 //   add, multiply         rounded to nearest-even, never fused, with subnormals kept
 //   preference            a key that is greatest for the value that a maximum or a minimum prefers
 //   canonical             the same value, or the one NaN that results may hold
+//   with_one_zero         the same value, or +0 for -0
 #pragma once
 
 #include "unit.cuh"
@@ -16,6 +17,7 @@ template <class B> struct Integer {
     Bits add(Bits a, Bits b) const { return a + b; }
     Bits multiply(Bits a, Bits b) const { return u64(a) * b; }
     Bits canonical(Bits a) const { return a; }
+    Bits with_one_zero(Bits a) const { return a; }
     Bits preference(Bits a, bool greatest) const {
         return a ^ Bits((is_signed ? SIGN<Bits> : 0) ^ (greatest ? 0 : ~Bits(0)));
     }
@@ -28,6 +30,7 @@ template <class B, int FRACTION_DIGITS> struct Float {
 
     bool is_nan(Bits a) const { return Bits(a & ~SIGN<Bits>) > INFINITE; }
     Bits canonical(Bits a) const { return is_nan(a) ? QUIET_NAN : a; }
+    Bits with_one_zero(Bits a) const { return a == SIGN<Bits> ? 0 : a; }
 
     // Numbers sort by their bits, which puts -0 below +0. A NaN beats them all.
     Bits preference(Bits a, bool greatest) const {

@@ -113,7 +113,7 @@ struct Reduction {
             });
         return with_located(type, [=](auto value, auto index) {
             return zip(value, index, unit, unit, [=](auto a, auto) {
-                return decltype(a){value.canonical(a.first), a.second};
+                return decltype(a){value.canonical(a.first), index.canonical(a.second)};
             });
         });
     }
@@ -154,8 +154,10 @@ private:
         return with_located(type, [=](auto value, auto index) {
             return zip(value, index, left, right, [=](auto a, auto b) {
                 auto held = value.preference(a.first, greatest), rival = value.preference(b.first, greatest);
-                bool earlier = index.preference(b.second, false) > index.preference(a.second, false);
-                return rival > held || (rival == held && earlier) ? b : a;
+                auto held_at = index.preference(a.second, false), rival_at = index.preference(b.second, false);
+                // Zeros tie. Their signs count only at equal indices, where else the order would decide.
+                bool tie = held == rival || value.with_one_zero(a.first) == value.with_one_zero(b.first);
+                return (tie && held_at != rival_at ? rival_at > held_at : rival > held) ? b : a;
             });
         });
     }

@@ -165,12 +165,17 @@ impl<F: Draw + Float> Draw for Complex<F> {
     }
 }
 
-impl<V: Draw + Real, I: Real + From<i16>> Draw for Pair<V, I> {
+impl<V: Draw + Real, I: Draw + Real + From<i16>> Draw for Pair<V, I> {
     fn hostile(dice: &mut Dice) -> Self {
-        // Half of the indices see only zeros and ones, so that ties are common.
+        // Values and indices are often only zeros and ones, so that ties are common.
         let value =
             if dice.shared.bool() { V::hostile(dice) } else { V::tame(dice, Op::LogicalOr) };
-        Self { value, index: dice.own.i16(-99..999).into() }
+        let index = match dice.shared.u8(..4) {
+            0 => I::tame(dice, Op::LogicalOr),
+            1 => I::hostile(dice),
+            _ => dice.own.i16(-99..999).into(),
+        };
+        Self { value, index }
     }
 
     fn tame(dice: &mut Dice, op: Op) -> Self {

@@ -42,7 +42,7 @@ pub trait Value: Pod {
 }
 
 /// An integer or a floating-point number.
-pub trait Real: Value {
+pub trait Real: Value + PartialEq {
     /// The order of merit under a minimum or a maximum, where `Less` wins.
     fn contest(self, op: Op, other: Self) -> Ordering;
 }
@@ -190,13 +190,16 @@ impl<V: Real, I: Real> Value for Pair<V, I> {
     }
 
     fn combine(self, op: Op, right: Self) -> Self {
-        let by_value = { self.value }.contest(op, right.value);
+        let (own, other) = (self.value, right.value);
+        let by_value = own.contest(op, other);
         let by_index = { self.index }.contest(Op::Min, right.index);
-        if by_value.then(by_index).is_le() { self } else { right }
+        // Equal values include -0 and +0.
+        let order = if own == other { by_index.then(by_value) } else { by_value.then(by_index) };
+        if order.is_le() { self } else { right }
     }
 
     fn canonical(self, op: Op) -> Self {
-        Self { value: self.value.canonical(op), ..self }
+        Self { value: self.value.canonical(op), index: self.index.canonical(op) }
     }
 }
 
@@ -246,8 +249,20 @@ mod tests {
         };
         assert_eq!(winner(Op::MaxLoc, 2.0, 1.0), 9);
         assert_eq!(winner(Op::MaxLoc, 1.0, 1.0), 4);
-        assert_eq!(winner(Op::MinLoc, -0.0, 0.0), 9);
         assert_eq!(winner(Op::MinLoc, f64::NAN, f64::NEG_INFINITY), 9);
         assert_eq!(winner(Op::MaxLoc, f64::NAN, -f64::NAN), 4);
+    }
+
+    #[test]
+    fn zeros_tie_and_the_winner_keeps_its_sign() {
+        let is_negative = |op, [a, b]: [(f64, i32); 2]| {
+            let [a, b] = [a, b].map(|(value, index)| Pair { value, index });
+            [a.combine(op, b), b.combine(op, a)].map(|best| best.value.is_sign_negative())
+        };
+        for op in [Op::MinLoc, Op::MaxLoc] {
+            assert_eq!(is_negative(op, [(0.0, 4), (-0.0, 9)]), [false; 2]);
+            assert_eq!(is_negative(op, [(0.0, 9), (-0.0, 4)]), [true; 2]);
+            assert_eq!(is_negative(op, [(0.0, 4), (-0.0, 4)]), [op == Op::MinLoc; 2]);
+        }
     }
 }

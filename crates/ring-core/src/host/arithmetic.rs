@@ -39,7 +39,15 @@ trait Scalar: Pod {
     /// Sorts values so that the one that an [`Extreme`] prefers is the greatest.
     fn preference<const GREATEST: bool>(self) -> Self::Key;
 
-    fn with_one_nan(self) -> Self;
+    #[inline(always)]
+    fn with_one_nan(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn with_one_zero(self) -> Self {
+        self
+    }
 }
 
 macro_rules! operation {
@@ -75,11 +83,6 @@ macro_rules! integers {
             fn preference<const GREATEST: bool>(self) -> Self {
                 if GREATEST { self } else { !self }
             }
-
-            #[inline(always)]
-            fn with_one_nan(self) -> Self {
-                self
-            }
         }
     )*};
 }
@@ -103,6 +106,11 @@ macro_rules! floats {
             #[inline(always)]
             fn with_one_nan(self) -> Self {
                 Self::from_bits(if self.is_nan() { $nan } else { self.to_bits() })
+            }
+
+            #[inline(always)]
+            fn with_one_zero(self) -> Self {
+                Self::from_bits(if self.to_bits() << 1 == 0 { 0 } else { self.to_bits() })
             }
         }
     )*};
@@ -149,14 +157,47 @@ fn preferred<T: Scalar, const GREATEST: bool>(a: T, b: T) -> T {
 impl<V: Scalar, I: Scalar, const GREATEST: bool> Operation<Located<V, I>> for Extreme<GREATEST> {
     #[inline(always)]
     fn apply(left: Located<V, I>, right: Located<V, I>) -> Located<V, I> {
+        // Zeros tie. Their signs count only at equal indices, where else the order would decide.
         let key = |Located { value, index }: Located<V, I>| {
-            (value.preference::<GREATEST>(), index.preference::<false>())
+            let [tied, signed] = [value.with_one_zero(), value].map(V::preference::<GREATEST>);
+            (tied, index.preference::<false>(), signed)
         };
         if key(right) > key(left) { right } else { left }
     }
 
     #[inline(always)]
     fn canonical(Located { value, index }: Located<V, I>) -> Located<V, I> {
-        Located { value: value.with_one_nan(), index }
+        Located { value: value.with_one_nan(), index: index.with_one_nan() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Pair = Located<f32, f32>;
+
+    fn assert_order_is_no_matter<O: Operation<Pair>>() {
+        let edges = [0.0, -0.0, 1.0, -1.0, f32::NAN, f32::from_bits(!0)];
+        let pairs = edges.map(|value| edges.map(|index| Located { value, index })).concat();
+        let best = |a, b, c| bytemuck::cast::<_, u64>(O::canonical(O::apply(O::apply(a, b), c)));
+        for &a in &pairs {
+            for &b in &pairs {
+                for &c in &pairs {
+                    assert_eq!(
+                        [best(b, a, c), best(b, c, a)],
+                        [best(a, b, c); 2],
+                        "{:?}",
+                        [a, b, c]
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn located_extremes_are_the_same_in_any_order() {
+        assert_order_is_no_matter::<Min>();
+        assert_order_is_no_matter::<Max>();
     }
 }
