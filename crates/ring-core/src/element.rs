@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 use num_complex::Complex;
 
-/// A Rust type with built-in reductions.
+/// A Rust type with built-in reductions. They take its bytes for elements of its `TYPE`.
 pub trait Element: Pod + Send + Sync {
     /// Its name at run time.
     const TYPE: Type;
@@ -34,6 +34,11 @@ macro_rules! elements {
             #[inline]
             pub const fn bytes(self) -> usize {
                 match self { $(Self::$variant => size_of::<$rust>(),)* }
+            }
+
+            /// What the address of an aligned element is a multiple of.
+            pub const fn alignment(self) -> usize {
+                match self { $(Self::$variant => align_of::<$rust>(),)* }
             }
         }
 

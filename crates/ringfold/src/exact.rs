@@ -9,7 +9,62 @@ use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Purpose, Real};
 use crate::buffer::Span;
 use crate::{Communicator, Error, InPlace, Input, Result, Stream, gpu};
 
-/// `f32`, `f64` or one of their complex forms.
+/// `f32`, `f64`, one of their complex forms, or a wrapper with the same layout:
+///
+/// ```
+/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(transparent)]
+/// struct Charge(f32);
+///
+/// impl Element for Charge {
+///     const TYPE: Type = Type::F32;
+/// }
+/// # impl Summable for Charge {
+/// #     type Real = f32;
+/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
+/// # }
+/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
+/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
+/// ```
+///
+/// A total does not compile if the size is not that of the `TYPE`,
+///
+/// ```compile_fail,E0080
+/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(transparent)]
+/// struct Charge(f32);
+///
+/// impl Element for Charge {
+///     const TYPE: Type = Type::C32;
+/// }
+/// # impl Summable for Charge {
+/// #     type Real = f32;
+/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
+/// # }
+/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
+/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
+/// ```
+///
+/// or if the alignment is less:
+///
+/// ```compile_fail,E0080
+/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
+/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+/// #[repr(C, packed)]
+/// struct Charge(f32);
+///
+/// impl Element for Charge {
+///     const TYPE: Type = Type::F32;
+/// }
+/// # impl Summable for Charge {
+/// #     type Real = f32;
+/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
+/// # }
+/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
+/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
+/// ```
 pub trait Summable: Element {
     /// The type of its real part.
     type Real: Real;
@@ -109,11 +164,18 @@ macro_rules! real_summables {
 
 real_summables!(f32, f64);
 
-/// The terms that checked inputs stand for, and the stream that they wait for.
+/// The terms that checked inputs stand for, and the stream that they wait for. They are aligned, and
+/// lie within the inputs, whatever `T` claims to be.
 fn terms<T: Summable>(
     a: Input<'_, T>,
     b: Option<Input<'_, T>>,
 ) -> Result<(LocalSum, Option<Stream>)> {
+    const {
+        assert!(
+            size_of::<T>() == T::TYPE.bytes() && align_of::<T>() >= T::TYPE.alignment(),
+            "a Summable must have the size and alignment of its Element::TYPE; correct the TYPE"
+        );
+    }
     let refusal = |problem| Error::Arguments { collective: Collective::AllReduce, problem };
     let span = |input: Input<'_, T>| input.0.ok_or(refusal("cannot sum in place"));
     let (a, b) = (span(a)?, b.map(span).transpose()?);
