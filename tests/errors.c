@@ -51,7 +51,7 @@ static void bad_ops(void) {
   CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE, MPI_REPLACE));
   CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_C_DOUBLE_COMPLEX, MPI_MAX));
   CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_DOUBLE_INT, MPI_SUM));
-  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_LONG_DOUBLE, MPI_LAND));
+  CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_LONG_DOUBLE, MPI_BAND));
   CHECK(refused(MPI_ERR_OP, in, out, 1, MPI_PACKED, MPI_SUM));
   CHECK(refused(MPI_ERR_OP, in, out, 1, mixed, MPI_SUM));
   MPI_Type_free(&mixed);

@@ -41,13 +41,16 @@ enum { N = 131 };
   AGREES(T, type, MPI_LOR, OFTEN_ZERO, a || b);                                                    \
   AGREES(T, type, MPI_LXOR, OFTEN_ZERO, !a != !b)
 
-#define INTEGER(T, type)                                                                           \
+#define NUMBER(T, type)                                                                            \
   AGREES(T, type, MPI_SUM, ANY, (T)((uint64_t)a + (uint64_t)b));                                   \
   AGREES(T, type, MPI_PROD, ANY, (T)((uint64_t)a * (uint64_t)b));                                  \
   AGREES(T, type, MPI_BAND, ANY, a & b);                                                           \
   AGREES(T, type, MPI_BOR, ANY, a | b);                                                            \
   AGREES(T, type, MPI_BXOR, ANY, a ^ b);                                                           \
-  EXTREMES(T, type, ANY);                                                                          \
+  EXTREMES(T, type, ANY)
+
+#define INTEGER(T, type)                                                                           \
+  NUMBER(T, type);                                                                                 \
   LOGIC(T, type)
 
 #define ARITHMETIC(T, type, value)                                                                 \
@@ -96,6 +99,55 @@ static void reals_and_complex_numbers(void) {
   ARITHMETIC(long double complex, MPI_C_LONG_DOUBLE_COMPLEX, SMALL + I * (owner - 1));
 }
 
+#define LOGIC_OF_REALS(T, type)                                                                    \
+  AGREES(T, type, MPI_LAND, ODD_TRUTH, a && b);                                                    \
+  AGREES(T, type, MPI_LOR, ODD_TRUTH, a || b);                                                     \
+  AGREES(T, type, MPI_LXOR, ODD_TRUTH, !a != !b)
+
+#define ODD_TRUTH (double[]){0.0, -0.0, 0x1p-140, -2, 0.5, NAN}[ANY % 6]
+
+static void logical_ops_on_reals(void) {
+  LOGIC_OF_REALS(float, MPI_FLOAT);
+  LOGIC_OF_REALS(double, MPI_DOUBLE);
+  LOGIC_OF_REALS(long double, MPI_LONG_DOUBLE);
+  LOGIC_OF_REALS(float, MPI_REAL);
+  LOGIC_OF_REALS(double, MPI_DOUBLE_PRECISION);
+  LOGIC_OF_REALS(_Float128, MPI_REAL16);
+  double alone = -2;
+  MPI_Allreduce(MPI_IN_PLACE, &alone, 1, MPI_DOUBLE, MPI_LAND, MPI_COMM_SELF);
+  CHECK(alone == 1);
+}
+
+/* Compilers' true is 1 or -1. Open MPI takes sized logicals for integers, so other ops do too. */
+#define LOGICAL(T, type)                                                                           \
+  NUMBER(T, type);                                                                                 \
+  for (int truth = -1; truth <= 1; truth += 2) {                                                   \
+    AGREES(T, type, MPI_LAND, ANY % 4 ? truth : 0, a && b ? truth : 0);                            \
+    AGREES(T, type, MPI_LOR, ANY % 4 ? 0 : truth, a || b ? truth : 0);                             \
+    AGREES(T, type, MPI_LXOR, ANY % 2 ? truth : 0, !a != !b ? truth : 0);                          \
+  }
+
+static void fortran_logicals(void) {
+  LOGICAL(int, MPI_LOGICAL);
+#ifdef MPI_LOGICAL1
+  LOGICAL(int8_t, MPI_LOGICAL1);
+  LOGICAL(int16_t, MPI_LOGICAL2);
+  LOGICAL(int32_t, MPI_LOGICAL4);
+  LOGICAL(int64_t, MPI_LOGICAL8);
+#endif
+}
+
+static void wide_integers_where_mpi_has_them(void) {
+#if defined MPI_INTEGER16 && !defined OPEN_MPI
+  if (MPI_INTEGER16 == MPI_DATATYPE_NULL) return;
+  __int128 wide = (__int128)1 << 63;
+  AGREES(__int128, MPI_INTEGER16, MPI_SUM, SMALL * wide + ANY, a + b);
+  AGREES(__int128, MPI_INTEGER16, MPI_PROD, owner ? SMALL : wide + ANY, a * b);
+  AGREES(__int128, MPI_INTEGER16, MPI_BXOR, SMALL * wide + ANY, a ^ b);
+  EXTREMES(__int128, MPI_INTEGER16, SMALL * wide + ANY);
+#endif
+}
+
 /* Adding 1 to `big` changes nothing, since each addition rounds. C may have no such types. */
 static inline void sum_halves(MPI_Datatype type, uint16_t one, uint16_t big) {
   uint16_t x[2] = {rank == 0 ? big : rank < 3 ? one : 0, rank < 2 ? one : 0};
@@ -142,6 +194,35 @@ static void located_extremes(void) {
   PAIR(double, MPI_DOUBLE_INT, 1);
   PAIR(double, MPI_DOUBLE_INT, 200003);
   PAIR(long double, MPI_LONG_DOUBLE_INT, N);
+}
+
+/* Every choice of signs, and of the rank whose index is lowest. Last, all have the same index. */
+#define ZEROS_TIE(T, Index, type)                                                                  \
+  FOR(greatest, 2) FOR(signs, 1 << ranks) FOR(lowest, ranks + 1) {                                 \
+    struct { T value; Index index; } x = {signs >> rank & 1 ? -0.0 : 0.0, rank == lowest ? 2 : 5}; \
+    MPI_Allreduce(MPI_IN_PLACE, &x, 1, type, greatest ? MPI_MAXLOC : MPI_MINLOC, MPI_COMM_WORLD);  \
+    bool when_level = greatest ? signs + 1 == 1 << ranks : signs != 0;                             \
+    bool negative = lowest < ranks ? signs >> lowest & 1 : when_level;                             \
+    check(x.value == 0 && !!signbit(x.value) == negative, "the sign, on " #type, __LINE__);        \
+    check(x.index == (lowest < ranks ? 2 : 5), "the index, on " #type, __LINE__);                  \
+  }
+
+static void located_zeros_tie(void) {
+  ZEROS_TIE(float, int, MPI_FLOAT_INT);
+  ZEROS_TIE(double, int, MPI_DOUBLE_INT);
+  ZEROS_TIE(long double, int, MPI_LONG_DOUBLE_INT);
+  ZEROS_TIE(float, float, MPI_2REAL);
+  ZEROS_TIE(double, double, MPI_2DOUBLE_PRECISION);
+}
+
+static void the_first_nan_is_located(void) {
+  FOR(greatest, 2) FOR(first, ranks) {
+    long double nan = rank % 2 ? -NAN : NAN;
+    struct { long double value; int index; } x = {rank < first ? rank : nan, rank};
+    MPI_Op op = greatest ? MPI_MAXLOC : MPI_MINLOC;
+    MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_LONG_DOUBLE_INT, op, MPI_COMM_WORLD);
+    CHECK(!memcmp(&x.value, &(long double){NAN}, 10) && x.index == first);
+  }
 }
 
 static void nan_wins_and_zeros_have_signs(void) {
@@ -225,8 +306,13 @@ int main(void) {
       TEST(signed_integers),
       TEST(unsigned_integers),
       TEST(reals_and_complex_numbers),
+      TEST(logical_ops_on_reals),
+      TEST(fortran_logicals),
+      TEST(wide_integers_where_mpi_has_them),
       TEST(halves_where_mpi_has_them),
       TEST(located_extremes),
+      TEST(located_zeros_tie),
+      TEST(the_first_nan_is_located),
       TEST(nan_wins_and_zeros_have_signs),
       TEST(callers_rounding_mode_is_ignored_and_kept),
       TEST(subnormals_survive_a_flushing_rank),

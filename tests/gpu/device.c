@@ -64,7 +64,8 @@ static void compare(Call call, Buffer in, Buffer out) {
   write_input(call, in);
   CUDA(cudaMemcpy(host_in, in.data, call.bytes, cudaMemcpyDefault));
   all_reduce(call, host_in, memset(host_out, UNWRITTEN, call.bytes));
-  if (call.op == MPI_SUM) sample_against_the_rule(call, host_out);
+  bool has_rule = call.op == MPI_SUM && (call.type == MPI_FLOAT || call.type == MPI_DOUBLE);
+  if (has_rule) sample_against_the_rule(call, host_out);
 
   fill(out, UNWRITTEN, call.bytes);
   write_input_late(call, in);
@@ -156,6 +157,13 @@ static void padded_pairs(void) {
   compare_in_every_kind((Call){200003, MPI_DOUBLE_INT, MPI_MAXLOC, 200003 * 16, 8});
 }
 
+/* Any two doubles make a binary128 number. */
+static void soft_floats(void) {
+  compare_in_every_kind((Call){3, MPI_REAL16, MPI_SUM, 3 * 16, 8});
+  compare_in_every_kind((Call){100003, MPI_REAL16, MPI_SUM, 100003 * 16, 8});
+  compare_in_every_kind((Call){1001, MPI_DOUBLE, MPI_LXOR, 1001 * 8, 8});
+}
+
 /* Freed addresses come back with other lengths, which shows a stale mapping of a peer's. */
 static void rounds(void) {
   enum { ROUNDS = 200, CYCLE = 10 };
@@ -193,8 +201,9 @@ static void scarce_memory(void) {
 
 int main(int argc, char **argv) {
   const Test known[] = {
-      TEST(sizes),         TEST(gibibyte),     TEST(kinds),  TEST(pending_work),  TEST(user_op),
-      TEST(derived_types), TEST(padded_pairs), TEST(rounds), TEST(scarce_memory),
+      TEST(sizes),   TEST(gibibyte),      TEST(kinds),        TEST(pending_work),
+      TEST(user_op), TEST(derived_types), TEST(padded_pairs), TEST(soft_floats),
+      TEST(rounds),  TEST(scarce_memory),
   };
   Test tests[argc];
   int count = 1;

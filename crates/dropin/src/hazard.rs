@@ -74,9 +74,10 @@ fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
         return Ok(false);
     }
     match mpi.origin(datatype)? {
-        Origin::Predefined(family) => {
-            Ok(matches!(family, Real | BFloat | Complex | RealAndInt | TwoReals))
-        }
+        Origin::Predefined(family) => Ok(matches!(
+            family,
+            Real | Quad | BFloat | Complex | QuadComplex | RealAndInt | TwoReals
+        )),
         Origin::Repeated { inner, .. } => {
             let floating = is_floating(mpi, inner);
             // SAFETY: it is not used again.

@@ -28,6 +28,7 @@ mod recording;
 mod reducing;
 mod report;
 mod scratch;
+mod soft_float;
 mod staging;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

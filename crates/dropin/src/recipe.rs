@@ -12,6 +12,7 @@ use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
 use crate::lock;
 use crate::recent::Recent;
+use crate::soft_float;
 
 #[derive(Clone, Copy)]
 pub struct Recipe {
@@ -96,38 +97,42 @@ pub fn namesake(name: NamedOp) -> Option<Op> {
 }
 
 fn builtin(mpi: &Mpi, name: NamedOp, array: &Array) -> Option<Method> {
-    let op = meaning(name, array.family)?;
-    if let Some(element) = kernel_type(array.family, array.element.bounds.size) {
-        return Reduction::builtin(element, op).ok().map(Method::Kernel);
+    use Family::*;
+    let ((family, op), bytes) = (meaning(name, array.family)?, array.element.bounds.size);
+    let kernel =
+        kernel_type(family, bytes).and_then(|element| Reduction::builtin(element, op).ok());
+    if let Some(kernel) = kernel.or_else(|| soft_float::kernel(family, bytes, op)) {
+        return Some(Method::Kernel(kernel));
     }
-    let float_sum = op == Op::Sum && matches!(array.family, Family::Real | Family::Complex);
+    let float_sum = op == Op::Sum && matches!(family, Real | Quad | Complex | QuadComplex);
     let arithmetic = if float_sum { Arithmetic::FloatSum } else { Arithmetic::Builtin };
     vendor_supports(mpi, name, array).then_some(Method::Local(arithmetic))
 }
 
-/// The op that `name` stands for on a family of types, if it has a meaning there.
-fn meaning(name: NamedOp, family: Family) -> Option<Op> {
+/// The op that `name` stands for on a family of types, and the family that it takes them for. Where
+/// any MPI gives a pair a meaning that the standard does not, it has that meaning.
+fn meaning(name: NamedOp, family: Family) -> Option<(Family, Op)> {
+    use Family::*;
     let op = namesake(name)?;
+    let is_logical = matches!(op, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor);
     let typical = match (family, op) {
         // Whichever bits a Fortran compiler uses for true, these keep them.
-        (Family::Logical, Op::LogicalAnd) => return Some(Op::BitAnd),
-        (Family::Logical, Op::LogicalOr) => return Some(Op::BitOr),
-        (Family::Logical, Op::LogicalXor) => return Some(Op::BitXor),
-        (Family::Bool, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor) => return Some(op),
-        (Family::Logical | Family::Bool, _) => return None,
-        (Family::Opaque, _) => return Some(op),
-        (Family::Signed | Family::Unsigned | Family::Character, _) => Type::I32,
-        (Family::Real | Family::BFloat, _) => Type::F64,
-        (Family::Complex, _) => Type::C64,
-        (Family::RealAndInt | Family::SignedAndInt | Family::TwoReals | Family::TwoSigned, _) => {
-            Type::I32I32
-        }
+        (Logical, Op::LogicalAnd) => return Some((family, Op::BitAnd)),
+        (Logical, Op::LogicalOr) => return Some((family, Op::BitOr)),
+        (Logical, Op::LogicalXor) => return Some((family, Op::BitXor)),
+        (Logical, _) => return meaning(name, Signed),
+        (Bool | Real | Quad | BFloat, _) if is_logical => return Some((family, op)),
+        (Bool, _) => return None,
+        (Opaque, _) => return Some((family, op)),
+        (Signed | Unsigned | Character, _) => Type::I32,
+        (Real | Quad | BFloat, _) => Type::F64,
+        (Complex | QuadComplex, _) => Type::C64,
+        (RealAndInt | SignedAndInt | TwoReals | TwoSigned, _) => Type::I32I32,
     };
-    op.suits(typical).then_some(op)
+    op.suits(typical).then_some((family, op))
 }
 
-/// Fortran's default kinds and C's `long` differ in size from one build to the next. Reals of 16
-/// bytes come in several formats, and have no kernel.
+/// Fortran's default kinds and C's `long` differ in size from one build to the next.
 fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
     use Type::*;
     let types: &[Type] = match family {
@@ -141,7 +146,7 @@ fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
         Family::SignedAndInt => &[I16I32, I32I32, I64I32],
         Family::TwoReals => &[F32F32, F64F64],
         Family::TwoSigned => &[I32I32],
-        Family::Opaque => &[],
+        Family::Quad | Family::QuadComplex | Family::Opaque => &[],
     };
     types.iter().copied().find(|element| element.bytes() == bytes)
 }

@@ -65,7 +65,12 @@ impl Mpi {
             let count = numbers.first().map_or(1, |&count| count as usize);
             return Ok(Origin::Repeated { inner: inner[0], count });
         }
-        Ok(self.predefined_family(combiner).map_or(Origin::Other, Origin::Predefined))
+        let is_quad = || self.contents(datatype, arguments).map(|(asked, _)| needs_quad(&asked));
+        Ok(match self.predefined_family(combiner) {
+            Some(Family::Real) if is_quad()? => Origin::Predefined(Family::Quad),
+            Some(Family::Complex) if is_quad()? => Origin::Predefined(Family::QuadComplex),
+            family => family.map_or(Origin::Other, Origin::Predefined),
+        })
     }
 
     /// Gives back the inner type of an [`Origin::Repeated`].
@@ -200,4 +205,10 @@ impl Mpi {
         let (ints, counts) = (ints.iter().map(|&n| n as isize), counts.iter().map(|&n| n as isize));
         Ok((ints.chain(addresses).chain(counts).collect(), types))
     }
+}
+
+/// Whether a Fortran 90 type's decimal precision or range is beyond the x87's extended format, which
+/// takes 16 bytes too. One that was left undefined is negative.
+fn needs_quad(precision_and_range: &[isize]) -> bool {
+    matches!(*precision_and_range, [precision, range] if precision > 18 || range > 4931)
 }

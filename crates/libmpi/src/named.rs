@@ -14,12 +14,16 @@ pub enum Family {
     Unsigned,
     /// C's `char`, whose sign depends on the platform.
     Character,
-    /// Floating-point numbers.
+    /// Floating-point numbers, in the format that C has for their size.
     Real,
+    /// Quadruple-precision numbers, which are as long as `long double` but need not be like it.
+    Quad,
     /// The upper halves of single-precision numbers.
     BFloat,
-    /// Complex numbers.
+    /// Complex numbers, with [`Real`](Self::Real) parts.
     Complex,
+    /// Complex numbers, with [`Quad`](Self::Quad) parts.
+    QuadComplex,
     /// Truth values of C and C++: 0 and 1.
     Bool,
     /// Fortran's truth values, where the compiler chooses the bits of true.
@@ -134,8 +138,10 @@ datatypes! {
         Real2 "MPI_REAL2" ("real2", 0x4c00_0226, 0x2ca)
         Real4 "MPI_REAL4" ("real4", 0x4c00_0427, 0x2d2)
         Real8 "MPI_REAL8" ("real8", 0x4c00_0829, 0x2da)
-        Real16 "MPI_REAL16" ("real16", 0x4c00_102b, 0x2e2)
         Float16 "MPIX_C_FLOAT16" ("short_float", 0x4c00_0246, 0x2f8)
+    }
+    Quad {
+        Real16 "MPI_REAL16" ("real16", 0x4c00_102b, 0x2e2)
     }
     BFloat {
         BFloat16 "MPIX_BFLOAT16" ("bfloat16", 0x4c00_024c, 0x2f9)
@@ -189,6 +195,10 @@ datatypes! {
         Complex4 "MPI_COMPLEX4" ("complex4", 0x4c00_042e, 0x2d3)
         Complex8 "MPI_COMPLEX8" ("complex8", 0x4c00_0828, 0x2db)
         Complex16 "MPI_COMPLEX16" ("complex16", 0x4c00_102a, 0x2e3)
+        ShortComplex "MPIX_C_SHORT_FLOAT_COMPLEX" ("c_short_float_complex", 0x4c00_042e, 0x2d3)
+        CxxShortComplex "MPIX_CXX_SHORT_FLOAT_COMPLEX" ("cxx_sfltcplex", 0x4c00_042e, 0x2d3)
+    }
+    QuadComplex {
         Complex32 "MPI_COMPLEX32" ("complex32", 0x4c00_202c, 0x2eb)
     }
     Bool {
@@ -201,6 +211,7 @@ datatypes! {
         Logical2 "MPI_LOGICAL2" ("logical2", 0x4c00_0248, 0x2c8)
         Logical4 "MPI_LOGICAL4" ("logical4", 0x4c00_0449, 0x2d0)
         Logical8 "MPI_LOGICAL8" ("logical8", 0x4c00_084a, 0x2d8)
+        Logical16 "MPI_LOGICAL16" ("logical16", 0x4c00_104b, 0x2e0)
     }
     RealAndInt {
         FloatInt "MPI_FLOAT_INT" ("float_int", 0x8c00_0000, 0x228)

@@ -25,9 +25,9 @@ named_enum! {
         BitOr = "bit-or" | "bor",
         /// Bitwise exclusive or.
         BitXor = "bit-xor" | "bxor",
-        /// The least value, with the lowest index that holds it.
+        /// The least value, with the lowest index that holds it. -0 and +0 tie.
         MinLoc = "minloc",
-        /// The greatest value, with the lowest index that holds it.
+        /// The greatest value, with the lowest index that holds it. -0 and +0 tie.
         MaxLoc = "maxloc",
     }
 }
@@ -64,6 +64,10 @@ pub trait Combine: Sync {
     /// Sets `right = left op right` for each element, where `left` stems from lower ranks.
     /// Both are scratch copies of whole elements, aligned to 64 bytes.
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> std::result::Result<(), String>;
+
+    /// Gives results the one form in which they are stored, even those that stem from one rank.
+    /// Doing so early must change no later result.
+    fn canonicalize(&self, _elements: &mut [u8]) {}
 }
 
 /// What kind of computation a [`Combine`] stands for.
@@ -84,8 +88,9 @@ pub struct Reduction<'a>(pub(crate) Kind<'a>);
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'a> {
     Builtin(Builtin),
-    /// The size is asked for once, so that an op cannot change it after buffers are checked.
-    Custom(&'a dyn Combine, usize),
+    /// The size and the arithmetic are asked for once, so that an op cannot change them after a call
+    /// is checked.
+    Custom(&'a dyn Combine, usize, Arithmetic),
 }
 
 /// What a kernel computes.
@@ -134,7 +139,7 @@ impl<'a> Reduction<'a> {
 
     /// The caller's own op.
     pub fn custom(op: &'a dyn Combine) -> Self {
-        Self(Kind::Custom(op, op.element_bytes()))
+        Self(Kind::Custom(op, op.element_bytes(), op.arithmetic()))
     }
 
     /// Its type and op, unless it is the caller's own.
@@ -149,7 +154,7 @@ impl<'a> Reduction<'a> {
     pub fn element_bytes(self) -> usize {
         match self.0 {
             Kind::Builtin(builtin) => builtin.element.bytes(),
-            Kind::Custom(_, bytes) => bytes,
+            Kind::Custom(_, bytes, _) => bytes,
         }
     }
 
@@ -165,8 +170,8 @@ impl<'a> Reduction<'a> {
                 Ok(Self(Kind::Builtin(Builtin { exact, ..builtin })))
             }
             Kind::Builtin(builtin) => Err(Error::NotExact(builtin.element.to_string())),
-            Kind::Custom(_, bytes) if exact => Err(Error::NotExact(format!(
-                "extended floats such as long double, here of {bytes} bytes"
+            Kind::Custom(_, bytes, _) if exact => Err(Error::NotExact(format!(
+                "extended floats such as long double and binary128, here of {bytes} bytes"
             ))),
             Kind::Custom(..) => Ok(self),
         }
@@ -182,7 +187,7 @@ impl<'a> Reduction<'a> {
                 op: Op::Sum,
                 ..
             }) => chosen,
-            Kind::Custom(op, _) if op.arithmetic() == Arithmetic::FloatSum => chosen,
+            Kind::Custom(_, _, Arithmetic::FloatSum) => chosen,
             _ => Rule::Ordered,
         }
     }

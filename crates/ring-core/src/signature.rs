@@ -62,7 +62,7 @@ impl Signature {
             Some(Reduction(Kind::Builtin(Builtin { element, op, .. }))) => {
                 (element as u8, op as u8, 0)
             }
-            Some(Reduction(Kind::Custom(custom, _))) => {
+            Some(Reduction(Kind::Custom(custom, ..))) => {
                 (CUSTOM, custom.op().map_or(CUSTOM, |op| op as u8), size as u32)
             }
             None => (NONE, NONE, 0),

@@ -16,13 +16,13 @@ const BATCH_BYTES: usize = 16 << 10;
 ///
 /// As for [`Memory::fold`](crate::Memory::fold).
 pub(super) unsafe fn fold(
-    (op, element_bytes): (&dyn Combine, usize),
+    (op, element_bytes, arithmetic): (&dyn Combine, usize, Arithmetic),
     operands: &[Operand],
     to: &[*mut u8],
     len: usize,
     working: &mut AlignedBytes,
 ) -> Result<()> {
-    let _mode = (op.arithmetic() != Arithmetic::User)
+    let _mode = (arithmetic != Arithmetic::User)
         .then(|| (Standard::<Vector>::enter(), Standard::<LongDouble>::enter()));
     let batch = len.min((BATCH_BYTES / element_bytes).max(1) * element_bytes);
     let pitch = batch.next_multiple_of(64);
@@ -44,6 +44,7 @@ pub(super) unsafe fn fold(
             }
             top += pitch;
         }
+        op.canonicalize(&mut stack[..len]);
         for target in to {
             // SAFETY: the caller vouches for the target.
             unsafe { ptr::copy_nonoverlapping(stack.as_ptr(), target.add(start), len) };

@@ -117,8 +117,8 @@ impl Memory for Host<'_> {
                 Ok(())
             }
             // SAFETY: the caller's promises are the ones required.
-            Kind::Custom(op, bytes) => unsafe {
-                custom::fold((op, bytes), operands, to, len, self.working)
+            Kind::Custom(op, bytes, arithmetic) => unsafe {
+                custom::fold((op, bytes, arithmetic), operands, to, len, self.working)
             },
         }
     }
