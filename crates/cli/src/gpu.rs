@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use cudarc::driver::{CudaContext, CudaStream, sys};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, sys};
 use ringfold::Communicator;
 
 use crate::buffer::{Buffer, Kind};
@@ -27,7 +27,13 @@ impl Gpu {
         let has_driver = unsafe { sys::is_culib_present() };
         ensure!(has_driver, "--device finds no CUDA driver (libcuda.so); {CURE}");
         let no_gpu = || format!("--device finds no GPU; check CUDA_VISIBLE_DEVICES, {CURE}");
-        let gpus = CudaContext::device_count().with_context(no_gpu)?;
+        let gpus = CudaContext::device_count();
+        ensure!(
+            gpus != Err(DriverError(sys::CUresult::CUDA_ERROR_STUB_LIBRARY)),
+            "--device finds the CUDA toolkit's stub in place of the driver; take its `stubs` \
+             directory off LD_LIBRARY_PATH"
+        );
+        let gpus = gpus.with_context(no_gpu)?;
         let ordinal = node_rank.checked_rem(gpus as usize).with_context(no_gpu)?;
         let context = CudaContext::new(ordinal);
         let context = context.with_context(|| format!("--device cannot use GPU {ordinal}"))?;

@@ -1,17 +1,20 @@
 //! Finds libcuda, loads it only on request, and calls it.
 //!
-//! cudarc panics when a library or a function is missing. So nothing may be called until
-//! [`is_loaded`], and nothing that CUDA 12.0 introduced until [`require`].
+//! cudarc gives the prototypes, but makes no call: it would open `libcuda.so`, which is also the name
+//! of the toolkit's stub, and so might talk to another library than the program does.
 
-use std::ffi::{CStr, c_int, c_void};
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
-use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 use ring_core::{Error, Result};
 
 const NAME: &CStr = c"libcuda.so.1";
+
+/// The loader's handle of the driver, once the program has loaded it.
+static HANDLE: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 /// Calls a driver function. With a leading `_` for its first argument, yields what it stores there.
 macro_rules! cuda {
@@ -19,14 +22,79 @@ macro_rules! cuda {
         let mut output = std::mem::zeroed();
         cuda!($function(&raw mut output $(, $argument)*)).map(|()| output)
     }};
-    ($function:ident($($argument:expr),*)) => {
-        match cudarc::driver::sys::$function($($argument),*) {
-            cudarc::driver::sys::CUresult::CUDA_SUCCESS => Ok(()),
-            code => Err($crate::cuda::library::Failure { function: stringify!($function), code }),
+    ($function:ident($($argument:expr),*)) => {{
+        use $crate::cuda::library::{Function, Prototype};
+        static FUNCTION: Function = Function::named(stringify!($function));
+        let prototype: unsafe fn($(cuda!(@type_of $argument)),*) -> _ =
+            cudarc::driver::sys::$function;
+        match FUNCTION.address() {
+            Ok(address) => FUNCTION.check(prototype.at(address)($($argument),*)),
+            Err(failure) => Err(failure),
         }
-    };
+    }};
+    (@type_of $argument:expr) => { _ };
 }
 pub(super) use cuda;
+
+/// One of the driver's functions, looked up at its first call.
+pub(super) struct Function {
+    name: &'static str,
+    address: OnceLock<usize>,
+}
+
+impl Function {
+    pub const fn named(name: &'static str) -> Self {
+        Self { name, address: OnceLock::new() }
+    }
+
+    #[inline]
+    pub fn address(&self) -> std::result::Result<usize, Failure> {
+        let found = self.address.get().copied().or_else(|| self.look_up());
+        found.ok_or(Failure { function: self.name, code: CUresult::CUDA_ERROR_NOT_FOUND })
+    }
+
+    #[inline]
+    pub fn check(&self, code: CUresult) -> std::result::Result<(), Failure> {
+        match code {
+            CUresult::CUDA_SUCCESS => Ok(()),
+            code => Err(Failure { function: self.name, code }),
+        }
+    }
+
+    #[cold]
+    fn look_up(&self) -> Option<usize> {
+        let name = CString::new(self.name).ok().filter(|_| is_loaded())?;
+        // SAFETY: the handle is open, and the name is a C string.
+        let address = unsafe { libc::dlsym(HANDLE.load(Ordering::Acquire), name.as_ptr()) };
+        (!address.is_null()).then(|| *self.address.get_or_init(|| address as usize))
+    }
+}
+
+/// The type of one of cudarc's wrappers, which has the parameters of the driver's function.
+pub(super) trait Prototype {
+    type Foreign;
+
+    /// # Safety
+    ///
+    /// `address` must be that of the function that this wrapper stands for.
+    unsafe fn at(self, address: usize) -> Self::Foreign;
+}
+
+/// Implements [`Prototype`] for so many parameters, and for every smaller number.
+macro_rules! prototypes {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<$($first $(, $rest)*)?> Prototype for unsafe fn($($first $(, $rest)*)?) -> CUresult {
+            type Foreign = unsafe extern "C" fn($($first $(, $rest)*)?) -> CUresult;
+
+            unsafe fn at(self, address: usize) -> Self::Foreign {
+                // SAFETY: the caller's promise.
+                unsafe { std::mem::transmute::<usize, Self::Foreign>(address) }
+            }
+        }
+        $(prototypes!($($rest)*);)?
+    };
+}
+prototypes!(A B C D E F G H I J K);
 
 /// A call that the driver refused.
 pub(super) struct Failure {
@@ -37,17 +105,19 @@ pub(super) struct Failure {
 impl From<Failure> for Error {
     #[cold]
     fn from(Failure { function, code }: Failure) -> Self {
-        let error = DriverError(code);
-        let reason = error.error_string().unwrap_or(c"unknown error").to_string_lossy();
+        let mut text = std::ptr::null();
+        // SAFETY: it stores a string that lives as long as the driver, or null if it fails.
+        let text =
+            unsafe { cuda!(cuGetErrorString(code, &mut text)).map(|()| CStr::from_ptr(text)) };
+        let reason = text.unwrap_or(c"unknown error").to_string_lossy();
         Self::Device(format!("{function}: {reason} (CUDA error {})", code as u32))
     }
 }
 
 /// Whether the program has loaded the driver. From then on it stays loaded.
 pub(super) fn is_loaded() -> bool {
-    static LOADED: AtomicBool = AtomicBool::new(false);
     static ABSENT_AFTER: AtomicU64 = AtomicU64::new(0);
-    if LOADED.load(Ordering::Relaxed) {
+    if !HANDLE.load(Ordering::Acquire).is_null() {
         return true;
     }
     let loads = libraries_ever_loaded();
@@ -56,11 +126,12 @@ pub(super) fn is_loaded() -> bool {
     }
 
     // SAFETY: with `RTLD_NOLOAD` none of the library's code runs.
-    if unsafe { libc::dlopen(NAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_null() {
+    let handle = unsafe { libc::dlopen(NAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    if handle.is_null() {
         ABSENT_AFTER.store(loads, Ordering::Relaxed);
         return false;
     }
-    LOADED.store(true, Ordering::Relaxed);
+    HANDLE.store(handle, Ordering::Release);
     true
 }
 

@@ -4,6 +4,7 @@ mod context;
 mod device;
 mod exact_sum;
 mod fold;
+mod hardware;
 mod kernel;
 mod library;
 mod patch;
@@ -13,7 +14,6 @@ mod primary;
 mod timeline;
 mod virtual_range;
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use ring_core::Result;
@@ -25,13 +25,10 @@ use pointer::Attributes;
 pub(crate) use primary::{Primary, gpu_count};
 pub(crate) use virtual_range::{VirtualRange, granularity};
 
-/// The driver, if this machine has one. Asking loads nothing.
+/// The driver, if this machine has a GPU. Asking loads nothing, and the answer never changes.
 pub fn driver() -> Option<&'static dyn Driver> {
-    // The second is how WSL shows a GPU.
-    static INSTALLED: LazyLock<bool> = LazyLock::new(|| {
-        ["/dev/nvidiactl", "/dev/dxg"].iter().any(|file| Path::new(file).exists())
-    });
-    INSTALLED.then_some(&Cuda)
+    static HAS_GPU: LazyLock<bool> = LazyLock::new(hardware::has_gpu);
+    HAS_GPU.then_some(&Cuda)
 }
 
 struct Cuda;
