@@ -67,8 +67,6 @@ named_enum! {
     }
 }
 
-const PREFIX: &str = "RINGFOLD_";
-
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 const VARIABLES: [(&str, Setter); 9] = [
@@ -85,9 +83,24 @@ const VARIABLES: [(&str, Setter); 9] = [
     ("RINGFOLD_WATCH", |settings, text| switch(text).map(|on| settings.watch = on)),
 ];
 
+/// Other words that people try for a setting.
+const SYNONYMS: [(&str, &[&str]); 7] = [
+    ("RINGFOLD_SUM", &["RULE", "SUMMATION", "SUM_RULE", "SUM_MODE", "EXACT", "EXACT_SUM"]),
+    ("RINGFOLD_PROCS", &["GRID", "PROC_GRID", "PROCESSES", "PROCESSORS"]),
+    ("RINGFOLD_REPORT", &["REPORTING"]),
+    ("RINGFOLD_CUDA_AWARE", &["GPU_AWARE", "CUDA_AWARE_MPI"]),
+    ("RINGFOLD_STRICT", &["STRICT_MODE"]),
+    ("RINGFOLD_TIMEOUT", &["TIME_LIMIT", "TIMEOUT_SECONDS"]),
+    ("RINGFOLD_RECORD", &["RECORDING", "RECORD_DIR"]),
+];
+
+/// Words in their own right that are one letter away from a setting.
+const NEIGHBOURS: [&str; 5] = ["PATCH", "BATCH", "MATCH", "NUM", "PROGS"];
+
 impl Settings {
-    /// The settings in the environment. An empty variable counts as unset. A `RINGFOLD_` variable
-    /// that does not exist is an error, since a typo would otherwise change bits unnoticed.
+    /// The settings in the environment. An empty variable counts as unset. A likely misspelling
+    /// of a setting is an error, since it would otherwise change bits unnoticed. Other variables,
+    /// such as a module file's `RINGFOLD_ROOT`, are ignored.
     pub fn from_env() -> Result<Self> {
         Self::from_variables(std::env::vars_os())
     }
@@ -101,19 +114,23 @@ impl Settings {
         limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
     }
 
+    /// Whether a program that ringfold cannot serve at all must not run.
+    pub fn forbids_bypass(&self) -> bool {
+        self.strict || self.rule == Rule::Exact
+    }
+
     fn from_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
         let mut settings = Self::default();
         for (name, value) in variables {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            if !name.to_ascii_uppercase().starts_with(PREFIX) || value.trim().is_empty() {
+            if value.trim().is_empty() {
                 continue;
             }
             let outcome = match VARIABLES.iter().find(|(known, _)| *known == name) {
                 Some((_, set)) => set(&mut settings, &value),
-                None => {
-                    let known = VARIABLES.map(|(name, _)| name).join(", ");
-                    Err(format!("there is no such setting; unset it, or use one of {known}"))
-                }
+                None => setting_meant(&name).map_or(Ok(()), |meant| {
+                    Err(format!("there is no such setting; use {meant}, or unset it"))
+                }),
             };
             outcome.map_err(|problem| Error::Setting { name: name.into(), problem })?;
         }
@@ -166,6 +183,22 @@ impl Display for Procs {
     }
 }
 
+/// The setting of which `name` is a likely misspelling. Letter case and underscores count for
+/// nothing. Beyond them it may have one slip, or two in the longest names.
+fn setting_meant(name: &str) -> Option<&'static str> {
+    let letters = |name: &str| name.replace('_', "").to_ascii_uppercase();
+    let typed = letters(name);
+    let is_among = |words: &[&str]| {
+        typed.strip_prefix("RINGFOLD").is_some_and(|rest| words.iter().any(|w| same_word(w, rest)))
+    };
+    let is_near = |known: &&str| {
+        let slips = if known.len() < "RINGFOLD_TIMEOUT".len() { 1 } else { 2 };
+        strsim::osa_distance(&typed, &letters(known)) <= slips && !is_among(&NEIGHBOURS)
+    };
+    let synonym = SYNONYMS.iter().find(|(_, words)| is_among(words)).map(|&(known, _)| known);
+    synonym.or_else(|| VARIABLES.iter().map(|&(known, _)| known).find(is_near))
+}
+
 fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| error.to_string())
 }
@@ -210,9 +243,43 @@ mod tests {
             message("RINGFOLD_TRANSPORT", "tcp"),
             "RINGFOLD_TRANSPORT: \"tcp\" is not a transport; use one of auto, mpi"
         );
-        for name in ["RINGFOLD_RULE", "ringfold_sum"] {
-            let message = message(name, "relay");
-            assert!(message.starts_with(name) && message.contains("RINGFOLD_SUM"), "{message}");
+    }
+
+    #[test]
+    fn a_misspelling_names_the_setting_meant() {
+        for (meant, names) in [
+            (
+                "SUM",
+                "ringfold_sum RINGFOLD_SMU RINGFOLDSUM RINGFLOD_SUM RING_FOLD_SUM RINGFOLD_RULE",
+            ),
+            ("PROCS", "RINGFOLD_PROC RINGFOLD_NPROCS RINGFOLD_GRID Ringfold_Grid"),
+            ("TRANSPORT", "RINGFOLD_TRANPSORTS"),
+            ("REPORT", "RINGFOLD_REPROT"),
+            ("CUDA_AWARE", "RINGFOLD_CUDAAWARE RINGFOLD_GPU_AWARE"),
+            ("STRICT", "RINGFOLD_STRCT RINGFOLD__STRICT"),
+            ("TIMEOUT", "RINGFOLD_TIME_OUT RINGFOLD_TIMOUT"),
+            ("RECORD", "RINGFOLD_RECORDS RINGFOLD_RECORD_DIR"),
+            ("WATCH", "RINGFOLD_WACTH"),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(
+                    read(&[(name, "1")]).unwrap_err().to_string(),
+                    format!("{name}: there is no such setting; use RINGFOLD_{meant}, or unset it")
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn what_modules_and_build_systems_set_is_ignored() {
+        let words = "ROOT DIR HOME VERSION VER LIB LIBS LIBDIR INC INCLUDE BIN SRC PATH PREFIX BASE \
+                     ROOT_DIR INSTALL_ROOT REPO DOC DOCS MAN SHARE SCRIPT SCRIPTS EXPORT MPI CUDA \
+                     ARCH PATCH CFLAGS LDFLAGS FOUND SHA256SUM SUM_modshare";
+        let ours =
+            words.split(' ').flat_map(|w| [format!("RINGFOLD_{w}"), format!("ringfold_{w}")]);
+        let others = ["RINGFOLD", "EBROOTRINGFOLD", "EBVERSIONRINGFOLD", "TACC_RINGFOLD_DIR"];
+        for name in ours.chain(others.map(String::from)) {
+            assert_eq!(read(&[(&name, "/opt/ringfold")]).unwrap(), Settings::default(), "{name}");
         }
     }
 }
