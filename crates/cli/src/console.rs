@@ -9,8 +9,9 @@ use std::os::fd::AsFd;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use libmpi::Launch;
 
-use crate::job::{Launcher, Team};
+use crate::job::{Daemon, Team};
 
 const BAR: &str = "[{bar:20}] {pos}/{len} {elapsed:>3}  {wide_msg}";
 
@@ -33,10 +34,12 @@ impl Console {
     pub fn new(team: &dyn Team, steps: usize, format: Format) -> Result<Self> {
         let speaks = team.rank() == 0;
         // Either stream hides the bar unless it is a terminal. Under a launcher, only stdout can be.
-        let target = match Launcher::detect() {
+        let target = match Launch::detect() {
             None if speaks && !stdout_is_relayed() => ProgressDrawTarget::stderr(),
-            Some(launcher)
-                if speaks && format == Format::Table && launcher.relays_to_terminal() =>
+            Some(launch)
+                if speaks
+                    && format == Format::Table
+                    && Daemon::of(&launch).is_some_and(|daemon| daemon.relays_to_terminal()) =>
             {
                 ProgressDrawTarget::stdout()
             }

@@ -16,11 +16,9 @@ mod size;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Parser;
-
-use crate::job::Launcher;
+use libmpi::Launch;
 
 /// Fast, bitwise reproducible collectives.
 #[derive(Parser)]
@@ -46,7 +44,7 @@ fn main() -> ExitCode {
         Ok(command) => command,
         Err(usage) if usage.use_stderr() => return refuse(|| drop(usage.print())),
         Err(help) => {
-            if Launcher::speaks_for_node() {
+            if Launch::speaks_for_node() {
                 let _ = help.print();
             }
             return ExitCode::SUCCESS;
@@ -68,12 +66,7 @@ fn main() -> ExitCode {
 
 /// Ends a process that has not started its work. The ranks of a node all fail alike, so one explains.
 fn refuse(explain: impl FnOnce()) -> ExitCode {
-    if Launcher::speaks_for_node() {
-        explain();
-    } else {
-        // A launcher kills every rank when the first fails, which would cut the explanation off.
-        std::thread::sleep(Duration::from_secs(1));
-    }
+    Launch::explain_once(explain);
     ERROR.into()
 }
 

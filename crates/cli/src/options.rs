@@ -38,7 +38,7 @@ pub struct Ranks {
     /// Ranks to run as threads [default: as many as the grid or the launcher has]
     #[arg(long = "ranks", id = "ranks", value_name = "N", allow_negative_numbers = true)]
     pub count: Option<usize>,
-    /// MPI library to load [default: the launcher's own]
+    /// MPI library to load [default: the one on LD_LIBRARY_PATH, or else the launcher's own]
     #[arg(long, value_name = "PATH")]
     pub libmpi: Option<PathBuf>,
     /// Put the buffers on a GPU

@@ -3,12 +3,15 @@
 use std::convert::Infallible;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
+use libmpi::{Launch, StaticMpi};
+use ringfold::Settings;
 
 use crate::options::Overrides;
 
@@ -37,9 +40,10 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Infallible> {
-        let settings = self.overrides.settings()?;
+        let mut settings = self.overrides.settings()?;
+        settings.strict |= self.strict;
         // Each rank's script may change directory before the program starts.
-        let record = self.record.or(settings.record).map(std::path::absolute).transpose()?;
+        let record = self.record.or(settings.record.take()).map(std::path::absolute).transpose()?;
         ensure!(
             record.is_some() || !(self.watch || settings.watch),
             "--watch only records the vendor's calls; add --record DIR"
@@ -61,8 +65,21 @@ impl Run {
         command.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
         command.envs(record.map(|directory| ("RINGFOLD_RECORD", directory)));
         preload(&mut command, &drop_in_directory()?)?;
+        look_at(program, &settings)?;
         bail!("cannot start {program:?}: {}; give the path of an executable", command.exec())
     }
+}
+
+/// Speaks up for a wholly static MPI program, into which nothing is preloaded. In any other
+/// executable that holds its own MPI, the drop-in does.
+fn look_at(program: &OsStr, settings: &Settings) -> Result<()> {
+    let found = which::which(program).ok().and_then(|path| StaticMpi::find(&path));
+    let Some(mpi) = found.filter(|mpi| !mpi.is_dynamic) else { return Ok(()) };
+    ensure!(!settings.forbids_bypass(), mpi.refusal());
+    if Launch::speaks_for_job() {
+        crate::complain(&anyhow!(mpi));
+    }
+    Ok(())
 }
 
 /// The `lib` of an installed prefix, or the executable's own directory in a build tree.
@@ -90,7 +107,7 @@ fn drop_in_directory() -> Result<PathBuf> {
 fn preload(command: &mut Command, directory: &Path) -> Result<()> {
     let has = |separators: &[char]| directory.to_string_lossy().contains(separators);
     if !has(&[' ', ':']) {
-        prepend(command, "LD_PRELOAD", directory.join(DROP_IN).as_os_str());
+        command.env("LD_PRELOAD", preloads_ending_in(&directory.join(DROP_IN)));
         return Ok(());
     }
     ensure!(
@@ -98,14 +115,17 @@ fn preload(command: &mut Command, directory: &Path) -> Result<()> {
         "the dynamic loader cannot preload from {directory:?}; \
          install ringfold in a directory whose path has no `:` or `;`"
     );
-    prepend(command, "LD_LIBRARY_PATH", directory.as_os_str());
-    prepend(command, "LD_PRELOAD", DROP_IN.as_ref());
+    let rest = env::var_os("LD_LIBRARY_PATH").filter(|rest| !rest.is_empty());
+    let path = Vec::from_iter([directory.into()].into_iter().chain(rest));
+    command.env("LD_LIBRARY_PATH", path.join(OsStr::new(":")));
+    command.env("LD_PRELOAD", preloads_ending_in(DROP_IN.as_ref()));
     Ok(())
 }
 
-fn prepend(command: &mut Command, variable: &str, first: &OsStr) {
-    match env::var_os(variable).filter(|rest| !rest.is_empty()) {
-        Some(rest) => command.env(variable, [first, &rest].join(OsStr::new(":"))),
-        None => command.env(variable, first),
-    };
+/// The drop-in comes last, so that profilers see the program's calls, and replaces any other copy.
+fn preloads_ending_in(drop_in: &Path) -> OsString {
+    let given = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let entries = given.as_bytes().split(|byte| b" :".contains(byte)).map(OsStr::from_bytes);
+    let others = entries.filter(|entry| !entry.is_empty() && !Path::new(entry).ends_with(DROP_IN));
+    Vec::from_iter(others.chain([drop_in.as_os_str()])).join(OsStr::new(":"))
 }

@@ -19,10 +19,12 @@ mod collectives;
 mod comm;
 mod datatype;
 mod error;
+mod launch;
 mod library;
 mod message;
 mod named;
 mod reduce;
+mod static_mpi;
 pub mod symbol;
 mod type_map;
 
@@ -31,8 +33,10 @@ pub use collectives::Collective;
 pub use comm::Duplicate;
 pub use datatype::{Bounds, Origin};
 pub use error::{Error, ErrorClass, Result};
+pub use launch::{Launch, Serves};
 pub use library::Mpi;
 pub use named::{Family, Named, NamedOp};
+pub use static_mpi::StaticMpi;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

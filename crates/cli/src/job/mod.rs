@@ -1,6 +1,7 @@
 //! Runs one function on every rank: on threads, or on the processes of an MPI launcher.
 
-mod launcher;
+mod daemon;
+mod library;
 mod mpi;
 mod threads;
 
@@ -8,10 +9,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use bytemuck::Pod;
+use libmpi::Launch;
 use ringfold::{Communicator, Error, MAX_THREADS, Procs, Settings, Transport};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-pub use self::launcher::Launcher;
+pub use self::daemon::Daemon;
 pub use self::mpi::World;
 use crate::gpu::Gpu;
 use crate::options::Ranks;
@@ -21,7 +23,9 @@ pub struct Job {
     pub ranks: usize,
     pub settings: Settings,
     pub gpu: Option<Gpu>,
-    launcher: Option<Launcher>,
+    launch: Option<Launch>,
+    /// MPI, if it had to start early because only it could count the ranks.
+    world: Option<World>,
     libmpi: Option<PathBuf>,
 }
 
@@ -59,8 +63,12 @@ impl Job {
     /// Settles the number of ranks, which is `threads` when nothing else decides it.
     pub fn plan(options: &Ranks, threads: usize) -> Result<Self> {
         let settings = options.overrides.settings()?;
-        let launcher = Launcher::detect();
-        let launched = launcher.as_ref().map(|launcher| launcher.ranks);
+        let (launch, libmpi) = (Launch::detect(), options.libmpi.clone());
+        let node_rank = launch.map_or(0, |launch| launch.node_rank);
+        let gpu = options.device.then(|| Gpu::open(node_rank)).transpose()?;
+        let uncounted = launch.filter(|launch| launch.ranks.is_none());
+        let world = uncounted.map(|launch| World::start(&launch, libmpi.as_deref())).transpose()?;
+        let launched = launch.and_then(|launch| launch.ranks).or(world.map(|world| world.ranks));
         let grid = match &settings.procs {
             Procs::Grid(grid) => Some(grid),
             Procs::Auto | Procs::Flat => None,
@@ -73,9 +81,7 @@ impl Job {
         if let Some(grid) = grid {
             grid.fit(ranks)?;
         }
-        let node_rank = launcher.as_ref().map_or(0, Launcher::node_rank);
-        let gpu = options.device.then(|| Gpu::open(node_rank)).transpose()?;
-        let job = Self { ranks, settings, gpu, launcher, libmpi: options.libmpi.clone() };
+        let job = Self { ranks, settings, gpu, launch, world, libmpi };
         ensure!(
             job.is_mpi() || options.overrides.transport != Some(Transport::Mpi),
             "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
@@ -88,7 +94,7 @@ impl Job {
     }
 
     pub fn is_mpi(&self) -> bool {
-        self.launcher.is_some()
+        self.launch.is_some()
     }
 
     /// The largest size of which every rank on this node can hold so many buffers.
@@ -96,7 +102,7 @@ impl Job {
         let memory = MemoryRefreshKind::nothing().with_ram();
         let system = System::new_with_specifics(RefreshKind::nothing().with_memory(memory));
         let total = system.cgroup_limits().map_or(system.total_memory(), |own| own.total_memory);
-        let ranks = self.launcher.as_ref().map_or(self.ranks, Launcher::node_ranks);
+        let ranks = self.launch.map_or(self.ranks, |launch| launch.node_ranks.unwrap_or(1));
         usize::try_from(total).unwrap_or(usize::MAX) / ranks / buffers
     }
 
@@ -117,13 +123,12 @@ impl Job {
     /// An error is returned only before the work starts. One that comes later may leave other ranks
     /// waiting, so it ends the whole job.
     pub fn run(&self, transports: &[Transport], work: &impl Work) -> Result<bool> {
-        match &self.launcher {
-            None => threads::run(self, work),
-            Some(launcher) => {
-                let world = World::start(launcher, self.libmpi.as_deref())?;
-                Ok(world.run(self, transports, work))
-            }
-        }
+        let world = match (self.world, &self.launch) {
+            (Some(world), _) => world,
+            (None, Some(launch)) => World::start(launch, self.libmpi.as_deref())?,
+            (None, None) => return threads::run(self, work),
+        };
+        Ok(world.run(self, transports, work))
     }
 
     /// Sets up the calling rank.

@@ -1,39 +1,44 @@
 //! Ranks as the processes of an MPI launcher.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use libmpi::{Collective, Mpi, Named};
+use libmpi::{Collective, Launch, Mpi, Named};
 use ringfold::Transport;
 
-use super::{Job, Launcher, Team, Work};
+use super::library::{self, CURE};
+use super::{Job, Team, Work};
 
 /// `MPI_COMM_WORLD`, between `MPI_Init` and `MPI_Finalize`.
+#[derive(Clone, Copy)]
 pub struct World {
     pub mpi: &'static Mpi,
+    pub ranks: usize,
     rank: usize,
-    ranks: usize,
 }
 
 impl World {
     /// Loads and starts the launcher's MPI, or the one at `libmpi`.
-    pub fn start(launcher: &Launcher, libmpi: Option<&Path>) -> Result<Self> {
-        let (mpi, path) =
-            load(&libmpi.map_or_else(|| launcher.libraries(), |path| vec![path.into()]))?;
+    pub fn start(launch: &Launch, libmpi: Option<&Path>) -> Result<Self> {
+        let (mpi, path) = library::load(launch, libmpi)?;
         mpi.init()?;
         let (rank, ranks) = (mpi.rank(mpi.world())?, mpi.size(mpi.world())?);
         // Under a foreign launcher, each process becomes a job of one rank, and all seems well.
-        if ranks != launcher.ranks {
-            // SAFETY: no handle is kept.
-            unsafe { mpi.finalize() }?;
-            bail!(
-                "the launcher started {} ranks but {} sees {ranks}, so it is another MPI's library; \
-                 name the launcher's own with --libmpi PATH",
-                launcher.ranks,
-                path.display()
-            );
-        }
-        Ok(Self { mpi, rank, ranks })
+        let path = path.display();
+        let doubt = match launch.ranks {
+            Some(started) if started != ranks => format!(
+                "the launcher started {started} ranks but {path} sees {ranks}, so it is another \
+                 MPI's library"
+            ),
+            None if ranks == 1 => format!(
+                "{path} sees only one rank, so unless the launcher started no more, it is another \
+                 MPI's library"
+            ),
+            _ => return Ok(Self { mpi, ranks, rank }),
+        };
+        // SAFETY: no handle is kept.
+        unsafe { mpi.finalize() }?;
+        bail!("{doubt}; {CURE}")
     }
 
     /// Does the work over each transport and finalizes MPI, or aborts the job.
@@ -82,16 +87,4 @@ impl Team for World {
     fn world(&self) -> Option<&World> {
         Some(self)
     }
-}
-
-/// The first of the candidates that loads.
-fn load(candidates: &[PathBuf]) -> Result<(&'static Mpi, PathBuf)> {
-    let mut reasons = String::new();
-    for path in candidates {
-        match Mpi::open(path.as_os_str()) {
-            Ok(mpi) => return Ok((mpi, path.clone())),
-            Err(error) => reasons += &format!("{error}; "),
-        }
-    }
-    bail!("{reasons}name the launcher's own with --libmpi PATH")
 }

@@ -9,12 +9,12 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, anyhow};
 use cartesian::cost::{Call, MAX_BYTES, MAX_RANKS, Scheme};
 use clap::Args;
+use libmpi::Launch;
 use ringfold::{Collective, Grid, Procs, Rule, Settings, Type};
 
 use self::lattice::Lattice;
 use self::machine::Hardware;
 use self::report::Report;
-use crate::job::Launcher;
 use crate::options;
 use crate::size::Size;
 
@@ -52,7 +52,7 @@ pub struct Plan {
 impl Plan {
     pub fn execute(&self) -> Result<()> {
         let report = self.report()?;
-        if Launcher::speaks_for_job() {
+        if Launch::speaks_for_job() {
             let text = match self.json {
                 true => serde_json::to_string_pretty(&report)?,
                 false => report.to_string(),
@@ -90,7 +90,7 @@ impl Plan {
     /// The launcher's count is only a default: a small job may well plan a large one.
     fn grid(&self, procs: &Procs) -> Result<Grid> {
         let ranks = || {
-            let ranks = self.ranks.or(Launcher::detect().map(|launcher| launcher.ranks));
+            let ranks = self.ranks.or(Launch::detect().and_then(|launch| launch.ranks));
             ranks.context("the number of ranks is unknown; give --ranks 288, or --procs 3.6.4.4")
         };
         Ok(match procs {

@@ -33,11 +33,13 @@ impl Prefix {
 }
 
 #[test]
-fn the_drop_in_comes_first() {
+fn the_drop_in_comes_last_and_once() {
     for directory in ["lib", "bin"] {
         let prefix = Prefix::new("prefix", directory);
-        let preload = output(prefix.run("printenv LD_PRELOAD").env("LD_PRELOAD", "libm.so.6"));
-        assert!(preload.ends_with(&format!("{DROP_IN}:libm.so.6\n")), "{preload}");
+        let drop_in = prefix.path.join(directory).join(DROP_IN);
+        let given = format!("/old/{DROP_IN} libm.so.6::{}:libc.so.6", drop_in.display());
+        let preload = output(prefix.run("printenv LD_PRELOAD").env("LD_PRELOAD", given));
+        assert_eq!(preload, format!("libm.so.6:libc.so.6:{}\n", drop_in.display()));
     }
 }
 
