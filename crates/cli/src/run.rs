@@ -75,7 +75,9 @@ impl Run {
 fn look_at(program: &OsStr, settings: &Settings) -> Result<()> {
     let found = which::which(program).ok().and_then(|path| StaticMpi::find(&path));
     let Some(mpi) = found.filter(|mpi| !mpi.is_dynamic) else { return Ok(()) };
-    ensure!(!settings.forbids_bypass(), mpi.refusal());
+    if let Some(refusal) = settings.refuse_bypass(&mpi) {
+        bail!(refusal);
+    }
     if Launch::speaks_for_job() {
         crate::complain(&anyhow!(mpi));
     }

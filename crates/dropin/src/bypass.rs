@@ -1,4 +1,6 @@
-//! Speaks up in a program that has MPI linked into it, none of whose calls will ever come here.
+//! Speaks up in a program that ringfold cannot serve at all.
+
+use std::fmt::Display;
 
 use libmpi::{Launch, StaticMpi};
 use ringfold::Settings;
@@ -15,14 +17,19 @@ static ON_LOAD: extern "C" fn() = look_at_program;
 
 /// Runs in every process under the preload, shells included.
 extern "C" fn look_at_program() {
-    let Some(mpi) = StaticMpi::find("/proc/self/exe".as_ref()) else { return };
-    let refusal = match Settings::from_env() {
-        Err(error) => error.to_string(),
-        Ok(settings) if settings.forbids_bypass() => mpi.refusal(),
-        Ok(_) if Launch::speaks_for_job() => return say(format_args!("{mpi}")),
-        Ok(_) => return,
+    StaticMpi::find("/proc/self/exe".as_ref()).inspect(|mpi| announce(mpi));
+}
+
+/// Says once for the job why every call goes to the vendor or, if the settings forbid that, ends it.
+pub fn announce(cause: &dyn Display) {
+    let verdict = Settings::from_env().map(|settings| settings.refuse_bypass(cause));
+    let Some(refusal) = verdict.unwrap_or_else(|error| Some(error.to_string())) else {
+        if Launch::speaks_for_job() {
+            say(format_args!("{cause}"));
+        }
+        return;
     };
     Launch::explain_once(|| say(format_args!("{refusal}")));
-    // SAFETY: the program has not started, so it has nothing to flush and no handlers to run.
+    // SAFETY: the program has barely started, and its exit handlers might call the MPI in question.
     unsafe { libc::_exit(REFUSED) }
 }

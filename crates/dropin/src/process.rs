@@ -13,7 +13,7 @@ use crate::call::{Stop, contain, raise};
 use crate::failure::{Failure, Result};
 use crate::recording::Recording;
 use crate::report::{Function, Outcome, Reason, Report, say};
-use crate::{communicators, lock};
+use crate::{bypass, communicators, lock};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
@@ -119,7 +119,7 @@ impl Process {
             Err(Failure::Mpi(libmpi::Error::NotLoaded)) => None,
             Err(failure) => {
                 static ONCE: std::sync::Once = std::sync::Once::new();
-                ONCE.call_once(|| say(format_args!("passing every call on: {failure}")));
+                ONCE.call_once(|| bypass::announce(&format!("no call can be served: {failure}")));
                 None
             }
         }

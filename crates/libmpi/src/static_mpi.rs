@@ -50,13 +50,6 @@ impl StaticMpi {
         let program = program.canonicalize().unwrap_or_else(|_| program.into());
         Some(Self { is_dynamic, program, family })
     }
-
-    /// Why the job ends, if its settings forbid leaving the calls to the vendor.
-    pub fn refusal(&self) -> String {
-        format!(
-            "{self}, or run it without --strict and --sum exact (RINGFOLD_STRICT, RINGFOLD_SUM)"
-        )
-    }
 }
 
 impl Display for StaticMpi {

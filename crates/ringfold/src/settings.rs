@@ -114,9 +114,10 @@ impl Settings {
         limit.filter(|limit| !limit.is_zero()).ok_or_else(refusal)
     }
 
-    /// Whether a program that ringfold cannot serve at all must not run.
-    pub fn forbids_bypass(&self) -> bool {
-        self.strict || self.rule == Rule::Exact
+    /// Why a program that ringfold cannot serve, for some `cause`, must not run, if it must not.
+    pub fn refuse_bypass(&self, cause: &dyn Display) -> Option<String> {
+        let cure = "or run it without --strict and --sum exact (RINGFOLD_STRICT, RINGFOLD_SUM)";
+        (self.strict || self.rule == Rule::Exact).then(|| format!("{cause}, {cure}"))
     }
 
     fn from_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Result<Self> {
