@@ -58,6 +58,11 @@ impl Sending {
         self.staging.trim();
         if self.contacts.len() < members {
             self.contacts.resize(members, Contact::default());
+            // How many credits are under way at once depends on timing, and a repeat must not allocate.
+            self.transfers.reserve(16 * IN_FLIGHT);
+            self.queued.reserve(16 * IN_FLIGHT);
+            let headers = [(); 16 * IN_FLIGHT].map(|()| self.staging.take(HEADER_BYTES));
+            headers.into_iter().for_each(|held| self.staging.give_back(held));
         }
     }
 
