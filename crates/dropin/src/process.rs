@@ -165,6 +165,9 @@ impl Process {
             Settings { watch: true, .. } => Phase::Watching,
             settings => Phase::Started(Ok(Job::join(self.mpi, self.mpi.world(), settings)?.into())),
         };
+        if let (Some(report), Phase::Started(Ok(job))) = (&self.report, &phase) {
+            report.set_sharing(job.sharing());
+        }
         // This may fail on some ranks only, so it comes after all that the others would wait in.
         self.recording.as_ref().map(Recording::start).transpose()?;
         Ok(phase)

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
 use libmpi::Mpi;
-use ringfold::Settings;
+use ringfold::{Settings, Sharing};
 
 use crate::lock;
 
@@ -37,6 +37,7 @@ pub enum Reason {
 pub struct Report {
     heading: String,
     world_rank: OnceLock<usize>,
+    sharing: OnceLock<Sharing>,
     /// A forked child inherits the counts, and must not print them again.
     process_id: u32,
     calls: Mutex<BTreeMap<(Function, Outcome), u64>>,
@@ -78,6 +79,7 @@ impl Report {
         Self {
             heading: format!("rule {rule}, transport {transport}, under {}", mpi.version()),
             world_rank: OnceLock::new(),
+            sharing: OnceLock::new(),
             process_id: std::process::id(),
             calls: Mutex::default(),
         }
@@ -87,12 +89,17 @@ impl Report {
         self.world_rank.get_or_init(|| rank);
     }
 
+    pub fn set_sharing(&self, sharing: &Sharing) {
+        self.sharing.get_or_init(|| sharing.clone());
+    }
+
     #[cold]
     pub fn count(&self, function: Function, outcome: Outcome) {
         *lock(&self.calls).entry((function, outcome)).or_default() += 1;
     }
 
-    /// Rank 0 speaks for the job. Other ranks speak only if one of their calls was not served.
+    /// Rank 0 speaks for the job. Other ranks speak only if one of their calls was not served,
+    /// or for a node that lacks shared memory.
     pub fn print(&self) {
         if std::process::id() != self.process_id {
             return;
@@ -100,9 +107,14 @@ impl Report {
         let (calls, rank) = (lock(&self.calls), self.world_rank.get());
         let who =
             rank.map_or(format!("process {}", self.process_id), |rank| format!("rank {rank}"));
-        if rank.is_none_or(|&rank| rank == 0) {
+        let leads = rank.is_none_or(|&rank| rank == 0);
+        if leads {
             say(format_args!("{who}: {}", self.heading));
-        } else if calls.keys().all(|&(_, outcome)| outcome == Outcome::Served) {
+        }
+        if let Some(sharing) = self.sharing.get().filter(|sharing| leads || sharing.is_noteworthy) {
+            say(format_args!("{who}: {sharing}"));
+        }
+        if !leads && calls.keys().all(|&(_, outcome)| outcome == Outcome::Served) {
             return;
         }
         for ((function, outcome), count) in calls.iter() {

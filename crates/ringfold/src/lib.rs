@@ -40,6 +40,7 @@ mod request;
 mod run;
 mod set_up;
 mod settings;
+mod sharing;
 mod site;
 mod split;
 mod threads;
@@ -66,6 +67,7 @@ pub use ring_core::{
     Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
+pub use sharing::Sharing;
 pub use threads::MAX_THREADS;
 pub use transfer::Transfer;
 pub use transport::{Ticket, Wire};

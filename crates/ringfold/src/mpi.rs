@@ -78,6 +78,11 @@ impl Job {
         Ok(Communicator::new(Group::new(Arc::clone(site), tag, &members, grid), site.settings.rule))
     }
 
+    /// How many ranks of this one's node share memory.
+    pub fn sharing(&self) -> &crate::Sharing {
+        &self.site.sharing
+    }
+
     /// Stays until every rank has left, so that one which waits for this rank in vain is told so.
     /// Collective, once the rank has dropped its communicators.
     pub fn leave(&self) -> Result<()> {

@@ -1,21 +1,23 @@
 //! The processes of one node find their shared memory, and see how they share its cores.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use cartesian::Grid;
 use ring_core::Rank;
 use rustix::thread::{CpuSet, sched_getaffinity};
-use transport::{Address, Invitation, Mailbox, Region};
+use transport::{Address, Mailbox};
 
 use crate::group::Group;
+use crate::sharing::{Setback, Sharing, share};
 use crate::{Communicator, Result, Transport};
 
 /// What a rank has learnt of its node.
 pub(crate) struct Node {
     /// With the job's ranks that share it. Absent on all of them if any could not map it.
     pub mailbox: Option<(Mailbox, Vec<Rank>)>,
+    pub sharing: Sharing,
     /// Whether there are more ranks than cores for them.
     pub crowded: bool,
     /// The cores that no other rank may run on, if this rank's are all such; otherwise 1.
@@ -26,15 +28,8 @@ pub(crate) struct Node {
 #[repr(C, packed)]
 struct Resident {
     host: u64,
+    network: u64,
     address: Address,
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Neighbour {
-    /// Only the first seat's counts.
-    invitation: Invitation,
-    cores: Cores,
 }
 
 /// The cores that a process may run on, as a bit for each.
@@ -42,56 +37,73 @@ type Cores = [u64; CpuSet::MAX_CPU / 64];
 
 impl Node {
     /// For ranks that might be anywhere. Yielding a core that is free costs little.
-    pub const UNKNOWN: Self = Self { mailbox: None, crowded: true, own_cores: 1 };
+    pub fn unknown() -> Self {
+        Self { mailbox: None, sharing: Sharing::default(), crowded: true, own_cores: 1 }
+    }
 }
 
 /// Collective over `everyone`, which holds the job's ranks.
 pub(crate) async fn discover(everyone: &mut Communicator, transport: Transport) -> Result<Node> {
     let site = Arc::clone(&everyone.group.site);
     let tag = site.endpoint.tag()?;
-    let own = Resident { host: host(), address: tag.address() };
-    let residents = everyone.gather_from_each(own).await?;
+    let own = Resident { host: host(), network: network(), address: tag.address() };
+    let mut residents = everyone.gather_from_each(own).await?;
+    residents.retain(|other| other.host == own.host);
     let members: Vec<_> = residents
         .iter()
-        .filter(|other| other.host == own.host)
+        .filter(|other| other.network == own.network)
         .map(|other| other.address)
         .collect();
-    let ranks = members.iter().map(|member| member.rank as Rank).collect();
+    let ranks: Vec<_> = members.iter().map(|member| member.rank as Rank).collect();
     let mut node = Communicator::new(
         Group::new(site, tag, &members, Grid::for_ranks(members.len())),
         everyone.rule(),
     );
     let (seat, seats) = (node.rank(), node.size());
 
-    let wanted = transport == Transport::Auto && seats > 1;
-    let created = (wanted && seat == 0).then(|| Region::create(seats).ok()).flatten();
-    let invitation = created.as_ref().map(|(_, invitation, _)| *invitation).unwrap_or_default();
-    let neighbours =
-        node.gather_from_each(Neighbour { invitation, cores: allowed_cores() }).await?;
-    let region = match &created {
-        Some((region, ..)) => Some(region.clone()),
-        None => Region::accept(&neighbours[0].invitation, seats).ok(),
+    let wanted = transport == Transport::Auto;
+    let (mailbox, obstacle) = match seats {
+        _ if !wanted => (None, Some(format!("RINGFOLD_TRANSPORT is {transport}"))),
+        1 => (None, None),
+        _ => match share(&mut node, &ranks).await {
+            Ok(mailbox) => (Some(mailbox), None),
+            Err(Setback::Obstacle(obstacle)) => (None, Some(obstacle)),
+            Err(Setback::Failure(error)) => return Err(error),
+        },
     };
-    let all_mapped = !node.gather_from_each(u8::from(region.is_some())).await?.contains(&0);
-    // SAFETY: the region is new, and each process takes the seat of its rank on the node.
-    let mailbox = region.filter(|_| all_mapped).map(|region| unsafe { Mailbox::new(region, seat) });
+    let apart = || (seats < residents.len()).then(|| "their network namespaces differ".into());
+    let obstacle = obstacle.or_else(apart);
+    let sharing = Sharing {
+        residents: residents.len(),
+        sharers: if mailbox.is_some() { seats } else { 0 },
+        is_noteworthy: wanted && seat == 0 && obstacle.is_some(),
+        obstacle,
+    };
 
-    let (crowded, own_cores) = share_of_cores(neighbours.iter().map(|other| &other.cores), seat);
+    let cores = node.gather_from_each(allowed_cores()).await?;
+    let (crowded, own_cores) = share_of_cores(cores.iter(), seat);
     let quota = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
     Ok(Node {
         mailbox: mailbox.map(|mailbox| (mailbox, ranks)),
+        sharing,
         crowded,
         own_cores: own_cores.min(quota),
     })
 }
 
-/// A number that processes have in common if they run on one kernel, under one name, in one network.
+/// A number that processes have in common if they run on one kernel, under one name.
 fn host() -> u64 {
-    let mut hasher = DefaultHasher::new();
-    std::fs::read("/proc/sys/kernel/random/boot_id").ok().hash(&mut hasher);
-    rustix::system::uname().nodename().hash(&mut hasher);
-    std::fs::read_link("/proc/self/ns/net").ok().hash(&mut hasher);
-    hasher.finish()
+    let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
+    digest((boot, rustix::system::uname().nodename()))
+}
+
+/// A number that those of a host have in common if they can reach each other's abstract sockets.
+fn network() -> u64 {
+    digest(std::fs::read_link("/proc/self/ns/net").ok())
+}
+
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// None, if the system will not say: the rank then counts as crowded.

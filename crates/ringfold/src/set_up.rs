@@ -96,7 +96,7 @@ pub(crate) async fn set_up(
     let node = if processes {
         node::discover(&mut everyone, settings.transport).await?
     } else {
-        Node::UNKNOWN
+        Node::unknown()
     };
     let own = Member {
         node: node.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
@@ -117,6 +117,7 @@ pub(crate) async fn set_up(
         cores: members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores)) as usize,
         has_gpus: members.iter().any(|member| member.has_gpu == 1),
         driver,
+        sharing: node.sharing,
         ..Site::bare(endpoint, settings.clone())
     }))
 }

@@ -10,6 +10,7 @@ use record::Journal;
 use ring_core::Tuning;
 use transport::{Address, Endpoint};
 
+use crate::sharing::Sharing;
 use crate::{Result, Settings};
 
 /// What all of a rank's communicators share.
@@ -24,6 +25,8 @@ pub(crate) struct Site {
     pub warn_after: Duration,
     /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
     pub nodes: Vec<u32>,
+    /// What set-up among processes found on this rank's node.
+    pub sharing: Sharing,
     /// The cores that every rank of the job has to itself.
     pub cores: usize,
     pub helpers: OnceLock<Option<ThreadPool>>,
@@ -47,6 +50,7 @@ impl Site {
             settings,
             warn_after: Duration::from_secs(300),
             nodes: vec![],
+            sharing: Sharing::default(),
             cores: 1,
             helpers,
             journal: OnceLock::new(),

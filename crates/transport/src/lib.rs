@@ -22,7 +22,7 @@ pub use channel::{Address, Channel};
 pub use control::Noticeboard;
 pub use endpoint::{Endpoint, Tag};
 pub use link::{Link, LinkState};
-pub use node::{Invitation, Mailbox, Region};
+pub use node::{Invitation, Layout, Listener, Mailbox, Region, room_for_a_region};
 pub use waiting::Waiting;
 pub use wire::{MpiWire, Ticket, Wire};
 

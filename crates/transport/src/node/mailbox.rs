@@ -1,11 +1,13 @@
 //! One rank's seat in a region, shared by all its threads and communicators.
 
 use std::collections::VecDeque;
+use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::pool::{Block, Fate, Pool, Refusal};
 use super::queue::{End, Letter};
-use super::sizes::{GRANULE_BYTES, KEPT_BLOCKS};
+use super::region::MappedPair;
+use super::sizes::KEPT_BLOCKS;
 use super::{Region, Seat};
 use crate::Mutex;
 use crate::ledger::Ledger;
@@ -15,11 +17,16 @@ use crate::ledger::Ledger;
 pub struct Mailbox {
     region: Region,
     seat: Seat,
-    peers: Box<[Mutex<Correspondence>]>,
+    peers: Box<[Neighbour]>,
     pool: Mutex<Pool>,
 }
 
 /// All that concerns one peer.
+struct Neighbour {
+    pair: MappedPair,
+    correspondence: Mutex<Correspondence>,
+}
+
 struct Correspondence {
     end: End,
     /// Letters that lay in the way of another communicator's.
@@ -35,17 +42,17 @@ impl Mailbox {
     ///
     /// No one else may ever take the same seat, in any mapping of the region.
     pub unsafe fn new(region: Region, seat: usize) -> Self {
-        let correspondence = |peer| {
-            let kept = Vec::with_capacity(KEPT_BLOCKS);
-            Mutex::new(Correspondence {
+        let neighbour = |peer| Neighbour {
+            pair: region.pair(seat, peer),
+            correspondence: Mutex::new(Correspondence {
                 end: End::new(seat < peer),
                 set_aside: VecDeque::new(),
-                kept,
-            })
+                kept: Vec::with_capacity(KEPT_BLOCKS),
+            }),
         };
-        region.home(seat).process.store(std::process::id(), Relaxed);
-        let peers = (0..region.seats()).map(correspondence).collect();
-        Self { region, seat, peers, pool: Mutex::default() }
+        let peers = (0..region.seats()).map(neighbour).collect();
+        let pool = Mutex::new(Pool::new(region.pool_bytes()));
+        Self { region, seat, peers, pool }
     }
 
     pub(crate) fn seats(&self) -> usize {
@@ -61,8 +68,8 @@ impl Mailbox {
     /// Sends a letter, unless the queue is full.
     #[inline]
     pub(super) fn post(&self, to: Seat, letter: &Letter) -> bool {
-        let Correspondence { end, set_aside, .. } = &mut *self.peers[to].lock();
-        let queues = self.region.queues(self.seat, to);
+        let Correspondence { end, set_aside, .. } = &mut *self.peers[to].correspondence.lock();
+        let queues = &self.peers[to].pair.queues;
         // SAFETY: each of the two seats is taken once, and has this one end for the other.
         unsafe {
             end.write(queues, letter) || {
@@ -79,12 +86,12 @@ impl Mailbox {
     /// Moves the oldest letter with a tag into `letter`, if there is one. It should have `len` bytes.
     #[inline]
     pub(super) fn collect(&self, from: Seat, tag: u32, len: usize, letter: &mut Letter) -> bool {
-        let Correspondence { end, set_aside, .. } = &mut *self.peers[from].lock();
+        let Correspondence { end, set_aside, .. } = &mut *self.peers[from].correspondence.lock();
         if let Some(index) = set_aside.iter().position(|letter| letter.tag == tag) {
             *letter = set_aside.remove(index).expect("found just above");
             return true;
         }
-        let queues = self.region.queues(self.seat, from);
+        let queues = &self.peers[from].pair.queues;
         end.anticipate(queues, len);
         // SAFETY: as for `post`.
         while unsafe { end.read(queues, letter) } {
@@ -104,7 +111,7 @@ impl Mailbox {
         len: usize,
     ) -> Result<Block, Refusal> {
         let fate = |reader: Seat, granule: usize| {
-            let fate = &self.region.lane(self.seat, reader).fates[granule];
+            let fate = &self.peers[reader].pair.fates[usize::from(self.seat < reader)][granule];
             match fate.load(Acquire) {
                 code if code == Fate::Unread as u8 => Fate::Unread,
                 code if code == Fate::Kept as u8 => Fate::Kept,
@@ -120,7 +127,7 @@ impl Mailbox {
     /// Takes the newest block kept for `peer` that holds `len` bytes, if there is one.
     #[inline]
     pub(super) fn take_kept(&self, peer: Seat, len: usize) -> Option<Block> {
-        let kept = &mut self.peers[peer].lock().kept;
+        let kept = &mut self.peers[peer].correspondence.lock().kept;
         kept.iter().rposition(|block| block.capacity() >= len).map(|index| kept.remove(index))
     }
 
@@ -139,18 +146,43 @@ impl Mailbox {
         if !block.is_keepable() {
             return self.seal(peer, block.reversed(), Fate::Returned);
         }
-        let kept = &mut self.peers[peer].lock().kept;
+        let kept = &mut self.peers[peer].correspondence.lock().kept;
         if kept.len() == KEPT_BLOCKS {
             self.seal(peer, kept.remove(0), Fate::Returned);
         }
         kept.push(self.turn_round(peer, block));
     }
 
+    /// Whether a block has an [`address`](Self::address). If not, it is copied in and out.
+    #[inline]
+    pub(super) fn is_mapped(&self, block: Block) -> bool {
+        block.offset() + block.capacity() <= self.region.mapped_bytes()
+    }
+
+    /// Fills a block that was just lent to `readers` and is not mapped, or else takes it back.
+    pub(super) fn spill(
+        &self,
+        block: Block,
+        readers: impl Iterator<Item = Seat>,
+        bytes: &[u8],
+    ) -> io::Result<()> {
+        self.region
+            .spill(self.seat, block.offset(), bytes)
+            .inspect_err(|_| readers.for_each(|reader| self.seal(reader, block, Fate::Returned)))
+    }
+
+    /// Copies out a block that came from `peer` and is not mapped, and gives it back.
+    pub(super) fn fetch(&self, peer: Seat, block: Block, bytes: &mut [u8]) -> io::Result<()> {
+        let outcome = self.region.fetch(peer, block.offset(), bytes);
+        self.give_back(peer, block);
+        outcome
+    }
+
     /// The bytes of a block, as a letter to `peer` names it.
     #[inline]
     pub(super) fn address(&self, peer: Seat, block: Block) -> *mut u8 {
         let owner = if block.is_receivers() { peer } else { self.seat };
-        self.region.pool(owner).wrapping_add(block.granule() * GRANULE_BYTES)
+        self.region.pool(owner).wrapping_add(block.offset())
     }
 
     /// Tells the owner of a block, named as for [`address`](Self::address), what became of it.
@@ -158,21 +190,13 @@ impl Mailbox {
     fn seal(&self, peer: Seat, block: Block, fate: Fate) {
         let (owner, reader) =
             if block.is_receivers() { (peer, self.seat) } else { (self.seat, peer) };
-        self.region.lane(owner, reader).fates[block.granule()].store(fate as u8, Release);
+        let fates = &self.peers[peer].pair.fates[usize::from(owner < reader)];
+        fates[block.granule()].store(fate as u8, Release);
     }
 
     /// Whether a rank's process has ended without a word.
     pub(crate) fn has_died(&self, seat: Seat) -> bool {
-        let home = self.region.home(seat);
-        let status = std::fs::read_to_string(format!("/proc/{}/stat", home.process.load(Relaxed)));
-        let ended = match status {
-            Ok(status) => shows_an_end(&status),
-            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
-        };
-        // Where `/proc` does not show processes, it does not show this one either.
-        ended
-            && std::fs::exists(format!("/proc/{}", std::process::id())).unwrap_or(false)
-            && !home.departed.load(Acquire)
+        self.region.is_vacant(seat) && !self.has_departed(seat)
     }
 
     /// Whether a rank has left. All that it sent is visible once this says so.
@@ -186,12 +210,4 @@ impl Drop for Mailbox {
     fn drop(&mut self) {
         self.region.home(self.seat).departed.store(true, Release);
     }
-}
-
-/// Whether a line of `/proc/PID/stat` is that of a process that has ended. One whose first thread has
-/// exited also shows as a zombie, while its others run on.
-pub(super) fn shows_an_end(status: &str) -> bool {
-    let mut fields = status.rsplit(") ").next().unwrap_or_default().split(' ');
-    let (state, threads) = (fields.next(), fields.nth(16));
-    state == Some("Z") && matches!(threads, Some("0" | "1"))
 }

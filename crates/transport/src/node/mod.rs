@@ -5,8 +5,12 @@
 //! the receivers read it in place. Every communicator shares these, so memory does not grow with
 //! their number, and pages are only backed once a pair has used them.
 //!
-//! `tests/protocol` model-checks these files, with its own [region], [sizes] and [sync].
+//! `tests/protocol` model-checks the protocol, with its own [region], [sizes] and [sync].
 
+mod allowance;
+mod file;
+mod handover;
+mod layout;
 mod mailbox;
 mod pool;
 mod queue;
@@ -17,8 +21,11 @@ mod sync;
 mod tests;
 mod traffic;
 
+pub use allowance::room_for_a_region;
+pub use handover::{Invitation, Listener};
+pub use layout::Layout;
 pub use mailbox::Mailbox;
-pub use region::{Invitation, Region};
+pub use region::Region;
 pub(crate) use traffic::Traffic;
 
 /// A rank's index among those of its node.

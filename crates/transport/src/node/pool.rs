@@ -38,6 +38,7 @@ pub struct Pool {
     loans: Vec<Loan>,
     /// The loans that were left when they were last looked through.
     lingering: usize,
+    granules: usize,
 }
 
 struct Loan {
@@ -75,6 +76,12 @@ impl Block {
         (self.0 & Self::FIELD) as usize
     }
 
+    /// Where it starts in its pool.
+    #[inline]
+    pub fn offset(self) -> usize {
+        self.granule() * GRANULE_BYTES
+    }
+
     #[inline]
     pub fn capacity(self) -> usize {
         (self.0 >> Self::FIELD_BITS & Self::FIELD) as usize * GRANULE_BYTES
@@ -98,14 +105,13 @@ impl Block {
     }
 }
 
-impl Default for Pool {
-    /// Loans pile up over several calls, so room for them is taken now, not in a repeated call.
-    fn default() -> Self {
-        Self { loans: Vec::with_capacity(64 * SHORT_DEPTH), lingering: 0 }
-    }
-}
-
 impl Pool {
+    /// Loans pile up over several calls, so room for them is taken now, not in a repeated call.
+    pub fn new(bytes: usize) -> Self {
+        let granules = GRANULES.min(bytes / GRANULE_BYTES);
+        Self { loans: Vec::with_capacity(64 * SHORT_DEPTH), lingering: 0, granules }
+    }
+
     /// Lends `len` bytes to `readers`. `fate` tells what a reader has done with the block at a
     /// granule, and is not asked again once it has said that the block is returned.
     pub fn lend(
@@ -160,7 +166,7 @@ impl Pool {
             (index, start) = (index + 1, loan.granules.end);
         }
         match start + granules {
-            end @ ..=GRANULES => Ok((index, start..end)),
+            end if end <= self.granules => Ok((index, start..end)),
             _ if depth >= IN_FLIGHT => Err(Refusal::Ahead),
             _ => Err(Refusal::Exhausted),
         }

@@ -1,103 +1,82 @@
-//! The memory that a node's ranks share, and what lies where in it.
-//!
-//! Between processes it is an anonymous file that the others open through its creator's `/proc`
-//! entry. It has no name to clean up, other users cannot open it, and `/dev/shm` plays no part.
+//! The memory that a node's ranks share, as one process maps it.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::MetadataExt;
+use std::ops::Deref;
+use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
-use bytemuck::{Pod, Zeroable};
 use memmap2::{MmapOptions, MmapRaw};
-use rustix::fs::{MemfdFlags, Mode};
 
 use super::Seat;
-use super::pool::GRANULES;
-use super::queue::Queues;
+use super::allowance::{Claim, room_for_a_region};
+use super::file::SharedFile;
+use super::handover::{Invitation, Listener};
+use super::layout::{Home, Layout, Pair};
 use super::sizes::POOL_BYTES;
-use crate::ledger::Ledger;
 
 /// A mapping of a node's shared memory.
 #[derive(Clone)]
 pub struct Region {
+    layout: Layout,
+    /// The sections and, among threads, the pairs.
     memory: Arc<MmapRaw>,
-    seats: usize,
+    /// Absent among threads.
+    tenancy: Option<Arc<Tenancy>>,
 }
 
-/// What another process of the node needs to map a region.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Invitation {
-    process: u32,
-    descriptor: i32,
-    /// With the inode, tells the file from another process's, if process ids are not shared.
-    device: u64,
-    inode: u64,
+/// A [`Pair`], which stays mapped for as long as this lives.
+pub(super) struct MappedPair {
+    pair: *const Pair,
+    _memory: Arc<MmapRaw>,
 }
 
-/// The start of each rank's section. A [`Lane`] from every rank follows it.
-#[repr(C, align(4096))]
-pub(super) struct Home {
-    pool: [AtomicU8; POOL_BYTES],
-    /// Set once the rank will send nothing more.
-    pub departed: AtomicBool,
-    pub process: AtomicU32,
-    pub ledger: Ledger,
-}
-
-/// What one rank shares with another.
-#[repr(C, align(4096))]
-pub(super) struct Lane {
-    /// Both directions use those of the lane from the lower seat.
-    queues: Queues,
-    /// The [`Fate`](super::pool::Fate) of the block lent at each granule of the sender's pool.
-    pub fates: [AtomicU8; GRANULES],
+/// What the process at one seat has of a shared file.
+struct Tenancy {
+    file: SharedFile,
+    seat: Seat,
+    /// The pair that it forms with each seat.
+    pairs: Vec<Arc<MmapRaw>>,
+    _claim: Claim,
 }
 
 impl Region {
     /// A region for `seats` threads of this process.
     pub fn private(seats: usize) -> io::Result<Self> {
-        let memory = MmapOptions::new().len(Self::bytes(seats)).no_reserve_swap().map_anon()?;
-        Ok(Self { memory: Arc::new(memory.into()), seats })
+        let layout = Layout::of_threads(seats, room_for_a_region());
+        let memory = MmapOptions::new().len(layout.spill_start()).no_reserve_swap().map_anon()?;
+        Ok(Self { layout, memory: Arc::new(memory.into()), tenancy: None })
     }
 
-    /// A region for `seats` processes. The invitation holds for as long as the file stays open.
-    pub fn create(seats: usize) -> io::Result<(Self, Invitation, File)> {
-        let file = File::from(rustix::fs::memfd_create("ringfold", MemfdFlags::CLOEXEC)?);
-        rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
-        // Growing a file past this limit raises a signal, not an error.
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Fsize).current;
-        if limit.is_some_and(|limit| limit < Self::bytes(seats) as u64) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        file.set_len(Self::bytes(seats) as u64)?;
-        let metadata = file.metadata()?;
-        let invitation = Invitation {
-            process: std::process::id(),
-            descriptor: file.as_raw_fd(),
-            device: metadata.dev(),
-            inode: metadata.ino(),
-        };
-        Ok((Self::map(&file, seats)?, invitation, file))
+    /// A region for processes, of which this one has the first seat, and the others have sent
+    /// these `invitations`.
+    pub fn create(
+        layout: Layout,
+        invitations: impl IntoIterator<Item = Invitation>,
+    ) -> io::Result<Self> {
+        let file = SharedFile::create(layout.file_bytes())?;
+        invitations.into_iter().try_for_each(|invitation| invitation.send(file.as_fd()))?;
+        Self::map(file, layout, 0)
     }
 
-    /// Maps the region that another process created for `seats`.
-    pub fn accept(invitation: &Invitation, seats: usize) -> io::Result<Self> {
-        let Invitation { process, descriptor, device, inode } = *invitation;
-        let path = format!("/proc/{process}/fd/{descriptor}");
-        let found = std::fs::metadata(&path)?;
-        if (found.dev(), found.ino(), found.len()) != (device, inode, Self::bytes(seats) as u64) {
-            return Err(io::Error::other(format!("{path} is another file here")));
-        }
-        Self::map(&File::options().read(true).write(true).open(path)?, seats)
+    /// The region that another process has created, for the one at `seat`.
+    pub fn accept(layout: Layout, listener: Listener, seat: usize) -> io::Result<Self> {
+        Self::map(SharedFile::adopt(listener.receive()?, layout.file_bytes())?, layout, seat)
     }
 
     /// How many ranks share it.
     pub fn seats(&self) -> usize {
-        self.seats
+        self.layout.seats
+    }
+
+    /// How much of a pool can be lent.
+    pub(super) fn pool_bytes(&self) -> usize {
+        if self.tenancy.is_some() { POOL_BYTES } else { self.mapped_bytes() }
+    }
+
+    /// How much of a pool has an address.
+    #[inline]
+    pub(super) fn mapped_bytes(&self) -> usize {
+        self.layout.mapped_bytes
     }
 
     #[inline]
@@ -109,40 +88,70 @@ impl Region {
     /// The first byte of a rank's pool.
     #[inline]
     pub(super) fn pool(&self, seat: Seat) -> *mut u8 {
-        self.section(seat)
+        self.section(seat).wrapping_add(size_of::<Home>())
     }
 
-    #[inline]
-    pub(super) fn lane(&self, from: Seat, to: Seat) -> &Lane {
-        assert!(from < self.seats);
-        // SAFETY: as for `home`; the queues guard their own cells.
-        unsafe { &*self.section(to).add(size_of::<Home>()).cast::<Lane>().add(from) }
+    /// What a `seat` of this process shares with a `peer`.
+    pub(super) fn pair(&self, seat: Seat, peer: Seat) -> MappedPair {
+        assert!(seat.max(peer) < self.seats());
+        let (memory, offset) = match &self.tenancy {
+            None => (&self.memory, self.layout.pair(seat, peer)),
+            Some(tenancy) => {
+                assert_eq!(seat, tenancy.seat);
+                (&tenancy.pairs[peer], 0)
+            }
+        };
+        let pair = memory.as_ptr().wrapping_add(offset).cast();
+        MappedPair { pair, _memory: Arc::clone(memory) }
     }
 
-    #[inline]
-    pub(super) fn queues(&self, a: Seat, b: Seat) -> &Queues {
-        &self.lane(a.min(b), a.max(b)).queues
+    /// Writes to a part of a rank's pool that is not mapped.
+    pub(super) fn spill(&self, seat: Seat, offset: usize, bytes: &[u8]) -> io::Result<()> {
+        self.file()?.write(self.layout.spill_area(seat) + offset, bytes)
+    }
+
+    /// Reads what was [spilt](Self::spill).
+    pub(super) fn fetch(&self, seat: Seat, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+        self.file()?.read(self.layout.spill_area(seat) + offset, bytes)
+    }
+
+    /// Whether the process at a seat has ended, or has let go of the region.
+    pub(super) fn is_vacant(&self, seat: Seat) -> bool {
+        self.file().is_ok_and(|file| file.is_vacant(seat))
     }
 
     #[inline]
     fn section(&self, seat: Seat) -> *mut u8 {
-        assert!(seat < self.seats);
-        self.memory.as_mut_ptr().wrapping_add(seat * Self::section_bytes(self.seats))
+        assert!(seat < self.seats());
+        self.memory.as_mut_ptr().wrapping_add(self.layout.section(seat))
     }
 
-    fn map(file: &File, seats: usize) -> io::Result<Self> {
-        let memory = MmapRaw::map_raw(file)?;
-        // A core dump would otherwise back every page that no rank has touched.
-        memory.advise(memmap2::Advice::DontDump)?;
-        Ok(Self { memory: Arc::new(memory), seats })
+    fn file(&self) -> io::Result<&SharedFile> {
+        Ok(&self.tenancy.as_ref().ok_or(io::ErrorKind::Unsupported)?.file)
     }
 
-    #[inline]
-    fn section_bytes(seats: usize) -> usize {
-        size_of::<Home>() + seats * size_of::<Lane>()
-    }
-
-    fn bytes(seats: usize) -> usize {
-        seats * Self::section_bytes(seats)
+    fn map(file: SharedFile, layout: Layout, seat: Seat) -> io::Result<Self> {
+        let _claim = Claim::new(layout.process_bytes())?;
+        file.occupy(seat)?;
+        let map = |offset, len| file.map(offset, len).map(Arc::new);
+        let memory = map(0, layout.pairs_start())?;
+        let pairs = (0..layout.seats).map(|peer| map(layout.pair(seat, peer), size_of::<Pair>()));
+        let pairs = pairs.collect::<io::Result<_>>()?;
+        Ok(Self { layout, memory, tenancy: Some(Arc::new(Tenancy { file, seat, pairs, _claim })) })
     }
 }
+
+impl Deref for MappedPair {
+    type Target = Pair;
+
+    #[inline]
+    fn deref(&self) -> &Pair {
+        // SAFETY: it is mapped and aligned, zeros are valid, and the queues guard their own cells.
+        unsafe { &*self.pair }
+    }
+}
+
+// SAFETY: it is a shared reference to a `Pair`, which is `Sync`.
+unsafe impl Send for MappedPair {}
+// SAFETY: likewise.
+unsafe impl Sync for MappedPair {}

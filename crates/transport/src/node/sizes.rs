@@ -6,7 +6,8 @@ use ring_core::IN_FLIGHT;
 pub const CELLS: u32 = u64::BITS;
 
 /// The size of a pool. Blocks go first where addresses are lowest, and only those are ever backed:
-/// one call takes a few MiB at most, and the rest is for many calls at once.
+/// one call takes a few MiB at most, and the rest is for many calls at once. Processes map only
+/// its start.
 pub const POOL_BYTES: usize = 62 << 20;
 /// Blocks start at multiples of this.
 pub const GRANULE_BYTES: usize = 2 << 10;

@@ -1,12 +1,13 @@
-//! The queue, the pool and the mailbox on one thread. The model checker compiles their files at other
+//! The queue, the pool and the region on one thread. The model checker compiles their files at other
 //! sizes, so their tests lie here.
 
 use bytemuck::Zeroable;
 
-use super::mailbox::shows_an_end;
+use super::layout::Pair;
 use super::pool::{Fate, GRANULES, Pool, Refusal};
 use super::queue::{End, Letter, Queues};
-use super::sizes::GRANULE_BYTES;
+use super::sizes::{GRANULE_BYTES, POOL_BYTES};
+use super::{Layout, Listener, Mailbox, Region};
 
 const MIB: usize = 1 << 20;
 
@@ -39,7 +40,7 @@ fn letters_arrive_in_order_however_lopsided_the_traffic() {
 
 #[test]
 fn a_block_is_reused_once_all_its_readers_are_done() {
-    let mut pool = Pool::default();
+    let mut pool = Pool::new(POOL_BYTES);
     let mut lend = |readers, done| {
         let fate = |reader, _| if reader == done { Fate::Returned } else { Fate::Unread };
         pool.lend(1, readers, MIB, fate).unwrap().granule() * GRANULE_BYTES
@@ -49,7 +50,7 @@ fn a_block_is_reused_once_all_its_readers_are_done() {
 
 #[test]
 fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
-    let mut pool = Pool::default();
+    let mut pool = Pool::new(POOL_BYTES);
     let mut lend = |channel| {
         pool.lend(channel, 1..2, GRANULES / 6 * GRANULE_BYTES, |_, _| Fate::Unread).map(|_| ())
     };
@@ -59,17 +60,50 @@ fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
 
 #[test]
 fn pairs_can_keep_only_the_start_of_the_pool() {
-    let mut pool = Pool::default();
+    let mut pool = Pool::new(POOL_BYTES);
     let keepable =
         [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
     assert_eq!(keepable, [true, true, true, false, false, false]);
 }
 
 #[test]
-fn a_process_lives_while_any_of_its_threads_does() {
-    let status = |state, threads| {
-        format!("9 (a) Z b) {state} 8 9 8 0 -1 4194316 90 0 0 0 0 0 0 0 20 0 {threads} 0 5213 0 0")
-    };
-    assert!(shows_an_end(&status('Z', 1)));
-    assert!(!shows_an_end(&status('Z', 2)) && !shows_an_end(&status('S', 1)));
+fn address_space_is_linear_in_the_ranks_and_within_the_room() {
+    for seats in 2..=1024 {
+        let ample = Layout::of_processes(seats, usize::MAX).unwrap().process_bytes();
+        assert!(ample <= (260 * MIB).max(seats * 17 * MIB / 2), "{seats} ranks take {ample}");
+        for room in [seats * 5 * MIB, seats * 7 * MIB + 1] {
+            assert!(Layout::of_processes(seats, room).unwrap().process_bytes() <= room);
+        }
+        assert!(Layout::of_processes(seats, seats * 4 * MIB).is_none());
+    }
+}
+
+#[test]
+fn pairs_fill_the_space_between_the_sections_and_the_spill_areas() {
+    let layout = Layout::of_processes(9, usize::MAX).unwrap();
+    let pairs = (0..9).flat_map(|high| (0..=high).map(move |low| layout.pair(high, low)));
+    assert!(pairs.eq((layout.section(9)..layout.spill_area(0)).step_by(size_of::<Pair>())));
+}
+
+#[test]
+fn a_block_beyond_the_mapping_goes_through_the_file() {
+    let (layout, listener) =
+        (Layout::of_processes(2, 10 * MIB).unwrap(), Listener::open().unwrap());
+    let first = Region::create(layout, [listener.invitation()]).unwrap();
+    let second = Region::accept(layout, listener, 1).unwrap();
+    // SAFETY: each seat is taken once.
+    let (reader, owner) = unsafe { (Mailbox::new(first, 0), Mailbox::new(second, 1)) };
+    let lend = |channel| owner.lend(channel, 0..1, 3 * MIB).unwrap();
+    let blocks = [1, 2, 3].map(lend);
+    assert_eq!(blocks.map(|block| owner.is_mapped(block)), [true, false, false]);
+
+    let payload = |index: usize| Vec::from_iter((0..3 * MIB).map(|at| (at % 251 + index) as u8));
+    (1..3).for_each(|index| owner.spill(blocks[index], 0..1, &payload(index)).unwrap());
+    for (index, &block) in blocks.iter().enumerate().skip(1) {
+        let mut bytes = vec![0; 3 * MIB];
+        reader.fetch(1, block, &mut bytes).unwrap();
+        assert!(bytes == payload(index));
+    }
+    assert_eq!(lend(4), blocks[1]);
+    assert!(!reader.has_died(1) && !owner.has_died(0));
 }

@@ -3,6 +3,9 @@
 //! A stalled communicator must not block another, though they share queues and a pool. So a letter
 //! that finds its queue full waits here instead, and a payload that finds the pool exhausted is cut
 //! into as many letters as it takes. Both are slow, rare, and always make progress.
+//!
+//! Before it comes to that, a payload that finds the mapped part of the pool full is spilt: it goes
+//! through the rest, at the cost of a copy by the kernel on each side.
 
 use std::mem;
 
@@ -19,7 +22,7 @@ pub(crate) struct Traffic {
     draft: Letter,
     /// The block that it names for each receiver; none if its payload is inline.
     blocks: Vec<Block>,
-    /// Its payload, if that must be cut up.
+    /// Its payload, if that must be spilt or cut up.
     loose: Vec<u8>,
     /// Messages that have not fitted into their queues yet, oldest first.
     backlog: Vec<Parcel>,
@@ -40,7 +43,7 @@ struct Parcel {
 struct Received {
     from: Seat,
     letter: Letter,
-    /// A payload that came in several letters, or as much of it as has arrived.
+    /// A payload that was spilt, or one that came in several letters, or as much of it as has arrived.
     pieced: Vec<u8>,
 }
 
@@ -80,17 +83,18 @@ impl Traffic {
         }
         match mailbox.lend(call.channel.tag(), seats.clone(), len) {
             Ok(block) => {
-                slots.extend(seats.clone().next().map(|seat| mailbox.address(seat, block)));
+                if mailbox.is_mapped(block) {
+                    slots.extend(seats.clone().next().map(|seat| mailbox.address(seat, block)));
+                } else {
+                    slots.push(self.loose_slot(len));
+                }
                 self.blocks.extend(seats.map(|_| block));
             }
             Err(Refusal::Ahead) => {
                 let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
                 return gone.map_or(Ok(false), |peer| Err(Error::PeerGone { peer: peer.member }));
             }
-            Err(Refusal::Exhausted) => {
-                self.loose.resize(len, 0);
-                slots.push(self.loose.as_mut_ptr());
-            }
+            Err(Refusal::Exhausted) => slots.push(self.loose_slot(len)),
         }
         Ok(true)
     }
@@ -123,7 +127,10 @@ impl Traffic {
     }
 
     #[inline]
-    pub fn send(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer>) {
+    pub fn send(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer> + Clone) {
+        if !self.loose.is_empty() {
+            self.spill(call, to.clone());
+        }
         for (index, peer) in to.enumerate() {
             self.draft.block = self.blocks.get(index).copied().unwrap_or(Block::NONE);
             (self.draft.tag, self.draft.signature) = (peer.tag, call.signature_for(peer.member));
@@ -182,7 +189,12 @@ impl Traffic {
                 });
             }
             let payload = if letter.block != Block::NONE {
-                mailbox.address(from, letter.block.reversed()).cast_const()
+                if mailbox.is_mapped(letter.block) {
+                    mailbox.address(from, letter.block.reversed()).cast_const()
+                } else {
+                    *pieced = fetch(mailbox, from, letter)?;
+                    pieced.as_ptr()
+                }
             } else if len <= INLINE_BYTES {
                 letter.inline.as_ptr()
             } else {
@@ -219,6 +231,22 @@ impl Traffic {
     }
 
     #[cold]
+    fn loose_slot(&mut self, len: usize) -> *mut u8 {
+        self.loose.resize(len, 0);
+        self.loose.as_mut_ptr()
+    }
+
+    /// Moves a loose payload to its block, if it has one. Failing that, it will be cut up.
+    #[cold]
+    fn spill(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer>) {
+        let Some(&block) = self.blocks.first() else { return };
+        match call.mailbox().spill(block, to.map(|peer| peer.at), &self.loose) {
+            Ok(()) => self.loose.clear(),
+            Err(_) => self.blocks.clear(),
+        }
+    }
+
+    #[cold]
     fn work_off_backlog(&mut self, call: Call<'_>) -> Result<()> {
         let mut index = 0;
         while index < self.backlog.len() {
@@ -252,4 +280,14 @@ impl Parcel {
             }
         }
     }
+}
+
+/// Takes a spilt payload, after which its letter names no block.
+#[cold]
+fn fetch(mailbox: &Mailbox, from: Seat, letter: &mut Letter) -> Result<Vec<u8>> {
+    let mut payload = vec![0; letter.len as usize];
+    mailbox.fetch(from, mem::replace(&mut letter.block, Block::NONE), &mut payload).map_err(
+        |error| Error::Transport(format!("cannot read the node's shared file: {error}")),
+    )?;
+    Ok(payload)
 }

@@ -33,7 +33,11 @@ pub struct Peer {
 impl Link {
     /// One for each rank of a new node. A rank departs when its last link is dropped.
     pub fn node<const RANKS: usize>() -> [Self; RANKS] {
-        let region = Region::new(RANKS);
+        Self::on(&Region::new(RANKS))
+    }
+
+    /// The same, in a given region.
+    pub fn on<const RANKS: usize>(region: &Region) -> [Self; RANKS] {
         std::array::from_fn(|seat| {
             // SAFETY: each seat is taken once.
             let mailbox = Rc::new(unsafe { Mailbox::new(region.clone(), seat) });

@@ -10,6 +10,7 @@ mod node;
 use ring_core::{Error, Result};
 
 use link::Link;
+use node::Region;
 use node::sizes::GRANULE_BYTES;
 
 /// Lengths of payloads: in a letter's first cache line, in both, and in blocks.
@@ -35,7 +36,7 @@ fn a_conversation_reuses_the_cells_that_it_read() {
 
 #[test]
 fn a_stream_gets_its_cells_back_from_the_pile() {
-    check(2, || stream(8, WORD));
+    check(2, || stream(Link::node(), 8, WORD));
 }
 
 #[test]
@@ -54,12 +55,24 @@ fn ranks_that_both_fill_the_queue_set_letters_aside() {
 
 #[test]
 fn a_stream_gets_its_blocks_back_whether_or_not_they_were_kept() {
-    check(2, || stream(5, BLOCK));
+    check(2, || stream(Link::node(), 5, BLOCK));
 }
 
 #[test]
 fn a_payload_is_cut_into_letters_while_the_pool_is_exhausted() {
-    check(2, || stream(3, BIG_BLOCK));
+    check(2, || stream(Link::node(), 3, BIG_BLOCK));
+}
+
+/// The reader keeps the first block, so the later ones reach past the mapping.
+#[test]
+fn a_payload_beyond_the_mapping_is_spilt_or_else_cut_up() {
+    for can_spill in [true, false] {
+        check(2, move || {
+            let [mut a, mut b] = Link::on(&Region::partly_mapped(2, can_spill));
+            a.send(&[1], 0, BLOCK).and_then(|()| b.receive(0, 0, BLOCK)).unwrap();
+            stream([a, b], 2, BIG_BLOCK);
+        });
+    }
 }
 
 #[test]
@@ -227,8 +240,7 @@ fn run<const THREADS: usize>(
     threads.into_iter().for_each(|thread| thread.join().unwrap());
 }
 
-fn stream(messages: u8, len: usize) {
-    let [a, b] = Link::node();
+fn stream([a, b]: [Link; 2], messages: u8, len: usize) {
     run([(a, 0), (b, 1)], move |link, rank| {
         (0..messages).try_for_each(|number| match rank {
             0 => link.send(&[1], number, len),

@@ -2,14 +2,14 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::{array, iter};
+use std::{array, io, iter};
 
 use loom::cell::UnsafeCell;
-use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use loom::sync::atomic::{AtomicBool, AtomicU8};
 
 use super::pool::GRANULES;
 use super::queue::{Pile, Queues};
-use super::sizes::{GRANULE_BYTES, POOL_BYTES};
+use super::sizes::{GRANULE_BYTES, KEEPABLE_BYTES, POOL_BYTES};
 use super::{Seat, sync};
 use crate::ledger::Ledger;
 
@@ -17,9 +17,9 @@ use crate::ledger::Ledger;
 #[derive(Clone)]
 pub struct Region {
     homes: Rc<[Home]>,
-    lanes: Rc<[Lane]>,
-    /// One for each pair.
-    queues: Rc<[Queues]>,
+    pairs: Rc<[MappedPair]>,
+    mapped_bytes: usize,
+    can_spill: bool,
 }
 
 pub struct Home {
@@ -27,13 +27,14 @@ pub struct Home {
     /// Each stands for the bytes of one granule of the pool.
     granules: [UnsafeCell<()>; GRANULES],
     pub departed: AtomicBool,
-    pub process: AtomicU32,
     pub ledger: Ledger,
 }
 
-#[derive(Default)]
-pub struct Lane {
-    pub fates: [AtomicU8; GRANULES],
+pub type MappedPair = Rc<Pair>;
+
+pub struct Pair {
+    pub queues: Queues,
+    pub fates: [[AtomicU8; GRANULES]; 2],
 }
 
 impl Region {
@@ -42,18 +43,24 @@ impl Region {
             pool: Cell::new([0; POOL_BYTES]),
             granules: Default::default(),
             departed: AtomicBool::new(false),
-            process: AtomicU32::new(0),
             ledger: Ledger,
         };
         let queues = || Queues {
             cells: array::from_fn(|_| sync::Cell::new()),
             pile: Pile(Default::default()),
         };
+        let pair = || Rc::new(Pair { queues: queues(), fates: Default::default() });
         Self {
             homes: iter::repeat_with(home).take(seats).collect(),
-            lanes: iter::repeat_with(Lane::default).take(seats * seats).collect(),
-            queues: iter::repeat_with(queues).take(pairs(seats)).collect(),
+            pairs: iter::repeat_with(pair).take(pairs(seats)).collect(),
+            mapped_bytes: POOL_BYTES,
+            can_spill: false,
         }
+    }
+
+    /// One that maps only what pairs may keep.
+    pub fn partly_mapped(seats: usize, can_spill: bool) -> Self {
+        Self { mapped_bytes: KEEPABLE_BYTES, can_spill, ..Self::new(seats) }
     }
 
     /// Copies out a payload. If it lies in a pool, loom checks that no write races with this.
@@ -90,12 +97,35 @@ impl Region {
         self.homes[seat].pool.as_ptr().cast()
     }
 
-    pub fn lane(&self, from: Seat, to: Seat) -> &Lane {
-        &self.lanes[from * self.seats() + to]
+    pub fn pool_bytes(&self) -> usize {
+        POOL_BYTES
     }
 
-    pub fn queues(&self, a: Seat, b: Seat) -> &Queues {
-        &self.queues[pairs(a.max(b)) + a.min(b)]
+    pub fn mapped_bytes(&self) -> usize {
+        self.mapped_bytes
+    }
+
+    pub fn pair(&self, a: Seat, b: Seat) -> MappedPair {
+        Rc::clone(&self.pairs[pairs(a.max(b)) + a.min(b)])
+    }
+
+    pub fn spill(&self, seat: Seat, offset: usize, bytes: &[u8]) -> io::Result<()> {
+        if !self.can_spill {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        // SAFETY: a block lies within its pool.
+        unsafe { self.write(self.pool(seat).add(offset), bytes) };
+        Ok(())
+    }
+
+    pub fn fetch(&self, seat: Seat, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+        // SAFETY: as for `spill`.
+        bytes.copy_from_slice(&unsafe { self.read(self.pool(seat).add(offset), bytes.len()) });
+        Ok(())
+    }
+
+    pub fn is_vacant(&self, _seat: Seat) -> bool {
+        false
     }
 
     fn granules(&self, start: *const u8, len: usize) -> impl Iterator<Item = &UnsafeCell<()>> {
@@ -110,6 +140,7 @@ impl Region {
     }
 }
 
+/// A rank also forms one with itself.
 fn pairs(seats: usize) -> usize {
-    seats * seats.saturating_sub(1) / 2
+    seats * (seats + 1) / 2
 }
