@@ -27,7 +27,10 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 struct Resident {
-    host: u64,
+    host_name: u64,
+    /// Tells kernels apart. Zero if it cannot be read.
+    boot: u64,
+    /// The namespace in which abstract sockets are found.
     network: u64,
     address: Address,
 }
@@ -46,12 +49,12 @@ impl Node {
 pub(crate) async fn discover(everyone: &mut Communicator, transport: Transport) -> Result<Node> {
     let site = Arc::clone(&everyone.group.site);
     let tag = site.endpoint.tag()?;
-    let own = Resident { host: host(), network: network(), address: tag.address() };
+    let own = Resident::new(tag.address());
     let mut residents = everyone.gather_from_each(own).await?;
-    residents.retain(|other| other.host == own.host);
+    residents.retain(|other| own.may_share_a_host_with(other));
     let members: Vec<_> = residents
         .iter()
-        .filter(|other| other.network == own.network)
+        .filter(|other| (other.boot, other.network) == (own.boot, own.network))
         .map(|other| other.address)
         .collect();
     let ranks: Vec<_> = members.iter().map(|member| member.rank as Rank).collect();
@@ -71,8 +74,8 @@ pub(crate) async fn discover(everyone: &mut Communicator, transport: Transport) 
             Err(Setback::Failure(error)) => return Err(error),
         },
     };
-    let apart = || (seats < residents.len()).then(|| "their network namespaces differ".into());
-    let obstacle = obstacle.or_else(apart);
+    let apart = "some are in another network namespace, or cannot read /proc";
+    let obstacle = obstacle.or_else(|| (seats < residents.len()).then(|| apart.into()));
     let sharing = Sharing {
         residents: residents.len(),
         sharers: if mailbox.is_some() { seats } else { 0 },
@@ -91,15 +94,20 @@ pub(crate) async fn discover(everyone: &mut Communicator, transport: Transport) 
     })
 }
 
-/// A number that processes have in common if they run on one kernel, under one name.
-fn host() -> u64 {
-    let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
-    digest((boot, rustix::system::uname().nodename()))
-}
+impl Resident {
+    fn new(address: Address) -> Self {
+        Self {
+            host_name: digest(rustix::system::uname().nodename()),
+            boot: std::fs::read("/proc/sys/kernel/random/boot_id").map_or(0, digest),
+            network: std::fs::read_link("/proc/self/ns/net").map_or(0, digest),
+            address,
+        }
+    }
 
-/// A number that those of a host have in common if they can reach each other's abstract sockets.
-fn network() -> u64 {
-    digest(std::fs::read_link("/proc/self/ns/net").ok())
+    fn may_share_a_host_with(&self, other: &Self) -> bool {
+        self.host_name == other.host_name
+            && (self.boot == other.boot || self.boot == 0 || other.boot == 0)
+    }
 }
 
 fn digest(value: impl Hash) -> u64 {
