@@ -23,6 +23,12 @@ static inline void check(bool holds, const char *condition) {
 
 static inline bool is(const char *word, const char *other) { return strcmp(word, other) == 0; }
 
+static inline bool is_ringfolds(int descriptor) {
+  char path[32], target[32] = "";
+  snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+  return readlink(path, target, sizeof target - 1) > 0 && strstr(target, "memfd:ringfold");
+}
+
 static inline void start(int threads) {
   int provided;
   setlinebuf(stdout);

@@ -1,10 +1,10 @@
 /* Preloaded after the drop-in, this acts between the vendor's set-up and ringfold's. It takes from
- * rank DEPRIVED what WITHOUT names: a system call, or the room under a limit. It also shows the
- * mode of ringfold's shared memory. */
+ * rank DEPRIVED what WITHOUT names: a system call, or the room under a limit. FREE_MIB limits
+ * the address space of all ranks. It also shows the mode of ringfold's shared memory, and when a
+ * payload is spilt to it. */
 #include "common.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -51,24 +51,32 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
   int code = PMPI_Init_thread(argc, argv, required, provided);
   const char *without = getenv("WITHOUT");
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (getenv("FREE_MIB")) limit(RLIMIT_AS, address_space() + (atol(getenv("FREE_MIB")) << 20));
   if (!without || rank != atoi(getenv("DEPRIVED"))) return code;
   if (is(without, "memfd_create")) refuse(SYS_memfd_create, 0, 0);
   if (is(without, "ftruncate")) refuse(SYS_ftruncate, 0, 0);
-  if (is(without, "open")) refuse(SYS_openat, 2, O_RDWR);
+  if (is(without, "bind")) refuse(SYS_bind, 0, 0);
+  if (is(without, "sendmsg")) refuse(SYS_sendmsg, 0, 0);
+  if (is(without, "accept")) refuse(SYS_accept4, 0, 0);
+  if (is(without, "pwrite")) refuse(SYS_pwrite64, 0, 0);
   if (is(without, "mmap")) refuse(SYS_mmap, 3, MAP_SHARED);
   if (is(without, "file-size")) limit(RLIMIT_FSIZE, 4096);
   /* Room for the segments of MPI itself, but not for a pool for each of three ranks. */
   if (is(without, "address-space")) limit(RLIMIT_AS, address_space() + (64 << 20));
-  if (is(without, "descriptors")) limit(RLIMIT_NOFILE, next_descriptor());
+  if (is(without, "descriptors")) limit(RLIMIT_NOFILE, next_descriptor() + 1);
+  if (is(without, "any-descriptor")) limit(RLIMIT_NOFILE, next_descriptor());
   return code;
 }
 
 int close(int descriptor) {
-  char path[32], target[32] = "";
   struct stat status;
-  snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-  if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "memfd:ringfold") &&
-      fstat(descriptor, &status) == 0)
+  if (is_ringfolds(descriptor) && fstat(descriptor, &status) == 0)
     fprintf(stderr, "mode %o, %d links\n", status.st_mode & 0777, (int)status.st_nlink);
   return syscall(SYS_close, descriptor);
+}
+
+ssize_t pwrite64(int descriptor, const void *bytes, size_t count, off64_t offset) {
+  ssize_t written = syscall(SYS_pwrite64, descriptor, bytes, count, offset);
+  if (is_ringfolds(descriptor)) fputs(written < 0 ? "cannot spill\n" : "spilt\n", stderr);
+  return written;
 }

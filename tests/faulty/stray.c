@@ -7,6 +7,14 @@ static void gather(int count, int root, MPI_Comm comm) {
   MPI_Gatherv(&in, count, MPI_INT, out, counts, places, MPI_INT, root, comm);
 }
 
+/* A child that outlasts the test's timeout, with all descriptors but those that the launcher reads. */
+static void leave_an_orphan(void) {
+  if (fork() > 0) return;
+  setsid();
+  FOR(descriptor, 3) close(descriptor);
+  sleep(12), _exit(0);
+}
+
 /* The faults `skips`, `skips-first` and `skips-in-pair` make no call. */
 static void go_wrong(const char *fault, MPI_Comm comm) {
   if (is(fault, "count")) gather(0, 0, comm);
@@ -14,6 +22,7 @@ static void go_wrong(const char *fault, MPI_Comm comm) {
   if (is(fault, "root")) gather(1, 2, comm);
   if (is(fault, "refused")) MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), gather(-1, 0, comm);
   if (is(fault, "killed")) raise(SIGKILL);
+  if (is(fault, "forks")) leave_an_orphan(), raise(SIGKILL);
   if (is(fault, "aborts")) MPI_Abort(comm, 3);
   if (is(fault, "exits")) exit(3);
 }

@@ -58,12 +58,18 @@ says() {
 
 suite() { job "$@" && grep -q '^ok' out; }
 
-# dies TEXT JOB...: the job ends by itself, with an error that has the text.
-dies() {
-  job "${@:2}"
+# is_orderly STATUS: whether a job with that status both started and ended by itself.
+is_orderly() { [[ $1 != @(12[4-7]|137) ]]; }
+
+# fails JOB...: the job ends by itself, with an error.
+fails() {
+  job "$@"
   local status=$?
-  ((status != 0 && status != 124 && status != 137)) && says "$1"
+  ((status != 0)) && is_orderly $status
 }
+
+# dies TEXT JOB...: the job fails, with an error that has the text.
+dies() { fails "${@:2}" && says "$1"; }
 
 # meanwhile NAME COMMAND...: as expect, in the background and in a directory of its own.
 meanwhile() {
