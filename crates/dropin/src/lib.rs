@@ -9,6 +9,7 @@
 //! A repeated call on dense data, with no op or a built-in one, takes no lock, allocates nothing
 //! and asks MPI nothing. No lock is ever held across a call to MPI, whose callbacks come back here.
 
+mod binary128;
 mod bypass;
 mod call;
 mod communicators;

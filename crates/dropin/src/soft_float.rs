@@ -10,6 +10,8 @@ use ringfold::{Arithmetic, Combine, Op, Reduction};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{self, BFloat, Double, Half, Quad, Single};
 
+use crate::binary128::Binary128;
+
 #[cfg(target_arch = "x86_64")]
 type LongDouble = ieee::X87DoubleExtended;
 #[cfg(not(target_arch = "x86_64"))]
@@ -28,7 +30,7 @@ pub fn kernel(family: Family, bytes: usize, op: Op) -> Option<Reduction<'static>
         }
         Family::BFloat if is_logical => &[Truth::<BFloat>::of],
         Family::Quad if is_logical => &[Truth::<Quad>::of],
-        Family::Quad => &[Real::of],
+        Family::Quad => &[Binary128::of],
         Family::QuadComplex => &[Complex::of],
         Family::RealAndInt => &[Located::of],
         _ => &[],
@@ -93,52 +95,50 @@ impl<T: Value> Combine for Kernel<T> {
     }
 }
 
-/// A binary128 number.
-struct Real(Quad);
-
-impl Value for Real {
-    const BYTES: usize = width::<Quad>();
+impl Value for Binary128 {
+    const BYTES: usize = size_of::<Self>();
 
     fn load(bytes: &[u8]) -> Self {
-        Self(read(bytes))
+        Self(u128::from_le_bytes(*bytes.first_chunk().expect("a whole element")))
     }
 
     fn store(self, bytes: &mut [u8]) {
-        write(self.0, bytes);
+        bytes[..Self::BYTES].copy_from_slice(&self.canonical().0.to_le_bytes());
     }
 
+    #[inline]
     fn apply(self, op: Op, right: Self) -> Self {
-        Self(match op {
-            Op::Sum => (self.0 + right.0).value,
-            Op::Product => (self.0 * right.0).value,
-            Op::Min => self.0.minimum(right.0),
-            _ => self.0.maximum(right.0),
-        })
+        match op {
+            Op::Sum => self + right,
+            Op::Product => self * right,
+            Op::Min => self.minimum(right),
+            _ => self.maximum(right),
+        }
     }
 }
 
-/// A real and an imaginary part in binary128.
-struct Complex(Quad, Quad);
+/// A real and an imaginary part.
+struct Complex(Binary128, Binary128);
 
 impl Value for Complex {
-    const BYTES: usize = 2 * Real::BYTES;
+    const BYTES: usize = 2 * Binary128::BYTES;
 
     fn load(bytes: &[u8]) -> Self {
-        Self(read(bytes), read(&bytes[Real::BYTES..]))
+        Self(Value::load(bytes), Value::load(&bytes[Binary128::BYTES..]))
     }
 
     fn store(self, bytes: &mut [u8]) {
-        write(self.0, bytes);
-        write(self.1, &mut bytes[Real::BYTES..]);
+        self.0.store(bytes);
+        self.1.store(&mut bytes[Binary128::BYTES..]);
     }
 
+    #[inline]
     fn apply(self, op: Op, right: Self) -> Self {
         let (Self(a, b), Self(c, d)) = (self, right);
-        let (re, im) = match op {
-            Op::Sum => (a + c, b + d),
-            _ => ((a * c).value - (b * d).value, (a * d).value + (b * c).value),
-        };
-        Self(re.value, im.value)
+        match op {
+            Op::Sum => Self(a + c, b + d),
+            _ => Self(a * c + -(b * d), a * d + b * c),
+        }
     }
 }
 
