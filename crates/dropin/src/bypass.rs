@@ -20,7 +20,7 @@ extern "C" fn look_at_program() {
     StaticMpi::find("/proc/self/exe".as_ref()).inspect(|mpi| announce(mpi));
 }
 
-/// Says once for the job why every call goes to the vendor or, if the settings forbid that, ends it.
+/// Says once for the job why calls go to the vendor or, if the settings forbid that, ends it.
 pub fn announce(cause: &dyn Display) {
     let verdict = Settings::from_env().map(|settings| settings.refuse_bypass(cause));
     let Some(refusal) = verdict.unwrap_or_else(|error| Some(error.to_string())) else {
@@ -30,6 +30,6 @@ pub fn announce(cause: &dyn Display) {
         return;
     };
     Launch::explain_once(|| say(format_args!("{refusal}")));
-    // SAFETY: the program has barely started, and its exit handlers might call the MPI in question.
+    // SAFETY: it skips only the program's exit handlers, which might call the MPI in question.
     unsafe { libc::_exit(REFUSED) }
 }

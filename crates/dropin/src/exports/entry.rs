@@ -1,13 +1,24 @@
 //! Where a call goes when it is passed on, or must first be shown to a profiler.
 
+use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
 
 use libmpi::symbol::{self, Definition};
 use libmpi::{Abi, ErrorClass};
 
+use crate::bypass;
 use crate::process::Process;
 use crate::report::say;
+
+/// Whether any call has been handed to a profiler. Until then, calls need not touch [`AWAITED`].
+static PROFILED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// Whether a profiler has this thread's call, and has yet to hand it back.
+    static AWAITED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// One exported name.
 pub struct Entry {
@@ -35,6 +46,33 @@ impl Entry {
     pub fn profiler(&self) -> Option<Definition> {
         let wraps = |next: &Definition| next.imports(&format!("P{}", self.name));
         *self.profiler.get_or_init(|| symbol::next(self.name).filter(wraps))
+    }
+
+    /// Calls the `profiler`. One that finds the vendor with `RTLD_NEXT` never hands the call back,
+    /// and nothing shows that beforehand.
+    #[inline(never)]
+    pub fn by_way_of(&self, profiler: impl FnOnce() -> c_int) -> c_int {
+        static ONCE: Once = Once::new();
+        PROFILED.store(true, Relaxed);
+        AWAITED.set(true);
+        let code = profiler();
+        if AWAITED.replace(false) && code == 0 {
+            ONCE.call_once(|| {
+                bypass::announce(&format_args!(
+                    "a profiler took {} past ringfold; put it before the drop-in in LD_PRELOAD",
+                    self.name
+                ))
+            });
+        }
+        code
+    }
+
+    /// Notes that a call has come by a profiling name.
+    #[inline]
+    pub fn note_return() {
+        if PROFILED.load(Relaxed) {
+            AWAITED.set(false);
+        }
     }
 
     /// The next library's function. A failure is not remembered, since one may be loaded later.

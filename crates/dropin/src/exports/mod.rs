@@ -23,7 +23,7 @@ macro_rules! export {
                 // SAFETY: as above.
                 unsafe {
                     match ENTRY.profiler() {
-                        Some(profiler) => call!(profiler, ($($word)*)),
+                        Some(profiler) => ENTRY.by_way_of(move || call!(profiler, ($($word)*))),
                         None => take($($word,)* &ENTRY),
                     }
                 }
@@ -32,6 +32,7 @@ macro_rules! export {
             #[unsafe(export_name = concat!("P", $name))]
             unsafe extern "C-unwind" fn profiled($($word: Word),*) -> c_int {
                 static ENTRY: Entry = Entry::new(concat!("P", $name));
+                Entry::note_return();
                 // SAFETY: as above.
                 unsafe { take($($word,)* &ENTRY) }
             }
