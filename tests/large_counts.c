@@ -79,5 +79,6 @@ int main(void) {
       TEST(lists_are_for_the_remote_group),         TEST(persistent_calls_have_either_name),
       TEST(what_cannot_narrow_goes_to_the_handler),
   };
-  return run_suite(tests, LENGTH(tests));
+  /* An MPI 4 takes the last one's call itself, and need not check it. */
+  return run_suite(tests, LENGTH(tests) - (MPI_VERSION >= 4));
 }
