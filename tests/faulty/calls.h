@@ -4,8 +4,8 @@ typedef enum {
   ALLREDUCE, REDUCE, REDUCE_SCATTER, SCAN, BCAST, ALLGATHER, ALLGATHERV, GATHER, GATHERV, SCATTER,
   SCATTERV
 } Collective;
-/* HOLED is an int with a hole after it. EMPTY has no data. */
-typedef enum { INT, FLOAT, LONG_DOUBLE, PAIR, HOLED, EMPTY } Type;
+/* HOLED is an int with a hole after it. EMPTY has no data. TWINS is two ints. */
+typedef enum { INT, FLOAT, LONG_DOUBLE, PAIR, HOLED, EMPTY, TWINS } Type;
 typedef enum { SUM, MAX, MIN, MAXLOC, USER } Op;
 
 typedef struct {
@@ -23,12 +23,13 @@ enum { BLANK = 0xee, GUARD_BYTES = 4096 };
 static void keep_right(void *left, void *right, int *count, MPI_Datatype *type) {}
 
 static MPI_Datatype datatype(Type type) {
-  static MPI_Datatype holed = MPI_DATATYPE_NULL, empty;
+  static MPI_Datatype holed = MPI_DATATYPE_NULL, empty, twins;
   if (holed == MPI_DATATYPE_NULL) {
     MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &holed), MPI_Type_commit(&holed);
     MPI_Type_contiguous(0, MPI_INT, &empty), MPI_Type_commit(&empty);
+    MPI_Type_contiguous(2, MPI_INT, &twins), MPI_Type_commit(&twins);
   }
-  return (MPI_Datatype[]){MPI_INT, MPI_FLOAT, MPI_LONG_DOUBLE, MPI_DOUBLE_INT, holed, empty}[type];
+  return (MPI_Datatype[]){MPI_INT, MPI_FLOAT, MPI_LONG_DOUBLE, MPI_DOUBLE_INT, holed, empty, twins}[type];
 }
 
 static MPI_Op operation(Op op) {

@@ -4,6 +4,7 @@
  * payload is spilt to it. */
 #include "common.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -48,7 +49,9 @@ static rlim_t next_descriptor(void) {
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
-  int code = PMPI_Init_thread(argc, argv, required, provided);
+  /* A call of PMPI_Init_thread would make this a profiler, which runs around both set-ups. */
+  __typeof__(MPI_Init_thread) *vendor = dlsym(RTLD_NEXT, "MPI_Init_thread");
+  int code = vendor(argc, argv, required, provided);
   const char *without = getenv("WITHOUT");
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (getenv("FREE_MIB")) limit(RLIMIT_AS, address_space() + (atol(getenv("FREE_MIB")) << 20));
