@@ -43,9 +43,6 @@ static void mixed_calls(MPI_Comm comm, MPI_Datatype sparse, MPI_Op op) {
   int counts[ranks], places[ranks];
   FOR(r, ranks) counts[r] = r, places[r] = r * ranks;
   MPI_Allgatherv(in, rank, MPI_INT, out, counts, places, MPI_INT, comm);
-
-  MPI_Comm idle;
-  MPI_Comm_dup(comm, &idle), MPI_Comm_free(&idle);
 }
 
 static void only_first_calls_allocate(void) {

@@ -57,6 +57,37 @@ static void pending_messages_move_and_stay_private(void) {
   MPI_Comm_free(&comm);
 }
 
+/* Rank 0 alone has started its part of a duplicate, which a collective of the vendor's would follow. */
+static void a_first_call_passes_a_pending_duplicate(void) {
+  MPI_Comm comm = split_at(0), other = split_at(0), copy;
+  MPI_Request request;
+  if (rank == 0) MPI_Comm_idup(other, &copy, &request);
+  CHECK(counts_its_ranks(comm));
+  if (rank > 0) MPI_Comm_idup(other, &copy, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(counts_its_ranks(copy));
+  MPI_Comm_free(&copy), MPI_Comm_free(&other), MPI_Comm_free(&comm);
+}
+
+/* The others reach the broadcast only once its root has left it. */
+static void a_first_broadcast_does_not_wait(void) {
+  MPI_Comm comm = split_at(0);
+  int value = rank == 0 ? 5 : 0;
+  if (rank > 0) MPI_Recv(NULL, 0, MPI_BYTE, 0, 3, comm, MPI_STATUS_IGNORE);
+  MPI_Bcast(&value, 1, MPI_INT, 0, comm);
+  for (int peer = 1; rank == 0 && peer < ranks; peer++) MPI_Send(NULL, 0, MPI_BYTE, peer, 3, comm);
+  CHECK(value == 5);
+  MPI_Comm_free(&comm);
+}
+
+static void a_merged_intercommunicator_is_served(void) {
+  MPI_Comm side = split_at(1), bridge, merged;
+  MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank < 1, 1, &bridge);
+  MPI_Intercomm_merge(bridge, rank < 1, &merged);
+  CHECK(counts_its_ranks(merged));
+  MPI_Comm_free(&merged), MPI_Comm_free(&bridge), MPI_Comm_free(&side);
+}
+
 static void *reduce_repeatedly(void *comm) {
   FOR(round, 50) CHECK(counts_its_ranks(*(MPI_Comm *)comm));
   return NULL;
@@ -158,6 +189,9 @@ int main(void) {
       TEST(many_take_turns),
       TEST(intercommunicator_is_passed_on),
       TEST(pending_messages_move_and_stay_private),
+      TEST(a_first_call_passes_a_pending_duplicate),
+      TEST(a_first_broadcast_does_not_wait),
+      TEST(a_merged_intercommunicator_is_served),
       TEST(a_topology_of_another_size_is_ignored),
       TEST(callbacks_may_reduce_on_a_dying_communicator),
       TEST(finalize_callbacks_are_served),

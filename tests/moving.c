@@ -60,6 +60,19 @@ static void all_gather(void) { move_each_way(ALLGATHER); }
 static void gather(void) { move_each_way(GATHER); }
 static void scatter(void) { move_each_way(SCATTER); }
 
+/* The root's own chunk says nothing of how long the only other one is. */
+static void gather_from_one_long_chunk(void) {
+  enum { LONG = 40000 };
+  static int own[LONG], all[2 + LONG];
+  MPI_Comm pair;
+  MPI_Comm_split(MPI_COMM_WORLD, rank < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+  if (rank >= 2) return;
+  FOR(i, LONG) own[i] = 2 * rank + i;
+  MPI_Gatherv(own, rank ? LONG : 2, MPI_INT, all, (int[]){2, LONG}, (int[]){0, 2}, MPI_INT, 0, pair);
+  if (rank == 0) FOR(i, 2 + LONG) CHECK(all[i] == i);
+  MPI_Comm_free(&pair);
+}
+
 static void broadcast(void) {
   FOR(l, LENGTH(lengths)) FOR(root, 3) {
     int n = l < 2 ? lengths[l] : 3 * lengths[l];
@@ -119,7 +132,7 @@ int main(void) {
   const Test tests[] = {
       TEST(broadcast),        TEST(all_gather),            TEST(gather),
       TEST(scatter),          TEST(order_is_not_mistaken), TEST(one_long_item_from_bottom),
-      TEST(large_count_form),
+      TEST(large_count_form), TEST(gather_from_one_long_chunk),
   };
   return run_suite(tests, LENGTH(tests));
 }

@@ -32,8 +32,8 @@ int main(int argc, char **argv) {
   start(MPI_THREAD_SINGLE);
   MPI_Comm comm = duplicate(MPI_ERRORS_ARE_FATAL), other = duplicate(MPI_ERRORS_ARE_FATAL);
   works(other);
-  /* Ranks 1 and 2 exchange no message in a barrier of all four. */
-  if (is(fault, "skips-in-pair")) MPI_Comm_split(other, rank == 1 || rank == 2, 0, &comm);
+  /* Ranks 1 and 2 exchange no message in a barrier of all four. Rank 2 is the pair's root. */
+  if (is(fault, "skips-in-pair")) MPI_Comm_split(other, rank == 1 || rank == 2, -rank, &comm);
   else if (!is(fault, "skips-first")) works(comm);
 
   if (rank == 1) go_wrong(fault, comm);

@@ -7,6 +7,7 @@ use std::slice;
 
 use ringfold::Collective::{self, *};
 use ringfold::{Call, Communicator, Error, Reduction};
+use smallvec::SmallVec;
 
 use crate::codes::{OPS, RINGFOLD_UINT8, TYPES, ringfold_op, ringfold_type};
 use crate::comm::{communicator, ringfold_comm};
@@ -16,6 +17,9 @@ use crate::status::{Failure, Result, status};
 
 /// `RINGFOLD_IN_PLACE`.
 const IN_PLACE: *const u8 = without_provenance(usize::MAX);
+
+/// Each rank's chunk. Among more ranks than it holds in place, an allocation is lost in the messages.
+type Chunks = SmallVec<[Range<usize>; 16]>;
 
 /// What an export was given, unchecked.
 pub(crate) struct Arguments {
@@ -28,6 +32,39 @@ pub(crate) struct Arguments {
     root: c_int,
     /// The counts and offsets of an uneven form.
     lists: Option<(*const usize, *const usize)>,
+}
+
+/// Runs a call to its end. Each export has its own `arguments`, so it gets a copy of this with its
+/// constants folded in.
+///
+/// # Safety
+///
+/// All pointers must be as the header says.
+#[inline(always)]
+pub(crate) unsafe fn run(comm: *mut ringfold_comm, arguments: impl FnOnce() -> Arguments) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let (comm, mut chunks) = (communicator(comm)?, Chunks::new());
+        let call = arguments().call(comm, &mut chunks)?;
+        Ok(comm.run_raw(&call)?)
+    })
+}
+
+/// As [`run`], without waiting.
+#[inline(always)]
+pub(crate) unsafe fn start(
+    comm: *mut ringfold_comm,
+    request: *mut *mut ringfold_request,
+    arguments: impl FnOnce() -> Arguments,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        let (comm, mut chunks) = (communicator(comm)?, Chunks::new());
+        let call = arguments().call(comm, &mut chunks)?;
+        ringfold_request::give(comm.start_raw(&call)?, &request);
+        Ok(())
+    })
 }
 
 impl Arguments {
@@ -60,42 +97,9 @@ impl Arguments {
         Self { lists: Some((counts, offsets)), ..self }
     }
 
-    /// # Safety
-    ///
-    /// All pointers must be as the header says.
-    #[inline]
-    pub unsafe fn run(self, comm: *mut ringfold_comm) -> c_int {
-        // SAFETY: the caller's promise.
-        status(|| unsafe {
-            let (comm, mut chunks) = (communicator(comm)?, Vec::new());
-            let call = self.call(comm, &mut chunks)?;
-            Ok(comm.run_raw(&call)?)
-        })
-    }
-
-    /// As [`run`](Self::run), without waiting.
-    pub unsafe fn start(
-        self,
-        comm: *mut ringfold_comm,
-        request: *mut *mut ringfold_request,
-    ) -> c_int {
-        // SAFETY: the caller's promise.
-        status(|| unsafe {
-            let request = Out::handle(request, "request")?;
-            let (comm, mut chunks) = (communicator(comm)?, Vec::new());
-            let call = self.call(comm, &mut chunks)?;
-            request.give(ringfold_request::new(comm.start_raw(&call)?, |()| ()));
-            Ok(())
-        })
-    }
-
     /// Lists must be null or have an entry for each rank, where this rank uses them.
-    #[inline]
-    unsafe fn call<'a>(
-        &self,
-        comm: &Communicator,
-        chunks: &'a mut Vec<Range<usize>>,
-    ) -> Result<Call<'a>> {
+    #[inline(always)]
+    unsafe fn call<'a>(&self, comm: &Communicator, chunks: &'a mut Chunks) -> Result<Call<'a>> {
         let (collective, rank, size) = (self.collective, comm.rank(), comm.size());
         let (element, root) = (TYPES.value(self.element)?, natural(self.root, "root")?);
         if root >= size {
@@ -144,7 +148,7 @@ impl Arguments {
 
     /// The input and output. One, the *whole*, has `all` the chunks, which are none on a rank that
     /// does not use it. The other has this rank's `own`. Without chunks, the output is the whole.
-    #[inline]
+    #[inline(always)]
     fn buffers(
         &self,
         own: Range<usize>,
@@ -158,9 +162,7 @@ impl Arguments {
             _ if scatters => (send, recv),
             _ => (recv, send),
         };
-        let refuse = |name: &str, problem: &str| {
-            Err(Failure::argument(format!("`{name}` of this {} {problem}", self.collective)))
-        };
+        let refuse = |name, problem| Err(refusal(self.collective, name, problem));
         let at = |start: *const u8, index: usize| start.wrapping_add(index * unit);
 
         if whole == IN_PLACE && (!all.is_empty() || part == IN_PLACE) {
@@ -190,13 +192,18 @@ impl Arguments {
     }
 }
 
+#[cold]
+fn refusal(collective: Collective, name: &str, problem: &str) -> Failure {
+    Failure::argument(format!("`{name}` of this {collective} {problem}"))
+}
+
 /// Each rank's chunk, in elements times `scale`.
 fn lay_out(
     counts: &[usize],
     offsets: Option<&[usize]>,
     element_bytes: usize,
     scale: usize,
-) -> Result<Vec<Range<usize>>> {
+) -> Result<Chunks> {
     let mut end = 0_usize;
     let chunk = |(rank, &count)| {
         // The offset of an empty chunk may be junk.

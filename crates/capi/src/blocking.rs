@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use ringfold::Collective::*;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, run};
 use crate::codes::{ringfold_op, ringfold_type};
 use crate::comm::ringfold_comm;
 
@@ -21,7 +21,7 @@ pub unsafe extern "C" fn ringfold_allreduce(
     op: ringfold_op,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(AllReduce, send, recv, count, r#type).op(op).run(comm) }
+    unsafe { run(comm, move || Arguments::new(AllReduce, send, recv, count, r#type).op(op)) }
 }
 
 /// As ringfold_allreduce, with the same bits, but only the root's `recv` is written.
@@ -36,7 +36,9 @@ pub unsafe extern "C" fn ringfold_reduce(
     root: c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Reduce, send, recv, count, r#type).op(op).root(root).run(comm) }
+    unsafe {
+        run(comm, move || Arguments::new(Reduce, send, recv, count, r#type).op(op).root(root))
+    }
 }
 
 /// As ringfold_allreduce, over the ranks up to and including this one.
@@ -50,7 +52,7 @@ pub unsafe extern "C" fn ringfold_scan(
     op: ringfold_op,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Scan, send, recv, count, r#type).op(op).run(comm) }
+    unsafe { run(comm, move || Arguments::new(Scan, send, recv, count, r#type).op(op)) }
 }
 
 /// As ringfold_allreduce, over the ranks before this one. Rank 0's `recv` is not written.
@@ -64,7 +66,7 @@ pub unsafe extern "C" fn ringfold_exscan(
     op: ringfold_op,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(ExclusiveScan, send, recv, count, r#type).op(op).run(comm) }
+    unsafe { run(comm, move || Arguments::new(ExclusiveScan, send, recv, count, r#type).op(op)) }
 }
 
 /// Reduces `count` elements for each rank, and gives each its chunk, with ringfold_allreduce's
@@ -79,7 +81,7 @@ pub unsafe extern "C" fn ringfold_reduce_scatter(
     op: ringfold_op,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(ReduceScatter, send, recv, count, r#type).op(op).run(comm) }
+    unsafe { run(comm, move || Arguments::new(ReduceScatter, send, recv, count, r#type).op(op)) }
 }
 
 /// As ringfold_reduce_scatter, with `counts[r]` elements for rank r.
@@ -94,7 +96,7 @@ pub unsafe extern "C" fn ringfold_reduce_scatterv(
 ) -> c_int {
     let arguments = Arguments::new(ReduceScatter, send, recv, 0, r#type).op(op);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, null()).run(comm) }
+    unsafe { run(comm, move || arguments.chunks(counts, null())) }
 }
 
 /// Copies the root's `count` elements to every rank.
@@ -107,7 +109,9 @@ pub unsafe extern "C" fn ringfold_bcast(
     root: c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Broadcast, buffer, buffer, count, r#type).root(root).run(comm) }
+    unsafe {
+        run(comm, move || Arguments::new(Broadcast, buffer, buffer, count, r#type).root(root))
+    }
 }
 
 /// Gives every rank the `count` elements of each, in rank order. In place, `send` is
@@ -121,7 +125,7 @@ pub unsafe extern "C" fn ringfold_allgather(
     r#type: ringfold_type,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(AllGather, send, recv, count, r#type).run(comm) }
+    unsafe { run(comm, move || Arguments::new(AllGather, send, recv, count, r#type)) }
 }
 
 /// As ringfold_allgather, with rank r's `counts[r]` elements at element `offsets[r]` of `recv`.
@@ -137,7 +141,7 @@ pub unsafe extern "C" fn ringfold_allgatherv(
 ) -> c_int {
     let arguments = Arguments::new(AllGather, send, recv, 0, r#type);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).run(comm) }
+    unsafe { run(comm, move || arguments.chunks(counts, offsets)) }
 }
 
 /// As ringfold_allgather, but only the root has a `recv`.
@@ -151,7 +155,7 @@ pub unsafe extern "C" fn ringfold_gather(
     root: c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Gather, send, recv, count, r#type).root(root).run(comm) }
+    unsafe { run(comm, move || Arguments::new(Gather, send, recv, count, r#type).root(root)) }
 }
 
 /// As ringfold_allgatherv, but only the root has `recv`, `counts` and `offsets`. Each rank gives its
@@ -169,7 +173,7 @@ pub unsafe extern "C" fn ringfold_gatherv(
 ) -> c_int {
     let arguments = Arguments::new(GatherUneven, send, recv, count, r#type).root(root);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).run(comm) }
+    unsafe { run(comm, move || arguments.chunks(counts, offsets)) }
 }
 
 /// The reverse of ringfold_gather. In place, the root's `recv` is RINGFOLD_IN_PLACE.
@@ -183,7 +187,7 @@ pub unsafe extern "C" fn ringfold_scatter(
     root: c_int,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Scatter, send, recv, count, r#type).root(root).run(comm) }
+    unsafe { run(comm, move || Arguments::new(Scatter, send, recv, count, r#type).root(root)) }
 }
 
 /// The reverse of ringfold_gatherv. In place, the root's `recv` is RINGFOLD_IN_PLACE.
@@ -200,12 +204,12 @@ pub unsafe extern "C" fn ringfold_scatterv(
 ) -> c_int {
     let arguments = Arguments::new(ScatterUneven, send, recv, count, r#type).root(root);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).run(comm) }
+    unsafe { run(comm, move || arguments.chunks(counts, offsets)) }
 }
 
 /// Returns once every rank has called it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_barrier(comm: *mut ringfold_comm) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::barrier().run(comm) }
+    unsafe { run(comm, Arguments::barrier) }
 }

@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use ringfold::Collective::*;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, start};
 use crate::codes::{ringfold_op, ringfold_type};
 use crate::comm::ringfold_comm;
 use crate::request::ringfold_request;
@@ -22,7 +22,9 @@ pub unsafe extern "C" fn ringfold_iallreduce(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(AllReduce, send, recv, count, r#type).op(op).start(comm, request) }
+    unsafe {
+        start(comm, request, move || Arguments::new(AllReduce, send, recv, count, r#type).op(op))
+    }
 }
 
 /// Starts ringfold_reduce.
@@ -39,7 +41,9 @@ pub unsafe extern "C" fn ringfold_ireduce(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        Arguments::new(Reduce, send, recv, count, r#type).op(op).root(root).start(comm, request)
+        start(comm, request, move || {
+            Arguments::new(Reduce, send, recv, count, r#type).op(op).root(root)
+        })
     }
 }
 
@@ -55,7 +59,7 @@ pub unsafe extern "C" fn ringfold_iscan(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Scan, send, recv, count, r#type).op(op).start(comm, request) }
+    unsafe { start(comm, request, move || Arguments::new(Scan, send, recv, count, r#type).op(op)) }
 }
 
 /// Starts ringfold_exscan.
@@ -70,7 +74,11 @@ pub unsafe extern "C" fn ringfold_iexscan(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(ExclusiveScan, send, recv, count, r#type).op(op).start(comm, request) }
+    unsafe {
+        start(comm, request, move || {
+            Arguments::new(ExclusiveScan, send, recv, count, r#type).op(op)
+        })
+    }
 }
 
 /// Starts ringfold_reduce_scatter.
@@ -85,7 +93,11 @@ pub unsafe extern "C" fn ringfold_ireduce_scatter(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(ReduceScatter, send, recv, count, r#type).op(op).start(comm, request) }
+    unsafe {
+        start(comm, request, move || {
+            Arguments::new(ReduceScatter, send, recv, count, r#type).op(op)
+        })
+    }
 }
 
 /// Starts ringfold_reduce_scatterv.
@@ -101,7 +113,7 @@ pub unsafe extern "C" fn ringfold_ireduce_scatterv(
 ) -> c_int {
     let arguments = Arguments::new(ReduceScatter, send, recv, 0, r#type).op(op);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, null()).start(comm, request) }
+    unsafe { start(comm, request, move || arguments.chunks(counts, null())) }
 }
 
 /// Starts ringfold_bcast.
@@ -116,7 +128,9 @@ pub unsafe extern "C" fn ringfold_ibcast(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        Arguments::new(Broadcast, buffer, buffer, count, r#type).root(root).start(comm, request)
+        start(comm, request, move || {
+            Arguments::new(Broadcast, buffer, buffer, count, r#type).root(root)
+        })
     }
 }
 
@@ -131,7 +145,7 @@ pub unsafe extern "C" fn ringfold_iallgather(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(AllGather, send, recv, count, r#type).start(comm, request) }
+    unsafe { start(comm, request, move || Arguments::new(AllGather, send, recv, count, r#type)) }
 }
 
 /// Starts ringfold_allgatherv.
@@ -147,7 +161,7 @@ pub unsafe extern "C" fn ringfold_iallgatherv(
 ) -> c_int {
     let arguments = Arguments::new(AllGather, send, recv, 0, r#type);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).start(comm, request) }
+    unsafe { start(comm, request, move || arguments.chunks(counts, offsets)) }
 }
 
 /// Starts ringfold_gather.
@@ -162,7 +176,9 @@ pub unsafe extern "C" fn ringfold_igather(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Gather, send, recv, count, r#type).root(root).start(comm, request) }
+    unsafe {
+        start(comm, request, move || Arguments::new(Gather, send, recv, count, r#type).root(root))
+    }
 }
 
 /// Starts ringfold_gatherv.
@@ -180,7 +196,7 @@ pub unsafe extern "C" fn ringfold_igatherv(
 ) -> c_int {
     let arguments = Arguments::new(GatherUneven, send, recv, count, r#type).root(root);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).start(comm, request) }
+    unsafe { start(comm, request, move || arguments.chunks(counts, offsets)) }
 }
 
 /// Starts ringfold_scatter.
@@ -195,7 +211,9 @@ pub unsafe extern "C" fn ringfold_iscatter(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::new(Scatter, send, recv, count, r#type).root(root).start(comm, request) }
+    unsafe {
+        start(comm, request, move || Arguments::new(Scatter, send, recv, count, r#type).root(root))
+    }
 }
 
 /// Starts ringfold_scatterv.
@@ -213,7 +231,7 @@ pub unsafe extern "C" fn ringfold_iscatterv(
 ) -> c_int {
     let arguments = Arguments::new(ScatterUneven, send, recv, count, r#type).root(root);
     // SAFETY: the caller's promise.
-    unsafe { arguments.chunks(counts, offsets).start(comm, request) }
+    unsafe { start(comm, request, move || arguments.chunks(counts, offsets)) }
 }
 
 /// Starts ringfold_barrier.
@@ -223,5 +241,5 @@ pub unsafe extern "C" fn ringfold_ibarrier(
     request: *mut *mut ringfold_request,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { Arguments::barrier().start(comm, request) }
+    unsafe { start(comm, request, Arguments::barrier) }
 }

@@ -11,6 +11,9 @@ use crate::status::{Result, status};
 /// request counts as one that has ended well.
 pub struct ringfold_request(Box<dyn Pending>);
 
+/// The handle of any call that has succeeded by the time it has started.
+const SUCCEEDED: *mut ringfold_request = std::ptr::dangling_mut();
+
 /// Makes progress without waiting, and sets `done` to 1 if the call has ended, else to 0. In the
 /// first case it goes on as ringfold_wait.
 #[unsafe(no_mangle)]
@@ -21,7 +24,8 @@ pub unsafe extern "C" fn ringfold_test(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let done = Out::new(done, "done")?;
-        let ended = required(request, "request")?.read().as_ref().is_none_or(|call| call.0.test());
+        let handle = required(request, "request")?.read();
+        let ended = handle == SUCCEEDED || handle.as_ref().is_none_or(|call| call.0.test());
         done.put(ended.into());
         if ended { wait(request) } else { Ok(()) }
     })
@@ -57,13 +61,22 @@ pub unsafe extern "C" fn ringfold_waitall(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_request_free(request: *mut *mut ringfold_request) -> c_int {
     // SAFETY: the caller's promise.
-    status(|| unsafe { take(request, "request") }.map(drop))
+    status(|| unsafe { claim(request) }.map(drop))
 }
 
 impl ringfold_request {
     /// `deliver` gets the outcome when the caller learns that the call has ended well.
     pub(crate) fn new<T: 'static>(request: Request<T>, deliver: impl FnOnce(T) + 'static) -> Self {
         Self(Box::new((request, deliver)))
+    }
+
+    /// Hands out that of a call with no outcome but in its buffers.
+    #[inline(always)]
+    pub(crate) fn give(request: Request<()>, place: &Out<*mut Self>) {
+        match request.has_succeeded() {
+            true => place.put(SUCCEEDED),
+            false => place.give(Self::new(request, |()| ())),
+        }
     }
 
     pub(crate) fn wait(self) -> Result {
@@ -88,7 +101,20 @@ impl<T, F: FnOnce(T)> Pending for (Request<T>, F) {
     }
 }
 
+/// Takes back a request that has yet to be waited for, and leaves its handle null.
+#[inline]
+unsafe fn claim(request: *mut *mut ringfold_request) -> Result<Option<Box<ringfold_request>>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if required(request, "request")?.read() == SUCCEEDED {
+            request.write(std::ptr::null_mut());
+        }
+        take(request, "request")
+    }
+}
+
+#[inline]
 unsafe fn wait(request: *mut *mut ringfold_request) -> Result {
     // SAFETY: the caller's promise.
-    unsafe { take(request, "request") }?.map_or(Ok(()), |request| request.wait())
+    unsafe { claim(request) }?.map_or(Ok(()), |request| request.wait())
 }

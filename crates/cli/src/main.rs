@@ -5,6 +5,7 @@ mod buffer;
 mod check;
 mod console;
 mod diff;
+mod drop_in;
 mod gpu;
 mod job;
 mod kernel;

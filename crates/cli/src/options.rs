@@ -66,6 +66,19 @@ impl Overrides {
         settings.timeout = self.timeout.or(settings.timeout);
         Ok(settings)
     }
+
+    /// The variables that tell the drop-in of these flags.
+    pub fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let Self { procs, sum, transport, cuda_aware, timeout } = self;
+        let variables = [
+            ("RINGFOLD_PROCS", procs.as_ref().map(Procs::to_string)),
+            ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
+            ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
+            ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
+            ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
 }
 
 impl<T> Pick<T> {

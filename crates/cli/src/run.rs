@@ -8,14 +8,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
 use libmpi::{Launch, StaticMpi};
 use ringfold::Settings;
 
+use crate::drop_in::{self, DROP_IN};
 use crate::options::Overrides;
-
-const DROP_IN: &str = "libringfold_mpi.so";
 
 #[derive(Args)]
 pub struct Run {
@@ -48,23 +47,18 @@ impl Run {
             record.is_some() || !(self.watch || settings.watch),
             "--watch only records the vendor's calls; add --record DIR"
         );
-        let Overrides { procs, sum, transport, cuda_aware, timeout } = self.overrides;
-        let variables = [
-            ("RINGFOLD_PROCS", procs.map(|procs| procs.to_string())),
-            ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
-            ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
-            ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
-            ("RINGFOLD_REPORT", self.report.then(|| "1".to_owned())),
-            ("RINGFOLD_STRICT", self.strict.then(|| "1".to_owned())),
-            ("RINGFOLD_WATCH", self.watch.then(|| "1".to_owned())),
-            ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
+        let switches = [
+            ("RINGFOLD_REPORT", self.report),
+            ("RINGFOLD_STRICT", self.strict),
+            ("RINGFOLD_WATCH", self.watch),
         ];
         let program = &self.command[0];
         let mut command = Command::new(program);
         command.args(&self.command[1..]);
-        command.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        command.envs(self.overrides.variables());
+        command.envs(switches.into_iter().filter_map(|(name, on)| on.then_some((name, "1"))));
         command.envs(record.map(|directory| ("RINGFOLD_RECORD", directory)));
-        preload(&mut command, &drop_in_directory()?)?;
+        preload(&mut command, &drop_in::directory()?)?;
         look_at(program, &settings)?;
         bail!("cannot start {program:?}: {}; give the path of an executable", command.exec())
     }
@@ -82,26 +76,6 @@ fn look_at(program: &OsStr, settings: &Settings) -> Result<()> {
         crate::complain(&anyhow!(mpi));
     }
     Ok(())
-}
-
-/// The `lib` of an installed prefix, or the executable's own directory in a build tree.
-fn drop_in_directory() -> Result<PathBuf> {
-    let executable = env::current_exe().context("cannot find the ringfold executable")?;
-    let (lib, bin) = executable
-        .parent()
-        .map(|bin| (bin.with_file_name("lib"), bin.to_owned()))
-        .context("the ringfold executable has no directory")?;
-    [&lib, &bin].into_iter().find(|place| place.join(DROP_IN).is_file()).cloned().with_context(
-        || {
-            format!(
-                "{DROP_IN} is in neither {} nor {}; `cargo install` leaves it out, so \
-                 use bin/ringfold from ringfold's tarball, or run `scripts/install PREFIX` in a \
-                 checkout and use PREFIX/bin/ringfold",
-                lib.display(),
-                bin.display()
-            )
-        },
-    )
 }
 
 /// The loader splits `LD_PRELOAD` at spaces and colons, and `LD_LIBRARY_PATH` at colons and

@@ -1,5 +1,6 @@
 //! The memory that a thread keeps in one context, and who is using it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use ring_core::{Accumulator, Error, LocalSum, Result};
@@ -26,6 +27,25 @@ pub struct Gpu {
     slots: Vec<Lease>,
     /// Buffers that queued work still reads.
     retiring: Vec<(Mark, Lease)>,
+}
+
+/// What a rank keeps in the contexts that it has used last.
+#[derive(Default)]
+pub struct Gpus(Vec<RefCell<Gpu>>);
+
+impl Gpus {
+    /// More contexts than a node has GPUs means that some have been destroyed.
+    const CAPACITY: usize = 16;
+
+    /// That of a context, opened on first use.
+    pub fn open(&mut self, driver: &dyn Driver, context: Context) -> Result<&RefCell<Gpu>> {
+        if let Some(index) = self.0.iter().position(|gpu| gpu.borrow().context() == context) {
+            return Ok(&self.0[index]);
+        }
+        self.0.truncate(Self::CAPACITY - 1);
+        self.0.insert(0, RefCell::new(Gpu::open(driver, context)?));
+        Ok(&self.0[0])
+    }
 }
 
 /// A buffer that is not handed out again while a clone of this exists.

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use ring_core::{AlignedBytes, Error, Host, Memory, Operand, Patch, Reduction, Result, Strided};
+use ring_core::{Error, Host, Memory, Operand, Patch, Reduction, Result, Strided, Working};
 
 use crate::{Gpu, Queue};
 
@@ -14,7 +14,7 @@ pub struct DeviceMemory<'a> {
     kernels: bool,
     /// An array that patches may name, though kernels cannot reach it.
     pageable: Range<*const u8>,
-    working: AlignedBytes,
+    working: Working,
 }
 
 /// The operands of a fold that are on the host at once, unless single elements are larger.
@@ -23,13 +23,7 @@ const HOST_FOLD_BYTES: usize = 4 << 20;
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
     pub fn new(gpu: &'a RefCell<Gpu>, reduction: Option<Reduction<'a>>, kernels: bool) -> Self {
-        Self {
-            gpu,
-            reduction,
-            kernels,
-            pageable: Range::default(),
-            working: AlignedBytes::default(),
-        }
+        Self { gpu, reduction, kernels, pageable: Range::default(), working: Working::default() }
     }
 
     /// For a call that only moves data, with perhaps one of its arrays in `pageable` memory.
@@ -67,7 +61,7 @@ impl<'a> DeviceMemory<'a> {
                     )?;
                 }
                 gpu.drain()?;
-                Host::new(self.reduction, None, &mut self.working).fold(
+                Host::new(self.reduction.as_ref(), None, &mut self.working).fold(
                     &on_host,
                     &[copy_of(0)],
                     len,

@@ -11,9 +11,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
-use ring_core::{
-    Accumulator, AlignedBytes, Builtin, Host, LocalSum, Memory, Operand, Patch, Result,
-};
+use ring_core::{Accumulator, Builtin, Host, LocalSum, Memory, Operand, Patch, Result, Working};
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 
@@ -312,8 +310,8 @@ impl Work {
         let operands: Vec<_> = self.operands.iter().map(operand).collect();
         let to: Vec<_> = self.to.iter().map(|&address| behind(address as *const u8)).collect();
         let reduction = self.reduction.map(Builtin::reduction).transpose()?;
-        let working = &mut AlignedBytes::default();
-        let mut host = Host::new(reduction, None, working);
+        let working = &mut Working::default();
+        let mut host = Host::new(reduction.as_ref(), None, working);
         // SAFETY: whoever queued the work vouched for its pointers until now.
         unsafe {
             match reduction {

@@ -1,140 +1,104 @@
 //! What every collective shares: a call is served, fails, or is passed on.
 
 use std::ffi::c_int;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use libmpi::{Comm, Mpi};
-use ringfold::Collective;
+use libmpi::Comm;
+use ringfold::raw::Recorded;
 
-use crate::communicators::{self, Served};
-use crate::failure::{Failure, Result};
-use crate::footprint::Recordable;
-use crate::hazard::{self, Exposure};
+use crate::arguments::{Arguments, Exposure, Member};
+use crate::communicators::{COMMUNICATORS, Known};
+use crate::failure::{Failure, Halt, Result, Stop, contain, raise};
+use crate::hazard;
 use crate::process::Process;
-use crate::recording::Pending;
-use crate::report::{Function, Outcome, Reason, say};
+use crate::recording::Recording;
+use crate::report::{Function, Outcome, Reason};
 
-/// The program's arguments to a collective, with C's special pointers.
-pub trait Arguments: Recordable {
-    /// Carries the call out.
-    ///
-    /// # Safety
-    /// As for the MPI function.
-    unsafe fn run(&self, mpi: &Mpi, served: &mut Served) -> Result<()>;
-
-    /// What the vendor would be handed.
-    fn exposure(&self, mpi: &Mpi) -> Exposure;
-
-    /// The collective, and its root if it has one.
-    fn rooted(&self) -> (Collective, c_int);
-}
-
-/// Why a call was not served.
-pub enum Stop {
-    PassOn(Reason),
-    Fail(Failure),
-}
-
-impl<E: Into<Failure>> From<E> for Stop {
-    fn from(error: E) -> Self {
-        Self::Fail(error.into())
-    }
-}
+/// The entry of a call that is under way, if it has one.
+#[derive(Default)]
+pub struct Pending(Option<Box<Recorded>>);
 
 /// Runs a call on ringfold's side of `comm`, unless its `form` is a reason to pass it on. Gives the
 /// code to return to the program, or the entry of a call that the next library must take.
 ///
-/// # Safety
-/// As for the MPI function. Unless `comm` has one rank, no other thread may be in a collective on it.
-#[inline]
-pub unsafe fn serve(
-    process: &Process,
-    (function, form): (Function, Option<Reason>),
-    comm: Comm,
-    arguments: &impl Arguments,
-) -> Result<c_int, Pending> {
-    // SAFETY: the caller's promise.
-    let outcome = unsafe {
-        if process.is_observed {
-            return serve_observed(process, (function, form), comm, arguments);
-        }
-        contain(|| attempt(process, form, comm, arguments))
-    };
-    let Err(stop) = outcome else { return Ok(0) };
-    // SAFETY: the caller's promise.
-    unsafe { conclude(process, function, comm, arguments.exposure(process.mpi), stop) }
-        .ok_or_else(Pending::default)
-}
-
-/// Turns a panic into a failure.
-#[inline]
-pub fn contain<T, E: From<Failure>>(body: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(Failure::Panic.into()))
-}
-
-/// Explains a failure of `function`, and gives it to `comm`'s error handler. If that returns, so
-/// does this, with the code.
-pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int {
-    say(format_args!("{function}: {failure}"));
-    if let Failure::Raised(libmpi::Error::Call { code, .. }) = failure {
-        return *code;
-    }
-    let code = mpi.abi().error_code(failure.class());
-    mpi.raise(comm, code);
-    code
-}
-
-/// # Safety
-/// As for [`serve`].
-#[inline(always)]
-unsafe fn attempt(
-    process: &Process,
-    form: Option<Reason>,
-    comm: Comm,
-    arguments: &impl Arguments,
-) -> Result<(), Stop> {
-    match form {
-        Some(reason) => Err(Stop::PassOn(reason)),
-        // SAFETY: the caller's promise, which keeps the communicator alive and to this thread.
-        None => unsafe {
-            Ok(arguments.run(process.mpi, communicators::find(process, comm)?.as_mut())?)
-        },
-    }
-}
-
-/// [`serve`] in a process that counts or records its calls.
+/// Each export has its own `call`, so it gets a copy of this with its constants folded in.
 ///
 /// # Safety
-/// As for that.
-#[cold]
-#[inline(never)]
-unsafe fn serve_observed(
+/// As for the MPI function. Unless `comm` has one rank, no other thread may be in a collective on it.
+#[inline(always)]
+pub unsafe fn serve<A: Arguments>(
     process: &Process,
-    (function, form): (Function, Option<Reason>),
     comm: Comm,
-    arguments: &impl Arguments,
+    call: impl Fn() -> (Function, Option<Reason>, A) + Copy,
 ) -> Result<c_int, Pending> {
     let mut pending = Pending::default();
-    // SAFETY: the caller's promise.
-    let outcome = contain(|| unsafe {
-        if let Some(recording) = &process.recording {
-            pending = recording.begin((function, form), comm, arguments)?;
+    let outcome = contain(
+        #[inline(always)]
+        // SAFETY: the caller's promise, which keeps the communicator alive.
+        || unsafe {
+            let (function, form, arguments) = call();
+            let Some(known) = COMMUNICATORS.get(comm.into_raw()) else {
+                return Err(Halt::from(process.why_unserved(form, comm)));
+            };
+            if let Some(recording) = &process.recording {
+                pending = Pending::begin(recording, (function, form), known, call().2)?;
+            }
+            let engine = if form.is_none() {
+                known.engine()?
+            } else {
+                return Err(process.why_unserved(form, comm).into());
+            };
+            let member =
+                Member { mpi: process.mpi, comm, rank: engine.rank(), ranks: engine.size() };
+            arguments.lower(
+                &member,
+                #[inline(always)]
+                |call| Ok(engine.execute(&call.args, call.addresses)?),
+            )
+        },
+    );
+    let function = call().0;
+    match outcome {
+        Ok(()) => {
+            process.count(function, Outcome::Served);
+            Ok(pending.after(|| 0))
         }
-        attempt(
-            process,
-            process.is_watching().then_some(Reason::Watching).or(form),
-            comm,
-            arguments,
-        )
-    });
-    if let Err(stop) = outcome {
-        // SAFETY: the caller's promise.
-        return unsafe { conclude(process, function, comm, arguments.exposure(process.mpi), stop) }
-            .ok_or(pending);
+        Err(stop) => {
+            let exposure = call().2.exposure(process.mpi);
+            // SAFETY: the caller's promise.
+            unsafe { conclude(process, function, comm, exposure, stop) }.ok_or(pending)
+        }
     }
-    process.count(function, Outcome::Served);
-    pending.end();
-    Ok(0)
+}
+
+impl Pending {
+    /// # Safety
+    /// As for [`serve`].
+    #[cold]
+    unsafe fn begin(
+        recording: &Recording,
+        call: (Function, Option<Reason>),
+        known: &Known,
+        arguments: impl Arguments,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self(unsafe { recording.begin(call, known, &arguments) }?.map(Box::new)))
+    }
+
+    /// Has the call carried out, and then writes the entry.
+    #[inline(always)]
+    pub fn after<T>(self, call: impl FnOnce() -> T) -> T {
+        let result = call();
+        if let Some(recorded) = self.0 {
+            end(recorded);
+        }
+        result
+    }
+}
+
+#[cold]
+fn end(recorded: Box<Recorded>) {
+    // SAFETY: the program's call, for which `serve` had a promise, has yet to return.
+    let _ = contain::<_, Failure>(|| Ok(unsafe { recorded.end() }?));
 }
 
 /// # Safety
@@ -145,15 +109,19 @@ unsafe fn conclude(
     function: Function,
     comm: Comm,
     exposure: Exposure,
-    stop: Stop,
+    Halt(stop): Halt,
 ) -> Option<c_int> {
-    let verdict = match stop {
-        Stop::PassOn(reason) => {
-            contain(|| hazard::vet(process, function, reason, comm, exposure)).map(|()| reason)
-        }
+    let verdict = match *stop {
+        Stop::PassOn(reason) => contain(|| {
+            hazard::vet(process.mpi, process.settings()?, (function, reason), comm, exposure)
+        })
+        .map(|()| reason),
         Stop::Fail(failure) => {
+            // Other ranks may be carrying the call out, so it counts.
             // SAFETY: the caller's promise.
-            unsafe { communicators::forgo(comm) };
+            unsafe { COMMUNICATORS.get(comm.into_raw()) }
+                .and_then(|known| known.engine().ok())
+                .inspect(|engine| engine.forgo());
             Err(failure)
         }
     };

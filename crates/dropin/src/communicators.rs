@@ -1,171 +1,80 @@
-//! Ringfold's side of each MPI communicator: made by its first collective, and freed with it.
+//! Ringfold's side of each MPI intracommunicator, from its creation until it is freed.
+//!
+//! All members of a communicator make its children in the same order, so each child has a name that
+//! they all know. The first collective therefore sends nothing but its own messages.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
-use std::collections::BTreeMap;
-use std::ffi::c_int;
-use std::ops::Range;
-use std::ptr::NonNull;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use libmpi::Comm;
-use ringfold::{Communicator, Rank};
+use record::Journal;
+use ringfold::Communicator;
+use ringfold::mpi::Job;
+use ringfold::raw::Name;
 
-use crate::call::{Stop, contain};
-use crate::failure::Failure;
-use crate::lock;
-use crate::process::Process;
-use crate::recent::{Epoch, Recent};
-use crate::report::Reason;
+use crate::failure::Stop;
+use crate::registry::Registry;
 
-/// An intracommunicator that has carried a collective.
-pub struct Served {
+pub static COMMUNICATORS: Registry<Known> = Registry::new();
+
+pub struct Known {
     pub comm: Comm,
-    pub engine: Communicator,
-    /// Room for a call's list of chunks, kept so that the next call allocates nothing.
-    pub chunks: Vec<Range<usize>>,
+    /// The job that carries its calls and its name there, or why there is none.
+    pub home: Result<(Arc<Job>, Name), Stop>,
+    /// Once it has been asked for: absent if its calls are not recorded.
+    pub journal: OnceLock<Option<Arc<Journal>>>,
+    children: AtomicU64,
+    engine: OnceLock<Result<Communicator, Stop>>,
 }
 
-impl Served {
-    /// The rank that the program names as `root`.
-    #[inline]
-    pub fn root(&self, root: c_int) -> Result<Rank, Failure> {
-        let size = self.engine.size();
-        if (root as usize) < size { Ok(root as usize) } else { Err(Failure::Root { root, size }) }
-    }
-}
-
-/// Ringfold's side of one communicator, for each thread that needs its own.
-///
-/// MPI lets only one thread at a time use a communicator for a collective. But vendors tolerate several
-/// on one of a single rank, and libraries rely on that with `MPI_COMM_SELF`.
-struct Slot {
-    is_alone: bool,
-    served: Mutex<BTreeMap<Option<libc::pthread_t>, Box<UnsafeCell<Served>>>>,
-}
-
-impl Slot {
-    fn owner(&self) -> Option<libc::pthread_t> {
-        // SAFETY: it always succeeds.
-        self.is_alone.then(|| unsafe { libc::pthread_self() })
+impl Known {
+    pub fn new(comm: Comm, home: Result<(Arc<Job>, Name), Stop>) -> Self {
+        Self { comm, home, journal: OnceLock::new(), children: 0.into(), engine: OnceLock::new() }
     }
 
-    fn get(&self) -> Option<NonNull<Served>> {
-        lock(&self.served).get(&self.owner()).and_then(|served| NonNull::new(served.get()))
+    /// A duplicate with a `name`, which shares all that this one has worked out.
+    pub fn duplicate(&self, comm: Comm, job: Arc<Job>, name: Name) -> Self {
+        let mut known = Self::new(comm, Ok((job, name)));
+        if let Some(Ok(engine)) = self.engine.get() {
+            known.engine = Ok(engine.duplicate(name)).into();
+        }
+        known
     }
-}
 
-static SLOTS: Mutex<BTreeMap<Comm, Arc<Slot>>> = Mutex::new(BTreeMap::new());
-static EPOCH: Epoch = Epoch::new();
-
-thread_local! {
-    static RECENT: Recent<Comm, NonNull<Served>> = const { Recent::new(&EPOCH) };
-    /// The communicator that this thread is freeing, and where its slot waits meanwhile.
-    static FREEING: Cell<Option<(Comm, *const LastUse)>> = const { Cell::new(None) };
-}
-
-type LastUse = RefCell<Option<Arc<Slot>>>;
-
-/// Ringfold's side of `comm`, which lives until that is freed. Collective the first time.
-#[inline(always)]
-pub fn find(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
-    Recent::of_thread(&RECENT).get_or(comm, || look_up(process, comm))
-}
-
-/// Counts a call on `comm` that has failed here, since other ranks may be carrying it out.
-///
-/// # Safety
-/// As for [`serve`](crate::call::serve).
-pub unsafe fn forgo(comm: Comm) {
-    if let Some(mut served) = existing(comm).and_then(|slot| slot.get()) {
-        // SAFETY: the caller's promise.
-        unsafe { served.as_mut() }.engine.forgo();
+    /// The job and name of the next communicator that all members make from this one.
+    pub fn next_child(&self) -> Option<(Arc<Job>, Name)> {
+        let (job, name) = self.home.as_ref().ok()?;
+        Some((Arc::clone(job), name.child(self.children.fetch_add(1, Relaxed))))
     }
-}
 
-/// Runs `free`, the vendor's `MPI_Comm_free`.
-///
-/// The program's own attribute callbacks may still reduce on `comm`, after ringfold's has run or
-/// when it is too late to add one. What they use must not outlive the handle.
-pub fn while_freeing<T>(comm: Comm, free: impl FnOnce() -> T) -> T {
-    struct Frame(Option<(Comm, *const LastUse)>, LastUse);
-    impl Drop for Frame {
-        fn drop(&mut self) {
-            FREEING.set(self.0);
-            self.1.take().into_iter().for_each(discard);
+    /// What carries its calls, made on first use without a message.
+    #[inline(always)]
+    pub fn engine(&self) -> Result<&Communicator, Stop> {
+        match self.engine.get() {
+            Some(Ok(engine)) => Ok(engine),
+            _ => self.connect(),
         }
     }
-    let frame = Frame(FREEING.get(), LastUse::default());
-    FREEING.set(Some((comm, &frame.1)));
-    free()
-}
 
-/// Whether this thread is in the middle of freeing `comm`.
-pub fn is_freeing(comm: Comm) -> bool {
-    last_use(comm, |_| ()).is_some()
-}
-
-/// Drops ringfold's side of every communicator.
-pub fn forget_all() {
-    let slots = std::mem::take(&mut *lock(&SLOTS));
-    slots.into_values().for_each(discard);
-}
-
-fn look_up(process: &Process, comm: Comm) -> Result<NonNull<Served>, Stop> {
-    if let Some(served) = existing(comm).and_then(|slot| slot.get()) {
-        return Ok(served);
+    pub fn is_in(&self, job: &Arc<Job>) -> bool {
+        self.home.as_ref().is_ok_and(|(own, _)| Arc::ptr_eq(own, job))
     }
-    let served = connect(process, comm)?;
-    let slot = keep(process, comm, served.engine.size() == 1)?;
-    lock(&slot.served).insert(slot.owner(), Box::new(UnsafeCell::new(served)));
-    Ok(slot.get().expect("inserted just above"))
-}
 
-fn existing(comm: Comm) -> Option<Arc<Slot>> {
-    let listed = lock(&SLOTS).get(&comm).cloned();
-    listed.or_else(|| last_use(comm, |waiting| waiting.borrow().clone())?)
-}
-
-fn connect(process: &Process, comm: Comm) -> Result<Served, Stop> {
-    let mpi = process.mpi;
-    if mpi.is_null_comm(comm) || (mpi.is_predefined(comm) && !mpi.is_running()) {
-        return Err(Stop::PassOn(Reason::NoCommunicator));
+    #[cold]
+    fn connect(&self) -> Result<&Communicator, Stop> {
+        let connect = || {
+            let (job, name) = self.home.clone()?;
+            let ranks = job.ranks_of(self.comm)?.expect("a job has its communicators' ranks");
+            Ok(job.named(self.comm, &ranks, name)?)
+        };
+        self.engine.get_or_init(connect).as_ref().map_err(Stop::clone)
     }
-    if mpi.is_inter(comm).map_err(Failure::Raised)? {
-        return Err(Stop::PassOn(Reason::Intercommunicator));
+}
+
+impl Drop for Known {
+    fn drop(&mut self) {
+        if let (Ok((job, name)), None) = (&self.home, self.engine.get()) {
+            job.forgo(*name);
+        }
     }
-    Ok(Served { comm, engine: process.connect(comm)?, chunks: Vec::new() })
-}
-
-/// The slot that lasts until `comm` is gone. Another thread may have just made it.
-fn keep(process: &Process, comm: Comm, is_alone: bool) -> Result<Arc<Slot>, Stop> {
-    let new = Arc::new(Slot { is_alone, served: Mutex::default() });
-    if last_use(comm, |waiting| waiting.replace(Some(new.clone()))).is_some() {
-        return Ok(new);
-    }
-    let slot = lock(&SLOTS).entry(comm).or_insert(new.clone()).clone();
-    if Arc::ptr_eq(&slot, &new) && !process.mpi.is_predefined(comm) {
-        process.mpi.when_comm_freed(comm, forget).map_err(Failure::Raised)?;
-    }
-    Ok(slot)
-}
-
-fn forget(comm: Comm) {
-    let Some(slot) = lock(&SLOTS).remove(&comm) else { return };
-    last_use(comm, |waiting| waiting.replace(Some(slot.clone())));
-    discard(slot);
-}
-
-fn discard(slot: Arc<Slot>) {
-    EPOCH.advance();
-    let _ = contain::<_, Failure>(move || {
-        drop(slot);
-        Ok(())
-    });
-}
-
-/// Runs `body` if this thread is in the middle of freeing `comm`.
-fn last_use<T>(comm: Comm, body: impl FnOnce(&LastUse) -> T) -> Option<T> {
-    let (_, waiting) = FREEING.get().filter(|&(freeing, _)| freeing == comm)?;
-    // SAFETY: `while_freeing` withdraws the pointer before its frame ends.
-    Some(body(unsafe { &*waiting }))
 }

@@ -44,16 +44,15 @@ impl Counts {
         }
     }
 
-    /// The sum over `ranks`, if no count is negative and so many items of `size` bytes fit memory.
+    /// The sum over `ranks`, if no count is negative and that is no more than the `most` that fit memory.
     ///
     /// # Safety
     /// An array must be null, or have that many entries.
-    #[inline]
-    pub unsafe fn total(self, ranks: usize, size: usize) -> Result<usize> {
+    #[inline(always)]
+    pub unsafe fn total(self, ranks: usize, most: usize) -> Result<usize> {
         let add = |total: usize, count: i64, times| {
             let total = total.saturating_add((count as usize).saturating_mul(times));
-            let fits = count >= 0 && total.saturating_mul(size) <= isize::MAX as usize;
-            if fits { Ok(total) } else { Err(Failure::Count(count)) }
+            if total <= most { Ok(total) } else { Err(Failure::Count(count)) }
         };
         if let Self::Same(count) = self {
             return add(0, count, ranks);

@@ -1,106 +1,179 @@
 //! What the drop-in knows about each datatype: found on first use, forgotten when it is freed.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::ffi::c_int;
+use std::sync::OnceLock;
 
-use libmpi::{Comm, Datatype, Family, Mpi, Origin};
+use libmpi::{Axis, Bounds, Comm, Datatype, Family, Mpi, NamedOp, Placement, TypeMap};
+use ringfold::raw::Layout;
+use ringfold::{Arithmetic, Op, Reduction};
 
-use crate::element::{Element, Layout};
 use crate::failure::{Failure, Result};
-use crate::lock;
-use crate::recent::{Epoch, Recent};
+use crate::registry::Registry;
 
-/// Advances whenever a datatype that was looked up here is freed.
-pub static EPOCH: Epoch = Epoch::new();
+static TYPES: Registry<Type> = Registry::new();
 
-static SHAPES: Mutex<BTreeMap<Datatype, Shape>> = Mutex::new(BTreeMap::new());
-
-thread_local! {
-    static RECENT: Recent<Datatype, Shape> = const { Recent::new(&EPOCH) };
-}
-
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub whole: Element,
-    /// Whether the packed bytes of one item lie together in memory, wherever that is.
-    pub one_run: bool,
-    /// Present if the type is predefined, or only repeats one that is.
+pub struct Type {
+    pub handle: Datatype,
+    pub bounds: Bounds,
+    /// Where the packed bytes of any number of items lie.
+    pub stream: Layout,
+    /// So many items have packed bytes that follow one another in memory: none, one or any number.
+    pub dense_items: usize,
+    /// The offset of the first of those.
+    pub dense_from: isize,
+    /// If its packed bytes are just as they lie from a buffer's address on, the bits that an op may need clear in that.
+    pub misalignment: Option<usize>,
+    /// Present if it is predefined, or only repeats a type that is.
     pub array: Option<Array>,
+    /// Whether a user op may take several items for one record, as programs that pass structs as
+    /// `MPI_DOUBLE` or `MPI_BYTE` do. No vendor cuts such a vector, so ringfold must not.
+    pub may_hide_records: bool,
+    /// The most items that fit memory.
+    pub most_items: usize,
+    /// How each built-in op works on it, and then how a user's does, once that is known.
+    pub reducers: [OnceLock<Reducer<'static>>; NamedOp::ALL.len() + 1],
 }
 
 /// An array of a predefined type.
 #[derive(Clone, Copy)]
 pub struct Array {
-    pub element: Element,
+    /// Absent for that type itself.
+    element: Option<&'static Type>,
     pub family: Family,
     pub len: usize,
 }
 
-/// The size of `datatype`, if this thread has just used it and it is dense.
-#[inline]
-pub fn dense_size(datatype: Datatype) -> Option<usize> {
-    let pick =
-        |Shape { whole, .. }: &Shape| (whole.layout == Layout::Dense).then_some(whole.bounds.size);
-    Recent::of_thread(&RECENT).peek(datatype, pick)
+/// How to reduce a datatype with an op.
+#[derive(Clone, Copy)]
+pub struct Reducer<'a> {
+    /// What the op works on. For a built-in op that is the predefined type inside the program's.
+    pub element: &'a Type,
+    /// The elements in one item of the program's datatype: none if that has no data.
+    pub per_item: usize,
+    pub method: Method,
 }
 
-/// The shape of `datatype`, if it is fit for a collective on `comm`.
-pub fn shape(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
-    RECENT.with(|recent| recent.get_or(datatype, || look_up(mpi, datatype, comm)))
+#[derive(Clone, Copy)]
+pub enum Method {
+    Kernel(Reduction<'static>),
+    /// `MPI_Reduce_local`, and ringfold's op of the same name, unless it is the program's own.
+    Local(Arithmetic, Option<Op>),
 }
 
-fn look_up(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<Shape> {
-    if let Some(&shape) = lock(&SHAPES).get(&datatype) {
-        return Ok(shape);
+/// Whether an address could be null or any MPI's `MPI_IN_PLACE`, which is 1 or -1, and so needs [a check](Type::check_address).
+#[inline(always)]
+pub fn is_special(buffer: *const u8) -> bool {
+    buffer.addr() as isize <= 1
+}
+
+/// The type behind a handle, if it is fit for a collective on `comm`.
+///
+/// # Safety
+/// It must not be freed for `'a`.
+#[inline(always)]
+pub unsafe fn find<'a>(mpi: &Mpi, datatype: Datatype, comm: Comm) -> Result<&'a Type> {
+    // SAFETY: the caller's promise.
+    unsafe { TYPES.get(datatype.into_raw()).map_or_else(|| learn(mpi, datatype, comm), Ok) }
+}
+
+impl Type {
+    /// The predefined type that it is an array of, or else itself.
+    #[inline]
+    pub fn element(&self) -> &Self {
+        self.array.as_ref().and_then(|array| array.element).unwrap_or(self)
     }
-    if mpi.is_null_datatype(datatype) {
+
+    /// The offset of the data in a buffer that spans some items, and its layout unless it is dense.
+    #[inline(always)]
+    pub fn locate(&self, items: usize) -> (isize, Option<&Layout>) {
+        if items <= self.dense_items { (self.dense_from, None) } else { (0, Some(&self.stream)) }
+    }
+
+    /// Refuses an address that cannot be that of a buffer with data.
+    #[cold]
+    pub fn check_address(&self, mpi: &Mpi, buffer: *const u8, name: &'static str) -> Result<()> {
+        match buffer {
+            _ if mpi.is_in_place(buffer) => Err(Failure::InPlace(name)),
+            // Null is also `MPI_BOTTOM`, which a type of absolute addresses starts from.
+            _ if buffer.is_null() && self.bounds.true_lower == 0 => Err(Failure::NullBuffer(name)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The packed size of its array's element, if that starts with x87 `long double`s.
+    pub fn long_double_bytes(&self, mpi: &Mpi) -> Option<usize> {
+        let Self { handle, bounds, .. } = self.element();
+        let name = mpi.datatype_name(*handle)?.to_string();
+        (cfg!(target_arch = "x86_64") && name.contains("LONG_DOUBLE")).then_some(bounds.size)
+    }
+}
+
+#[cold]
+unsafe fn learn<'a>(mpi: &Mpi, handle: Datatype, comm: Comm) -> Result<&'a Type> {
+    if mpi.is_null_datatype(handle) {
         return Err(Failure::NullDatatype);
     }
-    if mpi.datatype_name(datatype).is_none() {
-        // SAFETY: there are no elements. MPI only checks that the type exists and is committed.
-        let check = || unsafe { mpi.pack(&0, 0, datatype, &mut [0], comm) };
-        mpi.quietly(&[comm], check).map_err(|_| Failure::InvalidDatatype)?;
+    if mpi.datatype_name(handle).is_none() && !mpi.is_usable(handle, comm) {
+        return Err(Failure::InvalidDatatype);
     }
-
-    let array = array(mpi, datatype)?;
-    let shape = match array {
-        Some(Array { element, .. }) if element.datatype == datatype => {
-            Shape { whole: element, one_run: element.layout == Layout::Dense, array }
-        }
-        _ => {
-            let (bounds, one_run) = (mpi.bounds(datatype)?, mpi.is_one_run(datatype)?);
-            let dense = one_run && (bounds.true_lower, bounds.extent) == (0, bounds.size as isize);
-            let layout = if dense { Layout::Dense } else { Layout::General };
-            mpi.when_datatype_freed(datatype, forget)?;
-            Shape { whole: Element { datatype, bounds, layout }, one_run, array }
-        }
+    let map = mpi.type_map(handle)?;
+    let (bounds, is_predefined) = (map.bounds, matches!(map.placement, Placement::Predefined(..)));
+    let array = map.as_array().map(|(element, family, len)| {
+        // SAFETY: a predefined type is never freed.
+        let element = (!is_predefined).then(|| unsafe { find(mpi, element, comm) }).transpose();
+        element.map(|element| Array { element, family, len })
+    });
+    let item = layout(&map);
+    let stream = item.clone().repeated(usize::MAX, bounds.extent);
+    let known = Type {
+        handle,
+        bounds,
+        dense_items: stream.as_run().map_or(item.as_run().is_some().into(), |_| usize::MAX),
+        // No C type needs more than `malloc` gives, nor more than divides its size.
+        misalignment: (stream.as_run() == Some(0))
+            .then_some((1 << (bounds.size | 16).trailing_zeros()) - 1),
+        dense_from: item.as_run().unwrap_or(0),
+        stream: if is_predefined { stream.padded() } else { stream },
+        array: array.transpose()?,
+        may_hide_records: map.is_one_item(),
+        most_items: isize::MAX as usize / bounds.size.max(1),
+        reducers: Default::default(),
     };
-    lock(&SHAPES).insert(datatype, shape);
-    Ok(shape)
+    if TYPES.insert_first(handle.into_raw(), known) && !is_predefined {
+        mpi.when_datatype_freed(handle, |freed| _ = TYPES.remove(freed.into_raw(), |_| true))?;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { find(mpi, handle, comm) }
 }
 
-fn array(mpi: &Mpi, datatype: Datatype) -> Result<Option<Array>> {
-    Ok(match mpi.origin(datatype)? {
-        Origin::Predefined(family) => {
-            let bounds = mpi.bounds(datatype)?;
-            let layout = match family {
-                _ if bounds.extent == bounds.size as isize => Layout::Dense,
-                Family::RealAndInt | Family::SignedAndInt => Layout::PaddedPair,
-                _ => Layout::General,
-            };
-            Some(Array { element: Element { datatype, bounds, layout }, family, len: 1 })
+/// That of one item.
+fn layout(TypeMap { bounds, placement, parts }: &TypeMap) -> Layout {
+    let items = Vec::from_iter(parts.iter().map(layout));
+    let block = |part: usize, len| items[part].clone().repeated(len, parts[part].bounds.extent);
+    match placement {
+        Placement::Predefined(..) if bounds.size as isize >= bounds.true_extent => {
+            Layout::run(bounds.size)
         }
-        Origin::Repeated { inner, count } => {
-            let array = array(mpi, inner);
-            // SAFETY: only a predefined type is kept, which this leaves alone.
-            unsafe { mpi.release(inner) }?;
-            array?.map(|array| Array { len: array.len * count, ..array })
+        // A C struct of a value and an index, such as `MPI_SHORT_INT`.
+        Placement::Predefined(..) => {
+            let index = parts.get(1).map_or(size_of::<c_int>(), |index| index.bounds.size);
+            Layout::list([
+                Layout::run(bounds.size - index),
+                Layout::run(index).shifted(bounds.true_extent - index as isize),
+            ])
         }
-        Origin::Other => None,
-    })
+        Placement::Contiguous(count) => block(0, *count),
+        Placement::Grid(axes) => axes.iter().fold(items[0].clone(), along),
+        Placement::Blocks(blocks) => {
+            let placed = |(index, &(offset, len))| block(index % parts.len(), len).shifted(offset);
+            Layout::list(blocks.iter().enumerate().map(placed))
+        }
+    }
 }
 
-fn forget(datatype: Datatype) {
-    lock(&SHAPES).remove(&datatype);
-    EPOCH.advance();
+fn along(item: Layout, &Axis { offset, count, block, stride, jump }: &Axis) -> Layout {
+    let (blocks, rest) = (count / block.max(1), count % block.max(1));
+    let whole = item.clone().repeated(block, stride).repeated(blocks, jump);
+    let last = item.repeated(rest, stride).shifted(jump.wrapping_mul(blocks as isize));
+    Layout::list([whole, last]).shifted(offset)
 }

@@ -1,12 +1,32 @@
-//! Why a call fails.
+//! Why a call is not served, and how a failure reaches the program.
 
-use libmpi::{ErrorClass, NamedOp};
+use std::ffi::c_int;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use libmpi::{Comm, ErrorClass, Mpi, NamedOp};
 use ringfold::ErrorKind;
 
-use crate::hazard::Hazard;
-use crate::report::Reason;
+use crate::report::{Reason, say};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone)]
+pub enum Stop {
+    PassOn(Reason),
+    Fail(Failure),
+}
+
+/// A [`Stop`] in one word, so that a call that goes on carries nothing for it.
+pub struct Halt(pub Box<Stop>);
+
+/// What a user should know about a call that is passed on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Hazard {
+    #[error("the vendor's floating-point reductions are outside the bit contract")]
+    FloatingPoint,
+    #[error("a buffer is in device memory, which may crash an MPI without GPU support")]
+    DevicePointer,
+}
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
@@ -60,8 +80,46 @@ pub enum Failure {
     Panic,
 }
 
+/// Turns a panic into a failure.
+#[inline(always)]
+pub fn contain<T, E: From<Failure>>(body: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(Failure::Panic.into()))
+}
+
+/// Explains a failure of `function`, and gives it to `comm`'s error handler. If that returns, so
+/// does this, with the code.
+pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int {
+    say(format_args!("{function}: {failure}"));
+    if let Failure::Raised(libmpi::Error::Call { code, .. }) = failure {
+        return *code;
+    }
+    let code = mpi.abi().error_code(failure.class());
+    mpi.raise(comm, code);
+    code
+}
+
+impl<E: Into<Failure>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Fail(error.into())
+    }
+}
+
+impl<E: Into<Stop>> From<E> for Halt {
+    #[cold]
+    #[inline(never)]
+    fn from(stop: E) -> Self {
+        Self(Box::new(stop.into()))
+    }
+}
+
+impl From<ringfold::EngineError> for Failure {
+    fn from(error: ringfold::EngineError) -> Self {
+        Self::Engine(error.into())
+    }
+}
+
 impl Failure {
-    pub fn class(&self) -> ErrorClass {
+    fn class(&self) -> ErrorClass {
         match self {
             Self::Count(_) | Self::BeyondInt(_) | Self::Unequal { .. } => ErrorClass::Count,
             Self::Unsupported => ErrorClass::Unsupported,

@@ -3,41 +3,24 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use libmpi::{Comm, Datatype, Family, Mpi, Origin};
+use device::Location;
+use libmpi::{Comm, Datatype, Family, Mpi};
+use ringfold::Settings;
 
-use crate::failure::{Failure, Result};
+use crate::arguments::Exposure;
+use crate::failure::{Failure, Hazard, Result};
 use crate::lock;
-use crate::process::Process;
 use crate::report::{Function, Reason, say};
-use crate::staging::is_on_device;
-
-/// What a call would hand to the vendor.
-#[derive(Clone, Copy)]
-pub struct Exposure {
-    /// Either may be junk.
-    pub buffers: [*const u8; 2],
-    /// The datatype, if this rank takes part in a reduction.
-    pub reduced: Option<Datatype>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Hazard {
-    #[error("the vendor's floating-point reductions are outside the bit contract")]
-    FloatingPoint,
-    #[error("a buffer is in device memory, which may crash an MPI without GPU support")]
-    DevicePointer,
-}
 
 /// Warns of each hazard of a `function` once or, under `RINGFOLD_STRICT`, refuses the call.
 pub fn vet(
-    process: &Process,
-    function: Function,
-    reason: Reason,
+    mpi: &Mpi,
+    settings: &Settings,
+    (function, reason): (Function, Reason),
     comm: Comm,
     Exposure { buffers, reduced }: Exposure,
 ) -> Result<()> {
     static WARNED: Mutex<BTreeSet<(Function, Hazard)>> = Mutex::new(BTreeSet::new());
-    let (mpi, settings) = (process.mpi, process.settings()?);
     if matches!(reason, Reason::NoCommunicator | Reason::Starting | Reason::Watching)
         || mpi.is_null_comm(comm)
     {
@@ -73,17 +56,12 @@ fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
     if mpi.is_null_datatype(datatype) {
         return Ok(false);
     }
-    match mpi.origin(datatype)? {
-        Origin::Predefined(family) => Ok(matches!(
-            family,
-            Real | Quad | BFloat | Complex | QuadComplex | RealAndInt | TwoReals
-        )),
-        Origin::Repeated { inner, .. } => {
-            let floating = is_floating(mpi, inner);
-            // SAFETY: it is not used again.
-            unsafe { mpi.release(inner) }?;
-            floating
-        }
-        Origin::Other => Ok(false),
-    }
+    let family = mpi.type_map(datatype)?.as_array().map(|(_, family, _)| family);
+    Ok(matches!(family, Some(Real | Quad | BFloat | Complex | QuadComplex | RealAndInt | TwoReals)))
+}
+
+/// Whether an address, which may be junk, is in a GPU's memory.
+fn is_on_device(buffer: *const u8) -> bool {
+    device::cuda::driver()
+        .is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
 }

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use libmpi::{Comm, Mpi};
+use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::{Communicator, Settings};
+use ringfold::raw::Name;
 
-use crate::call::{Stop, contain, raise};
-use crate::failure::{Failure, Result};
+use crate::communicators::{COMMUNICATORS, Known};
+use crate::failure::{Failure, Result, Stop, contain, raise};
+use crate::homes::{self, Sessions};
 use crate::recording::Recording;
 use crate::report::{Function, Outcome, Reason, Report, say};
-use crate::{bypass, communicators, lock};
+use crate::{bypass, lock};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
@@ -25,23 +27,29 @@ thread_local! {
 /// Exists once the program has called into a real MPI. Until then the drop-in does nothing.
 pub struct Process {
     pub mpi: &'static Mpi,
-    /// Whether there is a report or a recording: all that a call need ask if there is neither.
-    pub is_observed: bool,
-    pub recording: Option<Recording>,
-    report: Option<Report>,
+    pub recording: Option<Box<Recording>>,
+    pub sessions: Sessions,
+    report: Option<Box<Report>>,
     settings: Result<Settings>,
-    phase: Mutex<Phase>,
-    awaits_finalize: AtomicBool,
+    /// From `MPI_Init` on: the job of `MPI_COMM_WORLD`, or why it has none.
+    world: Mutex<Option<Result<Arc<Job>, Stop>>>,
 }
 
-#[derive(Clone)]
-enum Phase {
-    /// No `MPI_Init` was seen: the program uses sessions.
-    Alone,
-    Started(Result<Arc<Job>>),
-    /// Every call goes to the vendor, so there is no job to join.
-    Watching,
-    Finalized,
+/// How a constructor's result stems from its first argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Descent {
+    /// All members of that communicator make a copy of it.
+    Duplicate,
+    /// The same, and the copy cannot be used yet.
+    Unfinished,
+    /// All members make it, though some may get another or none.
+    Part,
+    /// The same, with a Cartesian topology.
+    Grid,
+    /// Only its own members make it, or that is an intercommunicator.
+    Some,
+    /// That is a group.
+    Group,
 }
 
 impl Process {
@@ -70,38 +78,83 @@ impl Process {
         STARTING.set(false);
         let Some(process) = Self::create() else { return code };
         let mpi = process.mpi;
-        if code != 0 || !mpi.is_initialized() || !matches!(*lock(&process.phase), Phase::Alone) {
+        if code != 0 || !mpi.is_initialized() || lock(&process.world).is_some() {
             return code;
         }
-        let phase = contain(|| process.start());
-        *lock(&process.phase) =
-            phase.clone().unwrap_or_else(|failure| Phase::Started(Err(failure)));
-        phase.map_or_else(|failure| raise(mpi, "MPI_Init", mpi.world(), &failure), |_| code)
+        contain(|| process.start())
+            .map_or_else(|failure| raise(mpi, "MPI_Init", mpi.world(), &failure), |()| code)
     }
 
-    /// Makes ringfold's side of `comm`. Collective.
-    pub fn connect(&self, comm: Comm) -> Result<Communicator, Stop> {
-        let (mpi, phase) = (self.mpi, lock(&self.phase).clone());
-        match phase {
-            _ if STARTING.get() => Err(Stop::PassOn(Reason::Starting)),
-            Phase::Watching => Err(Stop::PassOn(Reason::Watching)),
-            Phase::Finalized => Err(Stop::PassOn(Reason::Finalizing)),
-            // Nothing tells whether spawned or connected ranks have the drop-in too.
-            _ if mpi.is_running() && mpi.ranks_in(comm, mpi.world())?.is_none() => {
-                Err(Stop::PassOn(Reason::OtherJob))
+    /// Takes note that a constructor has been called on `parent`, and of what it has `made`. Gives the
+    /// code to return if that fails. Collective, as the constructor is.
+    pub fn adopt(
+        &self,
+        function: &str,
+        descent: Descent,
+        parent: Comm,
+        made: Option<Comm>,
+    ) -> Option<c_int> {
+        let parent = COMMUNICATORS.shared(parent.into_raw()).filter(|_| descent != Descent::Group);
+        let inherited = parent
+            .as_ref()
+            .filter(|_| descent != Descent::Some)
+            .and_then(|parent| parent.next_child());
+        let comm = made.filter(|&made| !self.mpi.is_null_comm(made))?;
+        let adopt = || {
+            let known = Arc::new(match (inherited, &parent) {
+                (Some((job, name)), Some(parent))
+                    if matches!(descent, Descent::Duplicate | Descent::Unfinished) =>
+                {
+                    parent.duplicate(comm, job, name)
+                }
+                (Some(home), _) => Known::new(comm, Ok(home)),
+                (None, Some(parent)) if descent == Descent::Unfinished => {
+                    Known::new(comm, parent.home.clone())
+                }
+                _ if descent == Descent::Unfinished
+                    || STARTING.get()
+                    || self.mpi.is_inter(comm)? =>
+                {
+                    return Ok(());
+                }
+                _ => Known::new(comm, self.home(parent.as_deref(), comm)),
+            });
+            COMMUNICATORS.insert(comm.into_raw(), Arc::clone(&known));
+            if descent == Descent::Grid {
+                // The first collective reports a failure.
+                known.engine().map(|engine| engine.compare_grids()).ok();
             }
-            Phase::Alone => {
-                self.await_finalize()?;
-                Ok(Job::communicator_alone(mpi, comm, self.settings()?)?)
+            let is_named = matches!(descent, Descent::Duplicate | Descent::Part | Descent::Grid);
+            self.recording
+                .iter()
+                .filter(|_| is_named)
+                .for_each(|recording| _ = recording.journal(&known, parent.as_deref()));
+            Ok(())
+        };
+        contain(adopt).err().map(|failure| raise(self.mpi, function, comm, &failure))
+    }
+
+    /// Why a call in some `form` on `comm` cannot be served, if that is not known or the form is not plain.
+    #[cold]
+    pub fn why_unserved(&self, form: Option<Reason>, comm: Comm) -> Stop {
+        let mpi = self.mpi;
+        Stop::PassOn(match form {
+            _ if self.is_watching() => Reason::Watching,
+            Some(form) => form,
+            _ if STARTING.get() => Reason::Starting,
+            _ if mpi.is_null_comm(comm) || mpi.is_predefined(comm) && !mpi.is_running() => {
+                Reason::NoCommunicator
             }
-            Phase::Started(job) => Ok(job?.communicator(comm)?),
-        }
+            _ => match (mpi.is_inter(comm), &*lock(&self.world)) {
+                (Err(error), _) => return Stop::Fail(Failure::Raised(error)),
+                (Ok(true), _) => Reason::Intercommunicator,
+                (_, Some(Err(stop))) => return stop.clone(),
+                _ => Reason::Unseen,
+            },
+        })
     }
 
-    pub fn is_watching(&self) -> bool {
-        self.settings.as_ref().is_ok_and(|settings| settings.watch)
-    }
-
+    #[inline]
     pub fn count(&self, function: Function, outcome: Outcome) {
         if let Some(report) = &self.report {
             report.count(function, outcome);
@@ -127,31 +180,32 @@ impl Process {
 
     fn new(mpi: &'static Mpi) -> Self {
         extern "C" fn print_report() {
-            PROCESS.get().iter().flat_map(|process| &process.report).for_each(Report::print);
+            PROCESS
+                .get()
+                .iter()
+                .flat_map(|process| &process.report)
+                .for_each(|report| report.print());
         }
         let mut settings = Settings::from_env().map_err(Failure::from);
-        // The program's calls are recorded here, so the engine must not record their pieces.
-        let recording = settings
-            .as_mut()
-            .ok()
-            .and_then(|settings| Some(Recording::new(mpi, settings.record.take()?, settings)));
+        // The program's calls are recorded here, so the engine must not record them too.
+        let recording = settings.as_mut().ok().and_then(|settings| {
+            Some(Recording::new(mpi, settings.record.take()?, settings).into())
+        });
         if recording.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
             settings = Err(Failure::NothingToWatch);
         }
         let report = settings.iter().find(|settings| settings.report).map(|settings| {
             // SAFETY: the function is part of this library, whose handlers run before it unloads.
             unsafe { libc::atexit(print_report) };
-            Report::new(mpi, settings)
+            Report::new(mpi, settings).into()
         });
-        let is_observed = report.is_some() || recording.is_some();
         Self {
             mpi,
-            is_observed,
             recording,
+            sessions: Sessions::default(),
             report,
             settings,
-            phase: Phase::Alone.into(),
-            awaits_finalize: false.into(),
+            world: Mutex::new(None),
         }
     }
 
@@ -159,42 +213,64 @@ impl Process {
         self.settings.as_ref().map_err(Failure::clone)
     }
 
-    fn start(&self) -> Result<Phase> {
-        self.await_finalize()?;
-        let phase = match self.settings()? {
-            Settings { watch: true, .. } => Phase::Watching,
-            settings => Phase::Started(Ok(Job::join(self.mpi, self.mpi.world(), settings)?.into())),
-        };
-        if let (Some(report), Phase::Started(Ok(job))) = (&self.report, &phase) {
-            report.set_sharing(job.sharing());
-        }
-        // This may fail on some ranks only, so it comes after all that the others would wait in.
-        self.recording.as_ref().map(Recording::start).transpose()?;
-        Ok(phase)
+    fn is_watching(&self) -> bool {
+        self.settings.as_ref().is_ok_and(|settings| settings.watch)
     }
 
-    /// No hook on `MPI_Finalize` sees every binding, but `MPI_COMM_SELF` is always freed. Asked
-    /// at the start, it notifies ringfold after the program, whose callbacks are still served.
-    fn await_finalize(&self) -> Result<()> {
-        let mpi = self.mpi;
-        if !mpi.is_running() || self.awaits_finalize.swap(true, Relaxed) {
-            return Ok(());
-        }
+    fn start(&self) -> Result<()> {
+        let (mpi, world) = (self.mpi, self.mpi.world());
+        let join = || match self.settings()? {
+            Settings { watch: true, .. } => Err(Stop::PassOn(Reason::Watching)),
+            settings => Ok(Arc::new(Job::join(mpi, world, settings)?)),
+        };
+        let job = contain(join);
+        *lock(&self.world) = Some(job.clone());
+        let register = |comm: Comm, name| {
+            let known = Arc::new(Known::new(comm, job.clone().map(|job| (job, name))));
+            COMMUNICATORS.insert(comm.into_raw(), Arc::clone(&known));
+            known
+        };
+        let known = register(world, Name::ROOT);
+        register(mpi.comm_self(), Name::ROOT.child("self"));
+        // No hook on `MPI_Finalize` would come after the program's callbacks, which are still served. But
+        // `MPI_COMM_SELF` is freed there, and notifies latest first.
+        mpi.when_comm_freed(mpi.comm_self(), |_| PROCESS.get().into_iter().for_each(Self::leave))?;
         if let Some(report) = &self.report {
-            report.set_world_rank(mpi.rank(mpi.world())?);
+            report.set_world_rank(mpi.rank(world)?);
+            job.iter().for_each(|job| report.set_sharing(job.sharing()));
         }
-        Ok(mpi.when_comm_freed(mpi.comm_self(), |_| {
-            PROCESS.get().into_iter().for_each(Self::leave)
-        })?)
+        if let Err(Stop::Fail(failure)) = known.engine() {
+            return Err(failure);
+        }
+        // This may fail on some ranks only, so it comes after all that the others would wait in.
+        self.recording.iter().try_for_each(|recording| recording.journal(&known, None).map(drop))
+    }
+
+    /// The job and name of a communicator that inherits none. Collective.
+    fn home(&self, parent: Option<&Known>, comm: Comm) -> Result<(Arc<Job>, Name), Stop> {
+        let (mpi, world) = (self.mpi, lock(&self.world).clone());
+        let inherited = parent.and_then(|parent| parent.home.clone().ok());
+        let is_of_a_session = self.sessions.are_open() && !mpi.is_running();
+        let job = match (inherited, world) {
+            _ if self.is_watching() => return Err(Stop::PassOn(Reason::Watching)),
+            (Some((job, _)), _) => job,
+            _ if is_of_a_session => return Ok(self.sessions.home(mpi, comm, self.settings()?)?),
+            (_, world) => world.unwrap_or(Err(Stop::PassOn(Reason::Unseen)))?,
+        };
+        // Nothing tells whether spawned or connected ranks have the drop-in too.
+        job.ranks_of(comm)?.ok_or(Stop::PassOn(Reason::OtherJob))?;
+        Ok(homes::name_in(mpi, job, comm)?)
     }
 
     fn leave(&self) {
-        let phase = std::mem::replace(&mut *lock(&self.phase), Phase::Finalized);
+        let world = lock(&self.world).replace(Err(Stop::PassOn(Reason::Finalizing)));
         let _ = contain::<_, Failure>(|| {
-            communicators::forget_all();
-            self.recording.iter().for_each(Recording::close);
-            if let Phase::Started(Ok(job)) = phase {
-                job.leave().unwrap_or_else(|error| say(format_args!("MPI_Finalize: {error}")));
+            let job = world.and_then(Result::ok);
+            COMMUNICATORS
+                .remove_all(|known| known.home.is_err() || job.iter().any(|job| known.is_in(job)));
+            self.recording.iter().for_each(|recording| recording.close());
+            if let Some(Err(error)) = job.map(|job| job.leave()) {
+                say(format_args!("MPI_Finalize: {error}"));
             }
             Ok(())
         });

@@ -21,7 +21,7 @@ impl Abi {
     /// The handle in a word received from C, where an `int` leaves junk in the upper half.
     #[inline]
     pub fn handle(self, word: usize) -> usize {
-        if self == Self::Mpich { word as u32 as usize } else { word }
+        word & if self == Self::Mpich { u32::MAX as usize } else { usize::MAX }
     }
 
     /// The handle at `address`, unless that is null.
@@ -34,6 +34,20 @@ impl Abi {
             match self {
                 Self::Mpich => address.cast::<u32>().as_ref().map(|&handle| handle as usize),
                 Self::OpenMpi | Self::Standard => address.cast::<usize>().as_ref().copied(),
+            }
+        }
+    }
+
+    /// Stores a handle at `address`.
+    ///
+    /// # Safety
+    /// `address` must point to a handle of this ABI.
+    pub unsafe fn write_handle(self, address: *mut c_void, handle: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Mpich => address.cast::<u32>().write(handle as u32),
+                Self::OpenMpi | Self::Standard => address.cast::<usize>().write(handle),
             }
         }
     }
@@ -127,8 +141,6 @@ pub(crate) struct Constants {
     pub cart: c_int,
     pub tag_ub: c_int,
     pub combiner_named: c_int,
-    pub combiner_dup: c_int,
-    pub combiner_contiguous: c_int,
     pub combiner_f90_real: c_int,
     pub combiner_f90_complex: c_int,
     pub combiner_f90_integer: c_int,
@@ -155,8 +167,6 @@ impl Constants {
             cart: abi.pick(1, 2, 211),
             tag_ub: abi.pick(0, 0x6440_0001, 501),
             combiner_named: abi.pick(0, 1, 101),
-            combiner_dup: abi.pick(1, 2, 102),
-            combiner_contiguous: abi.pick(2, 3, 103),
             combiner_f90_real: abi.pick(14, 15, 113),
             combiner_f90_complex: abi.pick(15, 16, 114),
             combiner_f90_integer: abi.pick(16, 17, 115),

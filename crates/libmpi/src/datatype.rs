@@ -1,8 +1,7 @@
-//! Looking into datatypes, and packing them.
+//! Looking into datatypes.
 
 use std::ffi::c_int;
 
-use crate::raw::int;
 use crate::{Abi, Comm, Datatype, Family, Mpi, Result};
 
 /// Where one element of a datatype lies, in bytes from the address of its buffer.
@@ -18,22 +17,6 @@ pub struct Bounds {
     pub true_lower: isize,
     /// The distance from the first byte of data to the end of the last.
     pub true_extent: isize,
-}
-
-/// How a datatype was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// MPI defines it. The family is known for [`Named`](crate::Named) and Fortran 90 types.
-    Predefined(Family),
-    /// `MPI_Type_contiguous` or `MPI_Type_dup`.
-    Repeated {
-        /// The type repeated, to be given to [`Mpi::release`].
-        inner: Datatype,
-        /// How many times.
-        count: usize,
-    },
-    /// Any other constructor.
-    Other,
 }
 
 impl Mpi {
@@ -54,106 +37,36 @@ impl Mpi {
         Ok(Bounds { size: size as usize, lower, extent, true_lower, true_extent })
     }
 
-    /// How `datatype` was made.
-    pub fn origin(&self, datatype: Datatype) -> Result<Origin> {
-        if let Some(name) = self.datatype_name(datatype) {
-            return Ok(Origin::Predefined(name.family()));
-        }
-        let (combiner, arguments) = self.envelope(datatype)?;
-        if [self.constants.combiner_dup, self.constants.combiner_contiguous].contains(&combiner) {
-            let (numbers, inner) = self.contents(datatype, arguments)?;
-            let count = numbers.first().map_or(1, |&count| count as usize);
-            return Ok(Origin::Repeated { inner: inner[0], count });
-        }
-        let is_quad = || self.contents(datatype, arguments).map(|(asked, _)| needs_quad(&asked));
-        Ok(match self.predefined_family(combiner) {
-            Some(Family::Real) if is_quad()? => Origin::Predefined(Family::Quad),
-            Some(Family::Complex) if is_quad()? => Origin::Predefined(Family::QuadComplex),
-            family => family.map_or(Origin::Other, Origin::Predefined),
-        })
+    /// Whether `datatype` exists and is committed, asked on behalf of a call on `comm`.
+    pub fn is_usable(&self, datatype: Datatype, comm: Comm) -> bool {
+        // SAFETY: there are no elements, so MPI only checks the type.
+        let pack = || unsafe { call!(self, Pack(&0, 0, datatype, &mut 0, 1, &mut 0, comm)) };
+        self.quietly(&[comm], pack).is_ok()
     }
 
-    /// Gives back the inner type of an [`Origin::Repeated`].
+    /// Gives back a type from [`contents`](Self::contents).
     ///
     /// # Safety
-    /// It must be one, and not be used afterwards.
-    pub unsafe fn release(&self, mut inner: Datatype) -> Result<()> {
-        if self.predefined_family(self.envelope(inner)?.0).is_some() {
+    /// Unless it is predefined, it must not be used afterwards.
+    pub(crate) unsafe fn release(&self, mut inner: Datatype) -> Result<()> {
+        if self.predefined_family(self.envelope(inner)?.0, &[]).is_some() {
             return Ok(());
         }
         // SAFETY: it reads and writes one handle.
         unsafe { call!(self, Type_free(&mut inner)) }
     }
 
-    /// Gathers the data of `count` elements into `packed`. Errors go to `comm`'s handler.
-    ///
-    /// # Safety
-    /// `buffer` must hold `count` elements of `datatype`, outside `packed`.
-    pub unsafe fn pack(
-        &self,
-        buffer: *const u8,
-        count: usize,
-        datatype: Datatype,
-        packed: &mut [u8],
-        comm: Comm,
-    ) -> Result<()> {
-        let (to, len) = (packed.as_mut_ptr(), int("packed size", packed.len())?);
-        // SAFETY: the caller's promise; it writes at most `len` bytes.
-        self.off_bottom(buffer.cast_mut(), count, datatype, |buffer, count, datatype| unsafe {
-            call!(self, Pack(buffer, count, datatype, to, len, &mut 0, comm))
-        })
-    }
-
-    /// The inverse of [`Mpi::pack`], which leaves holes untouched.
-    ///
-    /// # Safety
-    /// `buffer` must have room for `count` elements of `datatype`, outside `packed`.
-    pub unsafe fn unpack(
-        &self,
-        packed: &[u8],
-        buffer: *mut u8,
-        count: usize,
-        datatype: Datatype,
-        comm: Comm,
-    ) -> Result<()> {
-        let len = int("packed size", packed.len())?;
-        // SAFETY: the caller's promise; it reads at most `len` bytes.
-        self.off_bottom(buffer, count, datatype, |buffer, count, datatype| unsafe {
-            call!(self, Unpack(packed.as_ptr(), len, &mut 0, buffer, count, datatype, comm))
-        })
-    }
-
-    /// Gives `body` the same data at an address other than `MPI_BOTTOM`, which MPICH's `MPI_Pack`
-    /// mistakes for a null pointer.
-    fn off_bottom(
-        &self,
-        buffer: *mut u8,
-        count: usize,
-        datatype: Datatype,
-        body: impl FnOnce(*mut u8, c_int, Datatype) -> Result<()>,
-    ) -> Result<()> {
-        const SHIFT: isize = 64;
-        let count = int("count", count)?;
-        if !buffer.is_null() {
-            return body(buffer, count, datatype);
-        }
-        let mut shifted = Datatype(0);
-        // SAFETY: the first call reads one number through each pointer; each writes one handle.
-        unsafe {
-            call!(self, Type_create_hindexed(1, &count, &-SHIFT, datatype, &mut shifted))?;
-            let result = call!(self, Type_commit(&mut shifted))
-                .and_then(|()| body(buffer.wrapping_offset(SHIFT), 1, shifted));
-            result.and(call!(self, Type_free(&mut shifted)))
-        }
-    }
-
-    /// What the types of a constructor hold, if they count as predefined.
-    pub(crate) fn predefined_family(&self, combiner: c_int) -> Option<Family> {
+    /// What the types of a constructor hold, if they count as predefined. It was given these `numbers`.
+    pub(crate) fn predefined_family(&self, combiner: c_int, numbers: &[isize]) -> Option<Family> {
+        let (real, complex) = match needs_quad(numbers) {
+            true => (Family::Quad, Family::QuadComplex),
+            false => (Family::Real, Family::Complex),
+        };
         let families = [
             (self.constants.combiner_named, Family::Opaque),
             (self.constants.combiner_value_index, Family::Opaque),
-            (self.constants.combiner_f90_real, Family::Real),
-            (self.constants.combiner_f90_complex, Family::Complex),
+            (self.constants.combiner_f90_real, real),
+            (self.constants.combiner_f90_complex, complex),
             (self.constants.combiner_f90_integer, Family::Signed),
         ];
         families.into_iter().find_map(|(known, family)| (known == combiner).then_some(family))

@@ -28,6 +28,9 @@ pub enum Error {
     /// The library, whose version is given, has none of the three known ABIs.
     #[error("the ABI of {0:?} is unknown; use Open MPI, an MPICH derivative or the standard ABI")]
     UnknownAbi(String),
+    /// A datatype was made in a way that MPI 5.0 does not know.
+    #[error("a datatype has the unknown combiner {0}; make it with MPI's standard constructors")]
+    UnknownConstructor(i32),
     /// A number does not fit the `int` that MPI takes.
     #[error("a {what} of {value} is beyond MPI's limit of {}", i32::MAX)]
     TooLarge {

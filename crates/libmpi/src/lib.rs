@@ -29,14 +29,14 @@ pub mod symbol;
 mod type_map;
 
 pub use abi::Abi;
-pub use collectives::Collective;
 pub use comm::Duplicate;
-pub use datatype::{Bounds, Origin};
+pub use datatype::Bounds;
 pub use error::{Error, ErrorClass, Result};
 pub use launch::{Launch, Serves};
 pub use library::Mpi;
 pub use named::{Family, Named, NamedOp};
 pub use static_mpi::StaticMpi;
+pub use type_map::{Axis, Placement, TypeMap};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(

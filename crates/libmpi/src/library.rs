@@ -18,11 +18,27 @@ pub struct Mpi {
     pub(crate) constants: Constants,
     pub(crate) datatypes: [Option<Datatype>; Named::ALL.len()],
     pub(crate) ops: [Op; NamedOp::ALL.len()],
+    pub(crate) span_of_ops: std::ops::Range<usize>,
     abi: Abi,
+    /// What every call needs of that.
+    handle_mask: usize,
+    in_place: usize,
     scope: Scope,
 }
 
 impl Mpi {
+    /// As [`Abi::handle`].
+    #[inline(always)]
+    pub fn handle(&self, word: usize) -> usize {
+        word & self.handle_mask
+    }
+
+    /// Whether an address is `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn is_in_place(&self, address: *const u8) -> bool {
+        address.addr() == self.in_place
+    }
+
     /// The library that the process has already loaded, globally or privately.
     ///
     /// A failure is not remembered, since the program may load one later.
@@ -58,6 +74,11 @@ impl Mpi {
     /// Whether the library itself has a symbol, whatever else in the process may.
     pub fn defines(&self, name: &str) -> bool {
         self.scope.find(name).is_some()
+    }
+
+    /// `MPI_SESSION_NULL`, if the library has sessions.
+    pub fn null_session(&self) -> Option<usize> {
+        self.abi.resolve(&self.scope, ("instance_null", 0x3800_0000, 0x120))
     }
 
     /// `MPI_Init`.
@@ -96,14 +117,6 @@ impl Mpi {
         self.is_initialized() && !self.is_finalized()
     }
 
-    /// Whether several threads may call MPI at once.
-    pub fn is_multithreaded(&self) -> Result<bool> {
-        let mut level = 0;
-        // SAFETY: it writes one `int`.
-        unsafe { call!(self, Query_thread(&mut level)) }?;
-        Ok(level == self.abi.pick(3, 3, 4096))
-    }
-
     /// Ends the job with the exit status `code`.
     pub fn abort(&self, comm: Comm, code: i32) -> ! {
         // SAFETY: it takes no pointers.
@@ -131,7 +144,20 @@ impl Mpi {
         let datatypes = Named::ALL.map(|name| abi.resolve(&scope, name.spelling()).map(Datatype));
         let ops = NamedOp::ALL
             .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));
-        Ok(Self { raw, constants, datatypes, ops, abi, scope })
+        let handles = ops.map(|op: Op| op.0);
+        let span_of_ops = handles.into_iter().fold(usize::MAX, usize::min)
+            ..handles.into_iter().fold(0, usize::max) + 1;
+        Ok(Self {
+            span_of_ops,
+            raw,
+            constants,
+            datatypes,
+            ops,
+            abi,
+            handle_mask: abi.handle(usize::MAX),
+            in_place: abi.in_place().addr(),
+            scope,
+        })
     }
 }
 

@@ -58,8 +58,22 @@ impl Mpi {
     }
 
     /// The name of `op`, if it is predefined.
+    #[inline]
     pub fn op_name(&self, op: Op) -> Option<NamedOp> {
-        NamedOp::ALL.into_iter().find(|&name| self.op(name) == op)
+        NamedOp::ALL.get(self.op_index(op)).copied()
+    }
+
+    /// The index of that name in [`NamedOp::ALL`], or else its length.
+    #[inline(always)]
+    pub fn op_index(&self, op: Op) -> usize {
+        match &self.ops {
+            [sum, ..] if op == *sum => 0,
+            // Predefined handles lie close together.
+            ops if self.span_of_ops.contains(&op.0) => {
+                ops.iter().position(|&known| known == op).unwrap_or(ops.len())
+            }
+            ops => ops.len(),
+        }
     }
 }
 
@@ -72,7 +86,8 @@ macro_rules! names {
         }
 
         impl $name {
-            pub(crate) const ALL: [Self; [$($text),*].len()] = [$(Self::$variant),*];
+            /// Every one, indexed by its discriminant.
+            pub const ALL: [Self; [$($text),*].len()] = [$(Self::$variant),*];
 
             pub(crate) fn spelling(self) -> Spelling {
                 match self {

@@ -70,7 +70,6 @@ table! {
         Allgather(In, Int, Datatype, Out, Int, Datatype, Comm);
         Allreduce(In, Out, Int, Datatype, Op, Comm);
         Barrier(Comm);
-        Bcast(Out, Int, Datatype, Int, Comm);
         Cancel(*mut Request);
         Cart_get(Comm, Int, *mut Int, *mut Int, *mut Int);
         Cartdim_get(Comm, *mut Int);
@@ -91,11 +90,8 @@ table! {
         Comm_test_inter(Comm, *mut Int);
         Errhandler_free(*mut Errhandler);
         Error_string(Int, *mut c_char, *mut Int);
-        Exscan(In, Out, Int, Datatype, Op, Comm);
         Finalize();
         Finalized(*mut Int);
-        Gather(In, Int, Datatype, Out, Int, Datatype, Int, Comm);
-        Gatherv(In, Int, Datatype, Out, *const Int, *const Int, Datatype, Int, Comm);
         Group_free(*mut Group);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Init(*mut Int, *mut c_void);
@@ -103,18 +99,10 @@ table! {
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
-        Query_thread(*mut Int);
-        Reduce(In, Out, Int, Datatype, Op, Int, Comm);
         Reduce_local(In, Out, Int, Datatype, Op);
-        Reduce_scatter_block(In, Out, Int, Datatype, Op, Comm);
         Request_free(*mut Request);
-        Scan(In, Out, Int, Datatype, Op, Comm);
-        Scatter(In, Int, Datatype, Out, Int, Datatype, Int, Comm);
-        Scatterv(In, *const Int, *const Int, Datatype, Out, Int, Datatype, Int, Comm);
         Test(*mut Request, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
-        Type_commit(*mut Datatype);
-        Type_create_hindexed(Int, *const Int, *const isize, Datatype, *mut Datatype);
         Type_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
         Type_free(*mut Datatype);
         Type_free_keyval(*mut Int);
@@ -124,7 +112,6 @@ table! {
         Type_get_true_extent(Datatype, *mut isize, *mut isize);
         Type_set_attr(Datatype, Int, usize);
         Type_size_x(Datatype, *mut i64);
-        Unpack(In, Int, *mut Int, Out, Int, Datatype, Comm);
         Wait(*mut Request, *mut Status);
     }
     optional {

@@ -12,11 +12,10 @@ impl Mpi {
     /// Sets `right` to `left op right`, without communicating.
     ///
     /// # Safety
-    /// Each buffer must hold `count` elements of `datatype`, and they must not overlap. Both must
-    /// be writable, since a user's function is given both as such.
+    /// Each buffer must hold `count` elements of `datatype`, and they must not overlap.
     pub unsafe fn reduce_local(
         &self,
-        left: *mut u8,
+        left: *const u8,
         right: *mut u8,
         count: usize,
         datatype: Datatype,

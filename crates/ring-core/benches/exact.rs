@@ -70,12 +70,14 @@ fn folds<T: Element>(name: &str, rows: &[Vec<T>]) {
     };
     let operands = &Vec::from_iter(rows.iter().enumerate().map(operand));
     let fold = |rule| {
-        let (mut sums, mut working) = (rows[0].clone(), AlignedBytes::default());
+        let (mut sums, mut working) = (rows[0].clone(), Working::default());
         let sum = Reduction::builtin(T::TYPE, Op::Sum).and_then(|sum| sum.under(rule)).ok();
         move || {
             let (to, len) = ([sums.as_mut_ptr().cast()], size_of_val(&sums[..]));
             // SAFETY: every row is as long as the sums.
-            unsafe { Host::new(sum, None, &mut working).fold(operands, &to, len).unwrap() };
+            unsafe {
+                Host::new(sum.as_ref(), None, &mut working).fold(operands, &to, len).unwrap()
+            };
         }
     };
     let [plain, exact] = race(rows[0].len(), [&mut fold(Rule::Ordered), &mut fold(Rule::Exact)]);

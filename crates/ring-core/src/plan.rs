@@ -10,6 +10,7 @@
 
 use std::ops::{Add, Range};
 
+use crate::program::{Op, assemble};
 use crate::{Patch, Rank};
 
 /// Rounds that run one after another. Writing a plan into one that has held as much allocates
@@ -22,7 +23,10 @@ pub struct Plan {
     receivers: Vec<Rank>,
     /// Each with the bytes of its step that it stands for.
     patches: Vec<(Range<usize>, Patch)>,
+    ops: Vec<Op>,
+    receives: usize,
     scratch_bytes: usize,
+    bounce_bytes: usize,
     /// Lent to a schedule while it writes, so that it need not allocate either.
     pub(crate) spare: Vec<usize>,
 }
@@ -66,6 +70,10 @@ pub enum Work {
     Fold,
     /// Copies its [patches](Plan::patches) from its one source to its one target.
     Patch,
+    /// As a copy, from a buffer that must be [packed](crate::Pack).
+    Pack,
+    /// As a copy, whose result is stored in such a buffer.
+    Unpack,
 }
 
 /// A source, and its part in the step's tree: see [`Operand`](crate::Operand).
@@ -104,6 +112,10 @@ pub enum Buffer {
     Output,
     /// Working space, which keeps nothing from one window to the next.
     Scratch,
+    /// Working space that keeps its bytes for the whole call.
+    Aside,
+    /// Working space for one segment, which the next one reuses.
+    Bounce,
 }
 
 impl Plan {
@@ -155,22 +167,49 @@ impl Plan {
         self.steps.len() + self.terms.len()
     }
 
+    /// The length of its longest step, if [`sprint`](crate::Executor::sprint) knows all its ops.
+    pub fn longest_in_a_sprint(&self) -> Option<usize> {
+        let is_known =
+            |op: &Op| !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. });
+        let is_sprint =
+            matches!(self.ops[..], [Op::Brief { .. }, _, ..]) && self.ops.iter().all(is_known);
+        self.steps.iter().map(|step| step.len).max().filter(|_| is_sprint)
+    }
+
     /// The scratch space that the plan uses.
     #[inline]
     pub fn scratch_bytes(&self) -> usize {
         self.scratch_bytes
     }
 
+    /// The bounce buffers that it uses, together.
+    #[inline]
+    pub fn bounce_bytes(&self) -> usize {
+        self.bounce_bytes
+    }
+
+    /// How many sources of all its steps are peers.
+    #[inline]
+    pub(crate) fn receives(&self) -> usize {
+        self.receives
+    }
+
+    #[inline(always)]
+    pub(crate) fn ops(&self) -> &[Op] {
+        &self.ops
+    }
+
     pub(crate) fn clear(&mut self) {
+        self.ops.clear();
         self.rounds.clear();
         self.steps.clear();
         self.terms.clear();
         self.receivers.clear();
         self.patches.clear();
-        self.scratch_bytes = 0;
+        (self.receives, self.scratch_bytes, self.bounce_bytes) = (0, 0, 0);
     }
 
-    /// Works out each round's turns, once all is written.
+    /// Works out each round's turns and the ops, once all is written.
     pub(crate) fn seal(&mut self) {
         for round in &mut self.rounds {
             let steps = &mut self.steps[round.steps.clone()];
@@ -181,6 +220,9 @@ impl Plan {
             round.turns =
                 steps.iter().map(|step| step.lag + round.segments(step)).max().unwrap_or(0);
         }
+        let mut ops = std::mem::take(&mut self.ops);
+        assemble(self, &mut ops);
+        self.ops = ops;
     }
 
     /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
@@ -231,7 +273,7 @@ impl Plan {
         step
     }
 
-    fn step(
+    pub(crate) fn step(
         &mut self,
         len: usize,
         work: Work,
@@ -243,6 +285,7 @@ impl Plan {
         let receivers = self.receivers.len()..self.receivers.len();
         let receives =
             self.terms[terms.clone()].iter().filter_map(|term| term.source.peer()).count();
+        self.receives += receives;
         self.steps.push(Step {
             len,
             work,
@@ -318,10 +361,18 @@ impl NewStep<'_> {
     pub(crate) fn store(self, place: Place) -> Self {
         let step = self.0.last_step();
         step.store = Some(place);
-        if place.buffer == Buffer::Scratch {
-            self.0.scratch_bytes = (place.offset + step.len).max(self.0.scratch_bytes);
+        let (end, segment) = (place.offset + step.len, self.0.last_round().segment);
+        let Plan { scratch_bytes, bounce_bytes, .. } = self.0;
+        match place.buffer {
+            Buffer::Scratch => *scratch_bytes = end.max(*scratch_bytes),
+            Buffer::Bounce => *bounce_bytes = end.min(place.offset + segment).max(*bounce_bytes),
+            _ => {}
         }
         self
+    }
+
+    pub(crate) fn store_if(self, place: Option<Place>) -> Self {
+        place.into_iter().fold(self, Self::store)
     }
 
     pub(crate) fn send(self, receivers: impl IntoIterator<Item = Rank>) -> Self {

@@ -1,5 +1,7 @@
 //! What a reduction computes: an op on a type, and the rule that orders its additions.
 
+use std::num::NonZeroU64;
+
 use crate::{Error, Result, Type, named_enum};
 
 named_enum! {
@@ -65,6 +67,16 @@ pub trait Combine: Sync {
     /// Both are scratch copies of whole elements, aligned to 64 bytes.
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> std::result::Result<(), String>;
 
+    /// As [`combine`](Self::combine), on operands where they lie, at any alignment. That saves copying
+    /// them. It gives `None`, and changes nothing, if it cannot take them there.
+    fn combine_in_place(
+        &self,
+        _left: &[u8],
+        _right: &mut [u8],
+    ) -> Option<std::result::Result<(), String>> {
+        None
+    }
+
     /// Gives results the one form in which they are stored, even those that stem from one rank.
     /// Doing so early must change no later result.
     fn canonicalize(&self, _elements: &mut [u8]) {}
@@ -83,13 +95,35 @@ pub enum Arithmetic {
 
 /// An op together with a type that it suits.
 #[derive(Clone, Copy)]
-pub struct Reduction<'a>(pub(crate) Kind<'a>);
+pub struct Reduction<'a> {
+    /// A [`Code`]. As one number, it copies and compares in one instruction.
+    code: NonZeroU64,
+    /// This and the arithmetic are asked for once, so that an op cannot change them after a call is checked.
+    element_bytes: usize,
+    custom: Option<&'a dyn Combine>,
+}
+
+/// Whether a [`Reduction`] is exact, as the bits that this sets in its code.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Exactness(u64);
+
+/// All that decides the plans and the signatures of a reduction, but for the size of its elements.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Code {
+    /// Never zero. A built-in op's says where its kernels are in their table, unless it is exact.
+    mark: u16,
+    /// For a custom op, only its namesake means anything.
+    builtin: Builtin,
+    arithmetic: Arithmetic,
+    has_namesake: bool,
+    is_custom: bool,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<'a> {
     Builtin(Builtin),
-    /// The size and the arithmetic are asked for once, so that an op cannot change them after a call
-    /// is checked.
+    /// With the size of its elements.
     Custom(&'a dyn Combine, usize, Arithmetic),
 }
 
@@ -119,11 +153,26 @@ impl Op {
     }
 }
 
+impl Type {
+    /// A number from 1 for each pair of a type and an op.
+    pub(crate) const fn index_with(self, op: Op) -> usize {
+        1 + self as usize * Op::ALL.len() + op as usize
+    }
+}
+
 impl Builtin {
     /// The reduction that has this kernel, if there is one.
     pub fn reduction(self) -> Result<Reduction<'static>> {
         let rule = if self.exact { Rule::Exact } else { Rule::Ordered };
         Reduction::builtin(self.element, self.op)?.under(rule)
+    }
+}
+
+impl From<Code> for NonZeroU64 {
+    #[inline(always)]
+    fn from(code: Code) -> Self {
+        // SAFETY: it has eight bytes without padding, and its mark is not zero.
+        unsafe { std::mem::transmute::<Code, Self>(code) }
     }
 }
 
@@ -134,28 +183,75 @@ impl<'a> Reduction<'a> {
         if !op.suits(element) {
             return Err(Error::UnsuitableOp { element, op });
         }
-        Ok(Self(Kind::Builtin(Builtin { element, op, exact: false })))
+        Ok(Self::of_builtin(Builtin { element, op, exact: false }))
     }
 
     /// The caller's own op.
+    #[inline(always)]
     pub fn custom(op: &'a dyn Combine) -> Self {
-        Self(Kind::Custom(op, op.element_bytes(), op.arithmetic()))
+        let (namesake, arithmetic) = (op.op(), op.arithmetic());
+        let builtin = Builtin { element: Type::U8, op: namesake.unwrap_or(Op::Sum), exact: false };
+        let code = Code {
+            builtin,
+            arithmetic,
+            has_namesake: namesake.is_some(),
+            is_custom: true,
+            mark: u16::MAX,
+        };
+        Self { code: code.into(), element_bytes: op.element_bytes(), custom: Some(op) }
+    }
+
+    #[inline(always)]
+    fn of_builtin(builtin: Builtin) -> Self {
+        let mark =
+            if builtin.exact { u16::MAX } else { builtin.element.index_with(builtin.op) as u16 };
+        let code = Code {
+            builtin,
+            arithmetic: Arithmetic::Builtin,
+            has_namesake: true,
+            is_custom: false,
+            mark,
+        };
+        Self { code: code.into(), element_bytes: builtin.element.bytes(), custom: None }
+    }
+
+    #[inline(always)]
+    fn code(&self) -> Code {
+        // SAFETY: the number was made from one.
+        unsafe { std::mem::transmute::<NonZeroU64, Code>(self.code) }
+    }
+
+    /// The index of its kernels, or else one beyond all.
+    #[inline(always)]
+    pub(crate) fn index(&self) -> usize {
+        self.code().mark.into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn kind(&self) -> Kind<'a> {
+        let code = self.code();
+        self.custom.map_or(Kind::Builtin(code.builtin), |op| {
+            Kind::Custom(op, self.element_bytes, code.arithmetic)
+        })
     }
 
     /// Its type and op, unless it is the caller's own.
     #[inline]
     pub fn as_builtin(self) -> Option<Builtin> {
-        let Kind::Builtin(builtin) = self.0 else { return None };
+        let Kind::Builtin(builtin) = self.kind() else { return None };
         Some(builtin)
+    }
+
+    /// Two numbers that differ between any two reductions whose calls have other plans or signatures.
+    #[inline]
+    pub fn identity(self) -> (u64, usize) {
+        (self.code.get(), self.element_bytes)
     }
 
     /// The size of one element.
     #[inline]
     pub fn element_bytes(self) -> usize {
-        match self.0 {
-            Kind::Builtin(builtin) => builtin.element.bytes(),
-            Kind::Custom(_, bytes, _) => bytes,
-        }
+        self.element_bytes
     }
 
     /// The reduction that kernels must do when `chosen` is in force.
@@ -163,11 +259,11 @@ impl<'a> Reduction<'a> {
     pub fn under(self, chosen: Rule) -> Result<Self> {
         use Type::*;
         let exact = self.rule(chosen) == Rule::Exact;
-        match self.0 {
+        match self.kind() {
             Kind::Builtin(builtin)
                 if !exact || matches!(builtin.element, F32 | F64 | C32 | C64) =>
             {
-                Ok(Self(Kind::Builtin(Builtin { exact, ..builtin })))
+                Ok(Self::of_builtin(Builtin { exact, ..builtin }))
             }
             Kind::Builtin(builtin) => Err(Error::NotExact(builtin.element.to_string())),
             Kind::Custom(_, bytes, _) if exact => Err(Error::NotExact(format!(
@@ -177,11 +273,27 @@ impl<'a> Reduction<'a> {
         }
     }
 
+    /// What [`under`](Self::under) has added to it.
+    pub fn exactness(self) -> Exactness {
+        let is_exact = self.as_builtin().is_some_and(|builtin| builtin.exact);
+        Exactness(if is_exact { self.code.get() } else { 0 })
+    }
+
+    /// As [`under`](Self::under), in one instruction.
+    ///
+    /// # Safety
+    ///
+    /// The `exactness` must be the default, or stem from a reduction with the same [identity](Self::identity).
+    #[inline(always)]
+    pub unsafe fn with(self, exactness: Exactness) -> Self {
+        Self { code: self.code | exactness.0, ..self }
+    }
+
     /// The rule that applies when `chosen` is in force: it governs floating-point sums only.
     #[inline]
     pub fn rule(self, chosen: Rule) -> Rule {
         use Type::*;
-        match self.0 {
+        match self.kind() {
             Kind::Builtin(Builtin {
                 element: F16 | BF16 | F32 | F64 | C32 | C64,
                 op: Op::Sum,

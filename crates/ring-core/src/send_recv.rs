@@ -5,6 +5,20 @@ use crate::{Rank, Result};
 /// Messages to one peer that a transport must accept before that peer has received any of them.
 pub const IN_FLIGHT: usize = 4;
 
+/// The longest message that costs less to [post](SendRecv::post) to each receiver than to put in slots.
+pub const PACKET_BYTES: usize = 80;
+
+/// What comes of looking for a message that was posted.
+#[derive(Clone, Copy, Debug)]
+pub enum Collected {
+    /// Its bytes.
+    Message(*const u8),
+    /// No message has come.
+    Nothing,
+    /// It takes [`receive`](SendRecv::receive) to tell.
+    Unknown,
+}
+
 /// Point-to-point messages for one call on one rank.
 ///
 /// Messages between two ranks arrive in the order in which they were sent. No method blocks: one
@@ -23,6 +37,12 @@ pub unsafe trait SendRecv {
     /// they travel during other work. With 0, none are announced at all.
     fn notice_bytes(&self) -> usize;
 
+    /// Whether the messages of a round must be announced, if there are so many and none has more than
+    /// `longest` bytes.
+    fn needs_notice(&self, _messages: usize, _longest: usize) -> bool {
+        self.notice_bytes() > 0
+    }
+
     /// Announces a message, in the order in which messages will be received. The transport may
     /// deliver it straight to `into`.
     ///
@@ -31,9 +51,9 @@ pub unsafe trait SendRecv {
     /// `into` must be valid for writing `len` bytes until the message is received.
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()>;
 
-    /// Tells of a message of `len` bytes that a later round will receive `from` a peer, or send `to`
-    /// some. While the rank waits, it may be told of each step's first, in order.
-    fn foresee(&mut self, _from: Option<Rank>, _to: &[Rank], _len: usize) -> Result<()> {
+    /// Tells of a message of `len` bytes that the plan will receive from a peer. While the rank
+    /// waits, it may be told of each step's first, in order.
+    fn foresee(&mut self, _from: Rank, _len: usize) -> Result<()> {
         Ok(())
     }
 
@@ -41,7 +61,7 @@ pub unsafe trait SendRecv {
     /// [`release`](Self::release).
     fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>>;
 
-    /// Gives back every message received since the last release.
+    /// Gives back every message received since the last release, if there are any.
     fn release(&mut self) -> Result<()>;
 
     /// Makes room for one message to each of `to`, all with the same bytes, and adds to `slots` the
@@ -63,6 +83,20 @@ pub unsafe trait SendRecv {
     ///
     /// Its slots must have been filled. The arguments must be those given to `reserve`.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
+
+    /// Sends a copy of some bytes and returns true, if it can at once and without a slot.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be readable in the call's memory space.
+    unsafe fn post(&mut self, _to: Rank, _data: *const u8, _len: usize) -> bool {
+        false
+    }
+
+    /// As [`receive`](Self::receive), if the message is one that was posted and nothing is in its way.
+    fn collect(&mut self, _from: Rank, _len: usize) -> Result<Collected> {
+        Ok(Collected::Unknown)
+    }
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.
     fn flush(&mut self) -> Result<bool>;

@@ -34,8 +34,6 @@ pub struct Signature {
 pub enum Purpose {
     /// The last step of a total with a result of this type.
     Total(Total, Type),
-    /// Waiting for a communicator's other members to come to its first collective.
-    Meeting,
     /// Saying that a rank will make no more calls.
     Farewell,
     /// Standing in for a call whose arguments were refused.
@@ -46,9 +44,8 @@ pub enum Purpose {
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: three [`Purpose`]s, the first [`Total`], and the first [`Transit`].
-const REFUSAL: u8 = 61;
-const MEETING: u8 = 62;
+/// In `collective`: two [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+const REFUSAL: u8 = 62;
 const FAREWELL: u8 = 63;
 const TOTALS: u8 = 64;
 const TRANSITS: u8 = 128;
@@ -58,11 +55,9 @@ impl Signature {
     #[inline]
     pub fn new(sequence: u32, schedule: &Schedule<'_>, reduction: Option<Reduction<'_>>) -> Self {
         let size = schedule.element_bytes;
-        let (element, op, element_bytes) = match reduction {
-            Some(Reduction(Kind::Builtin(Builtin { element, op, .. }))) => {
-                (element as u8, op as u8, 0)
-            }
-            Some(Reduction(Kind::Custom(custom, ..))) => {
+        let (element, op, element_bytes) = match reduction.as_ref().map(Reduction::kind) {
+            Some(Kind::Builtin(Builtin { element, op, .. })) => (element as u8, op as u8, 0),
+            Some(Kind::Custom(custom, ..)) => {
                 (CUSTOM, custom.op().map_or(CUSTOM, |op| op as u8), size as u32)
             }
             None => (NONE, NONE, 0),
@@ -93,15 +88,14 @@ impl Signature {
             Purpose::Total(total, element) => {
                 Self { collective: TOTALS + total as u8, element: element as u8, ..self }
             }
-            Purpose::Meeting => Self { collective: MEETING, sequence, ..Self::default() },
             Purpose::Refusal => Self { collective: REFUSAL, sequence, ..Self::default() },
             Purpose::Farewell => Self { collective: FAREWELL, sequence, ..Self::default() },
         }
     }
 
-    /// Whether its purpose is a meeting.
-    pub fn is_meeting(&self) -> bool {
-        self.collective == MEETING
+    /// Whether it comes later on its communicator than `other`.
+    pub fn follows(&self, other: &Self) -> bool {
+        self.sequence.wrapping_sub(other.sequence) as i32 > 0
     }
 
     /// Whether its purpose is a farewell.
@@ -118,13 +112,22 @@ impl Signature {
     /// The same call, as a rank whose chunk has `bytes` sees it, if only the root knows them all.
     #[inline]
     pub fn with_bytes(self, bytes: usize) -> Self {
-        Self { bytes: bytes as u64, ..self }
+        let [_, second, third] = self.words();
+        bytemuck::cast([bytes as u64, second, third])
+    }
+
+    /// Its bits, which copy and compare in a few instructions.
+    #[inline(always)]
+    pub fn words(&self) -> [u64; 3] {
+        *bytemuck::cast_ref(self)
     }
 
     /// Makes it that of the same call, made again as number `sequence`.
     #[inline]
     pub fn renumber(&mut self, sequence: u32) {
-        self.sequence = sequence;
+        let [first, second, third] = self.words();
+        let [_, detail]: [u32; 2] = bytemuck::cast(second);
+        *self = bytemuck::cast([first, bytemuck::cast([sequence, detail]), third]);
     }
 
     /// Calls made on the communicator before this one.
@@ -174,7 +177,6 @@ impl fmt::Display for Signature {
                     write!(f, ", root {detail})")
                 }
             }
-            _ if self.is_meeting() => f.write_str("(the first on its communicator)"),
             _ if self.collective == REFUSAL => f.write_str("(one whose arguments were refused)"),
             _ if self.is_farewell() => {
                 f.write_str("(none: it has freed the communicator, or finished)")

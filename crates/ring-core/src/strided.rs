@@ -179,23 +179,41 @@ impl Patch {
             let len = part.len().min(source.len).min(target.len);
             let (source, target) = (source.cut(len), target.cut(len));
             let count = source.count.min(target.count).min(part.len() / len);
-            let copy = |len| {
-                for index in 0..count {
-                    let from = from.wrapping_add(source.offset + index * source.stride);
-                    let to = to.wrapping_add(target.offset + index * target.stride);
-                    // SAFETY: the caller's promise.
-                    unsafe { to.copy_from_nonoverlapping(from, len) };
-                }
-            };
-            // Single numbers are common, and too short for a call each.
-            match len {
-                4 => copy(4),
-                8 => copy(8),
-                16 => copy(16),
-                _ => copy(len),
-            }
+            let from = (from.wrapping_add(source.offset), source.stride as isize);
+            let to = (to.wrapping_add(target.offset), target.stride as isize);
+            // SAFETY: the caller's promise.
+            unsafe { copy_runs(from, to, len, count) };
             part.start += count * len;
         }
+    }
+}
+
+/// Copies `count` runs of `len` bytes. Each end has its first run's address, and its stride.
+///
+/// # Safety
+///
+/// Both must be valid for those runs, and not overlap.
+#[inline]
+pub(crate) unsafe fn copy_runs(
+    (from, from_stride): (*const u8, isize),
+    (to, to_stride): (*mut u8, isize),
+    len: usize,
+    count: usize,
+) {
+    let copy = |len| {
+        for index in 0..count as isize {
+            let from = from.wrapping_offset(index * from_stride);
+            // SAFETY: the caller's promise.
+            unsafe { to.wrapping_offset(index * to_stride).copy_from_nonoverlapping(from, len) };
+        }
+    };
+    // Single numbers and pairs are common, and too short for a call each.
+    match len {
+        4 => copy(4),
+        8 => copy(8),
+        12 => copy(12),
+        16 => copy(16),
+        _ => copy(len),
     }
 }
 

@@ -97,8 +97,8 @@ fn fold<T: Element + Real>(rows: &[&[T]]) -> Vec<T> {
     let operands =
         Vec::from_iter(rows.iter().map(|row| Operand { data: row.as_ptr().cast(), merges: 0 }));
     let sum = Reduction::builtin(T::TYPE, Op::Sum).unwrap().under(Rule::Exact).unwrap();
-    let (mut sums, mut working) = (rows[0].to_vec(), AlignedBytes::default());
-    let mut host = Host::new(Some(sum), None, &mut working);
+    let (mut sums, mut working) = (rows[0].to_vec(), Working::default());
+    let mut host = Host::new(Some(&sum), None, &mut working);
     // SAFETY: every row is as long as the sums.
     unsafe { host.fold(&operands, &[sums.as_mut_ptr().cast()], size_of_val(rows[0])).unwrap() };
     sums

@@ -3,6 +3,9 @@
 use cartesian::{GridError, PartitionError};
 use ring_core::{Collective, Rank, Transit};
 
+/// The most ranks that can be threads.
+pub const MAX_THREADS: usize = 1024;
+
 /// The result of a call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -111,7 +114,7 @@ pub enum Error {
     Panicked,
 
     /// A number of threads that cannot be ranks.
-    #[error("cannot run {0} ranks as threads; choose from 1 to {max}", max = crate::MAX_THREADS)]
+    #[error("cannot run {0} ranks as threads; choose from 1 to {MAX_THREADS}")]
     Threads(usize),
 
     /// A setting whose value cannot be used.
@@ -162,6 +165,12 @@ pub enum ErrorKind {
     Timeout,
     /// This rank aborted the communicator, or panicked.
     Aborted,
+}
+
+impl From<record::Error> for Error {
+    fn from(error: record::Error) -> Self {
+        Self::Setting { name: "RINGFOLD_RECORD".into(), problem: error.to_string() }
+    }
 }
 
 impl Error {

@@ -20,57 +20,44 @@
 //!
 //! Ranks are threads, as here, or the processes of an MPI job: see [`mpi`].
 
-mod buffer;
+mod api;
+mod bootstrap;
 mod call;
-mod collectives;
-mod communicator;
+mod engine;
 mod error;
-mod exact;
-mod front;
-mod gpu;
-mod group;
-mod meeting;
-pub mod mpi;
-mod node;
-mod operation;
-mod plans;
-mod recording;
-mod repeat;
-mod request;
-mod run;
-mod set_up;
+#[doc(hidden)]
+pub mod raw;
 mod settings;
-mod sharing;
-mod site;
-mod split;
-mod threads;
-mod transfer;
-mod waiting;
-mod watch;
-mod workspace;
 
-pub use buffer::{InPlace, Input, Output};
-pub use call::Call;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use api::buffer::{InPlace, Input, Output};
+pub use api::call::Call;
+pub use api::collectives::Refusal;
+pub use api::communicator::{Communicator, Monitor};
+pub use api::exact::Summable;
+pub use api::mpi;
+pub use api::operation::{Operation, Reducer, Shares};
+pub use api::transfer::Transfer;
+pub use bootstrap::sharing::Sharing;
 pub use cartesian::{
     Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Spread, parse_extents,
 };
-pub use collectives::Refusal;
-pub use communicator::{Communicator, Monitor};
 pub use device::{Stream, placement};
-pub use error::{Error, ErrorKind, Result};
-pub use exact::Summable;
+pub use engine::request::Request;
+pub use error::{Error, ErrorKind, MAX_THREADS, Result};
 pub use num_complex::Complex;
-pub use operation::{Operation, Reducer, Shares};
-pub use request::Request;
 pub use ring_core::{
     Accumulator, Arithmetic, Collective, Combine, Element, Error as EngineError, LocalSum, Located,
     Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
 pub use settings::{Procs, Settings, Transport};
-pub use sharing::Sharing;
-pub use threads::MAX_THREADS;
-pub use transfer::Transfer;
 pub use transport::{Ticket, Wire};
+
+/// No update under these locks can be left half done, so a panic poisons nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Writes one line to standard error, in one piece, since all ranks of a job share that.
 fn say(message: std::fmt::Arguments<'_>) {

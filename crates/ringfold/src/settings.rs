@@ -10,7 +10,7 @@ use cartesian::{Grid, GridError};
 use ring_core::names::same_word;
 use ring_core::{Rule, named_enum};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A job's settings. All its ranks must have the same rule, grid and transport.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,5 +1,5 @@
-//! A repeated call allocates nothing, and communicators leak nothing. This is a program of its own
-//! because it replaces the allocator.
+//! A repeated call allocates nothing, communicators leak nothing, and requests and early messages take
+//! little. This is a program of its own because it replaces the allocator.
 
 #[path = "api/network.rs"]
 #[expect(dead_code, reason = "its faults are for other tests")]
@@ -9,6 +9,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::thread;
 
+use ringfold::raw::Name;
 use ringfold::{Communicator, InPlace, Op, Operation, Request, Rule, Settings, Shares};
 
 use crate::network::Network;
@@ -89,6 +90,13 @@ fn a_repeated_call_allocates_nothing() {
     }
 }
 
+/// The ranks of a job on a node, and those of one on a wire.
+fn on_either_transport<const N: usize>() -> [[Communicator; N]; 2] {
+    let settings = &Settings::default();
+    [Communicator::threads(N, settings).unwrap(), Network::new(0).ranks(N, settings)]
+        .map(|ranks| ranks.try_into().unwrap())
+}
+
 /// Makes communicators of all these ranks, sums on each, and frees it.
 fn churn(ranks: &mut [Communicator], communicators: usize) {
     let sum = |comm: &mut Communicator| {
@@ -106,15 +114,64 @@ fn churn(ranks: &mut [Communicator], communicators: usize) {
 
 #[test]
 fn ten_thousand_communicators_leak_nothing() {
-    let settings = &Settings::default();
-    for mut ranks in
-        [Communicator::threads(3, settings).unwrap(), Network::new(0).ranks(3, settings)]
-    {
+    for mut ranks in on_either_transport::<3>() {
         churn(&mut ranks, 1000);
         let before = BYTES.get();
         churn(&mut ranks, 10_000);
         // Reused buffers may still grow a little, but not by a byte for each rank of each.
         let growth = BYTES.get() - before;
         assert!(growth < 30_000, "{growth} bytes more are in use");
+    }
+}
+
+#[test]
+fn a_request_in_flight_takes_under_a_kilobyte() {
+    const REQUESTS: usize = 1000;
+    let sum = |comm: &mut Communicator, value: usize| {
+        comm.start([value as u64], |data| Operation::all_reduce(InPlace, data, Op::Sum)).unwrap()
+    };
+    for [mut early, mut late] in on_either_transport() {
+        let (first, before) = (sum(&mut early, 0), BYTES.get());
+        let queued = Vec::from_iter((1..=REQUESTS).map(|value| sum(&mut early, value)));
+        let each = (BYTES.get() - before) as usize / REQUESTS;
+        assert!(each < 1000, "a request takes {each} bytes");
+        for (value, request) in [first].into_iter().chain(queued).enumerate() {
+            let sums = Request::wait_all([request, sum(&mut late, 2 * value)]).unwrap();
+            assert_eq!(sums, [[3 * value as u64]; 2]);
+        }
+    }
+}
+
+/// Broadcasts so many words at a time until it is held back, and returns how often it began to.
+fn run_ahead(root: &mut Communicator, words: usize) -> u32 {
+    let before = BYTES.get();
+    for value in 0.. {
+        let request = root.start(vec![value; words], |data| Operation::broadcast(InPlace, data, 0));
+        let (request, growth) = (request.unwrap(), BYTES.get() - before);
+        assert!(growth < 24 << 20, "{value} broadcasts of {words} words take {growth} bytes");
+        if !(0..2000).any(|_| request.test()) {
+            return value + 1;
+        }
+    }
+    unreachable!("nothing held the root back")
+}
+
+/// The other rank sleeps, or waits on another communicator and so reads what is in its way.
+#[test]
+fn messages_that_arrive_early_take_bounded_memory() {
+    for (words, is_waiting) in [1, 250, 100_000].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+        for [mut root, mut other] in on_either_transport() {
+            let mut twins = [&root, &other].map(|comm| comm.duplicate(Name::ROOT.child("twin")));
+            let barrier =
+                |comm: &mut Communicator| comm.start((), |()| Operation::barrier()).unwrap();
+            let waiting = is_waiting.then(|| barrier(&mut twins[1]));
+            for value in 0..run_ahead(&mut root, words) {
+                let mut data = vec![u32::MAX; words];
+                other.broadcast(InPlace, &mut data, 0).unwrap();
+                assert!(data == vec![value; words]);
+            }
+            let waiting = waiting.unwrap_or_else(|| barrier(&mut twins[1]));
+            Request::wait_all([barrier(&mut twins[0]), waiting]).unwrap();
+        }
     }
 }

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Rank, Signature};
 
-use crate::ledger::Ledger;
+use crate::call_log::CallLog;
+use crate::wire::Tag;
 use crate::{Mutex, Ticket, Wire};
 
-/// The tag of notices on a wire. No channel takes it.
-const TAG: u32 = 0;
 /// Askers repeat their questions, so the oldest may be dropped.
 const MOST_QUESTIONS: usize = 256;
 
@@ -39,6 +38,12 @@ impl Notice {
     pub const ANSWER: u32 = 2;
     /// A failure because ranks disagree, with the sender's call.
     pub const DISPUTE: u32 = 3;
+    /// A question from a root, which knows the very length that the receiver should have.
+    pub const ROOTS_QUESTION: u32 = 4;
+
+    fn is_question(&self) -> bool {
+        matches!(self.kind, Self::QUESTION | Self::ROOTS_QUESTION)
+    }
 }
 
 /// An inbox for each rank of a job whose ranks are threads.
@@ -51,6 +56,8 @@ pub(crate) enum Control {
     Wire(Mutex<Listener>),
     /// The wire cannot receive from any rank at once.
     Absent,
+    /// Another endpoint will follow on the same wire.
+    Provisional,
 }
 
 #[derive(Default)]
@@ -79,6 +86,10 @@ impl Noticeboard {
 }
 
 impl Control {
+    pub fn is_provisional(&self) -> bool {
+        matches!(self, Self::Provisional)
+    }
+
     /// Sends a notice. If that fails there is no one left to tell.
     pub fn send(&self, wire: Option<&dyn Wire>, to: Rank, notice: Notice) {
         match (self, wire) {
@@ -88,13 +99,13 @@ impl Control {
         }
     }
 
-    /// Takes in what has arrived, and answers from the `ledger`.
-    pub fn poll(&self, wire: Option<&dyn Wire>, ledger: &Ledger) {
+    /// Takes in what has arrived, and answers from the `log`.
+    pub fn poll(&self, wire: Option<&dyn Wire>, log: &CallLog) {
         if let (Self::Wire(listener), Some(wire)) = (self, wire)
             && let Some(mut listener) = listener.try_lock()
         {
             listener.poll(wire);
-            listener.answer(wire, ledger);
+            listener.answer(wire, log);
         }
     }
 
@@ -103,7 +114,7 @@ impl Control {
         match self {
             Self::Threads(board) => board.0[rank].lock().bad_news.remove(&channel),
             Self::Wire(listener) => listener.try_lock()?.inbox.bad_news.remove(&channel),
-            Self::Absent => None,
+            Self::Absent | Self::Provisional => None,
         }
     }
 
@@ -121,12 +132,13 @@ impl Listener {
     fn send(&mut self, wire: &dyn Wire, to: Rank, notice: Notice) {
         let notice = vec![notice];
         // SAFETY: the buffer is kept until the send completes, or else leaked.
-        let sent = unsafe { wire.send(to, TAG, notice.as_ptr().cast(), size_of::<Notice>()) };
+        let sent =
+            unsafe { wire.send(to, Tag::NOTICE, notice.as_ptr().cast(), size_of::<Notice>()) };
         self.sending.extend(sent.ok().map(|ticket| (ticket, notice)));
     }
 
-    fn answer(&mut self, wire: &dyn Wire, ledger: &Ledger) {
-        for answer in self.inbox.settle(ledger) {
+    fn answer(&mut self, wire: &dyn Wire, log: &CallLog) {
+        for answer in self.inbox.settle(log) {
             self.send(wire, answer.asker as Rank, answer);
         }
     }
@@ -145,7 +157,7 @@ impl Listener {
                 let mut notice = buffer.take().unwrap_or_else(|| vec![Notice::zeroed()]);
                 // SAFETY: the buffer is kept until the receive completes or is cancelled.
                 match unsafe {
-                    wire.receive(None, TAG, notice.as_mut_ptr().cast(), size_of::<Notice>())
+                    wire.receive(None, Tag::NOTICE, notice.as_mut_ptr().cast(), size_of::<Notice>())
                 } {
                     Ok(ticket) => self.receiving = Some((ticket, notice)),
                     Err(_) => return,
@@ -170,7 +182,7 @@ impl Listener {
 
 impl Inbox {
     fn file(&mut self, notice: Notice) {
-        if notice.kind != Notice::QUESTION {
+        if !notice.is_question() {
             self.bad_news.entry(notice.channel).or_insert(notice);
             return;
         }
@@ -182,15 +194,17 @@ impl Inbox {
     }
 
     /// Removes the questions about calls that this rank has begun, and returns the answers that are due.
-    fn settle(&mut self, ledger: &Ledger) -> Vec<Notice> {
+    fn settle(&mut self, log: &CallLog) -> Vec<Notice> {
         let mut answers = Vec::new();
         self.questions.retain(|&question| {
             let Notice { channel, calls: [theirs, _], .. } = question;
-            let Some(ours) = ledger.counterpart(channel, &theirs) else {
+            let Some(ours) = log.read(channel, theirs.sequence()) else {
                 // Once numbers have wrapped round, it would be compared with an unrelated call.
-                return !ledger.has_forgotten(channel, theirs.sequence());
+                return !log.has_forgotten(channel, theirs.sequence());
             };
-            if ours.contradicts(&theirs) {
+            if ours.contradicts(&theirs)
+                || question.kind == Notice::ROOTS_QUESTION && ours != theirs
+            {
                 answers.push(Notice { kind: Notice::ANSWER, calls: [theirs, ours], ..question });
             }
             false
@@ -219,12 +233,12 @@ mod tests {
         };
         let (channel, kind, calls) = (CHANNEL, Notice::QUESTION, [call(7, 8); 2]);
         for (latest, answers) in [(7_u32.wrapping_sub(256), 1), (7 + 256, 0)] {
-            let (ledger, mut inbox) = (Ledger::new(), Inbox::default());
-            ledger.page(0).write(CHANNEL, &call(latest, 8));
+            let (log, mut inbox) = (CallLog::new(), Inbox::default());
+            log.page(0).write(CHANNEL, &call(latest, 8));
             inbox.file(Notice { channel, kind, calls, ..Notice::zeroed() });
-            assert!(inbox.settle(&ledger).is_empty());
-            ledger.page(0).write(CHANNEL, &call(7, 16));
-            assert_eq!(inbox.settle(&ledger).len(), answers);
+            assert!(inbox.settle(&log).is_empty());
+            log.page(0).write(CHANNEL, &call(7, 16));
+            assert_eq!(inbox.settle(&log).len(), answers);
             assert!(inbox.questions.is_empty());
         }
     }

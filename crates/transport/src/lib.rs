@@ -6,23 +6,25 @@
 //! | Type | One for each | Holds |
 //! |---|---|---|
 //! | [`Endpoint`] | rank of a job | the mailbox and the wire |
-//! | [`Channel`] | communicator | an address for each member |
+//! | [`Channel`] | communicator | its name, and a route to each member |
 //! | [`Link`] | call in flight | its messages; this is the [`SendRecv`](ring_core::SendRecv) |
 
+mod call_log;
 mod channel;
 mod control;
 mod endpoint;
-mod ledger;
 mod link;
 mod node;
+mod packet;
 mod waiting;
 mod wire;
 
-pub use channel::{Address, Channel};
+pub use channel::{Channel, Members};
 pub use control::Noticeboard;
-pub use endpoint::{Endpoint, Tag};
+pub use endpoint::{Endpoint, Neighbourhood};
 pub use link::{Link, LinkState};
 pub use node::{Invitation, Layout, Listener, Mailbox, Region, room_for_a_region};
+pub use packet::Name;
 pub use waiting::Waiting;
 pub use wire::{MpiWire, Ticket, Wire};
 

@@ -21,13 +21,15 @@ const NAP_AFTER: Duration = Duration::from_millis(50);
 const NAP: Duration = Duration::from_micros(200);
 
 impl Waiting {
-    /// Passes a moment. Without an endpoint, nothing is known about the cores.
+    /// Passes a moment. Now and then it asks whether anything `has_moved`, which starts a new stretch.
+    /// Without an endpoint, nothing is known about the cores.
     #[inline]
-    pub fn pause(&mut self, endpoint: Option<&Endpoint>) {
+    pub fn pause(&mut self, endpoint: Option<&Endpoint>, has_moved: impl FnOnce() -> bool) {
         self.polls = self.polls.wrapping_add(1);
         match endpoint {
             Some(endpoint) if endpoint.crowded || self.polls.is_multiple_of(POLLS_PER_LOOK) => {
-                self.give_way(endpoint)
+                self.since.take_if(|_| has_moved());
+                self.give_way(endpoint);
             }
             Some(_) => hint::spin_loop(),
             None => thread::yield_now(),

@@ -4,10 +4,10 @@ use anyhow::Result;
 use ringfold::{Collective, Communicator, Rule};
 
 use super::Event;
-use super::vendor::Vendor;
+use super::mpi_call::MpiCall;
 use crate::buffer::{Buffer, Kind};
 use crate::gpu::Gpu;
-use crate::job::World;
+use crate::job::{Exports, Front, World};
 use crate::part::Part;
 
 pub const RINGFOLD: &str = "ringfold";
@@ -18,6 +18,11 @@ pub const GRID: &str = "Grid's scheme";
 /// One way to do collectives.
 pub trait Contender {
     fn name(&self) -> &'static str;
+
+    /// The way into ringfold that it times, if it is ringfold.
+    fn front(&self) -> Option<Front> {
+        None
+    }
 
     /// Sets up the calls of an event, outside the timing. `None` if it cannot make them.
     fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>>;
@@ -38,10 +43,15 @@ pub struct GridScheme {
     gpu: Option<Gpu>,
 }
 
+/// Ringfold, as an MPI program gets it.
+pub struct DropIn<'a>(pub &'a World, pub &'a Exports);
+
+pub struct Vendor<'a>(pub &'a World, pub &'a Exports);
+
 /// The usual way round an MPI that cannot take device buffers: copy to pinned host memory, call the
 /// vendor, and copy back.
 pub struct HostCopy<'a> {
-    pub world: &'a World,
+    pub vendor: Vendor<'a>,
     pub gpu: Gpu,
 }
 
@@ -88,6 +98,10 @@ impl Contender for &mut Communicator {
         RINGFOLD
     }
 
+    fn front(&self) -> Option<Front> {
+        Some(Front::RustApi)
+    }
+
     fn prepare(&mut self, _: Event) -> Result<Option<Call<'_>>> {
         Ok(Some(Box::new(move |part, input, output| {
             let to = output.as_mut_ptr();
@@ -97,18 +111,35 @@ impl Contender for &mut Communicator {
     }
 }
 
-impl Contender for &World {
+impl Contender for DropIn<'_> {
+    fn name(&self) -> &'static str {
+        RINGFOLD
+    }
+
+    fn front(&self) -> Option<Front> {
+        Some(Front::DropIn)
+    }
+
+    fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
+        Ok(MpiCall::new(self.0, self.1, event).map(boxed))
+    }
+
+    fn output_start(&self) -> fn(&Part) -> usize {
+        MpiCall::output_start
+    }
+}
+
+impl Contender for Vendor<'_> {
     fn name(&self) -> &'static str {
         VENDOR
     }
 
     fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
-        let Some(vendor) = Vendor::new(self, event) else { return Ok(None) };
-        Ok(Some(Box::new(move |part, input, output| vendor.call(part, input, output))))
+        Ok(MpiCall::to_vendor(self.0, self.1, event).map(boxed))
     }
 
     fn output_start(&self) -> fn(&Part) -> usize {
-        Vendor::output_start
+        MpiCall::output_start
     }
 }
 
@@ -118,15 +149,21 @@ impl Contender for HostCopy<'_> {
     }
 
     fn prepare(&mut self, event: Event) -> Result<Option<Call<'_>>> {
-        let Some(vendor) = Vendor::new(self.world, Event { in_place: true, ..event }) else {
+        let Vendor(world, library) = self.vendor;
+        let Some(vendor) = MpiCall::to_vendor(world, library, Event { in_place: true, ..event })
+        else {
             return Ok(None);
         };
         let mut host = self.gpu.buffer(Kind::Pinned, event.bytes())?;
         Ok(Some(Box::new(move |part, input, output| {
             host.copy_from(input.unwrap_or(output), part.input.clone(), part.input.start)?;
             vendor.call(part, None, &mut host)?;
-            let start = Vendor::output_start(part);
+            let start = MpiCall::output_start(part);
             output.copy_from(&host, start..start + part.output.len(), part.output.start)
         })))
     }
+}
+
+fn boxed(call: MpiCall<'_>) -> Call<'_> {
+    Box::new(move |part, input, output| call.call(part, input, output))
 }

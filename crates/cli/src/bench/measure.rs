@@ -10,10 +10,10 @@ use anyhow::Result;
 use reference::Shape;
 
 use super::Event;
-use super::contender::{Call, Contender, GridScheme, HostCopy};
+use super::contender::{Call, Contender, DropIn, GridScheme, HostCopy, Vendor};
 use super::track::Track;
 use crate::gpu::Gpu;
-use crate::job::{Link, Team};
+use crate::job::{Front, Link, Team};
 use crate::part::{Part, even_chunks, shape};
 
 /// Shorter calls on the host are too quick for a barrier and a clock, so a round is a batch of them,
@@ -25,6 +25,7 @@ const MAX_BATCH: usize = 200;
 /// How one contender did at one size.
 pub struct Timing {
     pub contender: &'static str,
+    pub front: Option<Front>,
     /// The median time of a call.
     pub seconds: f64,
     /// Wrong elements, over all ranks and rounds.
@@ -43,6 +44,7 @@ pub struct Stopwatch<'a> {
 /// A contender's record so far.
 struct Lane<'a> {
     contender: &'static str,
+    front: Option<Front>,
     call: Call<'a>,
     output_start: fn(&Part) -> usize,
     /// The calls made so far.
@@ -57,16 +59,20 @@ impl<'a> Stopwatch<'a> {
         let Link { communicator, gpu, .. } = link;
         let grid = GridScheme::new(communicator, gpu.clone())?;
         let mut contenders: Vec<Box<dyn Contender>> = vec![Box::new(communicator), Box::new(grid)];
-        if let Some(world) = team.world() {
+        if let Some(world) = team.world()
+            && let Some(libraries) = world.libraries
+        {
+            contenders.insert(0, Box::new(DropIn(world, &libraries.drop_in)));
+            let vendor = Vendor(world, &libraries.vendor);
             contenders.push(match gpu.clone() {
-                Some(gpu) => Box::new(HostCopy { world, gpu }),
-                None => Box::new(world),
+                Some(gpu) => Box::new(HostCopy { vendor, gpu }),
+                None => Box::new(vendor),
             });
         }
         Ok(Self { team, gpu, contenders, rounds, warmups })
     }
 
-    /// Times every contender that can make this call.
+    /// Times every contender that can make this call, or the first of those that share a name.
     pub fn race(&mut self, event: Event) -> Result<Vec<Timing>> {
         let Event { collective, kernel, count, ranks, .. } = event;
         let (rank, chunks) = (self.team.rank(), even_chunks(count, ranks));
@@ -76,11 +82,16 @@ impl<'a> Stopwatch<'a> {
             shapes.map(|shape| (shape, Part::new(collective, kernel, shape, rank))).collect();
 
         let mut track = Track::new(event, rank, self.gpu.as_ref())?;
-        let mut lanes = Vec::new();
+        let mut lanes = Vec::<Lane>::new();
         for contender in &mut self.contenders {
             let (name, output_start) = (contender.name(), contender.output_start());
+            if lanes.iter().any(|lane| lane.contender == name) {
+                continue;
+            }
+            let front = contender.front();
             lanes.extend(contender.prepare(event)?.map(|call| Lane {
                 contender: name,
+                front,
                 call,
                 output_start,
                 calls: 0,
@@ -103,7 +114,7 @@ impl<'a> Stopwatch<'a> {
             timed.sort_by(f64::total_cmp);
             let seconds = timed[(timed.len() - 1) / 2].midpoint(timed[timed.len() / 2]);
             let wrong = self.team.gather(&[lane.wrong])?.iter().sum();
-            Ok(Timing { contender: lane.contender, seconds, wrong })
+            Ok(Timing { contender: lane.contender, front: lane.front, seconds, wrong })
         };
         lanes.into_iter().map(timing).collect()
     }

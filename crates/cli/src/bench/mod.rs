@@ -2,11 +2,12 @@
 
 mod contender;
 mod measure;
+mod mpi_call;
 mod plot;
 mod report;
 mod track;
-mod vendor;
 
+use std::env;
 use std::fmt::{self, Display, Formatter};
 use std::iter::successors;
 use std::num::NonZero;
@@ -21,7 +22,7 @@ use self::measure::Stopwatch;
 use self::plot::Plot;
 use self::report::Report;
 use crate::console::{Console, Format};
-use crate::job::{Job, Link, Team, Work};
+use crate::job::{Front, Job, Link, Team, Work};
 use crate::kernel::Kernel;
 use crate::options::{self, Pick, Ranks};
 use crate::size::Size;
@@ -93,8 +94,15 @@ struct Sweep<'a> {
 
 impl Bench {
     pub fn execute(self) -> Result<bool> {
+        // The drop-in takes its settings from the environment, and must serve, not only watch.
+        for (name, value) in
+            self.ranks.overrides.variables().chain([("RINGFOLD_WATCH", "0".into())])
+        {
+            // SAFETY: the command has started no thread yet, nor MPI or CUDA, which have their own.
+            unsafe { env::set_var(name, value) };
+        }
         let cores = std::thread::available_parallelism().map_or(2, NonZero::get);
-        let job = Job::plan(&self.ranks, cores.clamp(2, 8))?;
+        let job = Job::plan(&self.ranks, cores.clamp(2, 8), Front::DropIn)?;
         let kernels =
             Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, job.settings.rule)?;
         let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)?, ranks: job.ranks };

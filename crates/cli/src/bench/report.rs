@@ -8,7 +8,7 @@ use super::Event;
 use super::contender::{GRID, HOST_COPY, RINGFOLD, VENDOR};
 use super::measure::Timing;
 use crate::gpu::Gpu;
-use crate::job::{Link, Team};
+use crate::job::{Front, Link, Team};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -19,6 +19,8 @@ pub struct Report {
     pub transport: String,
     /// The MPI library's description of itself.
     pub mpi: Option<String>,
+    /// The path of the drop-in that was timed.
+    drop_in: Option<String>,
     /// The name of rank 0's GPU.
     pub gpu: Option<String>,
     /// Its bandwidth in bytes read and written, if all ranks are threads on it.
@@ -37,6 +39,8 @@ pub struct Row {
     r#type: String,
     op: Option<String>,
     pub in_place: bool,
+    /// How ringfold was called.
+    front: Front,
     pub ringfold: Cell,
     pub vendor: Option<Cell>,
     pub host_copy: Option<Cell>,
@@ -72,6 +76,7 @@ impl Report {
         team.barrier()?;
         let copy_gb_s = probed.map(Gpu::copy_bandwidth).transpose()?.map(|bytes| bytes / 1e9);
         team.barrier()?;
+        let libraries = team.world().and_then(|world| world.libraries);
         Ok(Self {
             version: env!("CARGO_PKG_VERSION"),
             ranks: link.communicator.size(),
@@ -79,6 +84,7 @@ impl Report {
             sum: link.communicator.rule().to_string(),
             transport: link.transport.to_owned(),
             mpi: team.world().map(|world| world.mpi.version()),
+            drop_in: libraries.map(|both| both.drop_in.path.display().to_string()),
             gpu: link.gpu.as_ref().map(Gpu::name).transpose()?,
             copy_gb_s,
             iters,
@@ -105,6 +111,7 @@ impl Report {
             r#type: kernel.element.to_string(),
             op: collective.reduces().then(|| kernel.op.to_string()),
             in_place,
+            front: all.iter().find_map(|each| each.front).expect("ringfold makes every call"),
             ringfold: cell(RINGFOLD).expect("ringfold makes every call"),
             vendor: cell(VENDOR),
             host_copy: cell(HOST_COPY),
@@ -129,6 +136,10 @@ impl Report {
         let mut text = format!(
             "# ringfold {version}: ranks {ranks}, procs {procs}, sum {sum}, transport {transport}\n"
         );
+        text += &match &self.drop_in {
+            Some(path) => format!("# timed: the MPI functions of {path}\n"),
+            None => "# timed: the Rust API\n".into(),
+        };
         text.extend(self.mpi.iter().map(|mpi| format!("# vendor: {mpi}\n")));
         text.extend(self.gpu.iter().map(|gpu| format!("# device: {gpu}\n")));
         if let Some(gb_s) = self.copy_gb_s {
@@ -211,6 +222,9 @@ impl Report {
         }
         if let Some(floor_us) = row.floor_us {
             line += &format!("  {floor_us:11.2} {:7.1}", 100.0 * floor_us / time_us);
+        }
+        if self.drop_in.is_some() && row.front == Front::RustApi {
+            line += "  # Rust API";
         }
         line
     }

@@ -17,7 +17,7 @@ use self::placement::Placement;
 use self::verdict::Tally;
 use crate::console::{Console, Format};
 use crate::gpu::Gpu;
-use crate::job::{Job, Link, Team, Work};
+use crate::job::{Front, Job, Link, Team, Work};
 use crate::kernel::Kernel;
 use crate::options::{self, Pick, Ranks};
 
@@ -58,7 +58,7 @@ struct Suite<'a> {
 impl Check {
     pub fn execute(self) -> Result<bool> {
         // Six ranks are the fewest with both an odd ring and a second axis.
-        let job = Job::plan(&self.ranks, 6)?;
+        let job = Job::plan(&self.ranks, 6, Front::RustApi)?;
         job.ensure_room(self.maxbytes, BUFFERS)?;
         let overrides = &self.ranks.overrides;
         let rules = overrides.sum.map_or(Rule::ALL.to_vec(), |rule| vec![rule]);

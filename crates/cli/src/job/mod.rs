@@ -1,6 +1,7 @@
 //! Runs one function on every rank: on threads, or on the processes of an MPI launcher.
 
 mod daemon;
+mod exports;
 mod library;
 mod mpi;
 mod threads;
@@ -11,9 +12,11 @@ use anyhow::{Result, bail, ensure};
 use bytemuck::Pod;
 use libmpi::Launch;
 use ringfold::{Communicator, Error, MAX_THREADS, Procs, Settings, Transport};
+use serde::Serialize;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 pub use self::daemon::Daemon;
+pub use self::exports::Exports;
 pub use self::mpi::World;
 use crate::gpu::Gpu;
 use crate::options::Ranks;
@@ -27,6 +30,15 @@ pub struct Job {
     /// MPI, if it had to start early because only it could count the ranks.
     world: Option<World>,
     libmpi: Option<PathBuf>,
+    front: Front,
+}
+
+/// How a command reaches ringfold. Threads have only the Rust API.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Front {
+    RustApi,
+    DropIn,
 }
 
 /// How ranks confer without ringfold, which must not be its own judge.
@@ -61,13 +73,14 @@ pub struct Link<'a> {
 
 impl Job {
     /// Settles the number of ranks, which is `threads` when nothing else decides it.
-    pub fn plan(options: &Ranks, threads: usize) -> Result<Self> {
+    pub fn plan(options: &Ranks, threads: usize, front: Front) -> Result<Self> {
         let settings = options.overrides.settings()?;
         let (launch, libmpi) = (Launch::detect(), options.libmpi.clone());
         let node_rank = launch.map_or(0, |launch| launch.node_rank);
         let gpu = options.device.then(|| Gpu::open(node_rank)).transpose()?;
         let uncounted = launch.filter(|launch| launch.ranks.is_none());
-        let world = uncounted.map(|launch| World::start(&launch, libmpi.as_deref())).transpose()?;
+        let start = |launch| World::start(&launch, libmpi.as_deref(), front);
+        let world = uncounted.map(start).transpose()?;
         let launched = launch.and_then(|launch| launch.ranks).or(world.map(|world| world.ranks));
         let grid = match &settings.procs {
             Procs::Grid(grid) => Some(grid),
@@ -81,7 +94,7 @@ impl Job {
         if let Some(grid) = grid {
             grid.fit(ranks)?;
         }
-        let job = Self { ranks, settings, gpu, launch, world, libmpi };
+        let job = Self { ranks, settings, gpu, launch, world, libmpi, front };
         ensure!(
             job.is_mpi() || options.overrides.transport != Some(Transport::Mpi),
             "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
@@ -125,7 +138,7 @@ impl Job {
     pub fn run(&self, transports: &[Transport], work: &impl Work) -> Result<bool> {
         let world = match (self.world, &self.launch) {
             (Some(world), _) => world,
-            (None, Some(launch)) => World::start(launch, self.libmpi.as_deref())?,
+            (None, Some(launch)) => World::start(launch, self.libmpi.as_deref(), self.front)?,
             (None, None) => return threads::run(self, work),
         };
         Ok(world.run(self, transports, work))

@@ -2,26 +2,40 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
-use libmpi::{Collective, Launch, Mpi, Named};
+use anyhow::{Context, Result, bail};
+use libmpi::{Launch, Mpi};
 use ringfold::Transport;
 
 use super::library::{self, CURE};
-use super::{Job, Team, Work};
+use super::{Exports, Front, Job, Team, Work};
+use crate::drop_in::{self, DROP_IN};
 
 /// `MPI_COMM_WORLD`, between `MPI_Init` and `MPI_Finalize`.
 #[derive(Clone, Copy)]
 pub struct World {
     pub mpi: &'static Mpi,
     pub ranks: usize,
+    /// Present if MPI was started through the drop-in.
+    pub libraries: Option<&'static Libraries>,
     rank: usize,
+}
+
+/// The two libraries that define MPI's collectives.
+pub struct Libraries {
+    pub drop_in: Exports,
+    pub vendor: Exports,
 }
 
 impl World {
     /// Loads and starts the launcher's MPI, or the one at `libmpi`.
-    pub fn start(launch: &Launch, libmpi: Option<&Path>) -> Result<Self> {
+    pub fn start(launch: &Launch, libmpi: Option<&Path>, front: Front) -> Result<Self> {
+        let directory = (front == Front::DropIn).then(drop_in::directory).transpose();
+        let directory = directory.context("under a launcher, this command calls the drop-in")?;
         let (mpi, path) = library::load(launch, libmpi)?;
-        mpi.init()?;
+        let libraries = match directory {
+            Some(directory) => Some(Libraries::start(mpi, &path, &directory.join(DROP_IN))?),
+            None => mpi.init().map(|()| None)?,
+        };
         let (rank, ranks) = (mpi.rank(mpi.world())?, mpi.size(mpi.world())?);
         // Under a foreign launcher, each process becomes a job of one rank, and all seems well.
         let path = path.display();
@@ -34,7 +48,7 @@ impl World {
                 "{path} sees only one rank, so unless the launcher started no more, it is another \
                  MPI's library"
             ),
-            _ => return Ok(Self { mpi, ranks, rank }),
+            _ => return Ok(Self { mpi, ranks, libraries, rank }),
         };
         // SAFETY: no handle is kept.
         unsafe { mpi.finalize() }?;
@@ -46,6 +60,8 @@ impl World {
         let all_right = transports.iter().fold(true, |so_far, &transport| {
             let mut settings = job.settings.clone();
             settings.transport = transport;
+            // A rank has one record, which the drop-in writes if it is there.
+            settings.record.take_if(|_| self.libraries.is_some());
             let joined =
                 self.or_abort(ringfold::mpi::Job::join(self.mpi, self.mpi.world(), &settings));
             let communicator = &mut self.or_abort(joined.communicator(self.mpi.world()));
@@ -66,6 +82,17 @@ impl World {
     }
 }
 
+impl Libraries {
+    /// Starts `mpi` through the drop-in, which then leaves the job as MPI is finalized.
+    fn start(mpi: &Mpi, vendor: &Path, drop_in: &Path) -> Result<&'static Self> {
+        let (vendor, drop_in) = (Exports::of_vendor(vendor)?, Exports::of_drop_in(drop_in)?);
+        drop_in.init()?;
+        // The default handler would end the job with a status of its own.
+        mpi.return_errors(mpi.world())?;
+        Ok(Box::leak(Box::new(Self { drop_in, vendor })))
+    }
+}
+
 impl Team for World {
     fn rank(&self) -> usize {
         self.rank
@@ -76,12 +103,7 @@ impl Team for World {
     }
 
     fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>> {
-        let mut all = vec![0; own.len() * self.ranks];
-        let byte = self.mpi.datatype(Named::Byte).expect("every MPI has MPI_BYTE");
-        let (from, to, world) = (Some(own.as_ptr()), Some(all.as_mut_ptr()), self.mpi.world());
-        // SAFETY: `all` has room for the bytes of every rank.
-        unsafe { self.mpi.collective(Collective::Allgather, from, to, own.len(), byte, world) }?;
-        Ok(all)
+        Ok(self.mpi.all_gather(own, self.mpi.world())?)
     }
 
     fn world(&self) -> Option<&World> {

@@ -30,7 +30,7 @@ fn json_describes_the_run() {
     assert_eq!(run, [json!(6), json!("1.2.3"), json!("relay"), json!("threads")]);
     let row = &report["results"][0];
     assert_eq!([&row["count"], &row["type"]], [&json!(12288), &json!("f32")]);
-    assert!(row["vendor"].is_null());
+    assert!(row["vendor"].is_null() && report["drop_in"].is_null() && row["front"] == "rust_api");
     for contender in ["ringfold", "grid"] {
         let [time, algbw, busbw] = ["time_us", "algbw_gb_s", "busbw_gb_s"]
             .map(|key| row[contender][key].as_f64().unwrap());

@@ -88,6 +88,15 @@ fn nothing_starts_after_a_mistake() {
 }
 
 #[test]
+fn bench_needs_the_drop_in_only_under_a_launcher() {
+    let prefix = Prefix::new("prefix", "elsewhere");
+    let mut bench = command(prefix.path.join("bin/ringfold"), "bench --ranks 2 -e 8");
+    assert!(output(&mut bench).contains("# timed: the Rust API"));
+    bench.envs([("PMI_RANK", "0"), ("PMI_SIZE", "2")]);
+    refused(&mut bench, &["under a launcher", DROP_IN, "scripts/install"]);
+}
+
+#[test]
 fn a_record_has_an_absolute_path() {
     let prefix = Prefix::new("prefix", "lib");
     let mut run = prefix.run("--record a --watch printenv RINGFOLD_RECORD RINGFOLD_WATCH");

@@ -20,6 +20,11 @@ use staged::Staged;
 pub struct DeviceLink<'a> {
     gpu: &'a RefCell<Gpu>,
     host: Link<'a>,
+    state: &'a mut DeviceLinkState,
+}
+
+/// What a [`DeviceLink`] keeps from one poll of its call to the next.
+pub struct DeviceLinkState {
     mapped: Mapped,
     staged: Staged,
     /// The peer whose message or room was last missing, until the round is flushed.
@@ -32,29 +37,26 @@ struct Means<'a, 'b> {
     host: &'a mut Link<'b>,
 }
 
-impl<'a> DeviceLink<'a> {
-    /// A link that maps the memory of `neighbours`, if all ranks have agreed to. If `aware`, the
+impl DeviceLinkState {
+    /// For a link that maps the memory of `neighbours`, if all ranks have agreed to. If `aware`, the
     /// host link's wire takes device pointers.
-    pub fn new(
-        gpu: &'a RefCell<Gpu>,
-        host: Link<'a>,
-        neighbours: Option<&Neighbourhood>,
-        aware: bool,
-    ) -> Self {
-        Self {
-            gpu,
-            host,
-            mapped: Mapped::new(neighbours),
-            staged: Staged::new(aware),
-            awaited: None,
-        }
+    pub fn new(neighbours: Option<&Neighbourhood>, aware: bool) -> Self {
+        Self { mapped: Mapped::new(neighbours), staged: Staged::new(aware), awaited: None }
+    }
+}
+
+impl<'a> DeviceLink<'a> {
+    /// Like its `host` link, it is only a view, and a call that does not reach its end must
+    /// [`abandon`](Self::abandon) it.
+    pub fn new(gpu: &'a RefCell<Gpu>, host: Link<'a>, state: &'a mut DeviceLinkState) -> Self {
+        Self { gpu, host, state }
     }
 
     /// Ends a call that has flushed all it sent. Returns whether every neighbour has let go of this
     /// rank's memory, which the program may free as soon as the call returns.
     pub fn close(&mut self) -> Result<bool> {
-        self.mapped.close(&mut self.gpu.borrow_mut());
-        Ok(self.flush()? && self.mapped.is_closed())
+        self.state.mapped.close(&mut self.gpu.borrow_mut());
+        Ok(self.flush()? && self.state.mapped.is_closed())
     }
 
     fn with<T>(
@@ -62,28 +64,26 @@ impl<'a> DeviceLink<'a> {
         act: impl FnOnce(&mut Mapped, &mut Staged, &mut Means<'_, 'a>) -> Result<T>,
     ) -> Result<T> {
         let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
-        act(&mut self.mapped, &mut self.staged, means)
+        act(&mut self.state.mapped, &mut self.state.staged, means)
     }
 
     /// Passes on whatever the GPU has finished, and takes in whatever has arrived.
     fn pump(&mut self) -> Result<()> {
         self.with(|mapped, staged, means| mapped.pump(means).and_then(|()| staged.pump(means)))
     }
-}
 
-impl Drop for DeviceLink<'_> {
     /// After a failure, lets all work on this rank's buffers end before they go away.
-    fn drop(&mut self) {
+    pub fn abandon(&mut self) {
         /// A neighbour that has not answered by then is not running, and reads the note before it does.
         const PATIENCE: Duration = Duration::from_secs(5);
         self.host.abandon();
         let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
         // A GPU that cannot even be asked runs nothing more.
         means.gpu.drain().ok();
-        self.mapped.close(means.gpu);
+        self.state.mapped.close(means.gpu);
         let start = Instant::now();
-        while !self.mapped.is_closed()
-            && self.mapped.pump(means).is_ok()
+        while !self.state.mapped.is_closed()
+            && self.state.mapped.pump(means).is_ok()
             && start.elapsed() < PATIENCE
         {
             std::thread::yield_now();
@@ -107,7 +107,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
     }
 
     fn receive(&mut self, from: Rank, _: usize) -> Result<Option<*const u8>> {
-        self.awaited = Some(from);
+        self.state.awaited = Some(from);
         self.pump()?;
         self.with(|mapped, staged, means| match mapped.reaches(from) {
             true => mapped.receive(means.gpu, from),
@@ -128,7 +128,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
         lent: Option<*const u8>,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
-        self.awaited = to.first().copied();
+        self.state.awaited = to.first().copied();
         self.pump()?;
         self.with(|mapped, staged, means| {
             let (near, far): (Vec<_>, Vec<_>) = to.iter().partition(|&&peer| mapped.reaches(peer));
@@ -147,11 +147,11 @@ unsafe impl SendRecv for DeviceLink<'_> {
     }
 
     fn awaited(&self) -> Option<Rank> {
-        self.awaited.or(self.host.awaited())
+        self.state.awaited.or(self.host.awaited())
     }
 
     fn flush(&mut self) -> Result<bool> {
-        self.awaited = None;
+        self.state.awaited = None;
         self.pump()?;
         self.with(|mapped, staged, means| {
             Ok(means.host.flush()?

@@ -3,10 +3,10 @@
 //! Several are under way in each direction, so that downloads, transfers, uploads and kernels all
 //! overlap. A kernel reads its operands, and writes its outgoing result, in pinned memory directly.
 //!
-//! A wire that takes device pointers gets those instead, except for a call's first message between
-//! two ranks, which the host must sign. The bytes are the same, so each end decides for itself.
+//! A wire that takes device pointers gets those instead, for messages that are long enough to go
+//! straight between the callers' buffers. The bytes are the same, so each end decides for itself.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::ptr;
 
 use ring_core::{IN_FLIGHT, Rank, Result, SendRecv};
@@ -17,15 +17,10 @@ use crate::{Gpu, Lease, Mark, Queue};
 /// Bytes of incoming messages for which buffers are posted ahead of need.
 const POSTED_BYTES: usize = 4 << 20;
 const POSTED_MESSAGES: usize = 32;
-/// Shorter messages are staged even on a wire that takes device pointers.
-const LEAST_AWARE_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Staged {
     aware: bool,
-    /// The peers that have been sent a message, and those from which one has been posted.
-    sent_to: BTreeSet<Rank>,
-    posted_from: BTreeSet<Rank>,
     reserved: Vec<Outgoing>,
     /// In the order of sending, until the host link takes them.
     waiting: VecDeque<(Mark, Outgoing)>,
@@ -96,9 +91,8 @@ impl Staged {
     ) -> Result<()> {
         let mut slot: Option<Lease> = None;
         for &peer in to {
-            let first = self.sent_to.insert(peer);
             let (data, _buffer) = match lent {
-                Some(data) if !first && self.hands_over(means, peer, len) => (data, None),
+                Some(data) if self.hands_over(means, peer, len) => (data, None),
                 _ => {
                     let lease = slot.take().map_or_else(|| means.gpu.pinned(len), Ok)?;
                     (lease.data().cast_const(), Some(slot.insert(lease).clone()))
@@ -161,8 +155,7 @@ impl Staged {
                 return Ok(());
             };
 
-            let first = self.posted_from.insert(message.from);
-            let direct = !first && self.hands_over(means, message.from, message.len);
+            let direct = self.hands_over(means, message.from, message.len);
             if !(direct && message.into.is_some()) {
                 let slot = if direct { means.gpu.slot(message.len)? } else { None };
                 message.buffer = Some(slot.map_or_else(|| means.gpu.pinned(message.len), Ok)?);
@@ -195,9 +188,9 @@ impl Staged {
         Ok(())
     }
 
-    /// Whether a message that is not a call's first goes to the wire as a device pointer.
+    /// Whether a message goes to the wire as a device pointer.
     fn hands_over(&self, means: &Means<'_, '_>, peer: Rank, len: usize) -> bool {
-        self.aware && len >= LEAST_AWARE_BYTES && means.host.is_over_wire(peer)
+        self.aware && means.host.is_direct(peer, len)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A fold to try, and its result on the CPU.
 
 use device::Space;
-use ring_core::{AlignedBytes, Builtin, Host, Memory, Op, Operand, Type};
+use ring_core::{Builtin, Host, Memory, Op, Operand, Type, Working};
 
 /// The merges of seven operands, summed pairwise.
 pub const SEVEN: &[u8] = &[0, 1, 0, 2, 0, 1, 2];
@@ -81,10 +81,10 @@ impl Case<'_> {
 
     /// The arena after the fold on the CPU.
     pub fn after(&self, before: &[u8]) -> Vec<u8> {
-        let (mut after, mut working) = (before.to_vec(), AlignedBytes::default());
+        let (mut after, mut working) = (before.to_vec(), Working::default());
         let (operands, to) = self.vectors(after.as_mut_ptr());
         let reduction = self.reduction.map(|builtin| builtin.reduction().unwrap());
-        let mut host = Host::new(reduction, None, &mut working);
+        let mut host = Host::new(reduction.as_ref(), None, &mut working);
         // SAFETY: the vectors lie apart in the arena.
         unsafe {
             match reduction {

@@ -1,7 +1,7 @@
 //! The fold kernel gives the CPU's bits.
 
 use device::{Queue, Space, Stream};
-use ring_core::{AlignedBytes, Host, Memory, Op, Operand, Reduction, Type};
+use ring_core::{Host, Memory, Op, Operand, Reduction, Type, Working};
 
 use crate::case::{Case, SEVEN, plain};
 use crate::gpu::Gpu;
@@ -33,8 +33,9 @@ fn every_short_float_meets_hundreds_of_others() {
             let pair = |data: *const u8| {
                 [Operand { data, merges: 0 }, Operand { data: data.wrapping_add(shift), merges: 1 }]
             };
-            let (mut expected, mut working) = (vec![0; len], AlignedBytes::default());
-            let mut host = Host::new(Reduction::builtin(element, op).ok(), None, &mut working);
+            let (mut expected, mut working) = (vec![0; len], Working::default());
+            let reduction = Reduction::builtin(element, op).ok();
+            let mut host = Host::new(reduction.as_ref(), None, &mut working);
             // SAFETY: `twice` holds both operands.
             unsafe { host.fold(&pair(twice.as_ptr().cast()), &[expected.as_mut_ptr()], len) }
                 .unwrap();

@@ -2,15 +2,16 @@
 
 use std::ffi::c_int;
 
-use libmpi::{Abi, Comm, Datatype, Op};
+use libmpi::{Comm, Datatype, Mpi, Op};
 use ringfold::Collective::*;
 
-use super::Word;
 use super::entry::Entry;
 use super::narrowing::Narrowing;
 use super::parameters::{Buffer, Count, List, Parameter, Root, Width};
-use crate::call::{Arguments, raise, serve};
-use crate::failure::Failure;
+use super::{Word, aside};
+use crate::arguments::Arguments;
+use crate::call::serve;
+use crate::failure::{Failure, raise};
 use crate::moving::{Data, Moving};
 use crate::process::Process;
 use crate::reducing::Reducing;

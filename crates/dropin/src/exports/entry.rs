@@ -9,6 +9,7 @@ use libmpi::symbol::{self, Definition};
 use libmpi::{Abi, ErrorClass};
 
 use crate::bypass;
+use crate::failure::{Failure, raise};
 use crate::process::Process;
 use crate::report::say;
 
@@ -24,6 +25,7 @@ thread_local! {
 pub struct Entry {
     name: &'static str,
     profiler: OnceLock<Option<Definition>>,
+    is_direct: AtomicBool,
     next: OnceLock<Next>,
 }
 
@@ -37,15 +39,27 @@ pub struct Next {
 
 impl Entry {
     pub const fn new(name: &'static str) -> Self {
-        Self { name, profiler: OnceLock::new(), next: OnceLock::new() }
+        Self {
+            name,
+            profiler: OnceLock::new(),
+            is_direct: AtomicBool::new(false),
+            next: OnceLock::new(),
+        }
     }
 
     /// A wrapper that this export hides, and that will call the profiling name. So a profiler sees
     /// every call even if it is loaded after the drop-in, as one that the program links is.
-    #[inline]
     pub fn profiler(&self) -> Option<Definition> {
         let wraps = |next: &Definition| next.imports(&format!("P{}", self.name));
-        *self.profiler.get_or_init(|| symbol::next(self.name).filter(wraps))
+        let profiler = *self.profiler.get_or_init(|| symbol::next(self.name).filter(wraps));
+        self.is_direct.store(profiler.is_none(), Relaxed);
+        profiler
+    }
+
+    /// Whether it is known to hide no [`profiler`](Self::profiler).
+    #[inline(always)]
+    pub fn is_direct(&self) -> bool {
+        self.is_direct.load(Relaxed)
     }
 
     /// Calls the `profiler`. One that finds the vendor with `RTLD_NEXT` never hands the call back,
@@ -81,9 +95,14 @@ impl Entry {
         self.next.get().copied().or_else(look_up)
     }
 
-    /// The answer to a program that found this export, but has no MPI to pass the call to.
+    /// The answer to a program that found this export, but has no function to pass the call to.
     #[cold]
     pub fn without_mpi(&self) -> c_int {
+        if let Some(Process { mpi, .. }) =
+            Process::existing().filter(|process| process.mpi.is_running())
+        {
+            return raise(mpi, self.name, mpi.world(), &Failure::Unsupported);
+        }
         say(format_args!("{} was called, but no loaded MPI library defines it", self.name));
         Abi::Standard.error_code(ErrorClass::Other)
     }

@@ -1,17 +1,17 @@
 //! Every form of a collective, from one description.
 
 /// Takes the name, also as it follows `MPI_I`, the parameters before the communicator, and the
-/// [`Arguments`](crate::call::Arguments) that they make.
+/// [`Arguments`](crate::arguments::Arguments) that they make.
 macro_rules! collective {
     ($name:literal $lower:literal ($($word:ident: $kind:ty),*) => $arguments:expr) => {
         const _: () = {
             /// # Safety
             /// The words must be the function's arguments.
-            #[inline]
+            #[inline(always)]
             #[allow(clippy::too_many_arguments)]
-            unsafe fn read(width: Width, abi: Abi, $($word: Word),*) -> impl Arguments {
+            unsafe fn read(width: Width, mpi: &Mpi, $($word: Word),*) -> impl Arguments {
                 // SAFETY: the caller's promise.
-                let ($($word,)*) = unsafe { ($(<$kind>::read($word, width, abi),)*) };
+                let ($($word,)*) = unsafe { ($(<$kind>::read($word, width, mpi),)*) };
                 $arguments
             }
 
@@ -45,20 +45,21 @@ macro_rules! form {
     ) => {
         export!($symbol, |entry| ($($word)* handle $($info)? $($request)?) {
             let Some(process) = Process::get() else {
-                return pass_on!(entry, ($($word)* handle $($info)? $($request)?));
+                return aside(move || pass_on!(entry, ($($word)* handle $($info)? $($request)?)));
             };
-            let (mpi, abi) = (process.mpi, process.mpi.abi());
-            let (comm, arguments) = (Comm::read(handle, $width, abi), read($width, abi, $($word),*));
-            let pending = match serve(process, ($function, $reason), comm, &arguments) {
+            let mpi = process.mpi;
+            let comm = Comm::read(handle, $width, mpi);
+            let call = move || ($function, $reason, read($width, mpi, $($word),*));
+            let pending = match serve(process, comm, call) {
                 Ok(code) => return code,
                 Err(pending) => pending,
             };
-            let vendor = || {
+            let vendor = move || {
                 let next = entry.next().ok_or(Failure::Unsupported)?;
                 if !next.is_narrower {
                     return Ok(call!(next.definition, ($($word)* handle $($info)? $($request)?)));
                 }
-                let mut narrowing = Narrowing::new(mpi, comm, arguments.rooted())?;
+                let mut narrowing = Narrowing::new(mpi, comm, call().2.rooted())?;
                 $(let $word = <$kind>::narrow($word, &mut narrowing)?;)*
                 let code = call!(next.definition, ($($word)* handle $($info)? $($request)?));
                 $(if code == 0 {
@@ -66,7 +67,7 @@ macro_rules! form {
                 })?
                 Ok(code)
             };
-            pending.after(vendor).unwrap_or_else(|failure| raise(mpi, $symbol, comm, &failure))
+            aside(move || pending.after(vendor).unwrap_or_else(|failure| raise(mpi, $symbol, comm, &failure)))
         });
     };
 }

@@ -11,30 +11,40 @@
 macro_rules! export {
     ($name:expr, |$entry:ident| ($($word:ident)*) $body:expr) => {
         const _: () = {
-            #[allow(clippy::too_many_arguments)]
-            unsafe extern "C-unwind" fn take($($word: Word,)* $entry: &'static Entry) -> c_int {
+            static PLAIN: Entry = Entry::new($name);
+            static PROFILED: Entry = Entry::new(concat!("P", $name));
+
+            #[unsafe(export_name = $name)]
+            unsafe extern "C-unwind" fn plain($($word: Word),*) -> c_int {
+                // SAFETY: the program's own call.
+                unsafe { if PLAIN.is_direct() { take($($word),*) } else { look_for_a_profiler($($word),*) } }
+            }
+
+            #[inline(never)]
+            unsafe extern "C-unwind" fn take($($word: Word),*) -> c_int {
+                let $entry = &PLAIN;
                 // SAFETY: the program's own call, served or unchanged.
                 unsafe { $body }
             }
 
-            #[unsafe(export_name = $name)]
-            unsafe extern "C-unwind" fn plain($($word: Word),*) -> c_int {
-                static ENTRY: Entry = Entry::new($name);
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C-unwind" fn look_for_a_profiler($($word: Word),*) -> c_int {
                 // SAFETY: as above.
                 unsafe {
-                    match ENTRY.profiler() {
-                        Some(profiler) => ENTRY.by_way_of(move || call!(profiler, ($($word)*))),
-                        None => take($($word,)* &ENTRY),
+                    match PLAIN.profiler() {
+                        Some(profiler) => PLAIN.by_way_of(move || call!(profiler, ($($word)*))),
+                        None => take($($word),*),
                     }
                 }
             }
 
             #[unsafe(export_name = concat!("P", $name))]
             unsafe extern "C-unwind" fn profiled($($word: Word),*) -> c_int {
-                static ENTRY: Entry = Entry::new(concat!("P", $name));
+                let $entry = &PROFILED;
                 Entry::note_return();
                 // SAFETY: as above.
-                unsafe { take($($word,)* &ENTRY) }
+                unsafe { $body }
             }
         };
     };
@@ -61,6 +71,13 @@ mod parameters;
 mod forms;
 mod collectives;
 mod lifetime;
+
+/// Keeps some `work` out of the way of a call that is served.
+#[cold]
+#[inline(never)]
+fn aside<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
 
 /// Any argument: each takes one register or stack slot. An `int` leaves junk in the upper half.
 type Word = *mut u8;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use libmpi::{Abi, Comm, Datatype, Op};
+use libmpi::{Comm, Datatype, Mpi, Op};
 
 use super::Word;
 use super::narrowing::Narrowing;
@@ -23,7 +23,7 @@ pub trait Parameter {
 
     /// # Safety
     /// `word` must be such an argument.
-    unsafe fn read(word: Word, width: Width, abi: Abi) -> Self::Value;
+    unsafe fn read(word: Word, width: Width, mpi: &Mpi) -> Self::Value;
 
     /// What an argument of a `_c` function is to the ordinary one.
     ///
@@ -44,7 +44,7 @@ impl Parameter for Buffer {
     type Value = *mut u8;
 
     #[inline]
-    unsafe fn read(word: Word, _: Width, _: Abi) -> *mut u8 {
+    unsafe fn read(word: Word, _: Width, _: &Mpi) -> *mut u8 {
         word
     }
 }
@@ -53,7 +53,7 @@ impl Parameter for Root {
     type Value = c_int;
 
     #[inline]
-    unsafe fn read(word: Word, _: Width, _: Abi) -> c_int {
+    unsafe fn read(word: Word, _: Width, _: &Mpi) -> c_int {
         word.addr() as c_int
     }
 }
@@ -62,7 +62,7 @@ impl Parameter for Count {
     type Value = Counts;
 
     #[inline]
-    unsafe fn read(word: Word, width: Width, _: Abi) -> Counts {
+    unsafe fn read(word: Word, width: Width, _: &Mpi) -> Counts {
         Counts::Same(match width {
             Width::Int => (word.addr() as c_int).into(),
             Width::Large => word.addr() as i64,
@@ -78,7 +78,7 @@ impl Parameter for List {
     type Value = Counts;
 
     #[inline]
-    unsafe fn read(word: Word, width: Width, _: Abi) -> Counts {
+    unsafe fn read(word: Word, width: Width, _: &Mpi) -> Counts {
         match width {
             Width::Int => Counts::Ints(word.cast()),
             Width::Large => Counts::Large(word.cast()),
@@ -97,9 +97,9 @@ macro_rules! handles {
             type Value = Self;
 
             #[inline]
-            unsafe fn read(word: Word, _: Width, abi: Abi) -> Self {
+            unsafe fn read(word: Word, _: Width, mpi: &Mpi) -> Self {
                 // SAFETY: the caller's promise. What is kept of a handle is dropped when it is freed.
-                unsafe { Self::from_raw(abi.handle(word.addr())) }
+                unsafe { Self::from_raw(mpi.handle(word.addr())) }
             }
         }
     )*};

@@ -61,12 +61,12 @@ mod registers {
 
         #[inline]
         fn read() -> Self {
-            let mut mode = 0;
+            let mut mode = std::mem::MaybeUninit::uninit();
             // SAFETY: it stores 32 bits.
             unsafe {
-                asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags))
-            };
-            Self(mode)
+                asm!("stmxcsr [{}]", in(reg) mode.as_mut_ptr(), options(nostack, preserves_flags));
+                Self(mode.assume_init())
+            }
         }
 
         fn write(self) {

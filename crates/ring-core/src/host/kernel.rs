@@ -17,20 +17,37 @@ use crate::{Located, MAX_RANKS, Op, Operand, Type};
 
 /// Folds a range of the operands' bytes. Its safety rules are [`Memory::fold`](crate::Memory::fold)'s.
 pub(super) type Kernel = unsafe fn(&dyn Fn() -> Arch, &[Operand], &[*mut u8], Range<usize>);
+/// The same for a range of 1 to [`SHORT_BYTES`], on the baseline instruction set.
+pub(super) type ShortKernel = unsafe fn(&[Operand], &[*mut u8], Range<usize>);
 
 /// The bytes of each operand that are in registers at once.
 const BLOCK_BYTES: usize = 256;
+/// For so few, choosing an instruction set would take longer than the arithmetic.
+pub(super) const SHORT_BYTES: usize = 64;
 
 /// The most subtrees that can wait for their right halves: each at least doubles the ranks.
-const MAX_DEPTH: usize = MAX_RANKS.ilog2() as usize;
+pub(super) const MAX_DEPTH: usize = MAX_RANKS.ilog2() as usize;
 
-/// The kernel for an op that suits a type.
-#[inline]
-pub(super) fn select(element: Type, op: Op) -> Kernel {
+const PAIRS: usize = Type::ALL.len() * Op::ALL.len();
+
+/// The kernels for each op that suits a type, by [`Type::index_with`].
+pub(super) static KERNELS: [(Kernel, ShortKernel); 1 + PAIRS] = {
+    let (mut kernels, mut pair) = ([choose(Type::U8, Op::Sum); 1 + PAIRS], 0);
+    while pair < PAIRS {
+        let (element, op) = (Type::ALL[pair / Op::ALL.len()], Op::ALL[pair % Op::ALL.len()]);
+        if op.suits(element) {
+            kernels[element.index_with(op)] = choose(element, op);
+        }
+        pair += 1;
+    }
+    kernels
+};
+
+const fn choose(element: Type, op: Op) -> (Kernel, ShortKernel) {
     use Type::*;
     macro_rules! kernel {
         ($op:ty, $element:ty) => {
-            fold::<$op, $element, { BLOCK_BYTES / size_of::<$element>() }>
+            (fold::<$op, $element, { BLOCK_BYTES / size_of::<$element>() }>, short::<$op, $element>)
         };
     }
     macro_rules! any_sign {
@@ -62,7 +79,7 @@ pub(super) fn select(element: Type, op: Op) -> Kernel {
                 I64I32 => kernel!($op, Located<i64, i32>),
                 F32F32 => kernel!($op, Located<f32, f32>),
                 F64F64 => kernel!($op, Located<f64, f64>),
-                C32 | C64 => unreachable!("a Reduction's op suits its type"),
+                C32 | C64 => panic!("the op must suit the type"),
             }
         };
     }
@@ -98,12 +115,41 @@ unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
     to: &[*mut u8],
     bytes: Range<usize>,
 ) {
-    let mut fold = Fold::<O, T, LANES> { operands, to, bytes, op: PhantomData };
-    match fold.bytes.len() / size_of::<T>() {
-        // Choosing an instruction set would take longer than the additions.
-        ..4 => fold.blocks::<1>(),
-        _ => arch().dispatch(fold),
+    let Range { start, end } = bytes;
+    let rest = end - (end - start) % size_of::<[T; LANES]>();
+    if rest > start {
+        arch().dispatch(Fold::<O, T, LANES> { operands, to, bytes: start..rest, op: PhantomData });
     }
+    let piece = SHORT_BYTES / size_of::<T>() * size_of::<T>();
+    for start in (rest..end).step_by(piece) {
+        // SAFETY: these are whole elements among the caller's.
+        unsafe { short::<O, T>(operands, to, start..end.min(start + piece)) };
+    }
+}
+
+/// Takes one pass, with a block at each end. The two may overlap.
+#[inline(never)]
+unsafe fn short<O: Operation<T>, T: Pod>(
+    operands: &[Operand],
+    to: &[*mut u8],
+    bytes: Range<usize>,
+) {
+    let (Range { start, end }, size) = (bytes.clone(), size_of::<T>());
+    let fold = Fold::<O, T, 0> { operands, to, bytes, op: PhantomData };
+    macro_rules! by_size {
+        ($($class:literal)*) => {
+            match (end - start) / size {
+                ..=1 => fold.blocks::<1, 1>([start]),
+                count => match (count - 1).ilog2() {
+                    $($class if const { (size_of::<T>() << $class) < SHORT_BYTES } => {
+                        fold.blocks::<{ 1 << $class }, 2>([start, end - (size << $class)]);
+                    })*
+                    _ => unreachable!("it is short"),
+                },
+            }
+        };
+    }
+    by_size!(0 1 2 3 4 5);
 }
 
 /// A call of the kernel. Whoever makes one vouches for its pointers.
@@ -118,56 +164,70 @@ impl<O: Operation<T>, T: Pod, const LANES: usize> WithSimd for Fold<'_, O, T, LA
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, _: S) {
-        self.blocks::<LANES>();
-        self.blocks::<4>();
-        self.blocks::<1>();
+    fn with_simd<S: Simd>(self, _: S) {
+        for start in self.bytes.clone().step_by(size_of::<[T; LANES]>()) {
+            self.blocks::<LANES, 1>([start]);
+        }
     }
 }
 
 impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
-    /// Folds `N` elements at a time, while that many remain.
+    /// Folds `N` elements from each of `starts`.
     #[inline(always)]
-    fn blocks<const N: usize>(&mut self) {
-        let mut stack = [const { MaybeUninit::<[T; N]>::uninit() }; MAX_DEPTH];
-        while self.bytes.len() >= size_of::<[T; N]>() {
-            let start = self.bytes.start;
-            // SAFETY: the block lies within `bytes`, and any bits are a valid `T`.
-            let load = |operand: &Operand| unsafe {
-                operand.data.add(start).cast::<[T; N]>().read_unaligned()
-            };
+    fn blocks<const N: usize, const BLOCKS: usize>(&self, starts: [usize; BLOCKS]) {
+        let mut stack = [const { MaybeUninit::<[[T; N]; BLOCKS]>::uninit() }; MAX_DEPTH];
+        // SAFETY: the blocks lie within `bytes`, and any bits are a valid `T`.
+        let load = |operand: &Operand| unsafe {
+            let mut blocks = [[T::zeroed(); N]; BLOCKS];
+            for (block, start) in blocks.iter_mut().zip(starts) {
+                *block = operand.data.add(start).cast::<[T; N]>().read_unaligned();
+            }
+            blocks
+        };
 
-            // The top of the stack stays in registers, so a chain of additions never leaves them.
-            let (mut top, mut below) = (load(&self.operands[0]), 0);
-            for operand in &self.operands[1..] {
-                if operand.merges == 0 {
-                    stack[below].write(top);
-                    (top, below) = (load(operand), below + 1);
-                    continue;
-                }
-                top = Self::apply(top, load(operand));
-                for _ in 1..operand.merges {
-                    below -= 1;
-                    // SAFETY: every entry under the old `below` has been written.
-                    top = Self::apply(unsafe { stack[below].assume_init() }, top);
-                }
+        // The top of the stack stays in registers, so a chain of additions never leaves them.
+        let [first, others @ ..] = self.operands else { return };
+        let (mut top, mut below) = (load(first), 0);
+        for operand in others {
+            if operand.merges == 0 {
+                stack[below].write(top);
+                (top, below) = (load(operand), below + 1);
+                continue;
             }
+            top = Self::apply(top, load(operand));
+            for _ in 1..operand.merges {
+                below -= 1;
+                // SAFETY: every entry under the old `below` has been written.
+                top = Self::apply(unsafe { stack[below].assume_init() }, top);
+            }
+        }
 
-            for lane in &mut top {
-                *lane = O::canonical(*lane);
+        for lane in top.as_flattened_mut() {
+            *lane = O::canonical(*lane);
+        }
+        let store = |target: &*mut u8| {
+            for (block, start) in top.into_iter().zip(starts) {
+                // SAFETY: as for `load`. Every operand's blocks have been read, so a target may be one.
+                unsafe { target.add(start).cast::<[T; N]>().write_unaligned(block) };
             }
-            for target in self.to {
-                // SAFETY: as for `load`. Every operand's block has been read, so a target may be one.
-                unsafe { target.add(start).cast::<[T; N]>().write_unaligned(top) };
-            }
-            self.bytes.start += size_of::<[T; N]>();
+        };
+        // Most folds have one target, which then need not pay for an unrolled loop.
+        let [first, others @ ..] = self.to else { return };
+        store(first);
+        for target in others {
+            store(target);
         }
     }
 
     #[inline(always)]
-    fn apply<const N: usize>(mut left: [T; N], right: [T; N]) -> [T; N] {
-        for lane in 0..N {
-            left[lane] = O::apply(left[lane], right[lane]);
+    fn apply<const N: usize, const BLOCKS: usize>(
+        mut left: [[T; N]; BLOCKS],
+        right: [[T; N]; BLOCKS],
+    ) -> [[T; N]; BLOCKS] {
+        for block in 0..BLOCKS {
+            for lane in 0..N {
+                left[block][lane] = O::apply(left[block][lane], right[block][lane]);
+            }
         }
         left
     }
@@ -202,7 +262,7 @@ mod tests {
                     let mut result = vec![0; 1007 * element.bytes()];
                     let to = &[result.as_mut_ptr()];
                     // SAFETY: the inputs are longer than the result.
-                    unsafe { select(element, op)(&|| arch, &operands, to, 0..result.len()) };
+                    unsafe { choose(element, op).0(&|| arch, &operands, to, 0..result.len()) };
                     result
                 };
                 for &arch in &architectures {

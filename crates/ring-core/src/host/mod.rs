@@ -15,16 +15,18 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 pub use aligned::AlignedBytes;
+pub use custom::Working;
 use float_mode::{Standard, Vector};
+use kernel::{KERNELS, SHORT_BYTES};
 
 use crate::reduction::Kind;
 use crate::{Builtin, Memory, Operand, Patch, Reduction, Result, Type, exact};
 
 /// Ordinary memory, and the CPU's kernels.
 pub struct Host<'a> {
-    reduction: Option<Reduction<'a>>,
+    reduction: Option<&'a Reduction<'a>>,
     threads: Option<&'a ThreadPool>,
-    working: &'a mut AlignedBytes,
+    working: &'a mut Working,
 }
 
 /// The least reading and writing that repays handing it to another thread.
@@ -35,48 +37,23 @@ impl<'a> Host<'a> {
     /// are shared among `threads`. A custom op gets its operands in `working`.
     #[inline]
     pub fn new(
-        reduction: Option<Reduction<'a>>,
+        reduction: Option<&'a Reduction<'a>>,
         threads: Option<&'a ThreadPool>,
-        working: &'a mut AlignedBytes,
+        working: &'a mut Working,
     ) -> Self {
         Self { reduction, threads, working }
-    }
-
-    /// Calls `work(start, len)` on runs of whole `unit`s that make up `len` bytes of each of `streams`.
-    ///
-    /// # Safety
-    ///
-    /// `work` must be safe to call from several threads at once, on disjoint runs.
-    #[inline]
-    unsafe fn share_out(
-        &self,
-        len: usize,
-        streams: usize,
-        unit: usize,
-        work: impl Fn(usize, usize),
-    ) {
-        match self.threads {
-            Some(threads) if len * streams >= 2 * BYTES_PER_TASK => {
-                let (run, work) =
-                    ((BYTES_PER_TASK / streams).next_multiple_of(64 * unit), &AssertSync(work));
-                let task = |index: usize| work.get()(index * run, run.min(len - index * run));
-                threads.install(|| (0..len.div_ceil(run)).into_par_iter().for_each(task));
-            }
-            _ => work(0, len),
-        }
     }
 }
 
 impl Memory for Host<'_> {
-    #[inline]
+    #[inline(always)]
     unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
+        // SAFETY: the caller vouches for the pointers.
         unsafe {
-            self.share_out(len, 1 + to.len(), 1, |start, len| {
-                for target in to {
-                    ptr::copy_nonoverlapping(from.add(start), target.add(start), len);
-                }
-            });
+            match to {
+                [only] if self.threads.is_none() => only.copy_from_nonoverlapping(from, len),
+                _ => copy_to_all(self.threads, from, to, len),
+            }
         }
         Ok(())
     }
@@ -93,34 +70,97 @@ impl Memory for Host<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
-        match self.reduction.expect("only reductions have schedules that fold").0 {
-            Kind::Builtin(Builtin { element, op, exact }) => {
-                let kernel = match element {
-                    _ if !exact => kernel::select(element, op),
-                    Type::F32 | Type::C32 => exact::fold::fold::<f32>,
-                    _ => exact::fold::fold::<f64>,
-                };
-                // SAFETY: as for `copy`; runs are whole elements.
-                unsafe {
-                    self.share_out(
-                        len,
-                        operands.len() + to.len(),
-                        element.bytes(),
-                        |start, len| {
-                            let _mode = Standard::<Vector>::enter();
-                            kernel(&Arch::new, operands, to, start..start + len);
-                        },
-                    );
+        let reduction = self.reduction.expect("only reductions have schedules that fold");
+        // SAFETY: the caller's promises are the ones required.
+        unsafe {
+            match (KERNELS.get(reduction.index()), len) {
+                (Some((_, short)), 1..=SHORT_BYTES) => {
+                    let _mode = Standard::<Vector>::enter();
+                    short(operands, to, 0..len);
+                    Ok(())
                 }
-                Ok(())
+                _ => fold_anything(reduction, operands, to, len, self.threads, self.working),
             }
-            // SAFETY: the caller's promises are the ones required.
-            Kind::Custom(op, bytes, arithmetic) => unsafe {
-                custom::fold((op, bytes, arithmetic), operands, to, len, self.working)
-            },
         }
+    }
+}
+
+#[inline(never)]
+unsafe fn copy_to_all(threads: Option<&ThreadPool>, from: *const u8, to: &[*mut u8], len: usize) {
+    // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
+    unsafe {
+        share_out(threads, len, 1 + to.len(), 1, |start, len| {
+            to.iter().for_each(|to| ptr::copy_nonoverlapping(from.add(start), to.add(start), len));
+        });
+    }
+}
+
+#[inline(always)]
+unsafe fn fold_anything(
+    reduction: &Reduction<'_>,
+    operands: &[Operand],
+    to: &[*mut u8],
+    len: usize,
+    threads: Option<&ThreadPool>,
+    working: &mut Working,
+) -> Result<()> {
+    // SAFETY: the caller's promises are the ones required.
+    unsafe {
+        match reduction.kind() {
+            Kind::Builtin(builtin) => fold_long(builtin, operands, to, len, threads),
+            Kind::Custom(op, bytes, arithmetic) => {
+                custom::fold((op, bytes, arithmetic), operands, to, len, working)?
+            }
+        }
+    }
+    Ok(())
+}
+
+#[inline(never)]
+unsafe fn fold_long(
+    Builtin { element, op, exact }: Builtin,
+    operands: &[Operand],
+    to: &[*mut u8],
+    len: usize,
+    threads: Option<&ThreadPool>,
+) {
+    let kernel = match element {
+        _ if !exact => KERNELS[element.index_with(op)].0,
+        Type::F32 | Type::C32 => exact::fold::fold::<f32>,
+        _ => exact::fold::fold::<f64>,
+    };
+    // SAFETY: as for `copy_to_all`; runs are whole elements.
+    unsafe {
+        share_out(threads, len, operands.len() + to.len(), element.bytes(), |start, len| {
+            let _mode = Standard::<Vector>::enter();
+            kernel(&Arch::new, operands, to, start..start + len);
+        });
+    }
+}
+
+/// Calls `work(start, len)` on runs of whole `unit`s that make up `len` bytes of each of `streams`.
+///
+/// # Safety
+///
+/// `work` must be safe to call from several threads at once, on disjoint runs.
+#[inline]
+unsafe fn share_out(
+    threads: Option<&ThreadPool>,
+    len: usize,
+    streams: usize,
+    unit: usize,
+    work: impl Fn(usize, usize),
+) {
+    match threads {
+        Some(threads) if len * streams >= 2 * BYTES_PER_TASK => {
+            let (run, work) =
+                ((BYTES_PER_TASK / streams).next_multiple_of(64 * unit), &AssertSync(work));
+            let task = |index: usize| work.get()(index * run, run.min(len - index * run));
+            threads.install(|| (0..len.div_ceil(run)).into_par_iter().for_each(task));
+        }
+        _ => work(0, len),
     }
 }
 

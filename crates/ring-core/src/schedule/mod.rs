@@ -77,15 +77,6 @@ pub struct Schedule<'a> {
     pub chunks: &'a [Range<usize>],
 }
 
-/// The part of one of the caller's buffers that a rank touches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extent {
-    /// This many bytes from its start.
-    Bytes(usize),
-    /// The [chunks](Schedule::chunks).
-    Chunks,
-}
-
 impl Collective {
     /// Whether it combines elements, rather than only moving bytes.
     #[inline]
@@ -161,28 +152,6 @@ impl Schedule<'_> {
     #[inline]
     pub fn common_bytes(&self) -> Option<usize> {
         (!self.collective.is_uneven()).then(|| self.total() * self.element_bytes)
-    }
-
-    /// What the rank reads of its input, and what it writes of its output.
-    #[inline]
-    pub fn extents(&self) -> [Extent; 2] {
-        use Collective::*;
-        let own = Extent::Bytes(self.count * self.element_bytes);
-        let whole = match self.chunks {
-            [] => Extent::Bytes(self.total() * self.element_bytes),
-            _ => Extent::Chunks,
-        };
-        let only_if = |wanted: bool, extent| if wanted { extent } else { Extent::Bytes(0) };
-        match self.collective {
-            AllReduce | Scan | Barrier => [own, own],
-            ExclusiveScan => [own, only_if(self.topology.rank() > 0, own)],
-            Reduce => [own, only_if(self.is_root(), own)],
-            Broadcast => [only_if(self.is_root(), own), own],
-            ReduceScatter => [whole, own],
-            AllGather => [own, whole],
-            Gather | GatherUneven => [own, only_if(self.is_root(), whole)],
-            Scatter | ScatterUneven => [only_if(self.is_root(), whole), own],
-        }
     }
 
     /// The elements in the whole vector.

@@ -53,7 +53,7 @@ pub fn run(case: &Case) -> Shape {
 struct Member<'a> {
     schedule: Schedule<'a>,
     memory: Algebra<'a>,
-    buffers: Buffers,
+    buffers: Buffers<'static>,
     /// What the caller's buffers must hold in the end.
     expected: Tape,
     executor: Executor,
@@ -82,7 +82,7 @@ impl<'a> Member<'a> {
         Self {
             schedule,
             memory: Algebra { space, rule: case.rule, element_bytes: case.element_bytes },
-            buffers: Buffers { input, output, scratch },
+            buffers: Buffers::new(input, output, scratch),
             expected,
             executor: Executor::default(),
             plan: None,

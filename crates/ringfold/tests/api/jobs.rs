@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use ringfold::{Communicator, Error, ErrorKind, Settings};
+use ringfold::{Communicator, Error, ErrorKind, Request, Settings};
 
 use crate::network::Network;
 
@@ -56,4 +56,17 @@ pub fn at_once<I: Send, T: Send>(
         let threads = Vec::from_iter(items.into_iter().map(|item| scope.spawn(|| body(item))));
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
+}
+
+/// Starts each rank's call on a thread that then ends, one after another, and waits on new threads.
+pub fn hand_over<I: Send, T: Send>(
+    ranks: impl IntoIterator<Item = I>,
+    start: impl Fn(I) -> Request<T> + Sync,
+) -> Vec<T> {
+    let mut requests = Vec::new();
+    for rank in ranks {
+        requests.extend(at_once([rank], &start));
+        assert!(requests.len() > 1 || !requests[0].test(), "it ended without its peers");
+    }
+    at_once(requests, |request| request.wait().unwrap())
 }

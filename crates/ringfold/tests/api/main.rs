@@ -11,6 +11,7 @@ mod exact;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
 mod jobs;
+mod layouts;
 mod lost_messages;
 mod network;
 mod partitions;

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use ringfold::raw::Name;
 use ringfold::{
     Collective, Communicator, ErrorKind, InPlace, Op, Operation, Request, Rule, Settings,
 };
 
+use crate::jobs::{MEDIA, hand_over, impatient};
 use crate::support::on_grid;
 use crate::trial::Trial;
 
@@ -78,6 +80,23 @@ fn a_request_may_be_waited_for_on_another_thread() {
         let request = start_sum(&mut comm, LONG);
         assert!(thread::spawn(|| request.wait()).join().unwrap().unwrap() == vec![3; LONG]);
     });
+}
+
+#[test]
+fn another_thread_may_finish_a_communicator_and_its_first_call() {
+    for medium in MEDIA {
+        let mut world = medium.ranks(3, &impatient());
+        let twins =
+            Vec::from_iter(world.iter().map(|comm| comm.duplicate(Name::ROOT.child("twin"))));
+        let parts = hand_over(&mut world, |comm| comm.start_split(Some(0), 0).unwrap());
+        for mut ranks in [twins, parts.into_iter().flatten().collect()] {
+            let start = |comm: &mut Communicator| {
+                Trial::<Vec<f32>>::new(comm, Collective::AllReduce, &[9000; 3], 0, false)
+                    .start(comm)
+            };
+            hand_over(&mut ranks, start).into_iter().for_each(Trial::judge);
+        }
+    }
 }
 
 #[test]

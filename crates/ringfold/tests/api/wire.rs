@@ -1,9 +1,11 @@
 //! Communicators over the caller's own transport.
 
+use std::time::Duration;
+
 use ringfold::{Communicator, ErrorKind, Request, Rule, Settings};
 
 use crate::network::Network;
-use crate::requests::start_all;
+use crate::requests::{start_all, start_sum};
 use crate::trial::Trial;
 use crate::{arrays, workloads};
 
@@ -23,6 +25,26 @@ fn one_thread_creates_and_drives_every_rank() {
         let mut ranks = Request::wait_all(start(&vec![Rule::Relay; size])).unwrap();
         let requests = ranks.iter_mut().flat_map(start_all);
         Request::wait_all(requests).unwrap().into_iter().for_each(Trial::judge);
+    }
+}
+
+/// Set-up must not take the packets of a rank that has finished it sooner.
+#[test]
+fn a_rank_may_make_its_first_call_while_others_are_setting_up() {
+    let settings = &Settings { timeout: Some(Duration::from_secs(5)), ..Settings::default() };
+    for seed in 0..200 {
+        let (network, size) = (Network::new(seed), 2 + seed as usize % 8);
+        let start = |rank| Communicator::start_over(network.port(rank), rank, size, settings);
+        let mut pending = Vec::from_iter((0..size).map(|rank| start(rank).unwrap()));
+        let (mut ranks, mut sums) = (Vec::new(), Vec::new());
+        while !pending.is_empty() {
+            for ready in pending.extract_if(.., |request| request.test()) {
+                let mut comm = ready.wait().unwrap();
+                sums.push(start_sum(&mut comm, 1));
+                ranks.push(comm);
+            }
+        }
+        assert_eq!(Request::wait_all(sums).unwrap(), vec![[size as u32]; size]);
     }
 }
 

@@ -4,8 +4,8 @@ use ring_core::{Error, Rank, Result, Signature};
 
 use super::{Channel, Via};
 use crate::Ticket;
+use crate::call_log::CallLog;
 use crate::control::Notice;
-use crate::ledger::Ledger;
 
 /// What a member knows of its channel's end.
 #[derive(Default)]
@@ -18,11 +18,18 @@ pub(super) struct Failure {
 
 impl Channel {
     /// Finds out whether `peer` has died, or has made another call than the one that has waited for it
-    /// through this many `enquiries`. From another node, the answer comes later, as a notice.
-    pub fn enquire(&self, peer: Rank, call: &Signature, enquiries: u32) -> Result<()> {
+    /// through this many `enquiries`. From another node, the answer comes later, as a notice. Only a
+    /// root `knows_length`, if lengths are uneven.
+    pub(crate) fn enquire(
+        &self,
+        peer: Rank,
+        call: &Signature,
+        knows_length: bool,
+        enquiries: u32,
+    ) -> Result<()> {
         // A send may wait for several members at once, and any of this node's is cheap to look up.
         for peer in std::iter::once(peer).chain(0..self.size()) {
-            let theirs = self.ledger_of(peer).and_then(|it| it.counterpart(self.id, call));
+            let theirs = self.log_of(peer).and_then(|it| it.read(self.name.0, call.sequence()));
             if let Some(theirs) = theirs.filter(|theirs| theirs.contradicts(call)) {
                 return Err(Error::Mismatch { peer, ours: *call, theirs });
             }
@@ -33,7 +40,8 @@ impl Channel {
             }
             // A question keeps, unless very many crowd it out.
             (Via::Wire(_), _) if enquiries.is_power_of_two() => {
-                self.tell(peer, self.notice(Notice::QUESTION, peer, *call));
+                let kind = if knows_length { Notice::ROOTS_QUESTION } else { Notice::QUESTION };
+                self.tell(peer, self.notice(kind, peer, *call));
             }
             _ => {}
         }
@@ -51,23 +59,23 @@ impl Channel {
             _ => return error,
         };
         let dispute = |ours: Signature| {
-            let logged = || self.ledger_of(peer)?.read(self.id, ours.sequence());
+            let logged = || self.log_of(peer)?.read(self.name.0, ours.sequence());
             let theirs = seen.filter(|seen| seen.sequence() == ours.sequence()).or_else(logged)?;
             (theirs.contradicts(&ours) && !theirs.is_farewell()).then_some((ours, theirs))
         };
-        let first = self.page().calls(self.id).filter_map(dispute).min_by_key(|it| it.0.sequence());
+        let first =
+            self.page().calls(self.name.0).filter_map(dispute).min_by_key(|it| it.0.sequence());
         first.map_or(error, |(ours, theirs)| Error::Mismatch { peer, ours, theirs })
     }
 
     /// Ends the channel, and tells every other member unless one of them has. If ranks disagree, they
     /// hear this one's `disputed` call, since they may have the other.
     pub fn fail(&self, disputed: Option<Signature>) {
-        self.tag.retire();
         let kind = if disputed.is_some() { Notice::DISPUTE } else { Notice::FAILURE };
-        let notice = self.notice(kind, self.rank, disputed.unwrap_or_default());
+        let notice = self.notice(kind, self.members.rank, disputed.unwrap_or_default());
         if !std::mem::replace(&mut self.failure.lock().is_known, true) {
             (0..self.size())
-                .filter(|&peer| peer != self.rank)
+                .filter(|&peer| peer != self.members.rank)
                 .for_each(|peer| self.tell(peer, notice));
         }
     }
@@ -77,13 +85,13 @@ impl Channel {
     pub fn read_notices(&self) -> Result<()> {
         let endpoint = self.endpoint();
         endpoint.poll();
-        let Some(notice) = endpoint.control.take(endpoint.rank, self.id) else { return Ok(()) };
+        let Some(notice) = endpoint.control.take(endpoint.rank, self.name.0) else { return Ok(()) };
         let (peer, [ours, theirs]) = (notice.member as Rank, notice.calls);
         if notice.kind == Notice::ANSWER {
             return Err(Error::Mismatch { peer, ours, theirs });
         }
         self.failure.lock().is_known = true;
-        match endpoint.ledger().read(self.id, theirs.sequence()) {
+        match endpoint.log().read(self.name.0, theirs.sequence()) {
             Some(ours) if notice.kind == Notice::DISPUTE && ours.contradicts(&theirs) => {
                 Err(Error::Mismatch { peer, ours, theirs })
             }
@@ -110,22 +118,18 @@ impl Channel {
         self.failure.lock().unfinished.push(send);
     }
 
-    fn ledger_of(&self, peer: Rank) -> Option<&Ledger> {
+    fn log_of(&self, peer: Rank) -> Option<&CallLog> {
         let Via::Mailbox(seat) = self.route(peer).via() else { return None };
-        Some(self.endpoint().mailbox.as_ref()?.ledger(Some(seat)))
+        Some(self.endpoint().mailbox.as_ref()?.log(Some(seat)))
     }
 
     fn notice(&self, kind: u32, member: Rank, call: Signature) -> Notice {
         let (member, asker) = (member as u32, self.endpoint().rank as u64);
-        Notice { channel: self.id, kind, member, asker, calls: [call; 2] }
+        Notice { channel: self.name.0, kind, member, asker, calls: [call; 2] }
     }
 
     fn tell(&self, peer: Rank, notice: Notice) {
         let endpoint = self.endpoint();
-        let to = match self.route(peer).via() {
-            Via::Mailbox(seat) => endpoint.neighbours[seat],
-            Via::Wire(rank) => rank,
-        };
-        endpoint.control.send(endpoint.wire(), to, notice);
+        endpoint.control.send(endpoint.wire(), self.members.in_job(peer), notice);
     }
 }

@@ -1,103 +1,83 @@
 //! How the members of one communicator are reached.
 
+mod call;
 mod faults;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
 use ring_core::{Rank, Signature};
 
-use crate::ledger::Page;
-use crate::node::Seat;
-use crate::{Endpoint, Mutex, Tag};
+use crate::call_log::Page;
+use crate::node::{LocalRank, Neighbour};
+use crate::{Endpoint, Mutex, Name};
+pub(crate) use call::{Call, Peer};
 
 /// One member's view of a communicator.
 pub struct Channel {
-    tag: Tag,
-    /// Its members have it in common, and no other channel of their endpoints does.
-    id: u64,
-    rank: Rank,
-    routes: Box<[Route]>,
+    members: Arc<Members>,
+    /// What each message needs of them.
+    neighbours: NonNull<[Option<NonNull<Neighbour>>]>,
     uses_wire: bool,
-    /// Where it logs its calls, in the endpoint's ledger.
+    name: Name,
+    /// Where it logs its calls, in the endpoint's log.
     page: NonNull<Page>,
     page_index: usize,
     failure: Mutex<faults::Failure>,
 }
 
-// SAFETY: the one pointer stands for a shared reference to atomics.
+// SAFETY: its pointers stand for shared references to what its members keep.
 unsafe impl Send for Channel {}
 // SAFETY: as above.
 unsafe impl Sync for Channel {}
 
-/// Where a communicator's messages for one member go. Each rank picks the tags that it receives on,
-/// so ranks need never agree on a number that is free everywhere.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
-#[repr(C)]
-pub struct Address {
-    /// The member's rank in the job.
-    pub rank: u32,
-    pub(crate) tag: u32,
-    /// Tells the communicator from earlier ones with the same tag.
-    pub(crate) serial: u32,
+/// Some ranks of a job, in the order of a communicator. Its duplicates share this.
+pub struct Members {
+    endpoint: Arc<Endpoint>,
+    rank: Rank,
+    routes: Box<[Route]>,
+    /// The queues to each that is on the node. It stops after the last of those.
+    neighbours: Box<[Option<NonNull<Neighbour>>]>,
+    uses_wire: bool,
 }
 
+// SAFETY: its pointers stand for shared references into its endpoint.
+unsafe impl Send for Members {}
+// SAFETY: as above.
+unsafe impl Sync for Members {}
+
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Route {
-    pub tag: u32,
-    via: u32,
-}
+pub(crate) struct Route(u32);
 
 /// How a peer is reached.
 pub(crate) enum Via {
-    Mailbox(Seat),
+    Mailbox(LocalRank),
     Wire(Rank),
 }
 
-impl Address {
-    /// That of the first tag that a rank's endpoint hands out, which needs no exchange to be known.
-    pub fn first(rank: Rank) -> Self {
-        Self { rank: rank as u32, tag: 2, serial: 1 }
-    }
-
-    /// One that a rank always has, where members can meet before they know each other's.
-    pub fn meeting(rank: Rank) -> Self {
-        Self { rank: rank as u32, tag: 1, serial: 0 }
-    }
-}
-
-impl Channel {
-    /// The channel that receives on `tag`, with an address for each member in rank order.
+impl Members {
+    /// Those with these `ranks` in the job.
     ///
     /// # Panics
     ///
-    /// If the tag's own is not among them.
-    pub fn new(tag: Tag, members: &[Address]) -> Self {
-        let route = |member: &Address| {
-            let via = match tag.endpoint.neighbours.binary_search(&(member.rank as Rank)) {
-                Ok(seat) => seat as u32,
-                Err(_) => member.rank | Route::OVER_WIRE,
-            };
-            Route { tag: member.tag, via }
+    /// If the endpoint's own is not among them.
+    pub fn new(endpoint: Arc<Endpoint>, ranks: &[Rank]) -> Arc<Self> {
+        let route = |rank| match endpoint.neighbours.binary_search(rank) {
+            Ok(local) => Route(local as u32),
+            Err(_) => Route(*rank as u32 | Route::OVER_WIRE),
         };
-        let routes: Box<[_]> = members.iter().map(route).collect();
-        let uses_wire = routes.iter().any(|route| matches!(route.via(), Via::Wire(_)));
-        let rank = members.iter().position(|&member| member == tag.address());
+        let routes: Box<[_]> = ranks.iter().map(route).collect();
+        let rank = ranks.iter().position(|&rank| rank == endpoint.rank);
         let rank = rank.expect("a rank is a member of its own communicator");
-        let mut id = DefaultHasher::new();
-        members.hash(&mut id);
-        let page_index = tag.endpoint.writers.lock().add();
-        let page = tag.endpoint.ledger().page(page_index).into();
-        let failure = Mutex::default();
-        Self { tag, id: id.finish(), rank, routes, uses_wire, page, page_index, failure }
-    }
-
-    /// The endpoint that carries it.
-    #[inline]
-    pub fn endpoint(&self) -> &Arc<Endpoint> {
-        &self.tag.endpoint
+        let is_distant = |route: &Route| matches!(route.via(), Via::Wire(_));
+        let uses_wire = routes.len() > 1 && routes.iter().any(is_distant);
+        let neighbour = |route: &Route| match (route.via(), &endpoint.mailbox) {
+            (Via::Mailbox(seat), Some(mailbox)) => Some(NonNull::from(&mailbox.neighbours()[seat])),
+            _ => None,
+        };
+        let near = routes.iter().rposition(|route| !is_distant(route)).map_or(0, |last| last + 1);
+        let neighbours = routes[..near].iter().map(neighbour).collect();
+        Arc::new(Self { endpoint, rank, routes, neighbours, uses_wire })
     }
 
     /// This member's rank.
@@ -105,40 +85,79 @@ impl Channel {
         self.rank
     }
 
+    /// A member's rank in the job.
+    pub fn in_job(&self, member: Rank) -> Rank {
+        match self.routes[member].via() {
+            Via::Mailbox(local) => self.endpoint.neighbours[local],
+            Via::Wire(rank) => rank,
+        }
+    }
+}
+
+impl Channel {
+    /// The channel that all `members` know by this `name`. Making it sends nothing.
+    pub fn new(members: Arc<Members>, name: Name) -> Self {
+        let page_index = members.endpoint.writers.lock().add();
+        let page = members.endpoint.log().page(page_index).into();
+        let (neighbours, uses_wire) = (NonNull::from(&*members.neighbours), members.uses_wire);
+        Self { members, uses_wire, neighbours, name, page, page_index, failure: Mutex::default() }
+    }
+
+    /// Its name.
+    #[inline]
+    pub fn name(&self) -> Name {
+        self.name
+    }
+
+    /// Whether all its members share memory.
+    #[inline]
+    pub fn is_within_node(&self) -> bool {
+        !self.uses_wire
+    }
+
+    /// Its members.
+    pub fn members(&self) -> &Arc<Members> {
+        &self.members
+    }
+
     /// Notes that this member has begun a call, for those that come to wait for it there.
     #[inline]
     pub fn log(&self, call: &Signature) {
-        self.page().write(self.id, call);
-    }
-
-    /// Notes that this rank will come to no more meetings, and takes its leave on this channel.
-    pub fn log_leave(&self) {
-        self.endpoint().ledger().log_leave(self.id);
+        self.page().write(self.name.0, call);
     }
 
     #[inline]
-    pub(crate) fn tag(&self) -> u32 {
-        self.tag.address().tag
+    pub(crate) fn endpoint(&self) -> &Endpoint {
+        &self.members.endpoint
     }
 
     #[inline]
     pub(crate) fn route(&self, peer: Rank) -> Route {
-        self.routes[peer]
+        self.members.routes[peer]
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.routes.len()
+    /// The queues to and from a peer, if it is on the node.
+    #[inline(always)]
+    pub(crate) fn neighbour(&self, peer: Rank) -> Option<&Neighbour> {
+        // SAFETY: the members keep the list in place, and their endpoint keeps what it points to.
+        unsafe { Some(self.neighbours.as_ref().get(peer)?.as_ref()?.as_ref()) }
     }
 
-    /// Whether any member is reached over the wire.
+    /// The number of its members.
     #[inline]
-    pub fn uses_wire(&self) -> bool {
+    pub fn size(&self) -> usize {
+        self.members.routes.len()
+    }
+
+    /// Whether any peer is reached over the wire.
+    #[inline]
+    pub(crate) fn uses_wire(&self) -> bool {
         self.uses_wire
     }
 
     #[inline]
     fn page(&self) -> &Page {
-        // SAFETY: it lies in the endpoint's box or mapping, which the tag keeps in place.
+        // SAFETY: it lies in the endpoint's box or mapping, which the members keep in place.
         unsafe { self.page.as_ref() }
     }
 }
@@ -154,9 +173,9 @@ impl Route {
 
     #[inline]
     pub fn via(self) -> Via {
-        match self.via & Self::OVER_WIRE {
-            0 => Via::Mailbox(self.via as Seat),
-            _ => Via::Wire((self.via ^ Self::OVER_WIRE) as Rank),
+        match self.0 & Self::OVER_WIRE {
+            0 => Via::Mailbox(self.0 as LocalRank),
+            _ => Via::Wire((self.0 ^ Self::OVER_WIRE) as Rank),
         }
     }
 }

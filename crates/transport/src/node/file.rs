@@ -14,7 +14,7 @@ use memmap2::{Advice, MmapOptions, MmapRaw};
 use rustix::fs::{MemfdFlags, Mode};
 use rustix::process::{Resource, getrlimit};
 
-use super::Seat;
+use super::LocalRank;
 
 pub(super) struct SharedFile(File);
 
@@ -53,17 +53,17 @@ impl SharedFile {
     }
 
     /// Marks a seat as this process's, until it ends or closes the file.
-    pub fn occupy(&self, seat: Seat) -> io::Result<()> {
+    pub fn occupy(&self, seat: LocalRank) -> io::Result<()> {
         self.lock(libc::F_SETLK, seat).map(drop)
     }
 
     /// Whether a seat is known to have no process.
-    pub fn is_vacant(&self, seat: Seat) -> bool {
+    pub fn is_vacant(&self, seat: LocalRank) -> bool {
         // Unlike `F_GETLK`, this also sees the lock of a rank that runs in the same process.
         self.lock(libc::F_OFD_GETLK, seat).is_ok_and(|lock| lock.l_type == libc::F_UNLCK as _)
     }
 
-    fn lock(&self, command: c_int, seat: Seat) -> io::Result<libc::flock> {
+    fn lock(&self, command: c_int, seat: LocalRank) -> io::Result<libc::flock> {
         let mut lock = libc::flock {
             l_type: libc::F_WRLCK as _,
             l_whence: libc::SEEK_SET as _,

@@ -10,11 +10,11 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
-use super::Seat;
+use super::LocalRank;
 use super::pool::GRANULES;
 use super::queue::Queues;
 use super::sizes::{KEEPABLE_BYTES, POOL_BYTES};
-use crate::ledger::Ledger;
+use crate::call_log::CallLog;
 
 const MIB: usize = 1 << 20;
 /// The least that is mapped of a pool. Kept blocks are always used in place.
@@ -33,7 +33,7 @@ pub struct Layout {
 pub(super) struct Home {
     /// Set once the rank will send nothing more.
     pub departed: AtomicBool,
-    pub ledger: Ledger,
+    pub log: CallLog,
 }
 
 /// What two ranks share.
@@ -67,7 +67,7 @@ impl Layout {
     }
 
     #[inline]
-    pub(super) fn section(self, seat: Seat) -> usize {
+    pub(super) fn section(self, seat: LocalRank) -> usize {
         seat * (size_of::<Home>() + self.mapped_bytes)
     }
 
@@ -75,7 +75,7 @@ impl Layout {
         self.section(self.seats)
     }
 
-    pub(super) fn pair(self, a: Seat, b: Seat) -> usize {
+    pub(super) fn pair(self, a: LocalRank, b: LocalRank) -> usize {
         let (low, high) = (a.min(b), a.max(b));
         self.pairs_start() + (high * (high + 1) / 2 + low) * size_of::<Pair>()
     }
@@ -85,7 +85,7 @@ impl Layout {
     }
 
     /// It is as long as a whole pool, so a block has the same offset in either.
-    pub(super) fn spill_area(self, seat: Seat) -> usize {
+    pub(super) fn spill_area(self, seat: LocalRank) -> usize {
         self.spill_start() + seat * POOL_BYTES
     }
 

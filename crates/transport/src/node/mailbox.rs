@@ -1,38 +1,50 @@
 //! One rank's seat in a region, shared by all its threads and communicators.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use bytemuck::Zeroable;
+use ring_core::Collected;
+
 use super::pool::{Block, Fate, Pool, Refusal};
-use super::queue::{End, Letter};
+use super::queue::{End, INLINE_BYTES, Packet};
 use super::region::MappedPair;
 use super::sizes::KEPT_BLOCKS;
-use super::{Region, Seat};
-use crate::Mutex;
-use crate::ledger::Ledger;
+use super::{LocalRank, Region};
+use crate::call_log::CallLog;
+use crate::packet::{Header, Unexpected};
+use crate::{Mutex, Name};
 
 /// A rank's end of the queues to and from the other ranks of its node. Its locks are held for a few
 /// instructions, and never while waiting.
 pub struct Mailbox {
     region: Region,
-    seat: Seat,
+    seat: LocalRank,
     peers: Box<[Neighbour]>,
     pool: Mutex<Pool>,
 }
 
 /// All that concerns one peer.
-struct Neighbour {
+pub(crate) struct Neighbour {
     pair: MappedPair,
     correspondence: Mutex<Correspondence>,
 }
 
 struct Correspondence {
     end: End,
-    /// Letters that lay in the way of another communicator's.
-    set_aside: VecDeque<Letter>,
-    /// Blocks that this rank read last, oldest first, as its next letter would name them.
+    unexpected: Unexpected<Packet>,
+    /// Blocks that this rank read last, oldest first, as its next packet would name them.
     kept: Vec<Block>,
+}
+
+/// How a search for a packet has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Search {
+    Found,
+    /// Every packet that has come was read.
+    Exhausted,
+    /// Too many of other communicators' are waiting.
+    Blocked,
 }
 
 impl Mailbox {
@@ -46,7 +58,7 @@ impl Mailbox {
             pair: region.pair(seat, peer),
             correspondence: Mutex::new(Correspondence {
                 end: End::new(seat < peer),
-                set_aside: VecDeque::new(),
+                unexpected: Unexpected::with_capacity(0),
                 kept: Vec::with_capacity(KEPT_BLOCKS),
             }),
         };
@@ -55,62 +67,30 @@ impl Mailbox {
         Self { region, seat, peers, pool }
     }
 
-    pub(crate) fn seats(&self) -> usize {
-        self.peers.len()
-    }
-
     /// That of the rank at a seat, or else this rank's own.
     #[inline]
-    pub(crate) fn ledger(&self, seat: Option<Seat>) -> &Ledger {
-        &self.region.home(seat.unwrap_or(self.seat)).ledger
+    pub(crate) fn log(&self, seat: Option<LocalRank>) -> &CallLog {
+        &self.region.home(seat.unwrap_or(self.seat)).log
     }
 
-    /// Sends a letter, unless the queue is full.
-    #[inline]
-    pub(super) fn post(&self, to: Seat, letter: &Letter) -> bool {
-        let Correspondence { end, set_aside, .. } = &mut *self.peers[to].correspondence.lock();
-        let queues = &self.peers[to].pair.queues;
-        // SAFETY: each of the two seats is taken once, and has this one end for the other.
-        unsafe {
-            end.write(queues, letter) || {
-                // The peer's unread letters may hold every cell. Reading one frees it.
-                let mut unread = *letter;
-                end.read(queues, &mut unread) && {
-                    set_aside.push_back(unread);
-                    end.write(queues, letter)
-                }
-            }
-        }
+    /// Its queues to and from the rank at each seat.
+    pub(crate) fn neighbours(&self) -> &[Neighbour] {
+        &self.peers
     }
 
-    /// Moves the oldest letter with a tag into `letter`, if there is one. It should have `len` bytes.
-    #[inline]
-    pub(super) fn collect(&self, from: Seat, tag: u32, len: usize, letter: &mut Letter) -> bool {
-        let Correspondence { end, set_aside, .. } = &mut *self.peers[from].correspondence.lock();
-        if let Some(index) = set_aside.iter().position(|letter| letter.tag == tag) {
-            *letter = set_aside.remove(index).expect("found just above");
-            return true;
-        }
-        let queues = &self.peers[from].pair.queues;
-        end.anticipate(queues, len);
-        // SAFETY: as for `post`.
-        while unsafe { end.read(queues, letter) } {
-            if letter.tag == tag {
-                return true;
-            }
-            set_aside.push_back(*letter);
-        }
-        false
+    /// As [`Unexpected::make_room`].
+    pub(crate) fn make_room(&self, peer: LocalRank) {
+        self.peers[peer].correspondence.lock().unexpected.make_room();
     }
 
-    /// Takes a new block of this rank's pool, for a letter to each of `readers`.
+    /// Takes a new block of this rank's pool, for a packet to each of `readers`.
     pub(super) fn lend(
         &self,
-        channel: u32,
-        readers: impl Iterator<Item = Seat> + Clone,
+        channel: Name,
+        readers: impl Iterator<Item = LocalRank> + Clone,
         len: usize,
     ) -> Result<Block, Refusal> {
-        let fate = |reader: Seat, granule: usize| {
+        let fate = |reader: LocalRank, granule: usize| {
             let fate = &self.peers[reader].pair.fates[usize::from(self.seat < reader)][granule];
             match fate.load(Acquire) {
                 code if code == Fate::Unread as u8 => Fate::Unread,
@@ -126,14 +106,14 @@ impl Mailbox {
 
     /// Takes the newest block kept for `peer` that holds `len` bytes, if there is one.
     #[inline]
-    pub(super) fn take_kept(&self, peer: Seat, len: usize) -> Option<Block> {
+    pub(super) fn take_kept(&self, peer: LocalRank, len: usize) -> Option<Block> {
         let kept = &mut self.peers[peer].correspondence.lock().kept;
         kept.iter().rposition(|block| block.capacity() >= len).map(|index| kept.remove(index))
     }
 
     /// Turns a keepable block that came from `peer` into one that can go there.
     #[inline]
-    pub(super) fn turn_round(&self, peer: Seat, block: Block) -> Block {
+    pub(super) fn turn_round(&self, peer: LocalRank, block: Block) -> Block {
         if !block.is_receivers() {
             self.seal(peer, block.reversed(), Fate::Kept);
         }
@@ -142,7 +122,7 @@ impl Mailbox {
 
     /// Finishes with a block that came from `peer`.
     #[inline]
-    pub(super) fn give_back(&self, peer: Seat, block: Block) {
+    pub(super) fn give_back(&self, peer: LocalRank, block: Block) {
         if !block.is_keepable() {
             return self.seal(peer, block.reversed(), Fate::Returned);
         }
@@ -163,7 +143,7 @@ impl Mailbox {
     pub(super) fn spill(
         &self,
         block: Block,
-        readers: impl Iterator<Item = Seat>,
+        readers: impl Iterator<Item = LocalRank>,
         bytes: &[u8],
     ) -> io::Result<()> {
         self.region
@@ -172,22 +152,22 @@ impl Mailbox {
     }
 
     /// Copies out a block that came from `peer` and is not mapped, and gives it back.
-    pub(super) fn fetch(&self, peer: Seat, block: Block, bytes: &mut [u8]) -> io::Result<()> {
+    pub(super) fn fetch(&self, peer: LocalRank, block: Block, bytes: &mut [u8]) -> io::Result<()> {
         let outcome = self.region.fetch(peer, block.offset(), bytes);
         self.give_back(peer, block);
         outcome
     }
 
-    /// The bytes of a block, as a letter to `peer` names it.
+    /// The bytes of a block, as a packet to `peer` names it.
     #[inline]
-    pub(super) fn address(&self, peer: Seat, block: Block) -> *mut u8 {
+    pub(super) fn address(&self, peer: LocalRank, block: Block) -> *mut u8 {
         let owner = if block.is_receivers() { peer } else { self.seat };
         self.region.pool(owner).wrapping_add(block.offset())
     }
 
     /// Tells the owner of a block, named as for [`address`](Self::address), what became of it.
     #[inline]
-    fn seal(&self, peer: Seat, block: Block, fate: Fate) {
+    fn seal(&self, peer: LocalRank, block: Block, fate: Fate) {
         let (owner, reader) =
             if block.is_receivers() { (peer, self.seat) } else { (self.seat, peer) };
         let fates = &self.peers[peer].pair.fates[usize::from(owner < reader)];
@@ -195,14 +175,81 @@ impl Mailbox {
     }
 
     /// Whether a rank's process has ended without a word.
-    pub(crate) fn has_died(&self, seat: Seat) -> bool {
+    pub(crate) fn has_died(&self, seat: LocalRank) -> bool {
         self.region.is_vacant(seat) && !self.has_departed(seat)
     }
 
     /// Whether a rank has left. All that it sent is visible once this says so.
     #[inline]
-    pub(super) fn has_departed(&self, seat: Seat) -> bool {
+    pub(crate) fn has_departed(&self, seat: LocalRank) -> bool {
         self.region.home(seat).departed.load(Acquire)
+    }
+}
+
+impl Neighbour {
+    /// Sends a packet, unless the queue is full.
+    ///
+    /// # Safety
+    ///
+    /// As for [`End::write`].
+    #[inline(always)]
+    pub(super) unsafe fn post(&self, header: impl FnOnce() -> Header, inline: *const [u8]) -> bool {
+        // SAFETY: each of the two seats is taken once, and has this one end for the other.
+        unsafe { self.correspondence.lock().end.write(&self.pair.queues, header, inline) }
+    }
+
+    /// The peer's unread packets may hold every cell. This frees one by reading it, if there is one.
+    pub(super) fn free_a_cell(&self) -> bool {
+        let (Correspondence { end, unexpected, .. }, mut unread) =
+            (&mut *self.correspondence.lock(), Packet::zeroed());
+        // SAFETY: as for `post`.
+        let has_read = unsafe { end.read(&self.pair.queues, &mut unread) };
+        if has_read {
+            unexpected.push(unread.header.name, unread);
+        }
+        has_read
+    }
+
+    /// As [`End::read_expected`]. A packet that was set aside comes first, and is never the one.
+    #[inline(always)]
+    pub(super) fn collect(
+        &self,
+        len: usize,
+        header: impl FnOnce() -> Header,
+        payload: &mut [u8; INLINE_BYTES],
+    ) -> Collected {
+        let Correspondence { end, unexpected, .. } = &mut *self.correspondence.lock();
+        if unexpected.len() > 0 {
+            return Collected::Unknown;
+        }
+        // SAFETY: as for `post`.
+        match unsafe { end.read_expected(&self.pair.queues, len, header, payload) } {
+            Some(true) => Collected::Message(payload.as_ptr()),
+            Some(false) => Collected::Unknown,
+            None => Collected::Nothing,
+        }
+    }
+
+    /// Moves the oldest packet with a name into `packet`, if there is one, and sets others aside.
+    pub(super) fn search(&self, name: Name, packet: &mut Packet) -> Search {
+        let Correspondence { end, unexpected, .. } = &mut *self.correspondence.lock();
+        if unexpected.len() > 0
+            && let Some(earlier) = unexpected.take(name)
+        {
+            *packet = earlier;
+            return Search::Found;
+        }
+        while !unexpected.is_full() {
+            // SAFETY: as for `post`.
+            if !unsafe { end.read(&self.pair.queues, packet) } {
+                return Search::Exhausted;
+            }
+            if packet.header.name == name {
+                return Search::Found;
+            }
+            unexpected.push(packet.header.name, *packet);
+        }
+        Search::Blocked
     }
 }
 

@@ -9,8 +9,9 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use ring_core::IN_FLIGHT;
 
-use super::Seat;
+use super::LocalRank;
 use super::sizes::{GRANULE_BYTES, KEEPABLE_BYTES, POOL_BYTES, SHORT_DEPTH};
+use crate::Name;
 
 pub const GRANULES: usize = POOL_BYTES / GRANULE_BYTES;
 const KEEPABLE_GRANULES: usize = KEEPABLE_BYTES / GRANULE_BYTES;
@@ -18,7 +19,7 @@ const KEEPABLE_GRANULES: usize = KEEPABLE_BYTES / GRANULE_BYTES;
 /// The longest message that may go [`SHORT_DEPTH`] deep.
 const SHORT_BYTES: usize = 8 << 10;
 
-/// A run of granules in the pool of one of two ranks, as a letter between them names it.
+/// A run of granules in the pool of one of two ranks, as a packet between them names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Block(u32);
@@ -43,9 +44,9 @@ pub struct Pool {
 
 struct Loan {
     granules: Range<usize>,
-    reader: Seat,
+    reader: LocalRank,
     /// The communicator that it counts against, until it has been read.
-    channel: Option<u32>,
+    channel: Option<Name>,
 }
 
 /// Why no block was lent.
@@ -92,13 +93,13 @@ impl Block {
         self.0 & Self::KEEPABLE != 0
     }
 
-    /// Whether it lies in the pool of the letter's receiver.
+    /// Whether it lies in the pool of the packet's receiver.
     #[inline]
     pub fn is_receivers(self) -> bool {
         self.0 & Self::RECEIVERS != 0
     }
 
-    /// The same block, as a letter in the other direction names it.
+    /// The same block, as a packet in the other direction names it.
     #[inline]
     pub fn reversed(self) -> Self {
         Self(self.0 ^ Self::RECEIVERS)
@@ -116,10 +117,10 @@ impl Pool {
     /// granule, and is not asked again once it has said that the block is returned.
     pub fn lend(
         &mut self,
-        channel: u32,
-        readers: impl Iterator<Item = Seat> + Clone,
+        channel: Name,
+        readers: impl Iterator<Item = LocalRank> + Clone,
         len: usize,
-        mut fate: impl FnMut(Seat, usize) -> Fate,
+        mut fate: impl FnMut(LocalRank, usize) -> Fate,
     ) -> Result<Block, Refusal> {
         let untidy = len > SHORT_BYTES || self.loans.len() > 2 * self.lingering + 8 * SHORT_DEPTH;
         let (index, granules) = match self.find(channel, readers.clone(), len) {
@@ -145,11 +146,11 @@ impl Pool {
     #[inline]
     fn find(
         &self,
-        channel: u32,
-        readers: impl Iterator<Item = Seat>,
+        channel: Name,
+        readers: impl Iterator<Item = LocalRank>,
         len: usize,
     ) -> Result<(usize, Range<usize>), Refusal> {
-        let held_by = |reader: Seat| {
+        let held_by = |reader: LocalRank| {
             self.loans
                 .iter()
                 .filter(|loan| loan.channel == Some(channel) && loan.reader == reader)

@@ -1,6 +1,6 @@
-//! Lock-free queues of letters between two ranks, one each way.
+//! Lock-free queues of packets between two ranks, one each way.
 //!
-//! Both queues are linked lists in one set of cells: each letter names the cell of the next. A cell
+//! Both queues are linked lists in one set of cells: each packet names the cell of the next. A cell
 //! belongs to whoever read it last, so in a conversation a rank writes to a line that is already in
 //! its own cache, and a message crosses between the cores once instead of twice. A rank that mostly
 //! reads puts its surplus cells on a common pile, in batches.
@@ -8,34 +8,31 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::Signature;
 
 use super::pool::Block;
 use super::sizes::CELLS;
 use super::sync::{AtomicU64, Cell};
+use crate::packet::Header;
 
-/// The payload that a letter can carry itself.
-pub const INLINE_BYTES: usize = 88;
-/// The part of that which shares a cache line with the letter's flag.
-const SHORT_BYTES: usize = 24;
+/// The payload that a packet can carry itself.
+pub const INLINE_BYTES: usize = ring_core::PACKET_BYTES;
+/// The part of that which shares a cache line with the packet's flag.
+const SHORT_BYTES: usize = 16;
 
-/// No end keeps more free cells than this, so the other can always get some once its letters are read.
+/// No end keeps more free cells than this, so the other can always get some once its packets are read.
 const SURPLUS: u32 = CELLS * 5 / 8;
 const BATCH: u32 = CELLS / 4;
 
-/// A message's envelope, and perhaps its payload.
+/// A message's header, and perhaps its payload.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Letter {
-    pub signature: Signature,
-    /// The receiver's tag for the communicator.
-    pub tag: u32,
-    /// The length of the whole payload.
-    pub len: u32,
-    /// Where the payload lies, unless it is in this letter and as many more as it takes.
-    pub block: Block,
-    /// In a cell, not zero once the letter is whole: one more than the index of the next cell.
+#[repr(C, align(16))]
+pub struct Packet {
+    /// Its place is the [`Block`] of the payload, unless that is in this packet and as many more as it
+    /// takes.
+    pub header: Header,
+    /// In a cell, not zero once the packet is whole: one more than the index of the next cell.
     pub flag: u32,
+    _padding: u32,
     pub inline: [u8; INLINE_BYTES],
 }
 
@@ -49,7 +46,7 @@ pub struct Queues {
 
 /// One rank's private part.
 pub struct End {
-    /// The cell in which the peer will look for this end's next letter.
+    /// The cell in which the peer will look for this end's next packet.
     writes: u32,
     /// The cell in which the peer will put its own.
     reads: u32,
@@ -67,6 +64,19 @@ pub struct Pile(pub AtomicU64);
 // SAFETY: each cell belongs to one end at a time, and its flag or the pile hands it over.
 unsafe impl Sync for Queues {}
 
+impl Packet {
+    #[inline]
+    pub fn block(&self) -> Block {
+        bytemuck::cast(self.header.place)
+    }
+
+    /// Gives it another block, and returns the one before.
+    #[inline]
+    pub fn replace_block(&mut self, block: Block) -> Block {
+        bytemuck::cast(std::mem::replace(&mut self.header.place, bytemuck::cast(block)))
+    }
+}
+
 impl End {
     /// The end of the rank with the lower seat, or of the other.
     pub fn new(lower: bool) -> Self {
@@ -75,17 +85,22 @@ impl End {
         Self { writes: ours, reads: theirs, free, held: CELLS / 2 - 1, warm: ours }
     }
 
-    /// Appends a letter, unless the peer has too many to read.
+    /// Appends a packet, unless the peer has too many to read.
     ///
     /// # Safety
     ///
-    /// The queues must only ever be used with this end and one of the other side.
-    #[inline]
-    pub unsafe fn write(&mut self, queues: &Queues, letter: &Letter) -> bool {
+    /// The payload must fit, and be readable unless it is empty. The queues must only ever be used with
+    /// this end and one of the other side.
+    #[inline(always)]
+    pub unsafe fn write(
+        &mut self,
+        queues: &Queues,
+        header: impl FnOnce() -> Header,
+        inline: *const [u8],
+    ) -> bool {
+        debug_assert!(inline.len() <= INLINE_BYTES);
         if self.free == 0 {
-            self.free = queues.pile.0.swap(0, Acquire);
-            self.held = self.free.count_ones();
-            self.shed(queues);
+            self.take_pile(queues);
         }
         let next = match self.free {
             0 => return false,
@@ -95,42 +110,102 @@ impl End {
         (self.free, self.held) = (self.free ^ 1 << next, self.held - 1);
         let cell = &queues.cells[(std::mem::replace(&mut self.writes, next) % CELLS) as usize];
         // SAFETY: the cell is this end's, and the peer looks only at its flag.
-        unsafe { transcribe(letter, cell.as_mut_ptr()) };
+        unsafe {
+            let packet = cell.as_mut_ptr();
+            (*packet).header = header();
+            copy_short(inline, (&raw mut (*packet).inline).cast());
+        }
         cell.flag().store(next + 1, Release);
         true
     }
 
-    /// Starts fetching all of the next letter, if `len` bytes would reach past its first cache line.
-    #[inline]
-    pub fn anticipate(&self, queues: &Queues, len: usize) {
-        #[cfg(target_arch = "x86_64")]
-        if (SHORT_BYTES + 1..=INLINE_BYTES).contains(&len) {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let cell = &raw const queues.cells[(self.reads % CELLS) as usize];
-            // SAFETY: a prefetch is only a hint.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(cell.cast::<i8>().wrapping_add(64)) };
-        }
-    }
-
-    /// Moves the oldest letter into `letter`, unless there is none.
+    /// Moves the oldest packet into `packet`, unless there is none.
     ///
     /// # Safety
     ///
     /// As for [`write`](Self::write).
     #[inline]
-    pub unsafe fn read(&mut self, queues: &Queues, letter: &mut Letter) -> bool {
+    pub unsafe fn read(&mut self, queues: &Queues, packet: &mut Packet) -> bool {
+        let take = |cell: *const Packet| {
+            // SAFETY: the cell is this end's.
+            unsafe {
+                packet.header = (*cell).header;
+                let len = if packet.header.place == 0 { packet.header.len as usize } else { 0 };
+                transcribe(cell, &mut packet.inline, len);
+            }
+            true
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.read_with(queues, take) }.is_some()
+    }
+
+    /// Takes the oldest packet if it has just this header, and copies its payload. Gives whether it
+    /// has, unless there is none.
+    ///
+    /// # Safety
+    ///
+    /// As for [`write`](Self::write).
+    #[inline(always)]
+    pub unsafe fn read_expected(
+        &mut self,
+        queues: &Queues,
+        len: usize,
+        header: impl FnOnce() -> Header,
+        payload: &mut [u8; INLINE_BYTES],
+    ) -> Option<bool> {
+        #[cfg(target_arch = "x86_64")]
+        if len > SHORT_BYTES {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let cell = &raw const queues.cells[(self.reads % CELLS) as usize];
+            // SAFETY: a prefetch is only a hint.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(cell.cast::<i8>().wrapping_add(64)) };
+        }
+        // SAFETY: the caller's promise, and the cell is then this end's.
+        unsafe {
+            self.read_with(
+                queues,
+                #[inline(always)]
+                |cell| {
+                    let is_expected = (*cell).header == header();
+                    if is_expected {
+                        transcribe(cell, payload, len);
+                    }
+                    is_expected
+                },
+            )
+        }
+    }
+
+    /// Shows the oldest packet to `take`, if there is one, and frees its cell if that says so.
+    #[inline(always)]
+    unsafe fn read_with(
+        &mut self,
+        queues: &Queues,
+        take: impl FnOnce(*const Packet) -> bool,
+    ) -> Option<bool> {
         let cell = &queues.cells[(self.reads % CELLS) as usize];
-        let Some(next) = cell.flag().load(Acquire).checked_sub(1) else { return false };
-        // SAFETY: the flag says that the letter is whole, and that the cell is now this end's.
-        unsafe { transcribe(cell.as_ptr(), letter) };
+        // The flag says that the packet is whole, and that the cell is now this end's.
+        let next = cell.flag().load(Acquire).checked_sub(1)?;
+        if !take(cell.as_ptr()) {
+            return Some(false);
+        }
         cell.flag().store(0, Relaxed);
         self.warm = std::mem::replace(&mut self.reads, next);
         (self.free, self.held) = (self.free | 1 << self.warm, self.held + 1);
-        self.shed(queues);
-        true
+        if self.held > SURPLUS {
+            self.shed(queues);
+        }
+        Some(true)
     }
 
-    #[inline]
+    #[cold]
+    fn take_pile(&mut self, queues: &Queues) {
+        self.free = queues.pile.0.swap(0, Acquire);
+        self.held = self.free.count_ones();
+        self.shed(queues);
+    }
+
+    #[cold]
     fn shed(&mut self, queues: &Queues) {
         if self.held > SURPLUS {
             let kept = (SURPLUS - BATCH..self.held).fold(self.free, |cells, _| cells & (cells - 1));
@@ -140,23 +215,37 @@ impl End {
     }
 }
 
-/// Copies all but the flag, touching a second cache line only if the payload reaches it. It goes word
-/// by word, as the fields were written, since a wider load would wait for those stores to retire.
-#[inline]
-unsafe fn transcribe(from: *const Letter, to: *mut Letter) {
-    // SAFETY: the caller owns both letters.
+/// Copies a payload of `len` bytes out of a cell, touching its second cache line only if it reaches that.
+#[inline(always)]
+unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: usize) {
+    // SAFETY: the caller owns the cell.
     unsafe {
-        let (len, block) = ((*from).len, (*from).block);
-        let inline = if block == Block::NONE { len as usize } else { 0 };
-        let (words, into) =
-            ((&raw const (*from).inline).cast::<u64>(), (&raw mut (*to).inline).cast::<u64>());
-        if inline > SHORT_BYTES {
-            (*to).inline = (*from).inline;
-        } else {
-            (0..SHORT_BYTES / 8)
-                .for_each(|word| into.add(word).write(words.add(word).read_volatile()));
+        let (from, to) = ((&raw const (*cell).inline).cast::<u8>(), to.as_mut_ptr());
+        to.copy_from_nonoverlapping(from, SHORT_BYTES);
+        if len > SHORT_BYTES {
+            to.add(SHORT_BYTES)
+                .copy_from_nonoverlapping(from.add(SHORT_BYTES), INLINE_BYTES - SHORT_BYTES);
         }
-        ((*to).signature, (*to).tag, (*to).len, (*to).block) =
-            ((*from).signature, (*from).tag, len, block);
+    }
+}
+
+/// Copies at most [`INLINE_BYTES`] as two ends that may overlap. A call would cost more than the copy.
+#[inline(always)]
+unsafe fn copy_short(bytes: *const [u8], to: *mut u8) {
+    let (from, len) = (bytes.cast::<u8>(), bytes.len());
+    // SAFETY: each end lies within the bytes, and the caller vouches for as many at `to`.
+    let ends = |end: usize| unsafe {
+        to.copy_from_nonoverlapping(from, end);
+        to.add(len - end).copy_from_nonoverlapping(from.add(len - end), end);
+    };
+    match len {
+        8..=16 => ends(8),
+        17..=32 => ends(16),
+        33..=64 => ends(32),
+        65.. => ends(48),
+        4..=7 => ends(4),
+        2..=3 => ends(2),
+        1 => ends(1),
+        0 => {}
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::Seat;
+use super::LocalRank;
 use super::allowance::{Claim, room_for_a_region};
 use super::file::SharedFile;
 use super::handover::{Invitation, Listener};
@@ -33,7 +33,7 @@ pub(super) struct MappedPair {
 /// What the process at one seat has of a shared file.
 struct Tenancy {
     file: SharedFile,
-    seat: Seat,
+    seat: LocalRank,
     /// The pair that it forms with each seat.
     pairs: Vec<Arc<MmapRaw>>,
     _claim: Claim,
@@ -80,19 +80,19 @@ impl Region {
     }
 
     #[inline]
-    pub(super) fn home(&self, seat: Seat) -> &Home {
+    pub(super) fn home(&self, seat: LocalRank) -> &Home {
         // SAFETY: the section is mapped and aligned, zeros are valid, and all its fields are atomic.
         unsafe { &*self.section(seat).cast() }
     }
 
     /// The first byte of a rank's pool.
     #[inline]
-    pub(super) fn pool(&self, seat: Seat) -> *mut u8 {
+    pub(super) fn pool(&self, seat: LocalRank) -> *mut u8 {
         self.section(seat).wrapping_add(size_of::<Home>())
     }
 
     /// What a `seat` of this process shares with a `peer`.
-    pub(super) fn pair(&self, seat: Seat, peer: Seat) -> MappedPair {
+    pub(super) fn pair(&self, seat: LocalRank, peer: LocalRank) -> MappedPair {
         assert!(seat.max(peer) < self.seats());
         let (memory, offset) = match &self.tenancy {
             None => (&self.memory, self.layout.pair(seat, peer)),
@@ -106,22 +106,22 @@ impl Region {
     }
 
     /// Writes to a part of a rank's pool that is not mapped.
-    pub(super) fn spill(&self, seat: Seat, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    pub(super) fn spill(&self, seat: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
         self.file()?.write(self.layout.spill_area(seat) + offset, bytes)
     }
 
     /// Reads what was [spilt](Self::spill).
-    pub(super) fn fetch(&self, seat: Seat, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+    pub(super) fn fetch(&self, seat: LocalRank, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
         self.file()?.read(self.layout.spill_area(seat) + offset, bytes)
     }
 
     /// Whether the process at a seat has ended, or has let go of the region.
-    pub(super) fn is_vacant(&self, seat: Seat) -> bool {
+    pub(super) fn is_vacant(&self, seat: LocalRank) -> bool {
         self.file().is_ok_and(|file| file.is_vacant(seat))
     }
 
     #[inline]
-    fn section(&self, seat: Seat) -> *mut u8 {
+    fn section(&self, seat: LocalRank) -> *mut u8 {
         assert!(seat < self.seats());
         self.memory.as_mut_ptr().wrapping_add(self.layout.section(seat))
     }
@@ -130,7 +130,7 @@ impl Region {
         Ok(&self.tenancy.as_ref().ok_or(io::ErrorKind::Unsupported)?.file)
     }
 
-    fn map(file: SharedFile, layout: Layout, seat: Seat) -> io::Result<Self> {
+    fn map(file: SharedFile, layout: Layout, seat: LocalRank) -> io::Result<Self> {
         let _claim = Claim::new(layout.process_bytes())?;
         file.occupy(seat)?;
         let map = |offset, len| file.map(offset, len).map(Arc::new);

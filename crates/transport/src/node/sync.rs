@@ -4,11 +4,11 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::AtomicU32;
 pub use std::sync::atomic::AtomicU64;
 
-use super::queue::Letter;
+use super::queue::Packet;
 
-/// A place for one letter.
+/// A place for one packet.
 #[repr(C, align(128))]
-pub struct Cell(UnsafeCell<Letter>);
+pub struct Cell(UnsafeCell<Packet>);
 
 const _: () = assert!(size_of::<Cell>() == 128);
 
@@ -19,15 +19,15 @@ impl Cell {
         unsafe { AtomicU32::from_ptr(&raw mut (*self.0.get()).flag) }
     }
 
-    /// The letter, for reading all but its flag straight away.
+    /// The packet, for reading all but its flag straight away.
     #[inline]
-    pub fn as_ptr(&self) -> *const Letter {
+    pub fn as_ptr(&self) -> *const Packet {
         self.0.get()
     }
 
-    /// The letter, for writing all but its flag straight away.
+    /// The packet, for writing all but its flag straight away.
     #[inline]
-    pub fn as_mut_ptr(&self) -> *mut Letter {
+    pub fn as_mut_ptr(&self) -> *mut Packet {
         self.0.get()
     }
 }

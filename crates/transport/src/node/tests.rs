@@ -5,18 +5,24 @@ use bytemuck::Zeroable;
 
 use super::layout::Pair;
 use super::pool::{Fate, GRANULES, Pool, Refusal};
-use super::queue::{End, Letter, Queues};
+use super::queue::{End, Packet, Queues};
 use super::sizes::{GRANULE_BYTES, POOL_BYTES};
 use super::{Layout, Listener, Mailbox, Region};
+use crate::Name;
 
 const MIB: usize = 1 << 20;
 
 #[test]
-fn letters_arrive_in_order_however_lopsided_the_traffic() {
+fn packets_arrive_in_order_however_lopsided_the_traffic() {
     // SAFETY: all zeros is valid.
     let queues: Queues = unsafe { std::mem::zeroed() };
     let mut ends = [End::new(true), End::new(false)];
-    let (mut written, mut read, mut letter) = ([0; 2], [0; 2], Letter::zeroed());
+    let (mut written, mut read, mut packet) = ([0; 2], [0; 2], Packet::zeroed());
+    let numbered = |number| {
+        let mut packet = Packet::zeroed();
+        packet.header.name = Name(number);
+        packet
+    };
     for (from, burst) in [(0, 1), (1, 1), (0, 500), (1, 3), (1, 500), (0, 30)].repeat(3) {
         let goal = written[from] + burst;
         while read[from] < goal {
@@ -24,12 +30,12 @@ fn letters_arrive_in_order_however_lopsided_the_traffic() {
             // SAFETY: these are the queues' only two ends.
             unsafe {
                 while written[from] < goal
-                    && ends[from].write(&queues, &Letter { tag: written[from], ..letter })
+                    && ends[from].write(&queues, || numbered(written[from]).header, &[])
                 {
                     written[from] += 1;
                 }
-                while ends[1 - from].read(&queues, &mut letter) {
-                    assert_eq!(letter.tag, read[from]);
+                while ends[1 - from].read(&queues, &mut packet) {
+                    assert_eq!(packet.header.name, Name(read[from]));
                     read[from] += 1;
                 }
             }
@@ -43,7 +49,7 @@ fn a_block_is_reused_once_all_its_readers_are_done() {
     let mut pool = Pool::new(POOL_BYTES);
     let mut lend = |readers, done| {
         let fate = |reader, _| if reader == done { Fate::Returned } else { Fate::Unread };
-        pool.lend(1, readers, MIB, fate).unwrap().granule() * GRANULE_BYTES
+        pool.lend(Name::ROOT, readers, MIB, fate).unwrap().granule() * GRANULE_BYTES
     };
     assert_eq!([lend(1..3, 0), lend(1..2, 1), lend(1..2, 2)], [0, MIB, 0]);
 }
@@ -52,7 +58,8 @@ fn a_block_is_reused_once_all_its_readers_are_done() {
 fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
     let mut pool = Pool::new(POOL_BYTES);
     let mut lend = |channel| {
-        pool.lend(channel, 1..2, GRANULES / 6 * GRANULE_BYTES, |_, _| Fate::Unread).map(|_| ())
+        pool.lend(Name(channel), 1..2, GRANULES / 6 * GRANULE_BYTES, |_, _| Fate::Unread)
+            .map(|_| ())
     };
     assert_eq!([1; 5].map(&mut lend)[3..], [Ok(()), Err(Refusal::Ahead)]);
     assert_eq!([2; 3].map(&mut lend)[1..], [Ok(()), Err(Refusal::Exhausted)]);
@@ -61,8 +68,8 @@ fn a_channel_waits_for_its_own_reader_but_not_for_another_channel() {
 #[test]
 fn pairs_can_keep_only_the_start_of_the_pool() {
     let mut pool = Pool::new(POOL_BYTES);
-    let keepable =
-        [(); 6].map(|()| pool.lend(1, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
+    let keepable = [(); 6]
+        .map(|()| pool.lend(Name::ROOT, 1..2, MIB, |_, _| Fate::Kept).unwrap().is_keepable());
     assert_eq!(keepable, [true, true, true, false, false, false]);
 }
 
@@ -93,7 +100,7 @@ fn a_block_beyond_the_mapping_goes_through_the_file() {
     let second = Region::accept(layout, listener, 1).unwrap();
     // SAFETY: each seat is taken once.
     let (reader, owner) = unsafe { (Mailbox::new(first, 0), Mailbox::new(second, 1)) };
-    let lend = |channel| owner.lend(channel, 0..1, 3 * MIB).unwrap();
+    let lend = |channel| owner.lend(Name(channel), 0..1, 3 * MIB).unwrap();
     let blocks = [1, 2, 3].map(lend);
     assert_eq!(blocks.map(|block| owner.is_mapped(block)), [true, false, false]);
 

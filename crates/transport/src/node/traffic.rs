@@ -1,87 +1,123 @@
 //! One call's messages to and from its node.
 //!
-//! A stalled communicator must not block another, though they share queues and a pool. So a letter
+//! A stalled communicator must not block another, though they share queues and a pool. So a packet
 //! that finds its queue full waits here instead, and a payload that finds the pool exhausted is cut
-//! into as many letters as it takes. Both are slow, rare, and always make progress.
+//! into as many packets as it takes. Both are slow, rare, and always make progress.
 //!
 //! Before it comes to that, a payload that finds the mapped part of the pool full is spilt: it goes
 //! through the rest, at the cost of a copy by the kernel on each side.
 
-use std::mem;
-
 use bytemuck::Zeroable;
-use ring_core::{Error, IN_FLIGHT, Rank, Result};
+use ring_core::{Collected, Error, IN_FLIGHT, Rank, Result};
+use smallvec::SmallVec;
 
+use super::mailbox::Search;
 use super::pool::{Block, Refusal};
-use super::queue::{INLINE_BYTES, Letter};
-use super::{Mailbox, Seat};
-use crate::link::{Call, Peer};
+use super::queue::{INLINE_BYTES, Packet};
+use super::{LocalRank, Mailbox, Neighbour};
+use crate::channel::{Call, Peer};
+use crate::packet::Header;
 
 pub(crate) struct Traffic {
-    /// The letter that has been reserved.
-    draft: Letter,
-    /// The block that it names for each receiver; none if its payload is inline.
+    /// The slot of a message that fits a packet.
+    draft: Inline,
+    /// The block that a longer one names for each receiver.
     blocks: Vec<Block>,
     /// Its payload, if that must be spilt or cut up.
     loose: Vec<u8>,
     /// Messages that have not fitted into their queues yet, oldest first.
     backlog: Vec<Parcel>,
-    /// The first `held` are in use. Boxes keep inline payloads in place as the list grows.
+    /// The payloads of packets that came just as expected. The first `collected` are in use.
+    payloads: Box<[Inline; MOST_COLLECTED]>,
+    collected: usize,
+    /// All other messages. The first `held` are in use. Boxes keep inline payloads in place as the list grows.
     #[expect(clippy::vec_box)]
     received: Vec<Box<Received>>,
     held: usize,
 }
 
+const MOST_COLLECTED: usize = 8;
+
+#[repr(align(16))]
+#[derive(Clone, Copy)]
+struct Inline([u8; INLINE_BYTES]);
+
 struct Parcel {
     to: Peer,
-    letter: Letter,
-    loose: Vec<u8>,
-    /// How much of `loose` has left.
+    header: Header,
+    /// All of the payload, unless that is in a block.
+    loose: SmallVec<[u8; 96]>,
+    /// How much of that has left.
     sent: usize,
 }
 
 struct Received {
-    from: Seat,
-    letter: Letter,
-    /// A payload that was spilt, or one that came in several letters, or as much of it as has arrived.
+    from: LocalRank,
+    packet: Packet,
+    /// A payload that was spilt, or one that came in several packets, or as much of it as has arrived.
     pieced: Vec<u8>,
 }
 
 impl Default for Traffic {
     fn default() -> Self {
-        // A sender may first run ahead in any call, even one that has often been made before.
-        let (draft, backlog) = (Letter::zeroed(), Vec::with_capacity(8 * IN_FLIGHT));
-        Self { draft, blocks: vec![], loose: vec![], backlog, received: vec![], held: 0 }
+        let (draft, backlog) = (Inline([0; INLINE_BYTES]), Vec::new());
+        Self {
+            draft,
+            blocks: vec![],
+            loose: vec![],
+            backlog,
+            received: vec![],
+            held: 0,
+            payloads: Box::new([draft; MOST_COLLECTED]),
+            collected: 0,
+        }
     }
 }
 
 impl Traffic {
-    #[inline]
+    /// Makes room for a message to those of `to` that are on the node.
+    #[inline(always)]
     pub fn reserve(
         &mut self,
-        call: Call<'_>,
-        to: impl Iterator<Item = Peer> + Clone,
+        call: &Call<'_>,
+        to: &[Rank],
         len: usize,
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
-        let waiting_for = |seat| self.backlog.iter().filter(|parcel| parcel.to.at == seat).count();
-        if !self.backlog.is_empty() && to.clone().any(|peer| waiting_for(peer.at) >= IN_FLIGHT) {
+        if !self.backlog.is_empty() && self.is_backed_up(call, to) {
             return Ok(false);
         }
-        self.draft.len = u32::try_from(len).expect("a segment is far below 4 GiB");
-        self.blocks.clear();
-        if len <= INLINE_BYTES {
-            slots.push(self.draft.inline.as_mut_ptr());
-            return Ok(true);
+        if len > INLINE_BYTES {
+            return self.reserve_block(call, to, len, slots);
         }
+        slots.push(self.draft.0.as_mut_ptr());
+        Ok(true)
+    }
 
+    #[cold]
+    fn is_backed_up(&self, call: &Call<'_>, to: &[Rank]) -> bool {
+        let waiting_for = |seat| self.backlog.iter().filter(|parcel| parcel.to.at == seat).count();
+        call.nearby(to).any(|peer| waiting_for(peer.at) >= IN_FLIGHT)
+    }
+
+    fn reserve_block(
+        &mut self,
+        call: &Call<'_>,
+        to: &[Rank],
+        len: usize,
+        slots: &mut Vec<*mut u8>,
+    ) -> Result<bool> {
+        assert!(u32::try_from(len).is_ok(), "a segment is far below 4 GiB");
+        let to = call.nearby(to);
+        self.blocks.clear();
+        self.loose.clear();
         let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
         if self.reuse_blocks(mailbox, seats.clone(), len) {
             slots
                 .extend(seats.zip(&self.blocks).map(|(seat, &block)| mailbox.address(seat, block)));
             return Ok(true);
         }
-        match mailbox.lend(call.channel.tag(), seats.clone(), len) {
+        match mailbox.lend(call.channel.name(), seats.clone(), len) {
             Ok(block) => {
                 if mailbox.is_mapped(block) {
                     slots.extend(seats.clone().next().map(|seat| mailbox.address(seat, block)));
@@ -105,20 +141,19 @@ impl Traffic {
     fn reuse_blocks(
         &mut self,
         mailbox: &Mailbox,
-        to: impl Iterator<Item = Seat> + Clone,
+        to: impl Iterator<Item = LocalRank> + Clone,
         len: usize,
     ) -> bool {
         let held = &mut self.received[..self.held];
         let operand = |held: &[Box<Received>], seat| {
-            held.iter().map(Box::as_ref).position(|Received { from, letter, .. }| {
-                *from == seat && letter.block.is_keepable() && letter.len as usize == len
+            held.iter().map(Box::as_ref).position(|Received { from, packet, .. }| {
+                *from == seat && packet.block().is_keepable() && packet.header.len as usize == len
             })
         };
         if to.clone().all(|seat| operand(held, seat).is_some()) {
             for seat in to {
-                let letter = &mut held[operand(held, seat).expect("found just above")].letter;
-                self.blocks
-                    .push(mailbox.turn_round(seat, mem::replace(&mut letter.block, Block::NONE)));
+                let packet = &mut held[operand(held, seat).expect("found just above")].packet;
+                self.blocks.push(mailbox.turn_round(seat, packet.replace_block(Block::NONE)));
             }
         } else if let (Some(seat), 1) = (to.clone().next(), to.count()) {
             self.blocks.extend(mailbox.take_kept(seat, len));
@@ -126,107 +161,150 @@ impl Traffic {
         !self.blocks.is_empty()
     }
 
+    /// Sends the message that has been reserved.
     #[inline]
-    pub fn send(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer> + Clone) {
-        if !self.loose.is_empty() {
-            self.spill(call, to.clone());
+    pub fn send(&mut self, call: &Call<'_>, to: &[Rank], len: usize) {
+        if len > INLINE_BYTES && !self.loose.is_empty() {
+            self.spill(*call, call.nearby(to));
         }
-        for (index, peer) in to.enumerate() {
-            self.draft.block = self.blocks.get(index).copied().unwrap_or(Block::NONE);
-            (self.draft.tag, self.draft.signature) = (peer.tag, call.signature_for(peer.member));
-            let unhindered = self.backlog.is_empty() && self.loose.is_empty();
-            if !(unhindered && call.mailbox().post(peer.at, &self.draft)) {
-                let loose = self.loose.clone();
-                self.backlog.push(Parcel { to: peer, letter: self.draft, loose, sent: 0 });
+        for (index, to) in call.nearby(to).enumerate() {
+            let (block, payload) = match self.blocks.get(index) {
+                _ if len <= INLINE_BYTES => (Block::NONE, &self.draft.0[..len]),
+                Some(&block) => (block, &[][..]),
+                None => (Block::NONE, &self.loose[..]),
+            };
+            let header = call.header(to.member, len, bytemuck::cast(block));
+            // SAFETY: it is called only for a payload that fits.
+            let post = || unsafe { self.post(call.neighbour(to), || header, payload) };
+            if payload.len() > INLINE_BYTES || !post() {
+                self.backlog.push(Parcel {
+                    to,
+                    header,
+                    loose: SmallVec::from_slice(payload),
+                    sent: 0,
+                });
             }
         }
-        self.loose.clear();
+    }
+
+    /// Sends a packet, unless it would have to wait.
+    ///
+    /// # Safety
+    ///
+    /// Its payload must fit, and be readable unless it is empty.
+    #[inline(always)]
+    pub unsafe fn post(
+        &self,
+        to: &Neighbour,
+        header: impl FnOnce() -> Header,
+        payload: *const [u8],
+    ) -> bool {
+        // SAFETY: the caller's promise.
+        self.backlog.is_empty() && unsafe { to.post(header, payload) }
     }
 
     /// Whether the backlog is empty.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
-        if !self.backlog.is_empty() {
-            self.work_off_backlog(call)?;
-        }
-        Ok(self.backlog.is_empty())
+        if self.backlog.is_empty() { Ok(true) } else { self.work_off_backlog(&{ call }) }
     }
 
+    /// Takes the next packet if it is the one with this `header`, and holds all `len` bytes of its payload.
+    #[inline(always)]
+    pub fn collect(
+        &mut self,
+        from: &Neighbour,
+        len: usize,
+        header: impl FnOnce() -> Header,
+    ) -> Collected {
+        let Some(Inline(payload)) = self.payloads.get_mut(self.collected) else {
+            return Collected::Unknown;
+        };
+        let collected = from.collect(len, header, payload);
+        self.collected += usize::from(matches!(collected, Collected::Message(_)));
+        collected
+    }
+
+    /// Takes the call's next message, whatever it is and whatever is in its way.
     #[inline]
     pub fn receive(
         &mut self,
-        call: Call<'_>,
-        member: Rank,
-        from: Seat,
+        call: &Call<'_>,
+        from: Peer,
         len: usize,
     ) -> Result<Option<*const u8>> {
         if self.held == self.received.len() {
-            self.received.push(Box::new(Received {
-                from,
-                letter: Letter::zeroed(),
-                pieced: vec![],
-            }));
+            self.received.push(Received::boxed());
         }
-        let Received { from: sender, letter, pieced } = &mut *self.received[self.held];
+        let Received { from: sender, packet, pieced } = &mut *self.received[self.held];
         let mailbox = call.mailbox();
         // All that a peer sent is visible once its departure is, so one more look settles it.
         let mut departed = false;
         loop {
-            if !mailbox.collect(from, call.channel.tag(), len, letter) {
-                match (departed, mailbox.has_departed(from)) {
-                    (true, _) => return Err(Error::PeerGone { peer: member }),
-                    (false, false) => return Ok(None),
-                    (false, true) => departed = true,
-                }
-                continue;
-            }
-            call.signature_for(member).check(member, &letter.signature)?;
-            if letter.len as usize != len {
-                return Err(Error::Length {
-                    peer: member,
-                    expected: len,
-                    got: letter.len as usize,
-                });
-            }
-            let payload = if letter.block != Block::NONE {
-                if mailbox.is_mapped(letter.block) {
-                    mailbox.address(from, letter.block.reversed()).cast_const()
-                } else {
-                    *pieced = fetch(mailbox, from, letter)?;
-                    pieced.as_ptr()
-                }
-            } else if len <= INLINE_BYTES {
-                letter.inline.as_ptr()
-            } else {
-                pieced.extend_from_slice(&letter.inline[..INLINE_BYTES.min(len - pieced.len())]);
-                if pieced.len() < len {
+            match call.neighbour(from).search(call.channel.name(), packet) {
+                Search::Found => {}
+                Search::Exhausted if departed => return Err(Error::PeerGone { peer: from.member }),
+                Search::Exhausted if mailbox.has_departed(from.at) => {
+                    departed = true;
                     continue;
                 }
-                pieced.as_ptr()
+                _ => return Ok(None),
+            }
+            packet.header.check(from.member, &call.signature_for(from.member), len)?;
+            let payload = match packet.block() {
+                Block::NONE if len <= INLINE_BYTES => packet.inline.as_ptr(),
+                Block::NONE => {
+                    pieced
+                        .extend_from_slice(&packet.inline[..INLINE_BYTES.min(len - pieced.len())]);
+                    if pieced.len() < len {
+                        continue;
+                    }
+                    pieced.as_ptr()
+                }
+                block if mailbox.is_mapped(block) => mailbox.address(from.at, block.reversed()),
+                _ => {
+                    *pieced = fetch(mailbox, from.at, packet)?;
+                    pieced.as_ptr()
+                }
             };
-            (*sender, self.held) = (from, self.held + 1);
+            (*sender, self.held) = (from.at, self.held + 1);
             return Ok(Some(payload));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, call: Call<'_>) {
-        for message in &mut self.received[..self.held] {
-            match message.letter.block {
+        self.collected = 0;
+        if self.held > 0 {
+            self.give_back(call.mailbox());
+        }
+    }
+
+    #[inline(never)]
+    fn give_back(&mut self, mailbox: &Mailbox) {
+        for message in &mut self.received[..std::mem::take(&mut self.held)] {
+            match message.packet.block() {
                 Block::NONE => message.pieced = Vec::new(),
-                block => call.mailbox().give_back(message.from, block),
+                block => mailbox.give_back(message.from, block),
             }
         }
-        self.held = 0;
     }
 
     /// A member whose queue is full.
+    #[inline]
     pub fn slow_receiver(&self) -> Option<Rank> {
         self.backlog.first().map(|parcel| parcel.to.member)
     }
 
-    pub fn abandon(&mut self, call: Call<'_>) {
-        self.release(call);
+    /// A sender may first run ahead in any call, even one that has often been made before, and a packet
+    /// may first find another in its way.
+    pub fn tidy(&mut self) {
+        self.backlog.reserve(8 * IN_FLIGHT);
+        self.received.resize_with(self.received.len().max(MOST_COLLECTED), Received::boxed);
+    }
+
+    pub fn abandon(&mut self, call: &Call<'_>) {
+        self.release(*call);
         *self = Self::default();
     }
 
@@ -247,7 +325,7 @@ impl Traffic {
     }
 
     #[cold]
-    fn work_off_backlog(&mut self, call: Call<'_>) -> Result<()> {
+    fn work_off_backlog(&mut self, call: &Call<'_>) -> Result<bool> {
         let mut index = 0;
         while index < self.backlog.len() {
             let (earlier, rest) = self.backlog.split_at_mut(index);
@@ -261,17 +339,25 @@ impl Traffic {
                 index += 1;
             }
         }
-        Ok(())
+        Ok(self.backlog.is_empty())
+    }
+}
+
+impl Received {
+    fn boxed() -> Box<Self> {
+        Box::new(Self { from: 0, packet: Packet::zeroed(), pieced: vec![] })
     }
 }
 
 impl Parcel {
     /// Posts as much as fits, and returns whether that was all.
-    fn post(&mut self, call: Call<'_>) -> bool {
+    fn post(&mut self, call: &Call<'_>) -> bool {
+        let neighbour = call.neighbour(self.to);
         loop {
             let piece = &self.loose[self.sent..self.loose.len().min(self.sent + INLINE_BYTES)];
-            self.letter.inline[..piece.len()].copy_from_slice(piece);
-            if !call.mailbox().post(self.to.at, &self.letter) {
+            // SAFETY: a piece fits a packet.
+            let post = || unsafe { neighbour.post(|| self.header, piece) };
+            if !(post() || neighbour.free_a_cell() && post()) {
                 return false;
             }
             self.sent += piece.len();
@@ -282,12 +368,12 @@ impl Parcel {
     }
 }
 
-/// Takes a spilt payload, after which its letter names no block.
+/// Takes a spilt payload, after which its packet names no block.
 #[cold]
-fn fetch(mailbox: &Mailbox, from: Seat, letter: &mut Letter) -> Result<Vec<u8>> {
-    let mut payload = vec![0; letter.len as usize];
-    mailbox.fetch(from, mem::replace(&mut letter.block, Block::NONE), &mut payload).map_err(
-        |error| Error::Transport(format!("cannot read the node's shared file: {error}")),
-    )?;
+fn fetch(mailbox: &Mailbox, from: LocalRank, packet: &mut Packet) -> Result<Vec<u8>> {
+    let mut payload = vec![0; packet.header.len as usize];
+    mailbox.fetch(from, packet.replace_block(Block::NONE), &mut payload).map_err(|error| {
+        Error::Transport(format!("cannot read the node's shared file: {error}"))
+    })?;
     Ok(payload)
 }

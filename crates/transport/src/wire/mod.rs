@@ -1,17 +1,48 @@
 //! Messages over anything that can move bytes between ranks.
+//!
+//! A short message is a *packet*: a header, and the payload after it. All communicators' packets from
+//! one peer come through one [port], whose receive starts before the wire is first polled for them.
+//! Where a packet would pass the wire's limit for sending at once, it goes in pieces.
+//!
+//! A long message goes straight between the callers' buffers where it can. A wire cannot withdraw a
+//! send, so one starts only against a *credit*: a header from the receiver, which says under which tag
+//! it will start the receive. That holds even if its call fails. So a sender can always finish what it
+//! has started, before it lets its caller free the buffer.
 
-mod greeting;
 mod mpi;
+mod port;
 mod receiving;
 mod sending;
 mod staging;
 
 use ring_core::{Rank, Result};
 
-pub(crate) use greeting::Lane;
+use crate::packet::Header;
 pub use mpi::MpiWire;
+pub(crate) use port::{Packet, Port, Spares};
 pub(crate) use receiving::Receiving;
 pub(crate) use sending::Sending;
+
+/// The longest payload of a packet. Copying more costs more than waiting for a credit.
+const EAGER_BYTES: usize = 32 << 10;
+const HEADER_BYTES: usize = size_of::<Header>();
+
+/// The tags that ringfold uses.
+pub(crate) enum Tag {}
+
+impl Tag {
+    pub const NOTICE: u32 = 0;
+    const PACKET: u32 = 1;
+    /// A packet's further pieces.
+    const PIECE: u32 = 2;
+    /// The first of those for long messages.
+    const LONG: u32 = 3;
+}
+
+#[inline]
+pub(crate) fn is_long(len: usize) -> bool {
+    len > EAGER_BYTES
+}
 
 /// Non-blocking, tagged messages of bytes.
 ///
@@ -65,6 +96,12 @@ pub trait Wire: Send + Sync {
     /// Whether it may still be called. Asked only when ringfold lets go of it.
     fn is_open(&self) -> bool {
         true
+    }
+
+    /// The longest message that it sends without waiting for the receiver, to a rank on the same host
+    /// or on another. It is only a hint: ringfold cuts messages that are a little longer.
+    fn eager_bytes(&self, _is_same_host: bool) -> usize {
+        usize::MAX
     }
 
     /// The largest tag that it can carry.

@@ -1,6 +1,6 @@
 //! MPI point-to-point as a wire.
 
-use libmpi::{Comm, Mpi, Request};
+use libmpi::{Abi, Comm, Mpi, Request};
 use ring_core::{Error, Rank, Result};
 
 use super::{Ticket, Wire};
@@ -77,6 +77,14 @@ impl Wire for MpiWire {
 
     fn is_open(&self) -> bool {
         !self.mpi.is_finalized()
+    }
+
+    fn eager_bytes(&self, is_same_host: bool) -> usize {
+        match self.mpi.abi() {
+            // Its shared-memory transport takes 4 KiB, with a header of its own.
+            Abi::OpenMpi if is_same_host => 4096 - 128,
+            _ => usize::MAX,
+        }
     }
 
     fn largest_tag(&self) -> u32 {

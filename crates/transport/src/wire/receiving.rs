@@ -1,215 +1,145 @@
 //! One call's incoming messages on a wire.
 
 use std::collections::VecDeque;
-use std::mem;
 
-use ring_core::{Rank, Result};
+use ring_core::Result;
 
-use super::Ticket;
-use super::greeting::{GREETING_BYTES, HEADER_BYTES, Header, Lane, is_long};
+use super::port::Packet;
 use super::staging::{Held, Staging};
-use crate::link::{Call, Peer};
+use super::{Ticket, is_long};
+use crate::channel::{Call, Peer};
 
 #[derive(Default)]
 pub(crate) struct Receiving {
-    /// Counts calls, so that `contacts` need not be cleared for each.
-    call: u64,
-    contacts: Vec<Contact>,
-    /// Those that have not come yet.
-    greetings: Vec<(Rank, Ticket, Held)>,
-    /// In the order in which they will be received. The first `held` have been.
-    messages: VecDeque<Message>,
+    /// The short messages that have been received, until they are released.
+    packets: Vec<Packet>,
+    /// In the order in which they will be received. The first `held` have been, and the receives of the
+    /// last `promised` have yet to start.
+    long: VecDeque<Long>,
     held: usize,
+    promised: usize,
+    /// The polls for which those have been put off.
+    delay: u32,
     staging: Staging,
 }
 
-/// The last call in which each thing happened with one member.
-#[derive(Default)]
-struct Contact {
-    awaited: u64,
-    accepted: u64,
-    /// Its greeting, from when that is accepted until its message is expected.
-    greeting: Option<Held>,
-}
-
-struct Message {
+/// A long message whose sender has been given its credit.
+struct Long {
     from: Peer,
-    len: usize,
-    /// Where the payload goes; null until that is known.
+    tag: u32,
     data: *mut u8,
+    len: usize,
     buffer: Option<Held>,
-    stage: Stage,
+    /// Present while its receive is under way.
+    ticket: Option<Ticket>,
 }
 
-enum Stage {
-    /// Short, and behind a greeting that has not come yet.
-    Deferred,
-    Bare(Ticket),
-    Arrived,
-}
+/// The polls for which receives are put off: a few times what a credit takes to come.
+const PATIENCE: u32 = 200;
 
 impl Receiving {
-    #[inline]
-    pub fn begin(&mut self, members: usize) {
-        self.call += 1;
-        self.staging.trim();
-        if self.contacts.len() < members {
-            self.contacts.resize_with(members, Contact::default);
-        }
-    }
-
-    /// Starts receiving a peer's greeting, unless the call has.
-    #[inline]
-    pub fn foresee(&mut self, call: Call<'_>, from: Peer) -> Result<()> {
-        if mem::replace(&mut self.contacts[from.member].awaited, self.call) != self.call {
-            let buffer = self.staging.take(GREETING_BYTES);
-            // SAFETY: the buffer is kept until the receive ends.
-            let ticket = unsafe {
-                call.wire().receive(
-                    Some(from.at),
-                    Lane::Short.of(call.channel.tag()),
-                    buffer.data,
-                    GREETING_BYTES,
-                )?
-            };
-            self.greetings.push((from.member, ticket, buffer));
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub unsafe fn expect(
+    /// Promises to receive a long message, and gives the tag that it must come under.
+    ///
+    /// # Safety
+    ///
+    /// `into` must be valid for writing `len` bytes until the message is received.
+    pub unsafe fn expect_long(
         &mut self,
         call: Call<'_>,
         from: Peer,
         len: usize,
         into: Option<*mut u8>,
-    ) -> Result<()> {
-        self.foresee(call, from)?;
-        let mut message = Message {
-            from,
-            len,
-            data: into.unwrap_or_default(),
-            buffer: None,
-            stage: Stage::Deferred,
-        };
-        let contact = &mut self.contacts[from.member];
-        if contact.accepted == self.call {
-            message.start(contact.greeting.take(), call, &mut self.staging)?;
-        } else if is_long(len) {
-            message.start(None, call, &mut self.staging)?;
+    ) -> Result<u32> {
+        let tag = call.port(from).inbox.lock().take_tag(call.wire())?;
+        let buffer = into.is_none().then(|| self.staging.take(len));
+        let data = into.or(buffer.as_ref().map(|held| held.data)).unwrap_or_default();
+        self.long.push_back(Long { from, tag, data, len, buffer, ticket: None });
+        self.promised += 1;
+        Ok(tag)
+    }
+
+    /// Starts the receives that it has promised. A wire may copy a whole message as soon as it has both
+    /// ends, so for a moment they give way to a rank that `is_about_to_send`. Otherwise two ranks that
+    /// swap messages would copy them in turn.
+    #[inline(always)]
+    pub fn keep_promises(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
+        if self.promised == 0 { Ok(()) } else { self.start_promised(call, is_about_to_send) }
+    }
+
+    #[inline(never)]
+    fn start_promised(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
+        if is_about_to_send && self.delay < PATIENCE {
+            self.delay += 1;
+            return Ok(());
         }
-        self.messages.push_back(message);
+        while self.promised > 0 {
+            let first = self.long.len() - self.promised;
+            let Long { from, tag, data, len, ticket, .. } = &mut self.long[first];
+            // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
+            *ticket = Some(unsafe { call.wire().receive(Some(from.at), *tag, *data, *len) }?);
+            (self.promised, self.delay) = (self.promised - 1, 0);
+        }
         Ok(())
     }
 
-    /// The next message that was expected.
+    /// The next message from a peer. A long one must be the next that was expected.
     #[inline]
-    pub fn receive(&mut self, call: Call<'_>) -> Result<Option<*const u8>> {
-        let sender = self.messages[self.held].from.member;
-        if self.contacts[sender].accepted != self.call {
-            self.read_greetings(call)?;
-            if self.contacts[sender].accepted != self.call {
-                return Ok(None);
-            }
+    pub fn receive(&mut self, call: Call<'_>, from: Peer, len: usize) -> Result<Option<*const u8>> {
+        if is_long(len) {
+            return self.receive_long(call);
         }
-        let message = &mut self.messages[self.held];
-        let arrived = match &mut message.stage {
-            Stage::Bare(ticket) => call.wire().test(ticket)?,
-            stage => matches!(stage, Stage::Arrived),
-        };
-        if !arrived {
+        let Some(packet) = call.take_packet(from, call.channel.name())? else {
             return Ok(None);
-        }
-        message.stage = Stage::Arrived;
-        self.held += 1;
-        Ok(Some(message.data))
+        };
+        packet.header().check(from.member, &call.signature_for(from.member), len)?;
+        let payload = packet.payload();
+        self.packets.push(packet);
+        Ok(Some(payload))
     }
 
-    #[inline]
-    pub fn release(&mut self) {
-        for _ in 0..mem::take(&mut self.held) {
-            if let Some(held) = self.messages.pop_front().and_then(|message| message.buffer) {
-                self.staging.give_back(held);
+    #[inline(always)]
+    pub fn release(&mut self, call: Call<'_>) {
+        while let Some(packet) = self.packets.pop() {
+            call.spares().give_back(packet);
+        }
+        if self.held > 0 {
+            self.release_long();
+        }
+    }
+
+    #[inline(never)]
+    fn release_long(&mut self) {
+        for _ in 0..std::mem::take(&mut self.held) {
+            if let Some(buffer) = self.long.pop_front().and_then(|message| message.buffer) {
+                self.staging.give_back(buffer);
             }
         }
     }
 
-    /// Accepts the greetings that have come, and starts the transfers that lay behind them.
-    #[inline]
-    pub fn read_greetings(&mut self, call: Call<'_>) -> Result<()> {
-        let mut index = 0;
-        while let Some((_, ticket, _)) = self.greetings.get_mut(index) {
-            if !call.wire().test(ticket)? {
-                index += 1;
-                continue;
-            }
-            let (member, _, greeting) = self.greetings.swap_remove(index);
-            call.signature_for(member).check(member, &Header::in_buffer(&greeting).signature)?;
-            let contact = &mut self.contacts[member];
-            (contact.accepted, contact.greeting) = (self.call, Some(greeting));
-            for message in self.messages.iter_mut().filter(|message| message.from.member == member)
-            {
-                message.start(contact.greeting.take(), call, &mut self.staging)?;
-            }
-        }
-        Ok(())
+    /// Frees buffers if too many have piled up.
+    pub fn trim(&mut self) {
+        self.staging.trim();
     }
 
     pub fn abandon(&mut self, call: Call<'_>) {
-        let mut credited = Vec::new();
-        // Newest first, so that no message can slip into a later one's receive.
-        for Message { from, len, stage, .. } in self.messages.drain(..).rev() {
-            if let Stage::Bare(ticket) = stage {
-                call.wire().cancel_receive(ticket);
-                credited.extend(is_long(len).then_some((from, len)));
-            }
-        }
-        self.greetings.drain(..).for_each(|(_, ticket, _)| call.wire().cancel_receive(ticket));
-        // Peers may yet use their credits, at any time. It is unknown which of them they have used.
-        let longest = credited.iter().map(|&(_, len)| len).max().unwrap_or(0);
-        for (from, _) in credited {
-            let (tag, sink) = (Lane::Long.of(call.channel.tag()), vec![0; longest].leak());
+        for Long { from, tag, len, ticket, .. } in self.long.drain(self.held..) {
+            ticket.into_iter().for_each(|ticket| call.wire().cancel_receive(ticket));
+            // The peer may yet use its credit, at any time. So the tag stays taken, too.
+            let sink = vec![0; len].leak();
             // SAFETY: the buffer is never freed.
-            unsafe { call.wire().receive(Some(from.at), tag, sink.as_mut_ptr(), longest) }.ok();
+            unsafe { call.wire().receive(Some(from.at), tag, sink.as_mut_ptr(), len) }.ok();
         }
-        if self.staging.is_in_use() {
-            *self = Self::default();
-        }
-        self.held = 0;
+        *self = Self::default();
     }
-}
 
-impl Message {
-    /// Takes it out of its `greeting`, if it is its sender's first and short, or starts receiving it
-    /// unless that is under way.
-    #[inline]
-    fn start(
-        &mut self,
-        greeting: Option<Held>,
-        call: Call<'_>,
-        staging: &mut Staging,
-    ) -> Result<()> {
-        if let Some(greeting) = greeting {
-            Header::in_buffer(&greeting).check_len(self.from.member, self.len)?;
-            let carried = greeting.data.wrapping_add(HEADER_BYTES);
-            if !is_long(self.len) {
-                (self.data, self.buffer, self.stage) = (carried, Some(greeting), Stage::Arrived);
-                return Ok(());
-            }
-            staging.give_back(greeting);
+    #[inline(never)]
+    fn receive_long(&mut self, call: Call<'_>) -> Result<Option<*const u8>> {
+        let Long { from, tag, data, ticket, .. } = &mut self.long[self.held];
+        if !ticket.as_mut().map_or(Ok(false), |ticket| call.wire().test(ticket))? {
+            return Ok(None);
         }
-        if !matches!(self.stage, Stage::Deferred) {
-            return Ok(());
-        }
-        if self.data.is_null() {
-            self.data = self.buffer.insert(staging.take(self.len)).data;
-        }
-        let tag = if is_long(self.len) { Lane::Long } else { Lane::Short }.of(call.channel.tag());
-        // SAFETY: the destination holds `len` bytes until the message is released: it is staged, or
-        // the caller of `expect` said so.
-        let ticket = unsafe { call.wire().receive(Some(self.from.at), tag, self.data, self.len)? };
-        self.stage = Stage::Bare(ticket);
-        Ok(())
+        (*ticket, self.held) = (None, self.held + 1);
+        call.port(*from).inbox.lock().free_tag(*tag);
+        Ok(Some(*data))
     }
 }

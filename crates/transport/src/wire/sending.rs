@@ -1,36 +1,35 @@
 //! One call's outgoing messages on a wire.
 
-use std::mem;
 use std::ops::Range;
 
 use ring_core::{IN_FLIGHT, Rank, Result};
 
-use super::Ticket;
-use super::greeting::{HEADER_BYTES, Header, Lane, is_long};
+use super::port::pieces;
 use super::staging::{Held, Staging};
-use crate::link::{Call, Peer};
+use super::{HEADER_BYTES, Tag, Ticket, is_long};
+use crate::channel::{Call, Peer};
+use crate::packet::{Header, Name};
 
 #[derive(Default)]
 pub(crate) struct Sending {
-    /// Counts calls, so that `contacts` need not be cleared for each.
-    call: u64,
+    /// For each member that any call has had.
     contacts: Vec<Contact>,
-    transfers: Vec<Transfer>,
     /// Long messages that await their credits, oldest first.
     queued: Vec<Queued>,
+    transfers: Vec<Transfer>,
     /// The slot of the message that has been reserved.
     staged: Option<Held>,
     staging: Staging,
+    /// Counts the searches for credits.
+    search: u32,
 }
 
-/// The last call in which each thing happened with one member.
 #[derive(Clone, Copy, Default)]
 struct Contact {
-    foreseen: u64,
-    greeted: u64,
-    sent_to: u64,
     /// The messages to it that are queued or have not completed.
-    transfers: usize,
+    under_way: u32,
+    /// The last search that found no credit from it.
+    lacked_credit: u32,
 }
 
 struct Queued {
@@ -38,40 +37,19 @@ struct Queued {
     data: *const u8,
     len: usize,
     buffer: Option<Held>,
-    /// The receive of its credit.
-    ticket: Ticket,
-    credit: Held,
 }
 
 struct Transfer {
     member: Rank,
-    lane: Lane,
+    /// Whether it counts as a message under way, as a credit or a further piece does not.
+    counts: bool,
     data: *const u8,
     ticket: Ticket,
+    /// Absent if the bytes are lent.
     buffer: Option<Held>,
 }
 
 impl Sending {
-    #[inline]
-    pub fn begin(&mut self, members: usize) {
-        self.call += 1;
-        self.staging.trim();
-        if self.contacts.len() < members {
-            self.contacts.resize(members, Contact::default());
-            // How many credits are under way at once depends on timing, and a repeat must not allocate.
-            self.transfers.reserve(16 * IN_FLIGHT);
-            self.queued.reserve(16 * IN_FLIGHT);
-            let headers = [(); 16 * IN_FLIGHT].map(|()| self.staging.take(HEADER_BYTES));
-            headers.into_iter().for_each(|held| self.staging.give_back(held));
-        }
-    }
-
-    /// Greets a peer now, if this will be the call's first message to it and is long.
-    pub fn foresee(&mut self, call: Call<'_>, to: Peer, len: usize) -> Result<()> {
-        let first = mem::replace(&mut self.contacts[to.member].foreseen, self.call) != self.call;
-        if first && is_long(len) { self.greet(call, to, len, None).map(drop) } else { Ok(()) }
-    }
-
     /// Whether one more message may go to each of `to`.
     #[inline]
     pub fn has_room(
@@ -79,19 +57,20 @@ impl Sending {
         call: Call<'_>,
         to: impl Iterator<Item = Peer> + Clone,
     ) -> Result<bool> {
-        // A greeting is one transfer more.
-        let room =
-            |this: &Self| to.clone().all(|peer| this.contacts[peer.member].transfers <= IN_FLIGHT);
+        if self.contacts.len() < call.channel.size() {
+            self.contacts.resize(call.channel.size(), Contact::default());
+        }
+        let room = |this: &Self| {
+            to.clone().all(|peer| (this.contacts[peer.member].under_way as usize) < IN_FLIGHT)
+        };
         Ok(room(self) || self.flush(call).map(|_| room(self))?)
     }
 
     /// Adds a slot for the next message, unless it is long and can be sent from where it is lent.
-    /// The slot has room for a header before it.
     #[inline]
     pub fn stage(&mut self, len: usize, lent: bool, slots: &mut Vec<*mut u8>) {
         if !(lent && is_long(len)) {
-            let slot = self.staged.insert(self.staging.take(HEADER_BYTES + len));
-            slots.push(slot.data.wrapping_add(HEADER_BYTES));
+            slots.push(self.staged.insert(self.staging.take(len)).data);
         }
     }
 
@@ -100,98 +79,118 @@ impl Sending {
     pub unsafe fn send(
         &mut self,
         call: Call<'_>,
-        to: impl Iterator<Item = Peer>,
+        to: impl Iterator<Item = Peer> + Clone,
         len: usize,
         lent: Option<*const u8>,
     ) -> Result<()> {
         let staged = self.staged.take();
-        let data = staged.as_ref().map(|slot| slot.data.wrapping_add(HEADER_BYTES).cast_const());
-        let data = data.or(lent).unwrap_or_default();
-        for peer in to {
-            self.contacts[peer.member].sent_to = self.call;
-            let has_left = self.greet(call, peer, len, staged.as_ref())?;
-            if is_long(len) {
-                self.queue(call, peer, data, len, staged.as_ref())?;
-            } else if !has_left {
-                // SAFETY: a slot lasts until `flush` has seen this send end.
-                unsafe { self.start(call, (peer, Lane::Short), data, len, staged.as_ref())? };
+        match &staged {
+            Some(slot) if !is_long(len) => self.send_packets(call, to, slot, len)?,
+            _ => {
+                let data = staged.as_ref().map(|slot| slot.data.cast_const()).or(lent);
+                for to in to.clone() {
+                    let buffer = staged.as_ref().map(|slot| self.staging.share(slot));
+                    self.queued.push(Queued { to, data: data.unwrap_or_default(), len, buffer });
+                    self.contacts[to.member].under_way += 1;
+                }
+                self.use_credits(call, |member| to.clone().any(|to| to.member == member))?;
             }
         }
-        if let Some(slot) = staged {
+        staged.into_iter().for_each(|slot| self.staging.give_back(slot));
+        Ok(())
+    }
+
+    /// Sends a copy of a short message and returns true, if there is room and it needs no cutting. One that
+    /// the wire refuses is not sent either: [`send`](Self::send) will tell why.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be readable, unless there are none.
+    #[inline(never)]
+    pub unsafe fn post(&mut self, call: &Call<'_>, to: Peer, data: *const u8, len: usize) -> bool {
+        let has_room = |contact: &Contact| (contact.under_way as usize) < IN_FLIGHT;
+        if !self.contacts.get(to.member).is_some_and(has_room) || len > call.port(to).piece_bytes {
+            return false;
+        }
+        let slot = self.staging.take(len);
+        if len > 0 {
+            // SAFETY: the caller's promise, and the slot has that room.
+            unsafe { slot.data.copy_from_nonoverlapping(data, len) };
+        }
+        let data = frame(*call, to, &slot, call.channel.name(), len, len as u32);
+        // SAFETY: the slot lasts until the send ends.
+        let Ok(ticket) =
+            (unsafe { call.wire().send(to.at, Tag::PACKET, data, HEADER_BYTES + len) })
+        else {
             self.staging.give_back(slot);
-        }
-        self.use_credits(call)
+            return false;
+        };
+        self.transfers.push(Transfer {
+            member: to.member,
+            counts: true,
+            data,
+            ticket,
+            buffer: Some(slot),
+        });
+        self.contacts[to.member].under_way += 1;
+        true
     }
 
-    /// Gives a peer the credit for a message whose receive has started, if that is long.
+    /// Whether a long message awaits its credit.
     #[inline]
-    pub fn grant(&mut self, call: Call<'_>, to: Peer, len: usize) -> Result<()> {
-        if !is_long(len) {
-            return Ok(());
-        }
-        let credit = self.staging.take(HEADER_BYTES);
-        let header = Header { signature: call.signature_for(to.member), len: len as u64 };
-        // SAFETY: the buffer is aligned, holds a header, and lasts until the send ends.
-        unsafe {
-            credit.data.cast::<Header>().write(header);
-            self.start(call, (to, Lane::Credit), credit.data, HEADER_BYTES, Some(&credit))?;
-        }
-        self.staging.give_back(credit);
+    pub fn lacks_credit(&self) -> bool {
+        !self.queued.is_empty()
+    }
+
+    /// Whether it takes no [`flush`](Self::flush) to know that every send has completed.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.queued.is_empty() && self.transfers.is_empty()
+    }
+
+    /// Tells a peer that a receive of `len` bytes will await it under `tag`.
+    pub fn grant(&mut self, call: Call<'_>, to: Peer, len: usize, tag: u32) -> Result<()> {
+        let slot = self.staging.take(0);
+        let header = frame(call, to, &slot, call.channel.name().of_credits(), len, tag);
+        // SAFETY: the slot lasts until the send ends.
+        unsafe { self.start(call, (to, Tag::PACKET), header, HEADER_BYTES, Some(&slot), false) }?;
+        self.staging.give_back(slot);
         Ok(())
     }
 
-    /// Starts the long messages whose credits have come, in order for each peer.
+    /// Starts the long messages whose credits have come.
     #[inline]
-    pub fn use_credits(&mut self, call: Call<'_>) -> Result<()> {
-        let mut index = 0;
-        while let (earlier, [next, ..]) = self.queued.split_at_mut(index) {
-            let is_first = earlier.iter().all(|other| other.to.member != next.to.member);
-            if !(is_first && call.wire().test(&mut next.ticket)?) {
-                index += 1;
-                continue;
-            }
-            let Queued { to, data, len, buffer, credit, .. } = self.queued.remove(index);
-            self.contacts[to.member].transfers -= 1;
-            let header = Header::in_buffer(&credit);
-            call.signature_for(to.member).check(to.member, &header.signature)?;
-            header.check_len(to.member, len)?;
-            // A peer that gave up long ago may no longer be there to take it.
-            call.channel.read_notices()?;
-            // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
-            unsafe { self.start(call, (to, Lane::Long), data, len, buffer.as_ref())? };
-            buffer.into_iter().chain([credit]).for_each(|held| self.staging.give_back(held));
-        }
-        Ok(())
+    fn keep_moving(&mut self, call: Call<'_>) -> Result<()> {
+        if self.queued.is_empty() { Ok(()) } else { self.use_credits(call, |_| true) }
     }
 
-    /// Whether every send has completed, but for greetings whose messages are still to come.
+    /// Whether every send has completed.
     #[inline]
     pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
-        self.use_credits(call)?;
+        self.keep_moving(call)?;
         let mut index = 0;
         while let Some(transfer) = self.transfers.get_mut(index) {
-            let completed = call.wire().test(&mut transfer.ticket);
-            if completed == Ok(false) {
-                index += 1;
-                continue;
-            }
-            let Transfer { member, lane, buffer, ticket, .. } = self.transfers.swap_remove(index);
-            completed.inspect_err(|_| call.wire().forget_send(ticket))?;
-            self.contacts[member].transfers -= usize::from(lane != Lane::Credit);
-            if let Some(held) = buffer {
-                self.staging.give_back(held);
+            match call.wire().test(&mut transfer.ticket) {
+                Ok(false) => index += 1,
+                Ok(true) => {
+                    let Transfer { member, counts, buffer, .. } = self.transfers.swap_remove(index);
+                    if counts {
+                        self.contacts[member].under_way -= 1;
+                    }
+                    buffer.into_iter().for_each(|held| self.staging.give_back(held));
+                }
+                Err(error) => {
+                    call.wire().forget_send(self.transfers.swap_remove(index).ticket);
+                    return Err(error);
+                }
             }
         }
-        Ok(self.slow_receiver().is_none())
+        Ok(self.is_idle())
     }
 
     /// A member that has yet to take a message.
-    #[inline]
     pub fn slow_receiver(&self) -> Option<Rank> {
-        let is_due = |transfer: &&Transfer| {
-            transfer.lane == Lane::Credit || self.contacts[transfer.member].sent_to == self.call
-        };
-        let sending = || self.transfers.iter().find(is_due).map(|transfer| transfer.member);
+        let sending = || self.transfers.first().map(|transfer| transfer.member);
         self.queued.first().map(|queued| queued.to.member).or_else(sending)
     }
 
@@ -203,89 +202,121 @@ impl Sending {
             .any(|data| bytes.contains(&data))
     }
 
-    pub fn abandon(&mut self, call: Call<'_>) {
-        if self.transfers.is_empty() && !self.staging.is_in_use() && self.queued.is_empty() {
-            return;
+    pub fn tidy(&mut self) {
+        const PLENTY: usize = 16 * IN_FLIGHT;
+        self.staging.trim();
+        if !self.contacts.is_empty() {
+            self.transfers.reserve(PLENTY);
+            self.queued.reserve(PLENTY);
+            let credits = [(); PLENTY].map(|()| self.staging.take(0));
+            credits.into_iter().for_each(|held| self.staging.give_back(held));
         }
-        self.queued.drain(..).rev().for_each(|queued| call.wire().cancel_receive(queued.ticket));
+    }
+
+    pub fn abandon(&mut self, call: Call<'_>) {
         for Transfer { ticket, buffer, .. } in self.transfers.drain(..) {
-            if let Some(held) = buffer {
-                call.wire().forget_send(ticket);
-                self.staging.leak(held);
-            } else {
-                call.channel.adopt_send(ticket);
+            match buffer {
+                Some(held) => {
+                    call.wire().forget_send(ticket);
+                    self.staging.leak(held);
+                }
+                None => call.channel.adopt_send(ticket),
             }
         }
         *self = Self::default();
     }
 
-    /// Greets a peer, unless the call has, and returns whether the message went with that. A
-    /// `staged` message is its own greeting.
+    /// Sends a short message after its header, in pieces that the wire sends at once.
     #[inline]
-    fn greet(
+    fn send_packets(
         &mut self,
         call: Call<'_>,
-        to: Peer,
+        to: impl Iterator<Item = Peer> + Clone,
+        slot: &Held,
         len: usize,
-        staged: Option<&Held>,
-    ) -> Result<bool> {
-        if mem::replace(&mut self.contacts[to.member].greeted, self.call) == self.call {
-            return Ok(false);
-        }
-        let buffer = match staged {
-            Some(slot) => self.staging.share(slot),
-            None => self.staging.take(HEADER_BYTES),
-        };
-        let header = Header { signature: call.signature_for(to.member), len: len as u64 };
-        // SAFETY: the buffer is aligned, holds the header and what follows, and lasts until the send
-        // ends. If an earlier peer's send is reading it, it holds this header already.
-        unsafe {
-            if buffer.data.cast::<Header>().read() != header {
-                buffer.data.cast::<Header>().write(header);
-            }
-            self.start(
-                call,
-                (to, Lane::Short),
-                buffer.data,
-                HEADER_BYTES + if is_long(len) { 0 } else { len },
-                Some(&buffer),
-            )?;
-        }
-        self.staging.give_back(buffer);
-        Ok(!is_long(len))
-    }
-
-    fn queue(
-        &mut self,
-        call: Call<'_>,
-        to: Peer,
-        data: *const u8,
-        len: usize,
-        buffer: Option<&Held>,
     ) -> Result<()> {
-        let (credit, tag) = (self.staging.take(HEADER_BYTES), Lane::Credit.of(call.channel.tag()));
-        // SAFETY: the buffer is kept until the receive ends.
-        let ticket = unsafe { call.wire().receive(Some(to.at), tag, credit.data, HEADER_BYTES)? };
-        let buffer = buffer.map(|held| self.staging.share(held));
-        self.queued.push(Queued { to, data, len, buffer, ticket, credit });
-        self.contacts[to.member].transfers += 1;
+        let piece = to.clone().fold(len, |piece, to| piece.min(call.port(to).piece_bytes));
+        // Only a message to one peer has a signature of its own, so all can share one header.
+        let Some(first) = to.clone().next() else { return Ok(()) };
+        let header = frame(call, first, slot, call.channel.name(), len, piece as u32);
+        for to in to {
+            let _in_order = (piece < len).then(|| call.port(to).splitting.lock());
+            // SAFETY: the pieces lie in the slot, which lasts until their sends end.
+            unsafe {
+                self.start(
+                    call,
+                    (to, Tag::PACKET),
+                    header,
+                    HEADER_BYTES + piece,
+                    Some(slot),
+                    true,
+                )?;
+                for Range { start, end } in pieces(len, piece) {
+                    let data = slot.data.add(start);
+                    self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)?;
+                }
+            }
+            self.contacts[to.member].under_way += 1;
+        }
         Ok(())
     }
 
+    /// Starts the long messages to `wanted` members whose credits have come, in order for each.
+    #[inline(never)]
+    fn use_credits(&mut self, call: Call<'_>, wanted: impl Fn(Rank) -> bool) -> Result<()> {
+        self.search = self.search.wrapping_add(1);
+        let mut index = 0;
+        while let Some(&Queued { to, .. }) = self.queued.get(index) {
+            let lacked = &mut self.contacts[to.member].lacked_credit;
+            let is_due = wanted(to.member) && *lacked != self.search;
+            let name = call.channel.name().of_credits();
+            let Some(credit) = is_due.then(|| call.take_packet(to, name)).transpose()?.flatten()
+            else {
+                (*lacked, index) = (self.search, index + 1);
+                continue;
+            };
+            let header = *credit.header();
+            call.spares().give_back(credit);
+            let Queued { data, len, buffer, .. } = self.queued.remove(index);
+            header.check(to.member, &call.signature_for(to.member), len)?;
+            // A peer that gave up long ago may no longer be there to take it.
+            call.channel.read_notices()?;
+            // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
+            unsafe { self.start(call, (to, header.place), data, len, buffer.as_ref(), true) }?;
+            buffer.into_iter().for_each(|held| self.staging.give_back(held));
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// The bytes must lie in the `buffer`, or else last until `flush` has seen the send end.
     #[inline]
     unsafe fn start(
         &mut self,
         call: Call<'_>,
-        (to, lane): (Peer, Lane),
+        (to, tag): (Peer, u32),
         data: *const u8,
         len: usize,
         buffer: Option<&Held>,
+        counts: bool,
     ) -> Result<()> {
-        // SAFETY: the caller keeps the bytes until `flush` has seen the send end.
-        let ticket = unsafe { call.wire().send(to.at, lane.of(to.tag), data, len)? };
+        // SAFETY: the caller's promise.
+        let ticket = unsafe { call.wire().send(to.at, tag, data, len) }?;
         let buffer = buffer.map(|held| self.staging.share(held));
-        self.transfers.push(Transfer { member: to.member, lane, data, ticket, buffer });
-        self.contacts[to.member].transfers += usize::from(lane != Lane::Credit);
+        self.transfers.push(Transfer { member: to.member, counts, data, ticket, buffer });
         Ok(())
+    }
+}
+
+/// Writes a header before the bytes of a slot that no send is reading, and gives its address.
+#[inline]
+fn frame(call: Call<'_>, to: Peer, slot: &Held, name: Name, len: usize, place: u32) -> *const u8 {
+    let header = Header { name, ..call.header(to.member, len, place) };
+    // SAFETY: every slot has aligned room for a header before it.
+    unsafe {
+        let start = slot.data.sub(HEADER_BYTES);
+        start.cast::<Header>().write(header);
+        start
     }
 }

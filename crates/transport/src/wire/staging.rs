@@ -4,12 +4,12 @@ use std::mem;
 
 use ring_core::AlignedBytes;
 
-/// Buffers in sizes that are powers of two and a line for a header, each held by any number of transfers.
+/// Buffers in sizes that are powers of two, after a line for a header. Each is held by any number of transfers.
 #[derive(Default)]
 pub struct Staging {
     buffers: Vec<Buffer>,
     /// The buffers that no one holds, by the logarithm of their size.
-    free: [Vec<Held>; 32],
+    free: Vec<Vec<Held>>,
     bytes: usize,
     /// What the first call since the last trim took. A repeat of it must find that still here.
     floor: usize,
@@ -34,9 +34,9 @@ const SLACK_BYTES: usize = 3 << 20;
 impl Staging {
     #[inline]
     pub fn take(&mut self, len: usize) -> Held {
-        let size =
-            len.saturating_sub(LINE_BYTES).max(2 * LINE_BYTES).next_power_of_two() + LINE_BYTES;
-        let held = self.free[size.ilog2() as usize].pop().unwrap_or_else(|| self.grow(size));
+        let size = len.max(2 * LINE_BYTES).next_power_of_two() + LINE_BYTES;
+        let held = self.free.get_mut(size.ilog2() as usize).and_then(Vec::pop);
+        let held = held.unwrap_or_else(|| self.grow(size));
         self.buffers[held.index].holders = 1;
         held
     }
@@ -54,10 +54,6 @@ impl Staging {
         if buffer.holders == 0 {
             self.free[buffer.bytes.capacity().ilog2() as usize].push(held);
         }
-    }
-
-    pub fn is_in_use(&self) -> bool {
-        self.buffers.iter().any(|buffer| buffer.holders > 0)
     }
 
     /// Frees everything if too much has piled up. No buffer may be held.
@@ -78,9 +74,10 @@ impl Staging {
     #[cold]
     fn grow(&mut self, size: usize) -> Held {
         let mut bytes = AlignedBytes::default();
-        let data = bytes.first(size).as_mut_ptr();
+        let data = bytes.first(size).as_mut_ptr().wrapping_add(LINE_BYTES);
         self.buffers.push(Buffer { bytes, holders: 0 });
         self.bytes += size;
+        self.free.resize_with(self.free.len().max(size.ilog2() as usize + 1), Vec::new);
         Held { index: self.buffers.len() - 1, data }
     }
 }

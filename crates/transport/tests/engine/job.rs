@@ -3,10 +3,13 @@
 use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, Waker};
 
 use ring_core::*;
-use transport::{Channel, Endpoint, Link, LinkState, Mailbox, Region};
+use transport::{
+    Channel, Endpoint, Link, LinkState, Mailbox, Members, Name, Neighbourhood, Region,
+};
 
 use crate::network::Network;
 
@@ -33,16 +36,20 @@ pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
         let seat = neighbours.binary_search(&rank).unwrap();
         // SAFETY: each seat is taken once.
         let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
-        Endpoint::on_wire(rank, network.port(rank), Some((mailbox, neighbours)), false)
+        let mailbox = Some((mailbox, neighbours));
+        let node = Neighbourhood { mailbox, residents: Vec::new(), has_enough_cores: true };
+        Endpoint::on_wire((rank, nodes.len()), network.port(rank), node)
     };
     nodes.iter().enumerate().map(endpoint).collect()
 }
 
 /// A new communicator of all ranks.
 pub fn channels(endpoints: &[Arc<Endpoint>]) -> Vec<Arc<Channel>> {
-    let tags = Vec::from_iter(endpoints.iter().map(|endpoint| endpoint.tag().unwrap()));
-    let members = Vec::from_iter(tags.iter().map(|tag| tag.address()));
-    tags.into_iter().map(|tag| Arc::new(Channel::new(tag, &members))).collect()
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    let name = Name::ROOT.child(MADE.fetch_add(1, Ordering::Relaxed));
+    let ranks = Vec::from_iter(0..endpoints.len());
+    let channel = |endpoint| Arc::new(Channel::new(Members::new(endpoint, &ranks), name));
+    endpoints.iter().cloned().map(channel).collect()
 }
 
 /// What all ranks pass alike.
@@ -113,17 +120,16 @@ impl Arguments {
         let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
         let reduction = Some(Reduction::builtin(element, Op::Sum)?.under(rule)?);
         let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
-        let (mut working, mut scratch, mut state) =
-            <(AlignedBytes, AlignedBytes, LinkState)>::default();
+        let (mut working, mut scratch, mut state) = <(Working, AlignedBytes, LinkState)>::default();
         let (mut plan, mut executor, mut written) = <(Plan, Executor, Written)>::default();
-        let memory = &mut Counting(Host::new(reduction, None, &mut working), &mut written);
-        let mut link = Link::begin(&channel, &signature, &mut state);
+        let memory = &mut Counting(Host::new(reduction.as_ref(), None, &mut working), &mut written);
+        let mut link = Link::new(&channel, &signature, &[], &mut state);
         for window in 0..schedule.windows() {
             schedule.write(window, &mut plan);
             let (output, scratch) =
                 (output.as_mut_ptr(), scratch.first(plan.scratch_bytes()).as_mut_ptr());
             let input = input.as_ref().map_or(output.cast_const(), Vec::as_ptr);
-            let buffers = &Buffers { input, output, scratch };
+            let buffers = &Buffers::new(input, output, scratch);
             executor.rewind();
             // SAFETY: the tests give buffers of the right lengths, and the call owns them.
             let advance = |_: &mut Context<'_>| match unsafe {
@@ -134,7 +140,6 @@ impl Arguments {
             };
             std::future::poll_fn(advance).await?;
         }
-        link.finish();
         Ok((output, written))
     }
 }

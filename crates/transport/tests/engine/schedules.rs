@@ -17,7 +17,7 @@ fn extents() -> impl Strategy<Value = Vec<usize>> {
 }
 
 fn costs() -> impl Strategy<Value = LinkCosts> {
-    // Segments of 8 bytes cannot hold a complex double, and those of 9000 outgrow a greeting.
+    // Segments of 8 bytes cannot hold a complex double, and those of 9000 outgrow a packet.
     (
         select(&[0, 64, 1 << 20]),
         select(&[8, 100, 9000]),

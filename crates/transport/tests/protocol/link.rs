@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
-use ring_core::{Rank, Result, Signature};
+use ring_core::{Collected, PACKET_BYTES, Rank, Result, Signature};
 
-use crate::node::{Mailbox, Region, Seat, Traffic};
+use crate::Name;
+use crate::node::{LocalRank, Mailbox, Neighbour, Region, Traffic};
+use crate::packet::Header;
 
-/// One communicator on one rank, with calls that wait. Ranks are seats, and all use the same tag.
+/// One communicator on one rank, with calls that wait. Ranks are seats, and all use the same name.
 pub struct Link {
     channel: Channel,
     traffic: Traffic,
@@ -15,7 +17,7 @@ pub struct Link {
 pub struct Channel {
     region: Region,
     mailbox: Rc<Mailbox>,
-    tag: u32,
+    name: Name,
 }
 
 #[derive(Clone, Copy)]
@@ -26,8 +28,7 @@ pub struct Call<'a> {
 #[derive(Clone, Copy)]
 pub struct Peer {
     pub member: Rank,
-    pub at: Seat,
-    pub tag: u32,
+    pub at: LocalRank,
 }
 
 impl Link {
@@ -41,38 +42,58 @@ impl Link {
         std::array::from_fn(|seat| {
             // SAFETY: each seat is taken once.
             let mailbox = Rc::new(unsafe { Mailbox::new(region.clone(), seat) });
-            let channel = Channel { region: region.clone(), mailbox, tag: 0 };
+            let channel = Channel { region: region.clone(), mailbox, name: Name::ROOT };
             Self { channel, traffic: Traffic::default() }
         })
     }
 
     /// A second communicator on the same rank.
     pub fn sibling(&self) -> Self {
-        let Channel { region, mailbox, tag } = &self.channel;
-        let channel = Channel { region: region.clone(), mailbox: mailbox.clone(), tag: tag + 1 };
+        let Channel { region, mailbox, name } = &self.channel;
+        let channel =
+            Channel { region: region.clone(), mailbox: mailbox.clone(), name: name.child(0) };
         Self { channel, traffic: Traffic::default() }
     }
 
     /// Sends message `number`, of `len` bytes, and waits until it has left.
     pub fn send(&mut self, to: &[Rank], number: u8, len: usize) -> Result<()> {
-        let (call, mut slots) = (Call { channel: &self.channel }, vec![]);
-        let to = to.iter().map(|&member| Peer { member, at: member, tag: call.channel.tag });
-        until(|| self.traffic.reserve(call, to.clone(), len, &mut slots))?;
+        let (call, mut slots) = (&Call { channel: &self.channel }, vec![]);
+        let bytes = payload(number, len);
+        // As the executor does, it first tries to post a short message.
+        if let (&[member], ..=PACKET_BYTES) = (to, len) {
+            let (neighbour, header) =
+                (call.neighbour(Peer { member, at: member }), || call.header(member, len, 0));
+            // SAFETY: the payload fits.
+            if unsafe { self.traffic.post(neighbour, header, &bytes[..]) } {
+                return Ok(());
+            }
+        }
+        until(|| self.traffic.reserve(call, to, len, &mut slots))?;
         for slot in slots {
             // SAFETY: a slot holds `len` bytes.
-            unsafe { self.channel.region.write(slot, &payload(number, len)) };
+            unsafe { self.channel.region.write(slot, &bytes) };
         }
-        self.traffic.send(call, to);
-        until(|| self.traffic.flush(call))
+        self.traffic.send(call, to, len);
+        until(|| self.traffic.flush(*call))
     }
 
     /// Waits for a message, checks that it is `number`, and holds it.
     pub fn hold(&mut self, from: Rank, number: u8, len: usize) -> Result<()> {
-        let call = Call { channel: &self.channel };
+        let (call, peer) = (&Call { channel: &self.channel }, Peer { member: from, at: from });
+        // The first poll goes as a sprint's does.
+        let mut may_collect = len <= PACKET_BYTES;
         until(|| {
-            let Some(bytes) = self.traffic.receive(call, from, from, len)? else {
-                return Ok(false);
+            let message = match std::mem::take(&mut may_collect) {
+                true => match self
+                    .traffic
+                    .collect(call.neighbour(peer), len, || call.header(from, len, 0))
+                {
+                    Collected::Message(bytes) => Some(bytes),
+                    _ => None,
+                },
+                false => self.traffic.receive(call, peer, len)?,
             };
+            let Some(bytes) = message else { return Ok(false) };
             // SAFETY: a message that is held has `len` bytes.
             assert_eq!(unsafe { self.channel.region.read(bytes, len) }, payload(number, len));
             Ok(true)
@@ -91,14 +112,31 @@ impl Link {
 }
 
 impl Channel {
-    pub fn tag(&self) -> u32 {
-        self.tag
+    pub fn name(&self) -> Name {
+        self.name
     }
 }
 
 impl<'a> Call<'a> {
     pub fn mailbox(self) -> &'a Mailbox {
         &self.channel.mailbox
+    }
+
+    pub fn neighbour(self, peer: Peer) -> &'a Neighbour {
+        &self.mailbox().neighbours()[peer.at]
+    }
+
+    pub fn nearby(self, members: &[Rank]) -> impl Iterator<Item = Peer> + Clone {
+        members.iter().map(|&member| Peer { member, at: member })
+    }
+
+    pub fn header(self, to: Rank, len: usize, place: u32) -> Header {
+        Header {
+            signature: self.signature_for(to),
+            name: self.channel.name,
+            len: len as u32,
+            place,
+        }
     }
 
     pub fn signature_for(self, _peer: Rank) -> Signature {

@@ -2,18 +2,22 @@
 //! values that a weak memory order lets them see.
 //!
 //! [`node`] compiles the crate's own queue, pool, mailbox and traffic. A model fails if two accesses
-//! to a letter or a block race, if a message is wrong or out of order, or if a rank waits for ever.
+//! to a packet or a block race, if a message is wrong or out of order, or if a rank waits for ever.
 
 mod link;
 mod node;
+#[path = "../../src/packet.rs"]
+#[allow(dead_code, reason = "the crate has uses for it that no model has")]
+mod packet;
 
 use ring_core::{Error, Result};
 
-use link::Link;
+use link::{self as channel, Link};
 use node::Region;
 use node::sizes::GRANULE_BYTES;
+use packet::Name;
 
-/// Lengths of payloads: in a letter's first cache line, in both, and in blocks.
+/// Lengths of payloads: in a packet's first cache line, in both, and in blocks.
 const WORD: usize = 8;
 const LINE: usize = 64;
 const BLOCK: usize = GRANULE_BYTES;
@@ -40,7 +44,7 @@ fn a_stream_gets_its_cells_back_from_the_pile() {
 }
 
 #[test]
-fn ranks_that_both_fill_the_queue_set_letters_aside() {
+fn ranks_that_both_fill_the_queue_set_packets_aside() {
     check(3, || {
         let [mut a, mut b] = Link::node();
         for number in 0..3 {
@@ -59,7 +63,7 @@ fn a_stream_gets_its_blocks_back_whether_or_not_they_were_kept() {
 }
 
 #[test]
-fn a_payload_is_cut_into_letters_while_the_pool_is_exhausted() {
+fn a_payload_is_cut_into_packets_while_the_pool_is_exhausted() {
     check(2, || stream(Link::node(), 3, BIG_BLOCK));
 }
 
@@ -167,7 +171,7 @@ fn a_block_is_not_refilled_until_all_its_readers_are_done() {
     });
 }
 
-/// A block passes from the thread that read it to one that fills it, with no letter between them.
+/// A block passes from the thread that read it to one that fills it, with no packet between them.
 #[test]
 fn threads_of_a_rank_share_its_queues_and_blocks() {
     check(2, || {
@@ -264,6 +268,6 @@ impl<T> Mutex<T> {
 }
 
 /// A mailbox holds one, but it orders nothing.
-mod ledger {
-    pub struct Ledger;
+mod call_log {
+    pub struct CallLog;
 }

@@ -14,16 +14,17 @@ mod traffic;
 mod region;
 
 pub use mailbox::Mailbox;
+pub(crate) use mailbox::Neighbour;
 pub use region::Region;
 pub(crate) use traffic::Traffic;
 
-pub type Seat = usize;
+pub type LocalRank = usize;
 
 /// So small that a few messages use everything up.
 pub mod sizes {
-    /// Each end can write three letters before it needs the pile.
+    /// Each end can write three packets before it needs the pile.
     pub const CELLS: u32 = 8;
-    /// Just too long for one letter.
+    /// Just too long for one packet.
     pub const GRANULE_BYTES: usize = super::queue::INLINE_BYTES + 8;
     pub const POOL_BYTES: usize = 3 * GRANULE_BYTES;
     pub const KEEPABLE_BYTES: usize = 2 * GRANULE_BYTES;
@@ -37,29 +38,29 @@ mod sync {
     use loom::sync::atomic::AtomicU32;
     pub use loom::sync::atomic::AtomicU64;
 
-    use super::queue::Letter;
+    use super::queue::Packet;
 
     /// Taking a pointer counts as the access, which holds if no atomic operation comes between them.
     pub struct Cell {
-        letter: UnsafeCell<Letter>,
+        packet: UnsafeCell<Packet>,
         flag: AtomicU32,
     }
 
     impl Cell {
         pub fn new() -> Self {
-            Self { letter: UnsafeCell::new(Letter::zeroed()), flag: AtomicU32::new(0) }
+            Self { packet: UnsafeCell::new(Packet::zeroed()), flag: AtomicU32::new(0) }
         }
 
         pub fn flag(&self) -> &AtomicU32 {
             &self.flag
         }
 
-        pub fn as_ptr(&self) -> *const Letter {
-            self.letter.with(|letter| letter)
+        pub fn as_ptr(&self) -> *const Packet {
+            self.packet.with(|packet| packet)
         }
 
-        pub fn as_mut_ptr(&self) -> *mut Letter {
-            self.letter.with_mut(|letter| letter)
+        pub fn as_mut_ptr(&self) -> *mut Packet {
+            self.packet.with_mut(|packet| packet)
         }
     }
 }

@@ -10,8 +10,8 @@ use loom::sync::atomic::{AtomicBool, AtomicU8};
 use super::pool::GRANULES;
 use super::queue::{Pile, Queues};
 use super::sizes::{GRANULE_BYTES, KEEPABLE_BYTES, POOL_BYTES};
-use super::{Seat, sync};
-use crate::ledger::Ledger;
+use super::{LocalRank, sync};
+use crate::call_log::CallLog;
 
 /// Loom runs all of a model's threads on one of the system's, so they can share an `Rc`.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ pub struct Home {
     /// Each stands for the bytes of one granule of the pool.
     granules: [UnsafeCell<()>; GRANULES],
     pub departed: AtomicBool,
-    pub ledger: Ledger,
+    pub log: CallLog,
 }
 
 pub type MappedPair = Rc<Pair>;
@@ -43,7 +43,7 @@ impl Region {
             pool: Cell::new([0; POOL_BYTES]),
             granules: Default::default(),
             departed: AtomicBool::new(false),
-            ledger: Ledger,
+            log: CallLog,
         };
         let queues = || Queues {
             cells: array::from_fn(|_| sync::Cell::new()),
@@ -89,11 +89,11 @@ impl Region {
         self.homes.len()
     }
 
-    pub fn home(&self, seat: Seat) -> &Home {
+    pub fn home(&self, seat: LocalRank) -> &Home {
         &self.homes[seat]
     }
 
-    pub fn pool(&self, seat: Seat) -> *mut u8 {
+    pub fn pool(&self, seat: LocalRank) -> *mut u8 {
         self.homes[seat].pool.as_ptr().cast()
     }
 
@@ -105,11 +105,11 @@ impl Region {
         self.mapped_bytes
     }
 
-    pub fn pair(&self, a: Seat, b: Seat) -> MappedPair {
+    pub fn pair(&self, a: LocalRank, b: LocalRank) -> MappedPair {
         Rc::clone(&self.pairs[pairs(a.max(b)) + a.min(b)])
     }
 
-    pub fn spill(&self, seat: Seat, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    pub fn spill(&self, seat: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
         if !self.can_spill {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
@@ -118,13 +118,13 @@ impl Region {
         Ok(())
     }
 
-    pub fn fetch(&self, seat: Seat, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+    pub fn fetch(&self, seat: LocalRank, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
         // SAFETY: as for `spill`.
         bytes.copy_from_slice(&unsafe { self.read(self.pool(seat).add(offset), bytes.len()) });
         Ok(())
     }
 
-    pub fn is_vacant(&self, _seat: Seat) -> bool {
+    pub fn is_vacant(&self, _seat: LocalRank) -> bool {
         false
     }
 

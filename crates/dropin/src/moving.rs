@@ -1,0 +1,224 @@
+//! The collectives that only move data: broadcast, all-gather, gather and scatter.
+//!
+//! Ranks may describe the same data with different datatypes, so the engine counts its packed bytes.
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use libmpi::{Datatype, Mpi};
+use ringfold::Collective::{self, *};
+use ringfold::raw::{Args, Layout, Overlap};
+
+use crate::arguments::{Arguments, Chunks, Exposure, Lowered, Member};
+use crate::counts::Counts;
+use crate::datatypes::{self, Type, is_special};
+use crate::failure::{Failure, Halt, Result};
+
+pub struct Moving {
+    collective: Collective,
+    /// This rank's chunk, or the vector of a broadcast.
+    own: Data,
+    /// Every rank's chunk. A broadcast has none.
+    all: Option<Data>,
+    /// In items. If there are none, chunks follow one another.
+    displacements: Option<Counts>,
+    /// 0 where there is none.
+    root: c_int,
+}
+
+/// A buffer, its counts and its datatype. On a rank that ignores them, all may be junk.
+#[derive(Clone, Copy)]
+pub struct Data(pub *mut u8, pub Counts, pub Datatype);
+
+/// A checked buffer.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    buffer: *mut u8,
+    /// Absent if it has no data.
+    datatype: Option<&'a Type>,
+    /// The items in this rank's chunk.
+    items: usize,
+}
+
+impl Moving {
+    #[inline]
+    pub fn broadcast(own: Data, root: c_int) -> Self {
+        Self { collective: Broadcast, own, all: None, displacements: None, root }
+    }
+
+    #[inline]
+    pub fn chunks(collective: Collective, own: Data, all: Data, root: c_int) -> Self {
+        Self { collective, own, all: Some(all), displacements: None, root }
+    }
+
+    #[inline]
+    pub fn at(self, displacements: Counts) -> Self {
+        Self { displacements: Some(displacements), ..self }
+    }
+}
+
+impl Arguments for Moving {
+    #[inline(always)]
+    unsafe fn lower<T>(
+        &self,
+        member: &Member<'_>,
+        then: impl FnOnce(&Lowered<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let (collective, Member { mpi, rank, ranks, .. }) = (self.collective, *member);
+        let root = if collective.has_root() { member.root(self.root)? } else { 0 };
+        let scatters = matches!(collective, Scatter | ScatterUneven);
+        let (own_name, all_name) = match collective {
+            Broadcast => ("data", ""),
+            _ if scatters => ("receive", "send"),
+            _ => ("send", "receive"),
+        };
+        let (mut chunks, mut all, mut within) = (Chunks::new(), Side::UNUSED, None);
+        if let Some(data) = self.all.filter(|_| collective == AllGather || rank == root) {
+            self.displacements.map_or(Ok(()), Counts::check)?;
+            // SAFETY: the caller's promise, and the lists have been checked.
+            unsafe {
+                all = Side::of(member, data, (rank, ranks), all_name)?;
+                let mut first = (rank * all.items) as isize;
+                if let Some(displacements) = self.displacements {
+                    let lowest = list(&mut chunks, ranks, (data.1, displacements), all.size());
+                    (all, first) = (
+                        all.shifted(lowest),
+                        (displacements.of(rank) as isize).wrapping_sub(lowest),
+                    );
+                }
+                within = Some(all.shifted(first));
+            }
+        }
+        let in_place = within.filter(|_| mpi.is_in_place(self.own.0));
+        // SAFETY: the caller's promise.
+        let own =
+            in_place.map_or_else(|| unsafe { Side::of(member, self.own, (0, 1), own_name) }, Ok)?;
+        let count = own.items * own.size();
+        if within.is_some() && count != all.items * all.size() {
+            return Err(Failure::Unequal { own: count, place: all.items * all.size() }.into());
+        }
+
+        let [input, output] = match collective {
+            Broadcast => [own; 2],
+            _ if scatters => [all, own],
+            _ => [own, all],
+        };
+        let ((from, reads), (to, writes)) = (input.locate(), output.locate());
+        let overlap = match collective {
+            Broadcast if writes.is_some() => Overlap::InPlace,
+            _ if in_place.is_some() && scatters => Overlap::Unchanged,
+            _ if in_place.is_some() && writes.is_some() => Overlap::InPlace,
+            _ => Overlap::None,
+        };
+        let named = in_place.and(self.all).unwrap_or(self.own).2;
+        then(&Lowered {
+            args: Args {
+                root,
+                chunks: &chunks,
+                layouts: [reads, writes],
+                overlap,
+                ..Args::new(collective, count)
+            },
+            addresses: [from, to],
+            types: [input.datatype, output.datatype],
+            items: own.items,
+            datatype: (own.items > 0).then_some(named),
+            op: None,
+        })
+    }
+
+    fn exposure(&self, _: &Mpi) -> Exposure {
+        Exposure { buffers: [self.own.0, self.all.unwrap_or(self.own).0], reduced: None }
+    }
+
+    fn rooted(&self) -> (Collective, c_int) {
+        (self.collective, self.root)
+    }
+}
+
+impl<'a> Side<'a> {
+    const UNUSED: Self = Self { buffer: null_mut(), datatype: None, items: 0 };
+
+    /// A buffer of some chunks, given after the index of this rank's.
+    ///
+    /// # Safety
+    /// As for the MPI function.
+    #[inline(always)]
+    unsafe fn of(
+        member: &Member<'_>,
+        Data(buffer, counts, datatype): Data,
+        (own, chunks): (usize, usize),
+        name: &'static str,
+    ) -> Result<Self> {
+        if matches!(counts, Counts::Same(0)) {
+            return Ok(Self::UNUSED);
+        }
+        // SAFETY: the caller's promise, and the total checks any list.
+        unsafe {
+            let datatype = datatypes::find(member.mpi, datatype, member.comm)?;
+            let has_data =
+                counts.total(chunks, datatype.most_items)? > 0 && datatype.bounds.size > 0;
+            if has_data && is_special(buffer) {
+                datatype.check_address(member.mpi, buffer, name)?;
+            }
+            Ok(Self {
+                buffer,
+                datatype: has_data.then_some(datatype),
+                items: counts.of(own) as usize,
+            })
+        }
+    }
+
+    /// The packed bytes of one item.
+    #[inline]
+    fn size(&self) -> usize {
+        self.datatype.map_or(0, |datatype| datatype.bounds.size)
+    }
+
+    /// The same, from the item with some index on.
+    #[inline]
+    fn shifted(self, index: isize) -> Self {
+        let extent = self.datatype.map_or(0, |datatype| datatype.bounds.extent);
+        Self { buffer: self.buffer.wrapping_offset(extent.wrapping_mul(index)), ..self }
+    }
+
+    #[inline]
+    fn locate(self) -> (*mut u8, Option<&'a Layout>) {
+        let (offset, layout) =
+            self.datatype.map_or((0, None), |datatype| datatype.locate(usize::MAX));
+        (self.buffer.wrapping_offset(offset), layout)
+    }
+}
+
+/// Lists each rank's chunk of packed bytes, from the lowest item that has any, and gives that index.
+///
+/// # Safety
+/// Both lists must have an entry for each rank, and no count may be negative.
+#[inline(always)]
+unsafe fn list(
+    chunks: &mut Chunks,
+    ranks: usize,
+    (counts, displacements): (Counts, Counts),
+    size: usize,
+) -> isize {
+    // SAFETY: the caller's promise.
+    let block = |rank| unsafe { (displacements.of(rank) as isize, counts.of(rank) as usize) };
+    let mut lowest = 0;
+    for rank in 0..ranks {
+        let (first, items) = block(rank);
+        if first < lowest && items > 0 {
+            lowest = first;
+        }
+    }
+    chunks.reserve(ranks);
+    for rank in 0..ranks {
+        let (first, items) = block(rank);
+        let start =
+            if items > 0 { (first.wrapping_sub(lowest) as usize).saturating_mul(size) } else { 0 };
+        // SAFETY: there is room for each rank's.
+        unsafe { chunks.as_mut_ptr().add(rank).write(start..start.saturating_add(items * size)) };
+    }
+    // SAFETY: all have been written.
+    unsafe { chunks.set_len(ranks) };
+    lowest
+}

@@ -1,0 +1,115 @@
+//! What the drop-in knows about each handle of one kind, in a table that a call reads without a lock.
+
+use std::collections::BTreeMap;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Mutex};
+
+use crate::lock;
+
+const PLACES: usize = 1024;
+/// No handle of any MPI.
+const VACANT: usize = usize::MAX;
+
+pub struct Registry<V> {
+    /// Each has one handle and its value, or is vacant. A handle keeps its place until it
+    /// is removed, so whoever holds a live one reads a settled pair. One that finds it taken goes without.
+    places: [(AtomicUsize, AtomicPtr<V>); PLACES],
+    all: Mutex<BTreeMap<usize, Arc<V>>>,
+}
+
+impl<V> Registry<V> {
+    pub const fn new() -> Self {
+        let places = [const { (AtomicUsize::new(VACANT), AtomicPtr::new(null_mut())) }; PLACES];
+        Self { places, all: Mutex::new(BTreeMap::new()) }
+    }
+
+    /// # Safety
+    /// The handle must be neither removed nor replaced for `'a`.
+    #[inline(always)]
+    pub unsafe fn get<'a>(&self, handle: usize) -> Option<&'a V> {
+        let (key, value) = self.place(handle);
+        // SAFETY: the map keeps it alive, by the caller's promise. Junk may look like a vacancy, and finds null.
+        unsafe {
+            if key.load(Acquire) == handle { value.load(Relaxed) } else { self.search(handle) }
+                .as_ref()
+        }
+    }
+
+    pub fn shared(&self, handle: usize) -> Option<Arc<V>> {
+        lock(&self.all).get(&handle).cloned()
+    }
+
+    /// Gives a handle that MPI has just made its value.
+    pub fn insert(&self, handle: usize, value: Arc<V>) {
+        let mut all = lock(&self.all);
+        self.publish(handle, &value);
+        let stale = all.insert(handle, value);
+        // Dropping a value may call MPI.
+        drop(all);
+        drop(stale);
+    }
+
+    /// Gives a handle its value, unless another thread has been quicker, and returns whether none was.
+    pub fn insert_first(&self, handle: usize, value: V) -> bool {
+        let (mut all, value) = (lock(&self.all), Arc::new(value));
+        let kept = all.entry(handle).or_insert_with(|| Arc::clone(&value));
+        self.publish(handle, kept);
+        Arc::ptr_eq(kept, &value)
+    }
+
+    /// Removes a handle if its value `is_meant`. MPI may have made another object with the same one.
+    pub fn remove(&self, handle: usize, is_meant: impl FnOnce(&Arc<V>) -> bool) -> Option<Arc<V>> {
+        let mut all = lock(&self.all);
+        all.get(&handle).filter(|value| is_meant(value))?;
+        let (key, value) = self.place(handle);
+        if key.load(Relaxed) == handle {
+            value.store(null_mut(), Relaxed);
+            key.store(VACANT, Relaxed);
+        }
+        all.remove(&handle)
+    }
+
+    /// Removes all that are `doomed`.
+    pub fn remove_all(&self, doomed: impl Fn(&V) -> bool) {
+        let handles = Vec::from_iter(lock(&self.all).keys().copied());
+        handles.into_iter().for_each(|handle| _ = self.remove(handle, |value| doomed(value)));
+    }
+
+    #[inline(always)]
+    fn place(&self, handle: usize) -> &(AtomicUsize, AtomicPtr<V>) {
+        &self.places
+            [(handle as u32).wrapping_mul(0x9e37_79b9) as usize >> (u32::BITS - PLACES.ilog2())]
+    }
+
+    #[cold]
+    fn search(&self, handle: usize) -> *mut V {
+        lock(&self.all).get(&handle).map_or(null_mut(), |value| Arc::as_ptr(value).cast_mut())
+    }
+
+    fn publish(&self, handle: usize, value: &Arc<V>) {
+        let (key, place) = self.place(handle);
+        if [VACANT, handle].contains(&key.load(Relaxed)) {
+            place.store(Arc::as_ptr(value).cast_mut(), Relaxed);
+            key.store(handle, Release);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn handles_that_share_a_place_keep_their_own_values() {
+        let (registry, handles) = (Registry::new(), 0..3 * PLACES);
+        handles.clone().for_each(|handle| registry.insert(handle, Arc::new(handle)));
+        registry.remove_all(|value| value % 3 == 0);
+        assert!(registry.remove(1, |_| false).is_none() && !registry.insert_first(2, 0));
+        for handle in handles {
+            // SAFETY: nothing is removed meanwhile.
+            assert_eq!(unsafe { registry.get(handle) }, Some(&handle).filter(|_| handle % 3 > 0));
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! A plan as the executor reads it: a flat list of ops, with every choice already made.
+//!
+//! Ops work on a current segment and a list of operands. A step's first ops fill that list, and the
+//! next does its work. A message of a few bytes needs no slot, so it is posted from where it lies.
+
+use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Work};
+use crate::{PACKET_BYTES, Rank};
+
+#[derive(Clone, Copy, Debug)]
+#[repr(u8)]
+pub(crate) enum Op {
+    /// Starts a round that has one turn and few messages, with a segment of `len` bytes. It
+    /// receives so many, and none longer than `longest`.
+    Brief { receives: u8, longest: usize, round: usize, len: usize },
+    /// Gives the segment another length, in such a round.
+    Length(usize),
+    /// Starts a round that is not brief.
+    Stream { round: usize },
+    /// Takes up this turn's segment of the round's `step`. If it has none, goes on at op `next`.
+    Segment { step: usize, next: usize },
+    /// Starts the next turn at op `first`, if there is one.
+    Turn { first: usize },
+    /// Does all the work of one of the round's steps, into its store and the slots of its receivers.
+    Work { lends: Lends, step: usize },
+    /// Sets all the operands of one of the round's steps, which receives none.
+    LoadAll { step: usize },
+    /// Sets an operand.
+    Load { merges: u8, index: usize, place: Place },
+    /// Waits for an operand.
+    Receive { merges: u8, index: usize, peer: Rank },
+    /// Sends one peer the bytes at a place, in a brief round.
+    Post { lends: bool, place: Place, to: Rank },
+    /// Copies from one place to another.
+    Move(Place, Place),
+    /// Copies the operand to a place.
+    Keep(Place),
+    /// Folds so many operands into a place.
+    Reduce(usize, Place),
+    /// Waits until all that a round has sent has left.
+    Flush,
+    /// The same, after the last round.
+    End,
+}
+
+/// Where a transport may read a message, instead of from a slot.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Lends {
+    Nothing,
+    Operand,
+    Store,
+}
+
+/// What a message weighs at least against a link's notice: even an empty one takes resources.
+pub(crate) const LEAST_WEIGHT: usize = 32 << 10;
+/// A round whose messages weigh no more announces them all at its start.
+const BRIEF_WEIGHT: usize = 2 << 20;
+
+/// Steps may share a list of local terms, so an op for each term could take far more room than the plan.
+const MOST_LOADS: usize = 16;
+
+/// Adds the ops of a plan to `ops`.
+pub(crate) fn assemble(plan: &Plan, ops: &mut Vec<Op>) {
+    for (index, round) in plan.rounds().iter().enumerate() {
+        let steps = plan.steps(round);
+        let Some(&Step { mut len, .. }) = steps.first() else { continue };
+        let weight = |step: &Step| step.receives * step.len.max(LEAST_WEIGHT);
+        if round.turns == 1 && steps.iter().map(weight).sum::<usize>() <= BRIEF_WEIGHT {
+            let longest = steps.iter().fold(0, |longest, step| {
+                if step.receives > 0 { step.len.max(longest) } else { longest }
+            });
+            let receives = steps.iter().map(|step| step.receives).sum::<usize>() as u8;
+            ops.push(Op::Brief { round: index, len, receives, longest });
+            for (number, step) in steps.iter().enumerate() {
+                if std::mem::replace(&mut len, step.len) != step.len {
+                    ops.push(Op::Length(len));
+                }
+                add_step(plan, (round, number, step), true, ops);
+            }
+        } else {
+            ops.push(Op::Stream { round: index });
+            let first = ops.len();
+            for (number, step) in steps.iter().enumerate() {
+                let at = ops.len();
+                ops.push(Op::Flush);
+                add_step(plan, (round, number, step), false, ops);
+                ops[at] = Op::Segment { step: number, next: ops.len() };
+            }
+            ops.push(Op::Turn { first });
+        }
+        ops.push(Op::Flush);
+    }
+    ops.pop();
+    ops.push(Op::End);
+}
+
+/// Adds one of a round's steps, given with its index.
+#[inline(always)]
+fn add_step(
+    plan: &Plan,
+    (round, number, step): (&Round, usize, &Step),
+    is_brief: bool,
+    ops: &mut Vec<Op>,
+) {
+    let (terms, receivers) = (plan.terms(step), plan.receivers(step));
+    let lends = match (step.work, terms[0].source, step.store) {
+        _ if !round.lends => Lends::Nothing,
+        (Work::Copy, Source::Local(_), _) => Lends::Operand,
+        (work, _, Some(place)) if work != Work::Unpack && place.buffer != Buffer::Bounce => {
+            Lends::Store
+        }
+        _ => Lends::Nothing,
+    };
+    let posts = |place| {
+        receivers.iter().map(move |&to| Op::Post { lends: lends != Lends::Nothing, place, to })
+    };
+    let needs_no_slot = is_brief && step.len <= PACKET_BYTES || receivers.is_empty();
+    let is_one_copy = needs_no_slot || is_brief && receivers.len() == 1;
+    if let (Work::Copy, Source::Local(from), true) = (step.work, terms[0].source, is_one_copy) {
+        ops.extend(posts(from));
+        return ops.extend(step.store.filter(|_| step.len > 0).map(|to| Op::Move(from, to)));
+    }
+    if step.receives == 0 && terms.len() > MOST_LOADS {
+        ops.push(Op::LoadAll { step: number });
+    } else {
+        ops.extend(terms.iter().enumerate().map(|(index, term)| match term.source {
+            Source::Local(place) => Op::Load { merges: term.merges, index, place },
+            Source::Peer(peer) => Op::Receive { merges: term.merges, index, peer },
+        }));
+    }
+    match (step.work, step.store) {
+        (Work::Copy | Work::Fold, Some(place)) if needs_no_slot => {
+            ops.push(if step.work == Work::Copy || step.len == 0 {
+                Op::Keep(place)
+            } else {
+                Op::Reduce(terms.len(), place)
+            });
+            ops.extend(posts(place));
+        }
+        // An empty message leaves nothing to keep, so any place will do.
+        (Work::Copy, None) if needs_no_slot && step.len == 0 => {
+            ops.push(Op::Keep(Buffer::Output.at(0)));
+            ops.extend(posts(Buffer::Output.at(0)));
+        }
+        _ => ops.push(Op::Work { lends, step: number }),
+    }
+}

@@ -1,0 +1,229 @@
+//! Calls that move parts of a partitioned array: halo exchange, scatter and gather.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::marker::PhantomData;
+use std::sync::{Arc, Weak};
+
+use bytemuck::Pod;
+use cartesian::{Halo, Partition};
+use ring_core::{Movement, Rank, Signature, Transit};
+
+use super::buffer::{Home, Input, Output, Span};
+use super::collectives::Refusal;
+use super::communicator::Communicator;
+use crate::call::Extent;
+use crate::engine::compile::Compiled;
+use crate::engine::group::Shape;
+use crate::engine::record::Recorded;
+use crate::engine::request::Request;
+use crate::engine::task::{Mode, Task};
+use crate::error::{Error, Result};
+
+/// One rank's part in moving a partitioned array of `T`s, worked out once and run any number of times.
+///
+/// Making one sends nothing. Running one is collective: every member runs its own, made from the same
+/// description. The buffers may be in host or GPU memory.
+///
+/// ```
+/// use ringfold::{Communicator, Halo, Partition, Settings, Transfer};
+///
+/// let mut comm = Communicator::threads(1, &Settings::default())?.remove(0);
+/// let halo = Halo::new(Partition::blocked(comm.grid().clone(), &[3])?, &[2], &[true])?;
+/// let mut padded = vec![0; halo.padded_count(comm.rank())];
+/// Transfer::halo(&comm, &halo)?.run(&mut comm, &[1, 2, 3], &mut padded)?;
+/// assert_eq!(padded, [2, 3, 1, 2, 3, 1, 2]);
+/// # Ok::<(), ringfold::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Transfer<T> {
+    out_of_place: Arc<Route>,
+    in_place: Option<Arc<Route>>,
+    element: PhantomData<fn(T) -> T>,
+}
+
+/// A compiled call, and all that must be checked before it runs.
+struct Route {
+    transit: Transit,
+    root: Option<Rank>,
+    compiled: Arc<Compiled>,
+    /// For a record, the bytes that a halo exchange reads and writes. The rest may hold anything.
+    footprint: Option<[Extent; 2]>,
+    /// The id of the topology that it was made for.
+    shape: Weak<Shape>,
+    /// The elements in the input and in the output, unless the rank has no use for that buffer.
+    counts: [Option<usize>; 2],
+}
+
+impl<T: Pod> Transfer<T> {
+    /// Fills each rank's padded part. The input is its plain part, which is also copied into the middle,
+    /// or [`InPlace`](crate::InPlace) if that is there already.
+    pub fn halo(comm: &Communicator, halo: &Halo) -> Result<Self> {
+        halo.partition().grid().fit(comm.size())?;
+        let (rank, padded) = (comm.rank(), Some(halo.padded_count(comm.rank())));
+        let route = |in_place, input| {
+            let movement = halo.exchange(rank, size_of::<T>(), in_place)?;
+            Route::new::<T>(comm, (Transit::Halo, None), halo, movement, [input, padded])
+        };
+        let out_of_place = route(false, Some(halo.partition().part(rank).count()))?;
+        Ok(Self { out_of_place, in_place: Some(route(true, padded)?), element: PhantomData })
+    }
+
+    /// Gives each rank its part of the whole array, which is the root's input.
+    pub fn scatter(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
+        Self::rooted(comm, Transit::Scatter, partition, root)
+    }
+
+    /// Puts each rank's part where it belongs in the whole array, which is the root's output.
+    pub fn gather(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
+        Self::rooted(comm, Transit::Gather, partition, root)
+    }
+
+    /// Runs it to its end, on the communicator that it was made for.
+    pub fn run<'a>(
+        &self,
+        comm: &mut Communicator,
+        input: impl Into<Input<'a, T>>,
+        output: impl Into<Output<'a, T>>,
+    ) -> Result<()> {
+        let (route, spans) = self.resolve(comm, input.into(), output.into())?;
+        // SAFETY: the buffers fit the route, and are borrowed until the call ends.
+        unsafe { route.task(comm, spans) }.wait()
+    }
+
+    /// Starts it, as [`Communicator::start`] does a collective. An input that the call shares through
+    /// an `Arc` can be read meanwhile, as for the points of a stencil that need no halo.
+    pub fn start<B: Send + 'static>(
+        &self,
+        comm: &mut Communicator,
+        buffers: B,
+        describe: impl FnOnce(&mut B) -> (Input<'_, T>, Output<'_, T>),
+    ) -> Result<Request<B>, Refusal<B>> {
+        let mut home = Home::new(buffers);
+        // SAFETY: nothing else uses the buffers until the call has ended or been refused.
+        let (input, output) = describe(unsafe { home.lend() });
+        match self.resolve(comm, input, output) {
+            Ok((route, spans)) => {
+                // SAFETY: the buffers fit the route, and are static or `home`'s.
+                Ok(unsafe { route.task(comm, spans).start(&comm.group, || Ok(home.take())) })
+            }
+            Err(error) => Err(Refusal { error, buffers: home.take() }),
+        }
+    }
+
+    fn rooted(
+        comm: &Communicator,
+        transit: Transit,
+        partition: &Partition,
+        root: Rank,
+    ) -> Result<Self> {
+        let (rank, size) = (comm.rank(), comm.size());
+        partition.grid().fit(size)?;
+        if root >= size {
+            return Err(Error::Root { root, size });
+        }
+        let scattering = partition.scattering(rank, root, size_of::<T>())?;
+        let (whole, part) =
+            ((rank == root).then(|| partition.count()), Some(partition.part(rank).count()));
+        let (movement, counts) = match transit {
+            Transit::Gather => (scattering.reversed(), [part, whole]),
+            _ => (scattering, [whole, part]),
+        };
+        let out_of_place =
+            Route::new::<T>(comm, (transit, Some(root)), partition, movement, counts)?;
+        Ok(Self { out_of_place, in_place: None, element: PhantomData })
+    }
+
+    /// The route for these buffers, and the bytes of them that it may touch.
+    fn resolve(
+        &self,
+        comm: &Communicator,
+        input: Input<'_, T>,
+        output: Output<'_, T>,
+    ) -> Result<(&Arc<Route>, [Span; 2])> {
+        let refusal = |problem| Error::Transfer { transit: self.out_of_place.transit, problem };
+        let route = match input.0 {
+            Some(_) => &self.out_of_place,
+            None => self.in_place.as_ref().ok_or_else(|| refusal("cannot run in place"))?,
+        };
+        if route.shape.as_ptr() != Arc::as_ptr(&comm.group.shape) {
+            return Err(refusal("must run on the communicator that it was made for"));
+        }
+        let mut spans = [input.0.unwrap_or(output.0), output.0];
+        let stream = spans[0].stream_with(spans[1]).map_err(refusal)?;
+        for (index, name) in [(1, "output"), (0, "input")] {
+            let (span, count) = (&mut spans[index], route.counts[index]);
+            let len = span.bytes / size_of::<T>();
+            Error::unless_equal(name, len, "the partition calls for", count.unwrap_or(len))?;
+            *span = Span { bytes: count.map_or(0, |_| span.bytes), stream, ..*span };
+        }
+        Ok((route, spans))
+    }
+}
+
+impl<T> fmt::Debug for Transfer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Route { transit, root, .. } = &*self.out_of_place;
+        f.debug_struct("Transfer")
+            .field("transit", transit)
+            .field("root", root)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Route {
+    fn new<T>(
+        comm: &Communicator,
+        (transit, root): (Transit, Option<Rank>),
+        description: &impl Hash,
+        movement: Movement,
+        counts: [Option<usize>; 2],
+    ) -> Result<Arc<Self>> {
+        let element_bytes = u32::try_from(size_of::<T>()).ok().filter(|&bytes| bytes > 0);
+        let problem = "needs elements of at least a byte and less than 4 GiB";
+        let element_bytes = element_bytes.ok_or(Error::Transfer { transit, problem })?;
+        let mut digest = DefaultHasher::new();
+        description.hash(&mut digest);
+        let signature =
+            Signature::of_transit(transit, element_bytes, root.unwrap_or(0), digest.finish());
+        let rings = &comm.group.shape.rings;
+        let bytes = counts.map(|count| count.unwrap_or(0).saturating_mul(size_of::<T>()));
+        let compiled =
+            Arc::new(Compiled::of_plan(movement.plan(&rings.usual), signature, bytes, rings));
+        let has_gaps = transit == Transit::Halo;
+        let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
+        Ok(Arc::new(Self {
+            transit,
+            root,
+            compiled,
+            footprint,
+            shape: Arc::downgrade(&comm.group.shape),
+            counts,
+        }))
+    }
+
+    /// # Safety
+    ///
+    /// The buffers must fit it, and last until the task ends.
+    unsafe fn task<'a>(&self, comm: &'a Communicator, [input, output]: [Span; 2]) -> Task<'a> {
+        let (group, addresses) = (&comm.group, [input.start, output.start]);
+        let mode = Mode { stream: input.stream.unwrap_or(comm.mode.stream), ..comm.mode };
+        // SAFETY: the caller's promise.
+        let mut task =
+            unsafe { Task::compiled(group, Arc::clone(&self.compiled), addresses, &mode) };
+        if let Some(journal) = &group.journal
+            && let Some(entry) =
+                journal.begin(format_args!("{} bytes", self.transit), input.bytes, self.root)
+        {
+            let extents = self.footprint.as_ref().unwrap_or(self.compiled.extents(None)).clone();
+            let gpu = (group.context.driver, mode.stream);
+            task.record(Recorded::of_extents(
+                Arc::clone(journal),
+                entry,
+                (extents, addresses),
+                gpu,
+            ));
+        }
+        task
+    }
+}

@@ -1,0 +1,96 @@
+//! How the processes of a job find out about each other, over nothing but a wire.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use cartesian::Grid;
+use device::Driver;
+use ring_core::Rank;
+use transport::{Endpoint, Wire};
+
+use super::future::{gather_from_each, text_of};
+use super::node::{self, Node};
+use super::sharing::Sharing;
+use crate::engine::context::Context;
+use crate::engine::group::Group;
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+
+/// What each rank tells all others.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Member {
+    /// The first rank of those with which it shares memory.
+    node: u32,
+    cores: u32,
+    has_gpu: u32,
+    has_other_settings: u32,
+}
+
+/// The work of making the group of all ranks on the caller's own transport, and the endpoint on which
+/// that waits.
+pub(crate) fn over(
+    wire: Arc<dyn Wire>,
+    (rank, size): (Rank, usize),
+    settings: &Settings,
+    driver: Option<&'static dyn Driver>,
+) -> Result<(Arc<Endpoint>, impl Future<Output = Result<Arc<Group>>> + use<>)> {
+    Grid::new(vec![size])?;
+    if rank >= size {
+        return Err(Error::Rank { rank, size });
+    }
+    let (everyone, settings) = (errand(wire.clone(), (rank, size), settings), settings.clone());
+    Ok((Arc::clone(&everyone.context.endpoint), async move {
+        let (context, _) = set_up(wire, &everyone, &settings, driver, false).await?;
+        settings.fit(size)?;
+        context.record((rank, size), 0..size)?;
+        Ok(Group::root(&context, settings.procs.grid(size, None)?))
+    }))
+}
+
+/// Collective over `everyone`, an [`errand`] on the wire. They look for neighbours only if they
+/// are `processes`.
+pub(super) async fn set_up(
+    wire: Arc<dyn Wire>,
+    everyone: &Group,
+    settings: &Settings,
+    driver: Option<&'static dyn Driver>,
+    processes: bool,
+) -> Result<(Arc<Context>, Sharing)> {
+    let (place @ (rank, _), ours) = (everyone.shape.place, settings.shared());
+    let first = text_of(0, everyone, &ours).await?;
+    let node = if processes {
+        node::discover(everyone, settings.transport).await?
+    } else {
+        Node::default()
+    };
+    let own = Member {
+        node: node.neighbourhood.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
+        cores: node.own_cores.max(1) as u32,
+        has_gpu: driver.is_some().into(),
+        has_other_settings: (ours != first).into(),
+    };
+    let members = gather_from_each(everyone, own).await?;
+    if let Some(rank) = members.iter().position(|member| member.has_other_settings == 1) {
+        // Whichever rank reports first may end the job, so each needs both sides.
+        let other = text_of(rank, everyone, &ours).await?;
+        return Err(Error::SettingsDiffer { rank, detail: format!("{other} against {first}") });
+    }
+    // Each rank has read all that was sent to its errand, so the new endpoint may use the same tags.
+    let context = Context {
+        nodes: members.iter().map(|member| member.node).collect(),
+        cores: members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores)) as usize,
+        has_gpus: members.iter().any(|member| member.has_gpu == 1),
+        driver,
+        ..Context::bare(Endpoint::on_wire(place, wire, node.neighbourhood), settings.clone())
+    };
+    Ok((Arc::new(context), node.sharing))
+}
+
+/// A short-lived group, for ranks to settle something before they have a proper one.
+/// Of the `settings` it takes only the timeout, since ranks may yet turn out to differ in the rest.
+pub(super) fn errand(wire: Arc<dyn Wire>, place: (Rank, usize), settings: &Settings) -> Arc<Group> {
+    let settings = Settings { timeout: settings.timeout, ..Settings::default() };
+    let context = Context::bare(Endpoint::provisional(place, wire), settings);
+    Group::root(&Arc::new(context), Grid::for_ranks(place.1))
+}

@@ -1,0 +1,190 @@
+//! From a call's arguments to all that running it takes, but for addresses.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use ring_core::{
+    Collective, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Plan, Rank, Reduction, Rule,
+    Signature, Topology,
+};
+
+use crate::call::{Args, Extent};
+use crate::error::Result;
+
+/// Calls from this length on share their copies and folds among a rank's own cores.
+const THREADED_BYTES: usize = 16 << 20;
+
+/// The rings of a communicator.
+pub(crate) struct Rings {
+    pub usual: Arc<Topology>,
+    /// For long calls, if ranks have several cores each.
+    pub threaded: Option<Arc<Topology>>,
+    /// No other rings have the same. It is not zero, but its lowest 10 bits are.
+    pub mark: u64,
+}
+
+impl Rings {
+    pub fn new(usual: Arc<Topology>, threaded: Option<Arc<Topology>>) -> Self {
+        Self { mark: (usual.id() + 1) << 10, usual, threaded }
+    }
+}
+
+/// A call that has passed its checks. It does not change while anything else holds it.
+pub(crate) struct Compiled {
+    /// That of the call as its communicator's first.
+    pub signature: Signature,
+    /// That of its first window. The others are written as they come, so memory does not grow with them.
+    pub plan: Plan,
+    pub windows: usize,
+    /// What its folds compute, unless that is a custom op.
+    pub kernel: Option<Reduction<'static>>,
+    pub exactness: Exactness,
+    pub lowering: Lowering,
+    /// The length of the whole vector, if every rank knows it.
+    pub common_bytes: Option<usize>,
+    pub is_threaded: bool,
+    /// Whether it has one window, which takes no working space.
+    pub is_self_contained: bool,
+    /// Whether a [sprint](ring_core::Executor::sprint) is all that it takes within a node, and beyond.
+    pub sprints: [bool; 2],
+    /// Whether it takes little memory of any kind.
+    pub is_light: bool,
+    /// Absent if it has no schedule, but only a plan.
+    pub collective: Option<Collective>,
+    pub rule: Rule,
+    pub chunks: Vec<Range<usize>>,
+    count: usize,
+    root: Rank,
+    /// Whether only this rank knows all of the chunks.
+    is_sole_judge: bool,
+    topology: Arc<Topology>,
+    extents: OnceLock<[Extent; 2]>,
+}
+
+impl Compiled {
+    /// A call that follows a ready `plan`, and may touch so many `bytes` of its input and output.
+    pub fn of_plan(plan: Plan, signature: Signature, bytes: [usize; 2], rings: &Rings) -> Self {
+        let extents = bytes.map(|len| Extent::from_iter((len > 0).then_some(0..len))).into();
+        Self { plan, signature, extents, ..Self::blank(rings) }
+    }
+
+    /// One that does nothing.
+    pub fn blank(rings: &Rings) -> Self {
+        Self {
+            signature: Signature::default(),
+            plan: Plan::default(),
+            windows: 1,
+            kernel: None,
+            exactness: Exactness::default(),
+            lowering: Lowering::default(),
+            common_bytes: None,
+            is_threaded: false,
+            is_self_contained: false,
+            sprints: [false; 2],
+            is_light: false,
+            collective: None,
+            rule: Rule::Ordered,
+            chunks: Vec::new(),
+            count: 0,
+            root: 0,
+            is_sole_judge: false,
+            topology: Arc::clone(&rings.usual),
+            extents: OnceLock::new(),
+        }
+    }
+
+    /// Makes it that of other `args`, in the memory that it has. If they are refused, it is unchanged.
+    pub fn recompile(
+        &mut self,
+        args: &Args<'_>,
+        chosen: Rule,
+        rings: &Rings,
+        draft: &mut Plan,
+    ) -> Result<()> {
+        /// Longer calls may leave buffers behind that are worth freeing.
+        const LIGHT_BYTES: usize = 32 << 10;
+        let Args { collective, reduction, count, root, chunks, layouts, overlap } = *args;
+        args.check(&rings.usual, chosen)?;
+        let (rule, rank) = (collective.rule(reduction.copied(), chosen), rings.usual.rank());
+        let builtin = reduction.copied().and_then(Reduction::as_builtin);
+        self.kernel = builtin.map(|builtin| builtin.reduction()?.under(rule)).transpose()?;
+        self.exactness = self.kernel.map(Reduction::exactness).unwrap_or_default();
+
+        self.common_bytes = args.schedule(&rings.usual, rule).common_bytes();
+        let threaded =
+            rings.threaded.as_ref().filter(|_| self.common_bytes >= Some(THREADED_BYTES));
+        let topology = threaded.unwrap_or(&rings.usual);
+        if !Arc::ptr_eq(&self.topology, topology) {
+            self.topology = Arc::clone(topology);
+        }
+        let schedule = args.schedule(topology, rule);
+        let bytes = count * args.element_bytes();
+        let own = match overlap {
+            Overlap::Front => {
+                chunks.get(rank).map_or(rank * count, |own| own.start) * args.element_bytes()
+            }
+            _ => 0,
+        };
+        let own = own..own + if overlap == Overlap::Front { bytes } else { 0 };
+        self.lowering = Lowering { packs: layouts.map(|layout| layout.is_some()), overlap, own };
+        (self.signature, self.windows) =
+            (Signature::new(0, &schedule, reduction.copied()), schedule.windows());
+        (self.collective, self.rule, self.count, self.root) = (Some(collective), rule, count, root);
+        self.is_sole_judge = collective.is_uneven() && root == rank;
+        self.is_threaded = threaded.is_some();
+        self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
+        chunks.clone_into(&mut self.chunks);
+        self.extents.take();
+
+        let mut plan = std::mem::take(&mut self.plan);
+        self.write(0, reduction, &mut plan, draft);
+        let space = plan.scratch_bytes() | plan.bounce_bytes() | self.lowering.aside_bytes();
+        self.is_self_contained = self.windows == 1 && space == 0;
+        let longest =
+            plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
+        self.sprints = [
+            longest.is_some_and(|len| len <= PACKET_BYTES) && !self.is_sole_judge,
+            longest.is_some(),
+        ];
+        self.plan = plan;
+        Ok(())
+    }
+
+    /// Replaces `plan` with that of a window. The call's `reduction` is not kept, since it may be lent.
+    pub fn write(
+        &self,
+        window: usize,
+        reduction: Option<&Reduction<'_>>,
+        plan: &mut Plan,
+        draft: &mut Plan,
+    ) {
+        let args = self.args(reduction);
+        let schedule = args.schedule(&self.topology, self.rule);
+        if self.lowering.is_idle() {
+            return schedule.write(window, plan);
+        }
+        schedule.write(window, draft);
+        self.lowering.lower(draft, args.element_bytes(), window + 1 == self.windows, plan);
+    }
+
+    /// Arguments that compile to it. Their layouts only stand for the call's.
+    pub fn args<'a>(&'a self, reduction: Option<&'a Reduction<'a>>) -> Args<'a> {
+        static SOME: Layout = Layout::run(0);
+        let Self { count, root, ref chunks, lowering: Lowering { packs, overlap, .. }, .. } = *self;
+        let collective = self.collective.expect("only a collective is compiled again");
+        let layouts = packs.map(|packs| packs.then_some(&SOME));
+        Args { collective, reduction, count, root, chunks, layouts, overlap }
+    }
+
+    /// What it reads of its input, and what it writes of its output.
+    pub fn extents(&self, reduction: Option<&Reduction<'_>>) -> &[Extent; 2] {
+        let place = (self.topology.rank(), self.topology.size());
+        self.extents.get_or_init(|| self.args(reduction).extents(place))
+    }
+
+    /// Each peer's chunk, if the peer knows no other.
+    #[inline]
+    pub fn lengths(&self) -> &[Range<usize>] {
+        if self.is_sole_judge { &self.chunks } else { &[] }
+    }
+}

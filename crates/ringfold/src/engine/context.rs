@@ -1,0 +1,112 @@
+//! A rank's place in its job, and the tuning that follows from it.
+
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
+
+use cartesian::Grid;
+use device::Driver;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use record::{Header, Journal};
+use ring_core::{Rank, Topology, Tuning};
+use transport::Endpoint;
+
+use super::progress::Progress;
+use super::workspace::Workspaces;
+use crate::error::Result;
+use crate::lock;
+use crate::settings::Settings;
+
+/// What all of a rank's communicators share.
+pub(crate) struct Context {
+    pub endpoint: Arc<Endpoint>,
+    /// Whether any rank of the job could have buffers on a GPU.
+    pub has_gpus: bool,
+    /// The driver on this rank's node.
+    pub driver: Option<&'static dyn Driver>,
+    pub settings: Settings,
+    /// How long a rank waits for a peer before it says so.
+    pub warn_after: Duration,
+    /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
+    pub nodes: Vec<u32>,
+    /// The cores that every rank of the job has to itself.
+    pub cores: usize,
+    pub helpers: OnceLock<Option<ThreadPool>>,
+    /// The parent of its communicators' journals, once it records.
+    pub journal: OnceLock<Journal>,
+    pub workspaces: Workspaces,
+    pub progress: Arc<Progress>,
+    /// Those that a communicator or a compiled call still holds.
+    pub topologies: Mutex<Vec<(Viewpoint, Weak<Topology>)>>,
+}
+
+/// All that a topology follows from.
+type Viewpoint = (Grid, Rank, Tuning);
+
+/// A segment has no work for more threads than this.
+const MOST_HELPERS: usize = 8;
+
+impl Context {
+    /// One that knows nothing of nodes, cores or GPUs.
+    pub fn bare(endpoint: Arc<Endpoint>, settings: Settings) -> Self {
+        Self {
+            endpoint,
+            has_gpus: false,
+            driver: None,
+            settings,
+            warn_after: Duration::from_secs(300),
+            nodes: vec![],
+            cores: 1,
+            helpers: OnceLock::new(),
+            journal: OnceLock::new(),
+            workspaces: Workspaces::default(),
+            progress: Arc::default(),
+            topologies: Mutex::default(),
+        }
+    }
+
+    /// The tuning of a communicator of these `ranks`, and another for long calls if they can use threads.
+    pub fn tunings(&self, ranks: &[Rank]) -> (Tuning, Option<Tuning>) {
+        let same_node =
+            |&a: &Rank, &b: &Rank| !self.nodes.is_empty() && self.nodes[a] == self.nodes[b];
+        let tuning =
+            Tuning::host(ranks.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd));
+        (tuning, (self.cores > 1).then_some(tuning.with_long_segments()))
+    }
+
+    /// The rings through a `rank` of a grid. Communicators of one shape share them, and so their
+    /// compiled calls.
+    pub fn topology(&self, grid: &Grid, rank: Rank, tuning: Tuning) -> Arc<Topology> {
+        let (known, viewpoint) = (&mut *lock(&self.topologies), (grid.clone(), rank, tuning));
+        known.retain(|(_, topology)| topology.strong_count() > 0);
+        let same = known.iter().find(|(other, _)| *other == viewpoint);
+        same.and_then(|(_, topology)| topology.upgrade()).unwrap_or_else(|| {
+            let topology = Arc::new(grid.rings(rank, tuning));
+            known.push((viewpoint, Arc::downgrade(&topology)));
+            topology
+        })
+    }
+
+    /// The threads for long calls, started on first use. A rank that cannot start them works alone.
+    pub fn helpers(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.cores.min(MOST_HELPERS));
+            builder.thread_name(|index| format!("ringfold-{index}")).build().ok()
+        };
+        self.helpers.get_or_init(start).as_ref()
+    }
+
+    /// Starts recording if the settings ask for that, as `rank` of a job of `ranks`. The context's own
+    /// ranks are `members` of that job.
+    pub fn record(
+        &self,
+        (rank, ranks): (Rank, usize),
+        members: impl ExactSizeIterator<Item = Rank>,
+    ) -> Result<()> {
+        let Some(directory) = &self.settings.record else { return Ok(()) };
+        let engine = format!("ringfold with {}", self.settings.shared());
+        let header = Header { rank: rank as u32, ranks: ranks as u32, engine };
+        let root = Journal::root(directory, "api", header)?;
+        self.journal.get_or_init(|| root.child(members.map(|rank| rank as u32)));
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! Calls in a job that has GPUs: where the buffers are, and what follows from that.
+//!
+//! A short call copies its buffers to the host and back, which no other rank can tell. Before a long
+//! one, ranks agree on [`Terms`](device::Terms). Data with holes passes through a mirror on the host, so
+//! to its peers such a rank has host buffers.
+
+mod agree;
+mod exact;
+mod on_device;
+mod path;
+mod residence;
+mod short;
+
+pub(crate) use exact::add_exactly;
+pub(crate) use path::GpuPath;
+pub(crate) use residence::first_byte;

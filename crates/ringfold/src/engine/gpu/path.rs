@@ -1,0 +1,132 @@
+//! The stages of a call that buffers on a GPU may matter to.
+
+use device::{Driver, Mirror, Stream, Terms};
+use ring_core::{Error, Layout, Pack, Rank, Result};
+
+use super::agree::{Agreement, recompile};
+use super::on_device::OnDevice;
+use super::residence::Residence;
+use super::short::Copies;
+use crate::call::Args;
+use crate::engine::run::{Run, Turn};
+
+/// From this length on, a call repays the agreement, the mapping and a switch between processes.
+const LONG_BYTES: usize = 1 << 20;
+
+pub(crate) struct GpuPath {
+    residence: Residence,
+    stage: Stage,
+    /// What packs each buffer that is on a GPU, if either has holes.
+    mirrors: [Option<Mirror>; 2],
+}
+
+enum Stage {
+    Start,
+    Agreeing(Agreement),
+    /// With the copies of a short call's buffers, if it has any.
+    OnHost(Option<Copies>),
+    OnDevice(OnDevice),
+}
+
+impl GpuPath {
+    /// That of a run, unless it is like any other on the host.
+    #[inline(never)]
+    pub fn of(
+        run: &Run<'_>,
+        layouts: [Option<&Layout>; 2],
+        driver: Option<&'static dyn Driver>,
+        stream: Stream,
+    ) -> Option<Box<Self>> {
+        let residence = Residence::of(run, layouts, driver, stream);
+        if residence.context().is_none() && run.compiled.common_bytes < Some(LONG_BYTES) {
+            return None;
+        }
+        let has_holes = layouts.iter().any(Option::is_some);
+        let mirrors =
+            [0, 1].map(|side| residence.mirror(side, layouts[side]).filter(|_| has_holes));
+        Some(Box::new(Self { residence, stage: Stage::Start, mirrors }))
+    }
+
+    /// As [`Run::on_host`].
+    #[inline(never)]
+    pub fn advance(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<bool> {
+        loop {
+            self.stage = match &mut self.stage {
+                Stage::Start => self.begin(run, turn)?,
+                Stage::Agreeing(agreement) => {
+                    match agreement.advance(run, &self.residence, turn)? {
+                        None => return Ok(false),
+                        Some(_) if !agreement.is_on_device => Stage::OnHost(None),
+                        Some((Terms::Staged, _)) => Stage::OnDevice(OnDevice::new(None, turn)),
+                        Some((_, neighbours)) => {
+                            Stage::OnDevice(OnDevice::new(neighbours.as_deref(), turn))
+                        }
+                    }
+                }
+                Stage::OnHost(copies) => {
+                    if !run.on_host(turn)? {
+                        return Ok(false);
+                    }
+                    return copies
+                        .take()
+                        .map_or(Ok(()), |copies| copies.upload(&self.residence))
+                        .map(|()| true);
+                }
+                Stage::OnDevice(on_device) => return on_device.advance(run, &self.residence, turn),
+            };
+        }
+    }
+
+    /// A peer that it waits for, beyond what the host's link knows.
+    pub fn awaited(&self) -> Option<Rank> {
+        let Stage::OnDevice(on_device) = &self.stage else { return None };
+        on_device.awaited
+    }
+
+    /// Lets all work on the buffers of a failed call end.
+    pub fn abandon(&mut self, run: &Run<'_>, turn: &mut Turn<'_>) {
+        if let Stage::OnDevice(on_device) = &mut self.stage {
+            on_device.abandon(run, &self.residence, turn);
+        }
+    }
+
+    fn begin(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        let (residence, common_bytes) = (&self.residence, run.compiled.common_bytes);
+        let is_mirrored = self.mirrors.iter().any(Option::is_some);
+        let is_on_device = residence.is_on_device() && !is_mirrored;
+        let is_long = common_bytes.unwrap_or(residence.longest()) >= LONG_BYTES;
+        if is_on_device && !is_long && run.compiled.collective.is_some() {
+            return Ok(Stage::OnHost(Some(Copies::download(run, residence, turn)?)));
+        }
+        residence.await_work()?;
+        if is_mirrored {
+            self.reach_through_mirrors(run, turn);
+        }
+        let is_astride =
+            is_on_device && residence.pageable().is_empty() && !residence.suits_kernels();
+        Ok(match common_bytes {
+            None if is_astride && run.compiled.collective.is_none() => {
+                return Err(Error::Device(
+                    "the input and the output are in different contexts; use one".into(),
+                ));
+            }
+            // If not every rank knows how long the call is, they cannot tell whether to seek terms.
+            None if is_on_device => Stage::OnDevice(OnDevice::new(None, turn)),
+            Some(_) if is_long => Stage::Agreeing(Agreement::new(is_on_device)),
+            _ => Stage::OnHost(None),
+        })
+    }
+
+    fn reach_through_mirrors(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) {
+        for (packer, mirror) in run.buffers.packers.iter_mut().zip(&self.mirrors) {
+            // SAFETY: this is boxed, and its task keeps it for as long as the run.
+            let mirror =
+                mirror.as_ref().map(|mirror| unsafe { &*std::ptr::from_ref(mirror) } as &dyn Pack);
+            *packer = mirror.or(*packer);
+        }
+        let (compiled, some) = (run.compiled.clone(), Layout::run(0));
+        let layouts = run.buffers.packers.map(|packer| packer.map(|_| &some));
+        let args = Args { layouts, ..compiled.args(run.kernel.as_ref()) };
+        run.compiled = recompile(&args, compiled.rule, &turn.group.shape.rings, turn);
+    }
+}

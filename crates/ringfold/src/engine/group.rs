@@ -1,0 +1,172 @@
+//! A communicator, as one of its members sees it.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use cartesian::Grid;
+use device::Neighbourhood;
+use record::Journal;
+use ring_core::{Purpose, Rank, Signature, Tuning};
+use transport::{Channel, Members, Name};
+
+use super::compile::Rings;
+use super::context::Context;
+use super::progress::{Queue, wait_until};
+use crate::error::{Error, Result};
+
+pub(crate) struct Group {
+    pub context: Arc<Context>,
+    pub channel: Channel,
+    pub shape: Arc<Shape>,
+    pub gpus: Mutex<GpuKnowledge>,
+    /// Present if its calls are recorded.
+    pub journal: Option<Arc<Journal>>,
+    pub reach: Reach,
+    /// The number of its next call.
+    sequence: AtomicU32,
+    /// Present once a call has had to wait without its caller.
+    queue: OnceLock<Arc<Queue>>,
+    failure: OnceLock<Box<Error>>,
+}
+
+/// The most that its calls may need.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    /// Shared memory.
+    Node,
+    Wire,
+    /// A GPU or a record.
+    Extras,
+}
+
+/// How its members are laid out. Its duplicates share this.
+pub(crate) struct Shape {
+    pub grid: Grid,
+    pub tuning: Tuning,
+    pub rings: Rings,
+    /// This member's rank, and the number of members.
+    pub place: (Rank, usize),
+}
+
+/// What it has learnt of its GPUs, and keeps for later calls.
+#[derive(Default)]
+pub(crate) struct GpuKnowledge {
+    pub neighbours: Option<Arc<Neighbourhood>>,
+    pub rings: Vec<(Tuning, Arc<Rings>)>,
+}
+
+impl Group {
+    /// The group of these `ranks` of a job, whose calls are recorded if there is a `parent` journal.
+    /// Making one sends nothing.
+    pub fn new(
+        context: &Arc<Context>,
+        name: Name,
+        ranks: &[Rank],
+        grid: Grid,
+        parent: Option<&Journal>,
+    ) -> Arc<Self> {
+        let members = Members::new(Arc::clone(&context.endpoint), ranks);
+        let (place, (tuning, threaded)) = ((members.rank(), ranks.len()), context.tunings(ranks));
+        let rings = |tuning| context.topology(&grid, place.0, tuning);
+        let rings = Rings::new(rings(tuning), threaded.map(rings));
+        let journal =
+            parent.map(|parent| parent.child(ranks.iter().map(|&rank| rank as u32)).into());
+        let shape = Arc::new(Shape { grid, tuning, rings, place });
+        Self::of(context, Channel::new(members, name), shape, journal)
+    }
+
+    /// The group of all of a context's ranks, on a grid.
+    pub fn root(context: &Arc<Context>, grid: Grid) -> Arc<Self> {
+        Self::new(
+            context,
+            Name::ROOT,
+            &Vec::from_iter(0..grid.ranks()),
+            grid,
+            context.journal.get(),
+        )
+    }
+
+    /// Another of the same members and shape, whose calls are not recorded.
+    pub fn duplicate(&self, name: Name) -> Arc<Self> {
+        let channel = Channel::new(Arc::clone(self.channel.members()), name);
+        Self::of(&self.context, channel, Arc::clone(&self.shape), None)
+    }
+
+    /// Numbers a call. Only one thread at a time does so, unless there is no peer to care.
+    #[inline]
+    pub fn next_sequence(&self) -> u32 {
+        let sequence = self.sequence.load(Relaxed);
+        self.sequence.store(sequence.wrapping_add(1), Relaxed);
+        sequence
+    }
+
+    /// Uses up a number without any message. A member that makes a call under it finds out why it waits.
+    pub fn log_instead_of_a_call(&self, purpose: Purpose) {
+        let mut signature = Signature::default().with_purpose(purpose);
+        signature.renumber(self.next_sequence());
+        self.channel.log(&signature);
+    }
+
+    pub fn queue(&self) -> &Arc<Queue> {
+        self.queue.get_or_init(Arc::default)
+    }
+
+    /// Whether any of its calls is in its queue.
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.queue.get().is_some_and(|queue| !queue.is_empty())
+    }
+
+    #[inline]
+    pub fn finish_earlier_calls(&self) {
+        if self.is_busy() {
+            self.await_queue();
+        }
+    }
+
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    /// The error that ended it, if one has.
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |failure| Err(Error::clone(failure)))
+    }
+
+    /// Ends it on every member, and returns the error that did so first.
+    #[cold]
+    pub fn fail(&self, error: Error) -> Error {
+        let first = self.failure.get_or_init(|| match error {
+            Error::Engine(error) => Box::new(self.channel.explain(error).into()),
+            error => Box::new(error),
+        });
+        self.channel.fail(match **first {
+            Error::Engine(ring_core::Error::Mismatch { ours, .. }) => Some(ours),
+            _ => None,
+        });
+        Error::clone(first)
+    }
+
+    fn of(
+        context: &Arc<Context>,
+        channel: Channel,
+        shape: Arc<Shape>,
+        journal: Option<Arc<Journal>>,
+    ) -> Arc<Self> {
+        let (gpus, sequence, queue, failure) = Default::default();
+        let (has_extras, context) = (context.has_gpus || journal.is_some(), Arc::clone(context));
+        let reach = match channel.is_within_node() {
+            _ if has_extras => Reach::Extras,
+            true => Reach::Node,
+            false => Reach::Wire,
+        };
+        Arc::new(Self { reach, context, channel, shape, gpus, journal, sequence, queue, failure })
+    }
+
+    #[inline(never)]
+    fn await_queue(&self) {
+        wait_until(Some(&self.context.endpoint), || self.queue().advance().then_some(()));
+    }
+}

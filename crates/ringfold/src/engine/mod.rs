@@ -1,0 +1,26 @@
+//! Compiles a call once, and runs it one way. Each module imports only those above it:
+//!
+//! | Module | Type | One for each |
+//! |---|---|---|
+//! | `compile`, `cache` | `Compiled`: a checked call's signature and plan | distinct call |
+//! | `workspace` | `Workspace`: scratch space and the state of messages | call that is running |
+//! | `progress`, `request` | `Progress`: a queue of tasks for each busy communicator | context |
+//! | `context` | `Context`: endpoint, settings and GPU driver | rank of a job |
+//! | `group` | `Group`: channel, grid and failure | communicator |
+//! | `stall`, `run`, `gpu`, `record` | the stages of a task | |
+//! | `task` | `Task`: a compiled call, its addresses and a cursor | call in flight |
+//!
+//! A blocking call is a task on the stack. A non-blocking one is the same in a queue.
+
+pub(crate) mod cache;
+pub(crate) mod compile;
+pub(crate) mod context;
+pub(crate) mod gpu;
+pub(crate) mod group;
+pub(crate) mod progress;
+pub(crate) mod record;
+pub(crate) mod request;
+pub(crate) mod run;
+mod stall;
+pub(crate) mod task;
+pub(crate) mod workspace;

@@ -1,0 +1,151 @@
+//! Calls that go on while their caller does something else, and waiting for any call.
+//!
+//! A communicator's calls run one after another, from a queue. No thread works on them in the
+//! background. Whenever a thread tests or waits for anything, it advances the queues of each context in
+//! which it has started a call. So one thread can drive several ranks, and wait for their requests in
+//! any order.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex, TryLockError};
+
+use transport::{Endpoint, Waiting};
+
+use crate::lock;
+
+/// Does all of a call that needs no waiting, and returns whether that was all of it.
+pub(crate) type Pending = Box<dyn FnMut() -> bool + Send>;
+
+/// The calls of one communicator that have not ended, oldest first.
+#[derive(Default)]
+pub(crate) struct Queue {
+    calls: Mutex<VecDeque<Pending>>,
+    len: AtomicUsize,
+}
+
+/// The queues of one context that may not be empty.
+#[derive(Default)]
+pub(crate) struct Progress(Mutex<Vec<Arc<Queue>>>);
+
+/// The calls in all of the process's queues. While there are none, a wait has nothing else to do.
+static QUEUED: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    /// The contexts in which this thread has started calls that may not have ended.
+    static DRIVEN: RefCell<Vec<Arc<Progress>>> = const { RefCell::new(Vec::new()) };
+    /// Set by a call that has to wait after getting somewhere.
+    static MOVED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may
+/// be waiting for one of those first.
+#[inline(always)]
+pub(crate) fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
+    let mut waiting = Waiting::default();
+    loop {
+        if let Some(outcome) = poll() {
+            return outcome;
+        }
+        advance_all();
+        waiting.pause(endpoint, || MOVED.take());
+    }
+}
+
+/// Tells whoever is waiting that a call has got somewhere since it last had to wait.
+pub(crate) fn note_progress() {
+    MOVED.set(true);
+}
+
+/// Advances every call in the contexts that this thread drives.
+#[inline]
+pub(crate) fn advance_all() {
+    if QUEUED.load(Relaxed) > 0 {
+        advance_driven();
+    }
+}
+
+impl Queue {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len.load(Acquire) == 0
+    }
+
+    /// Does all that needs no waiting, and returns whether the queue is empty.
+    pub fn advance(&self) -> bool {
+        /// Counts a call out, even if it panics.
+        struct Departure<'a>(&'a Queue);
+        impl Drop for Departure<'_> {
+            fn drop(&mut self) {
+                self.0.len.fetch_sub(1, Release);
+                QUEUED.fetch_sub(1, Relaxed);
+            }
+        }
+
+        let mut calls = match self.calls.try_lock() {
+            Ok(calls) => calls,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return false,
+        };
+        // A call is out of the queue while it runs, so one that panics is not run again.
+        while !calls.is_empty() {
+            let (departure, call) = (Departure(self), calls.pop_front());
+            let mut call = call.expect("the queue is not empty");
+            if !call() {
+                std::mem::forget(departure);
+                calls.push_front(call);
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl Progress {
+    /// Adds a call to one of this context's queues, and has this thread drive it.
+    pub fn enqueue(self: &Arc<Self>, queue: &Arc<Queue>, call: Pending) {
+        QUEUED.fetch_add(1, Relaxed);
+        let mut calls = lock(&queue.calls);
+        queue.len.fetch_add(1, Release);
+        calls.push_back(call);
+        drop(calls);
+        // A thread that never has to wait would otherwise keep all that it has ever used.
+        remember(&mut lock(&self.0), queue, |queue| queue.is_empty());
+        DRIVEN.try_with(|driven| remember(&mut driven.borrow_mut(), self, Self::is_idle)).ok();
+    }
+
+    fn is_idle(&self) -> bool {
+        lock(&self.0).iter().all(|queue| queue.is_empty())
+    }
+
+    /// A call may panic, or run code that starts another. So no list is held meanwhile.
+    fn advance(&self) -> bool {
+        let at = |index: usize| lock(&self.0).get(index).cloned();
+        (0..).map_while(at).for_each(|queue| _ = queue.advance());
+        let busy = &mut *lock(&self.0);
+        busy.retain(|queue| !queue.is_empty());
+        busy.is_empty()
+    }
+}
+
+#[inline(never)]
+fn advance_driven() {
+    let advance = |driven: &RefCell<Vec<Arc<Progress>>>| {
+        let at = |index: usize| driven.borrow().get(index).cloned();
+        let mut index = 0;
+        while let Some(progress) = at(index) {
+            match progress.advance() {
+                true => driven.borrow_mut().retain(|other| !Arc::ptr_eq(other, &progress)),
+                false => index += 1,
+            }
+        }
+    };
+    DRIVEN.try_with(advance).ok();
+}
+
+/// Puts an `item` in a list once, and takes out those that are done.
+fn remember<T>(list: &mut Vec<Arc<T>>, item: &Arc<T>, is_done: impl Fn(&T) -> bool) {
+    list.retain(|other| !Arc::ptr_eq(other, item) && !is_done(other));
+    list.push(Arc::clone(item));
+}

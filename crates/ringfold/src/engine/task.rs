@@ -1,0 +1,500 @@
+//! A call in flight: the one way in which any call runs.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use device::Stream;
+use ring_core::{Purpose, Rule, SendRecv, Signature, Sprint};
+use transport::Link;
+
+use super::compile::Compiled;
+use super::gpu::GpuPath;
+use super::group::{Group, Reach};
+use super::progress::wait_until;
+use super::record::Recorded;
+use super::request::Request;
+use super::run::{Run, Turn};
+use super::stall::Patience;
+use super::workspace::Workspace;
+use crate::call::{Addresses, Args};
+use crate::error::{Error, Result};
+
+/// It has a place in its group's order, and so must be advanced to its end once all earlier ones have
+/// been. Dropping it before that fails the group, whose messages are then out of step.
+pub(crate) struct Task<'a> {
+    group: &'a Group,
+    signature: Signature,
+    run: Run<'a>,
+    stage: Stage,
+    /// Absent while it waits for its turn.
+    workspace: ManuallyDrop<Option<Box<Workspace>>>,
+    /// Those that found nothing to do.
+    polls: u32,
+    extras: ManuallyDrop<Option<Box<Extras>>>,
+}
+
+/// What few calls have.
+#[derive(Default)]
+struct Extras {
+    /// Present if buffers on a GPU, this rank's or another's, may matter.
+    gpu: Option<Box<GpuPath>>,
+    recorded: Option<Recorded>,
+    has_begun: bool,
+    failed_at: Option<Instant>,
+}
+
+/// The settings in force for a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Mode {
+    pub rule: Rule,
+    pub stream: Stream,
+    /// Whether it gets an entry in its group's journal, if that has one.
+    pub is_recorded: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+enum Stage {
+    Waiting,
+    /// It has needed only the executor's inner loop so far.
+    Sprinting,
+    Running,
+    /// It has failed, and the wire may still be reading its buffers.
+    Draining,
+    Succeeded,
+    Failed,
+}
+
+impl Mode {
+    /// For the calls that ringfold makes by itself.
+    pub const PLAIN: Self =
+        Self { rule: Rule::Ordered, stream: Stream::DEFAULT, is_recorded: false };
+}
+
+impl<'a> Task<'a> {
+    /// A group's next call, unless it is refused.
+    ///
+    /// # Safety
+    ///
+    /// The addresses must be as [`Call`](crate::Call) says until the task has ended.
+    #[inline(always)]
+    pub unsafe fn new(
+        group: &'a Group,
+        args: &Args<'a>,
+        addresses: Addresses,
+        mode: &Mode,
+    ) -> Result<Self> {
+        let mut workspace = group.context.workspaces.take();
+        match workspace.cache.get(args, mode.rule, &group.shape.rings) {
+            Ok(compiled) => Ok(Self::of(group, compiled, Some(workspace), (args, addresses), mode)),
+            Err(error) => {
+                group.context.workspaces.give_back(workspace);
+                Err(error)
+            }
+        }
+    }
+
+    /// As [`new`](Self::new), for a call on dense buffers that its caller has compiled.
+    pub unsafe fn compiled(
+        group: &'a Group,
+        compiled: Arc<Compiled>,
+        addresses: Addresses,
+        mode: &Mode,
+    ) -> Self {
+        Self::of(
+            group,
+            compiled,
+            None,
+            (&Args::new(ring_core::Collective::Barrier, 0), addresses),
+            &Mode { is_recorded: false, ..*mode },
+        )
+    }
+
+    /// Has it digest its data, and write an entry if it succeeds.
+    pub fn record(&mut self, recorded: Recorded) {
+        self.extras.get_or_insert_default().recorded = Some(recorded);
+    }
+
+    /// Makes it stand for a call that ringfold makes on the program's behalf.
+    pub fn made_for(mut self, purpose: Purpose) -> Self {
+        self.signature = self.signature.with_purpose(purpose);
+        self
+    }
+
+    /// Its number on its communicator.
+    pub fn sequence(&self) -> u32 {
+        self.signature.sequence()
+    }
+
+    /// Runs it to its end.
+    #[inline(always)]
+    pub fn wait(mut self) -> Result<()> {
+        self.group.finish_earlier_calls();
+        self.advance();
+        if !self.has_succeeded() {
+            self.await_success()?;
+        }
+        self.retire();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn await_success(&mut self) -> Result<()> {
+        wait_until(Some(&self.group.context.endpoint), || self.advance().then_some(()));
+        self.outcome()
+    }
+
+    /// Drops one that has succeeded.
+    #[inline(always)]
+    fn retire(self) {
+        let mut this = ManuallyDrop::new(self);
+        this.give_back_workspace();
+        // SAFETY: nothing else in it needs dropping, and it is not used again.
+        drop(unsafe { std::ptr::read(&this.run.compiled) });
+    }
+
+    #[inline(always)]
+    fn give_back_workspace(&mut self) {
+        if let Some(workspace) = self.workspace.take() {
+            self.group.context.workspaces.give_back(workspace);
+        }
+    }
+
+    /// Starts it. If it succeeds, its request ends with what `conclude` gives.
+    ///
+    /// # Safety
+    ///
+    /// `group` must be its own. All else that it borrows must last until it ends, as that which
+    /// `conclude` owns does, and be fit for use from any thread.
+    #[inline(always)]
+    pub unsafe fn start<T: Send + 'static>(
+        mut self,
+        group: &Arc<Group>,
+        conclude: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Request<T> {
+        if !group.is_busy() && self.advance_or_abandon() {
+            if !self.has_succeeded() {
+                return Request::ended(self.outcome().and_then(|()| conclude()));
+            }
+            self.retire();
+            return Request::ended(conclude());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue(group, conclude) }
+    }
+
+    /// Does all that needs no waiting, and returns whether the call has ended. Earlier ones must have.
+    #[inline(never)]
+    pub fn advance(&mut self) -> bool {
+        match self.group.reach {
+            Reach::Node => self.sprint(Reach::Node),
+            _ => self.advance_beyond_the_node(),
+        }
+    }
+
+    #[inline(never)]
+    fn advance_beyond_the_node(&mut self) -> bool {
+        match self.group.reach {
+            Reach::Wire => self.sprint(Reach::Wire),
+            _ => self.advance_anywhere(),
+        }
+    }
+
+    /// Stays in the executor's inner loop for as long as that is enough. It is compiled for each `reach`.
+    #[inline(always)]
+    fn sprint(&mut self, reach: Reach) -> bool {
+        let (group, compiled) = (self.group, &*self.run.compiled);
+        let workspace = match (self.stage, self.workspace.as_deref_mut()) {
+            (Stage::Waiting, Some(workspace))
+                if compiled.sprints[reach as usize] && !group.has_failed() =>
+            {
+                group.channel.log(&self.signature);
+                match reach {
+                    // SAFETY: it is a sprint, and a task that fails rewinds the executor.
+                    Reach::Node => unsafe { workspace.executor.enter(&compiled.plan) },
+                    _ => workspace.executor.rewind(),
+                }
+                self.stage = Stage::Sprinting;
+                workspace
+            }
+            (Stage::Sprinting, Some(workspace)) => workspace,
+            _ => return self.advance_anywhere(),
+        };
+        match self.run.sprint(Turn { group, signature: &self.signature, workspace }, reach) {
+            Ok(Sprint::Ended) => self.settle(true),
+            Ok(Sprint::Waiting) if !self.is_due() => false,
+            Ok(_) => self.advance_anywhere(),
+            Err(error) => self.fail(error.into()),
+        }
+    }
+
+    #[inline(never)]
+    fn advance_anywhere(&mut self) -> bool {
+        match self.stage {
+            Stage::Waiting if self.group.has_failed() => self.stage = Stage::Failed,
+            Stage::Waiting => {
+                self.group.channel.log(&self.signature);
+                let workspace =
+                    self.workspace.get_or_insert_with(|| self.group.context.workspaces.take());
+                workspace.is_tidy &= self.run.compiled.is_light;
+                self.stage = Stage::Running;
+            }
+            Stage::Sprinting => (self.stage, self.run.is_under_way) = (Stage::Running, true),
+            _ => {}
+        }
+        let (Stage::Running, Some(workspace)) = (self.stage, self.workspace.as_deref_mut()) else {
+            return self.has_ended();
+        };
+        let turn = &mut Turn { group: self.group, signature: &self.signature, workspace };
+        let advanced = match &mut *self.extras {
+            None => self.run.on_host(turn).map_err(Error::from),
+            // SAFETY: the maker of the task vouches for its addresses.
+            Some(extras) => unsafe { extras.advance(&mut self.run, turn) },
+        };
+        match advanced {
+            Ok(has_ended) => {
+                self.extras.take_if(|_| has_ended);
+                self.settle(has_ended)
+            }
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// Takes note of whether its work `has_ended`, and returns whether the call has.
+    #[inline(always)]
+    fn settle(&mut self, has_ended: bool) -> bool {
+        if !has_ended {
+            return self.is_due() && self.look_around().is_err_and(|error| self.fail(error));
+        }
+        // A rank that never waits must still learn of failures, and answer questions while its log
+        // holds their calls.
+        if self.signature.sequence() % 256 == 255
+            && let Err(error) = self.group.channel.read_notices()
+        {
+            return self.fail(error.into());
+        }
+        self.stage = Stage::Succeeded;
+        true
+    }
+
+    /// How a call that has ended did so.
+    #[inline]
+    pub fn outcome(&self) -> Result<()> {
+        if self.has_succeeded() { Ok(()) } else { self.group.check() }
+    }
+
+    #[inline(always)]
+    fn of(
+        group: &'a Group,
+        compiled: Arc<Compiled>,
+        workspace: Option<Box<Workspace>>,
+        (args, addresses): (&Args<'a>, Addresses),
+        mode: &Mode,
+    ) -> Self {
+        let extras = match group.reach {
+            Reach::Extras => Extras::of(group, &compiled, (*args, addresses), *mode),
+            _ => None,
+        };
+        let (workspace, extras) = (ManuallyDrop::new(workspace), ManuallyDrop::new(extras));
+        let mut signature: Signature = bytemuck::cast(compiled.signature.words());
+        signature.renumber(group.next_sequence());
+        let run = Run::new(compiled, args, addresses);
+        Self { group, signature, run, stage: Stage::Waiting, workspace, polls: 0, extras }
+    }
+
+    #[inline(always)]
+    fn has_succeeded(&self) -> bool {
+        matches!(self.stage, Stage::Succeeded)
+    }
+
+    /// As [`advance`](Self::advance), where a panic would drop the buffers before the task.
+    #[inline(always)]
+    fn advance_or_abandon(&mut self) -> bool {
+        struct Guard<'a, 'b>(&'a mut Task<'b>);
+        impl Drop for Guard<'_, '_> {
+            fn drop(&mut self) {
+                self.0.give_up();
+            }
+        }
+        let guard = Guard(self);
+        let has_ended = guard.0.advance();
+        std::mem::forget(guard);
+        has_ended
+    }
+
+    #[inline(never)]
+    unsafe fn enqueue<T: Send + 'static, F: FnOnce() -> Result<T> + Send + 'static>(
+        mut self,
+        group: &Arc<Group>,
+        conclude: F,
+    ) -> Request<T> {
+        /// Its fields are dropped in this order.
+        struct Queued<F>(Task<'static>, Option<F>, #[expect(dead_code)] Arc<Group>);
+        if self.stage == Stage::Waiting {
+            self.give_back_workspace();
+        }
+        // SAFETY: the caller's promise, and the group is kept beside it.
+        let task = unsafe { std::mem::transmute::<Task<'_>, Task<'static>>(self) };
+        let mut queued = Queued(task, Some(conclude), Arc::clone(group));
+        let advance = move || {
+            let Queued(task, conclude, _) = &mut *{ &mut queued };
+            task.advance()
+                .then(|| task.outcome().and_then(|()| conclude.take().expect("it ends once")()))
+        };
+        let endpoint = Arc::downgrade(&group.context.endpoint);
+        // SAFETY: the caller's promise.
+        let request = unsafe {
+            Request::enqueue((&group.context.progress, group.queue()), endpoint, advance)
+        };
+        group.queue().advance();
+        request
+    }
+
+    /// Counts a poll that found nothing to do, and returns whether it is time to look around.
+    #[inline]
+    fn is_due(&mut self) -> bool {
+        /// About a microsecond.
+        const POLLS_PER_LOOK: u32 = 32;
+        self.polls = self.polls.wrapping_add(1);
+        self.polls.is_multiple_of(POLLS_PER_LOOK)
+            || self.group.context.endpoint.is_crowded()
+            || self.group.has_failed()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn look_around(&mut self) -> Result<()> {
+        let Group { channel, context, .. } = self.group;
+        self.group.check()?;
+        let workspace = self.workspace.as_deref_mut().expect("it has one while it runs");
+        let position = (self.run.window, workspace.executor.position());
+        let peer = self.extras.as_ref().and_then(|extras| extras.gpu.as_ref()?.awaited());
+        let lengths = self.run.compiled.lengths();
+        let link =
+            &mut Link::new(&self.group.channel, &self.signature, lengths, &mut workspace.link);
+        let peer = peer.or(link.awaited());
+        let patience =
+            Patience { warn_after: context.warn_after, timeout: context.settings.timeout };
+        Ok(workspace.stall.look_around(
+            (channel, &self.signature),
+            link,
+            (position, peer),
+            patience,
+        )?)
+    }
+
+    /// Returns whether the call has ended already.
+    #[cold]
+    #[inline(never)]
+    fn fail(&mut self, error: Error) -> bool {
+        if let (Stage::Sprinting | Stage::Running, Some(workspace)) =
+            (self.stage, self.workspace.as_deref_mut())
+        {
+            workspace.is_tidy = false;
+            workspace.executor.rewind();
+            let turn = &mut Turn { group: self.group, signature: &self.signature, workspace };
+            if let Some(gpu) = self.extras.as_mut().and_then(|extras| extras.gpu.as_mut()) {
+                gpu.abandon(&self.run, turn);
+            }
+            turn.link(&self.run).abandon();
+        }
+        self.group.fail(error);
+        self.stage = Stage::Draining;
+        self.extras.get_or_insert_default().failed_at = Some(Instant::now());
+        self.has_ended()
+    }
+
+    /// Whether it has. One that failed ends once the wire has finished with what it lent.
+    ///
+    /// The receives have started, so only a peer that has frozen delays that. A timeout must still end
+    /// such a job, and then no safe way is left but to end the process.
+    #[cold]
+    #[inline(never)]
+    fn has_ended(&mut self) -> bool {
+        const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+        if let (Stage::Draining, Some(since)) =
+            (self.stage, self.extras.as_ref().and_then(|extras| extras.failed_at))
+        {
+            let patience =
+                self.group.context.settings.timeout.map(|limit| limit.max(LEAST_PATIENCE));
+            if self.group.channel.has_drained() {
+                self.stage = Stage::Failed;
+            } else if patience.is_some_and(|limit| since.elapsed() > limit) {
+                let cause = self.group.fail(Error::Panicked);
+                crate::say(format_args!(
+                    "{cause}; a peer has stopped in the middle of a message from the call's buffer, so \
+                     the call cannot return, and this process ends"
+                ));
+                std::process::abort();
+            }
+        }
+        matches!(self.stage, Stage::Succeeded | Stage::Failed)
+    }
+
+    /// Ends a call that will not be advanced again.
+    #[cold]
+    fn give_up(&mut self) {
+        if matches!(self.stage, Stage::Waiting | Stage::Sprinting | Stage::Running) {
+            self.fail(Error::Panicked);
+        }
+        while !self.has_ended() {
+            std::thread::yield_now();
+        }
+    }
+}
+
+impl Drop for Task<'_> {
+    fn drop(&mut self) {
+        self.give_up();
+        *self.extras = None;
+        self.give_back_workspace();
+    }
+}
+
+impl Extras {
+    /// Those of a call, if it has any. Its entry starts here, while the program's frame is on the stack.
+    #[inline(never)]
+    fn of(
+        group: &Group,
+        compiled: &Arc<Compiled>,
+        (args, addresses): (Args<'_>, Addresses),
+        mode: Mode,
+    ) -> Option<Box<Self>> {
+        let driver = group.context.driver;
+        let gpu = || {
+            GpuPath::of(
+                &Run::new(Arc::clone(compiled), &args, addresses),
+                args.layouts,
+                driver,
+                mode.stream,
+            )
+        };
+        let gpu = group.context.has_gpus.then(gpu).flatten();
+        let journal = group.journal.as_ref().filter(|_| mode.is_recorded);
+        let recorded = journal.and_then(|journal| {
+            Recorded::of_call(journal, (&args, addresses), group.shape.place, (driver, mode.stream))
+        });
+        (gpu.is_some() || recorded.is_some())
+            .then(|| Box::new(Self { gpu, recorded, ..Self::default() }))
+    }
+
+    /// As [`Run::on_host`], wherever the buffers are, with any entry around it.
+    unsafe fn advance(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<bool> {
+        if let Some(recorded) = &mut self.recorded
+            && !std::mem::replace(&mut self.has_begun, true)
+        {
+            // SAFETY: the caller vouches for the addresses.
+            unsafe { recorded.begin() }?;
+        }
+        let has_ended = match &mut self.gpu {
+            None => run.on_host(turn)?,
+            Some(gpu) => gpu.advance(run, turn)?,
+        };
+        if let Some(recorded) = self.recorded.take_if(|_| has_ended) {
+            // SAFETY: as above.
+            unsafe { recorded.end() }?;
+        }
+        Ok(has_ended)
+    }
+}

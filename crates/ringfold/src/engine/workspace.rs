@@ -1,0 +1,109 @@
+//! What a running call needs besides its arguments.
+//!
+//! It belongs to the context, not to a communicator, so a repeated call allocates nothing and a thousand
+//! communicators need no more memory than one.
+
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use device::Gpus;
+use ring_core::{AlignedBytes, Executor, Plan, Working};
+use transport::LinkState;
+
+use super::cache::Cache;
+use super::stall::StallDetector;
+use crate::lock;
+
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub cache: Cache,
+    pub executor: Executor,
+    pub link: LinkState,
+    /// That of any window but the first.
+    pub plan: Plan,
+    /// The scratch space, the space aside and the bounce buffers.
+    pub spaces: [AlignedBytes; 3],
+    pub working: Working,
+    pub gpus: Gpus,
+    pub stall: StallDetector,
+    /// Whether it is known to be fit for keeping.
+    pub is_tidy: bool,
+    /// Whether it is its context's first, which has a place of its own.
+    is_first: bool,
+}
+
+/// The workspaces that no call is using.
+pub(crate) struct Workspaces {
+    /// From a `Box`, or null while a call has it.
+    first: AtomicPtr<Workspace>,
+    /// Those of calls that ran at the same time.
+    others: Mutex<Vec<Box<Workspace>>>,
+}
+
+// SAFETY: its pointers are only those of the call that has it, which are good on any thread.
+unsafe impl Send for Workspace {}
+
+const MOST_OTHERS: usize = 7;
+/// Only a custom op with huge elements takes more working memory than this.
+const KEPT_BYTES: usize = 6 << 20;
+
+impl Workspaces {
+    #[inline(always)]
+    pub fn take(&self) -> Box<Workspace> {
+        match self.first.swap(null_mut(), Acquire) {
+            // SAFETY: it came from a box, and the swap has made it this thread's.
+            first if !first.is_null() => unsafe { Box::from_raw(first) },
+            _ => self.take_other(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn give_back(&self, mut workspace: Box<Workspace>) {
+        if !workspace.is_tidy {
+            workspace.tidy();
+        }
+        match workspace.is_first {
+            true => self.first.store(Box::into_raw(workspace), Release),
+            false => self.keep_other(workspace),
+        }
+    }
+
+    #[cold]
+    fn take_other(&self) -> Box<Workspace> {
+        lock(&self.others).pop().unwrap_or_default()
+    }
+
+    #[cold]
+    fn keep_other(&self, workspace: Box<Workspace>) {
+        let others = &mut *lock(&self.others);
+        others.extend((others.len() < MOST_OTHERS).then_some(workspace));
+    }
+}
+
+impl Default for Workspaces {
+    fn default() -> Self {
+        let first = Box::new(Workspace { is_first: true, ..Workspace::default() });
+        Self { first: Box::into_raw(first).into(), others: Mutex::default() }
+    }
+}
+
+impl Drop for Workspaces {
+    fn drop(&mut self) {
+        drop(self.take());
+    }
+}
+
+impl Workspace {
+    #[inline(never)]
+    fn tidy(&mut self) {
+        self.link.tidy();
+        if self.spaces.iter().map(AlignedBytes::capacity).sum::<usize>() + self.working.capacity()
+            > KEPT_BYTES
+        {
+            (self.spaces, self.working) = Default::default();
+        }
+        self.is_tidy = true;
+    }
+}

@@ -1,0 +1,95 @@
+//! What both halves of a link know of their call.
+
+use std::ops::Range;
+
+use ring_core::{Rank, Result, Signature};
+
+use super::{Channel, Via};
+use crate::node::Neighbour;
+use crate::packet::Header;
+use crate::wire::{Packet, Port, Spares};
+use crate::{Mailbox, Name, Wire};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub channel: &'a Channel,
+    pub signature: &'a Signature,
+    /// Each peer's chunk, where its signature gives that length and not this rank's.
+    pub lengths: &'a [Range<usize>],
+}
+
+/// A member of the communicator, with its rank on this node or on the wire.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Peer {
+    pub member: Rank,
+    pub at: usize,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub fn signature_for(self, peer: Rank) -> Signature {
+        let [bytes, ..] = self.signature.words();
+        self.signature.with_bytes(
+            self.lengths.get(peer).map_or(bytes as usize, |chunk| chunk.end - chunk.start),
+        )
+    }
+
+    /// That of a message of `len` bytes, which lie at some `place`.
+    #[inline(always)]
+    pub fn header(self, to: Rank, len: usize, place: u32) -> Header {
+        Header {
+            signature: self.signature_for(to),
+            name: self.channel.name(),
+            len: len as u32,
+            place,
+        }
+    }
+
+    #[inline]
+    pub fn mailbox(self) -> &'a Mailbox {
+        self.channel.endpoint().mailbox.as_ref().expect("only a mailbox has neighbours")
+    }
+
+    #[inline(always)]
+    pub fn neighbour(self, peer: Peer) -> &'a Neighbour {
+        self.channel.neighbour(peer.member).expect("it is on the node")
+    }
+
+    #[inline]
+    pub fn wire(self) -> &'a dyn Wire {
+        self.channel.endpoint().wire().expect("a wire reaches all but the neighbours")
+    }
+
+    #[inline]
+    pub fn port(self, peer: Peer) -> &'a Port {
+        self.channel.endpoint().port(peer.at)
+    }
+
+    #[inline]
+    pub fn spares(self) -> &'a Spares {
+        &self.channel.endpoint().spares
+    }
+
+    /// The oldest packet with a name from a peer on the wire, unless another thread is looking.
+    #[inline(always)]
+    pub fn take_packet(self, from: Peer, name: Name) -> Result<Option<Packet>> {
+        let inbox = self.port(from).inbox.try_lock();
+        inbox.map_or(Ok(None), |mut inbox| inbox.take(self.wire(), name, self.spares()))
+    }
+
+    #[inline]
+    pub fn nearby(self, members: &[Rank]) -> impl Iterator<Item = Peer> + Clone {
+        members.iter().filter_map(move |&member| {
+            let Via::Mailbox(at) = self.channel.route(member).via() else { return None };
+            Some(Peer { member, at })
+        })
+    }
+
+    #[inline]
+    pub fn distant(self, members: &[Rank]) -> impl Iterator<Item = Peer> + Clone {
+        members.iter().filter_map(move |&member| {
+            let Via::Wire(at) = self.channel.route(member).via() else { return None };
+            Some(Peer { member, at })
+        })
+    }
+}
