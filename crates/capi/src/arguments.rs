@@ -44,7 +44,7 @@ pub(crate) struct Arguments {
 pub(crate) unsafe fn run(comm: *mut ringfold_comm, arguments: impl FnOnce() -> Arguments) -> c_int {
     // SAFETY: the caller's promise.
     status(|| unsafe {
-        let (comm, mut chunks) = (communicator(comm)?, Chunks::new());
+        let (comm, mut chunks) = (communicator(comm)?, None);
         let call = arguments().call(comm, &mut chunks)?;
         Ok(comm.run_raw(&call)?)
     })
@@ -60,7 +60,7 @@ pub(crate) unsafe fn start(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let request = Out::handle(request, "request")?;
-        let (comm, mut chunks) = (communicator(comm)?, Chunks::new());
+        let (comm, mut chunks) = (communicator(comm)?, None);
         let call = arguments().call(comm, &mut chunks)?;
         ringfold_request::give(comm.start_raw(&call)?, &request);
         Ok(())
@@ -99,10 +99,14 @@ impl Arguments {
 
     /// Lists must be null or have an entry for each rank, where this rank uses them.
     #[inline(always)]
-    unsafe fn call<'a>(&self, comm: &Communicator, chunks: &'a mut Chunks) -> Result<Call<'a>> {
+    unsafe fn call<'a>(
+        &self,
+        comm: &Communicator,
+        space: &'a mut Option<Chunks>,
+    ) -> Result<Call<'a>> {
         let (collective, rank, size) = (self.collective, comm.rank(), comm.size());
         let (element, root) = (TYPES.value(self.element)?, natural(self.root, "root")?);
-        if root >= size {
+        if collective.has_root() && root >= size {
             return Err(Error::Root { root, size }.into());
         }
         let reduction = match self.op {
@@ -115,15 +119,17 @@ impl Arguments {
             _ => !collective.has_root() || rank == root,
         };
         // The engine counts elements if it reduces them, and otherwise bytes.
-        let (unit, scale) =
-            if reduction.is_some() { (element.bytes(), 1) } else { (1, element.bytes()) };
+        let (unit, scale) = match reduction {
+            Some(reduction) => (reduction.element_bytes(), 1),
+            None => (1, element.bytes()),
+        };
 
-        let mut count = self.count;
+        let (mut count, mut chunks) = (self.count, &[][..]);
         if let Some((counts, offsets)) = self.lists.filter(|_| has_whole) {
             // SAFETY: the caller's promise.
             let (counts, offsets) =
                 unsafe { (array(counts, size, "counts")?, array(offsets, size, "offsets").ok()) };
-            *chunks = lay_out(counts, offsets, element.bytes(), scale)?;
+            chunks = space.insert(lay_out(counts, offsets, unit * scale, scale)?);
             if !collective.is_uneven() || self.send == IN_PLACE || self.recv == IN_PLACE {
                 count = counts[rank];
             } else if count != counts[rank] {
@@ -133,12 +139,12 @@ impl Arguments {
             }
         }
         let (place, parts) = if collective.has_chunks() { (rank, size) } else { (0, 1) };
-        fits(count.saturating_mul(if self.lists.is_none() { parts } else { 1 }), element.bytes())?;
+        fits(count.saturating_mul(if self.lists.is_none() { parts } else { 1 }), unit * scale)?;
         let count = count * scale;
 
         let everything = 0..parts * count;
         let (own, all) = match chunks.get(rank) {
-            Some(own) => (own.clone(), chunks.as_slice()),
+            Some(own) => (own.clone(), chunks),
             None if has_whole => (place * count..(place + 1) * count, slice::from_ref(&everything)),
             None => (0..count, &[][..]),
         };

@@ -145,7 +145,7 @@ pub(crate) static RULES: Codes<Rule, { Rule::ALL.len() }> = Codes {
     ],
 };
 
-/// Every value of an enum, with its number.
+/// Every value of an enum, with its number. The numbers are consecutive.
 pub(crate) struct Codes<T, const N: usize> {
     name: &'static str,
     example: &'static str,
@@ -155,10 +155,15 @@ pub(crate) struct Codes<T, const N: usize> {
 impl<T: Copy + PartialEq, const N: usize> Codes<T, N> {
     #[inline]
     pub fn value(&self, code: c_int) -> Result<T> {
-        let Self { name, example, values } = self;
-        let refusal = || format!("{code} is not a {name}; pass a constant such as {example}");
-        let found = values.iter().find(|entry| entry.0 == code);
-        found.map(|entry| entry.1).ok_or_else(|| Failure::argument(refusal()))
+        let found = self.values.get(code.wrapping_sub(self.values[0].0) as usize);
+        debug_assert!(found.is_none_or(|entry| entry.0 == code));
+        found.map(|entry| entry.1).ok_or_else(move || self.refusal(code))
+    }
+
+    #[cold]
+    fn refusal(&self, code: c_int) -> Failure {
+        let Self { name, example, .. } = self;
+        Failure::argument(format!("{code} is not a {name}; pass a constant such as {example}"))
     }
 
     pub fn code(&self, value: T) -> c_int {

@@ -8,7 +8,11 @@ use crate::status::{Failure, Result};
 /// The argument `name`, which must not be null.
 #[inline]
 pub(crate) fn required<T>(pointer: *mut T, name: &str) -> Result<NonNull<T>> {
-    NonNull::new(pointer).ok_or_else(|| Failure::argument(format!("`{name}` must not be null")))
+    #[cold]
+    fn refusal(name: &str) -> Failure {
+        Failure::argument(format!("`{name}` must not be null"))
+    }
+    NonNull::new(pointer).ok_or_else(move || refusal(name))
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use libmpi::Comm;
 use ringfold::raw::Recorded;
 
-use crate::arguments::{Arguments, Exposure, Member};
+use crate::arguments::{Arguments, Call, Exposure, Member};
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Halt, Result, Stop, contain, raise};
 use crate::hazard;
@@ -47,12 +47,18 @@ pub unsafe fn serve<A: Arguments>(
             } else {
                 return Err(process.why_unserved(form, comm).into());
             };
-            let member =
-                Member { mpi: process.mpi, comm, rank: engine.rank(), ranks: engine.size() };
-            arguments.lower(
-                &member,
+            let member = move || Member {
+                mpi: process.mpi,
+                comm,
+                rank: engine.rank(),
+                ranks: engine.size(),
+            };
+            arguments.key(
+                &member(),
                 #[inline(always)]
-                |call| Ok(engine.execute(&call.args, call.addresses)?),
+                |key, addresses| {
+                    engine.execute(&Call(key, move || (call().2, member())), addresses)
+                },
             )
         },
     );

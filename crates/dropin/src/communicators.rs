@@ -24,7 +24,7 @@ pub struct Known {
     /// Once it has been asked for: absent if its calls are not recorded.
     pub journal: OnceLock<Option<Arc<Journal>>>,
     children: AtomicU64,
-    engine: OnceLock<Result<Communicator, Stop>>,
+    engine: OnceLock<Communicator>,
 }
 
 impl Known {
@@ -35,8 +35,8 @@ impl Known {
     /// A duplicate with a `name`, which shares all that this one has worked out.
     pub fn duplicate(&self, comm: Comm, job: Arc<Job>, name: Name) -> Self {
         let mut known = Self::new(comm, Ok((job, name)));
-        if let Some(Ok(engine)) = self.engine.get() {
-            known.engine = Ok(engine.duplicate(name)).into();
+        if let Some(engine) = self.engine.get() {
+            known.engine = engine.duplicate(name).into();
         }
         known
     }
@@ -50,10 +50,7 @@ impl Known {
     /// What carries its calls, made on first use without a message.
     #[inline(always)]
     pub fn engine(&self) -> Result<&Communicator, Stop> {
-        match self.engine.get() {
-            Some(Ok(engine)) => Ok(engine),
-            _ => self.connect(),
-        }
+        self.engine.get().map_or_else(|| self.connect(), Ok)
     }
 
     pub fn is_in(&self, job: &Arc<Job>) -> bool {
@@ -62,12 +59,10 @@ impl Known {
 
     #[cold]
     fn connect(&self) -> Result<&Communicator, Stop> {
-        let connect = || {
-            let (job, name) = self.home.clone()?;
-            let ranks = job.ranks_of(self.comm)?.expect("a job has its communicators' ranks");
-            Ok(job.named(self.comm, &ranks, name)?)
-        };
-        self.engine.get_or_init(connect).as_ref().map_err(Stop::clone)
+        let (job, name) = self.home.clone()?;
+        let ranks = job.ranks_of(self.comm)?.expect("a job has its communicators' ranks");
+        let engine = job.named(self.comm, &ranks, name)?;
+        Ok(self.engine.get_or_init(|| engine))
     }
 }
 

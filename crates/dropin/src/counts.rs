@@ -20,6 +20,25 @@ impl Counts {
         !matches!(self, Self::Same(_))
     }
 
+    /// For a key: the number that all `ranks` have, or else the array's bytes.
+    ///
+    /// # Safety
+    /// An array must be null, or have that many entries.
+    #[inline(always)]
+    pub unsafe fn key<'a>(self, ranks: usize) -> Result<(u64, &'a [u8])> {
+        self.check()?;
+        let (list, width) = match self {
+            Self::Same(count) => return Ok((count as u64, &[])),
+            Self::Ints(list) => (list.cast::<u8>(), size_of::<c_int>()),
+            Self::Large(list) => (list.cast(), size_of::<i64>()),
+        };
+        // SAFETY: the caller's promise, and no communicator is empty.
+        unsafe {
+            std::hint::assert_unchecked(ranks * width >= width);
+            Ok((0, std::slice::from_raw_parts(list, ranks * width)))
+        }
+    }
+
     /// Refuses an array that is null.
     #[inline]
     pub fn check(self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use libmpi::{Axis, Bounds, Comm, Datatype, Family, Mpi, NamedOp, Placement, TypeMap};
 use ringfold::raw::Layout;
@@ -11,6 +12,8 @@ use crate::failure::{Failure, Result};
 use crate::registry::Registry;
 
 static TYPES: Registry<Type> = Registry::new();
+/// How many of those have been freed.
+static FREED: AtomicU32 = AtomicU32::new(0);
 
 pub struct Type {
     pub handle: Datatype,
@@ -64,6 +67,13 @@ pub enum Method {
 #[inline(always)]
 pub fn is_special(buffer: *const u8) -> bool {
     buffer.addr() as isize <= 1
+}
+
+/// A word for a key, with a `root` and a number that changes whenever a handle may come to mean another type.
+/// Long before that wraps, the calls of the freed types have pushed all others out of the cache.
+#[inline(always)]
+pub fn dated(root: c_int) -> u64 {
+    u64::from(root as u32) << 32 | u64::from(FREED.load(Relaxed))
 }
 
 /// The type behind a handle, if it is fit for a collective on `comm`.
@@ -140,7 +150,10 @@ unsafe fn learn<'a>(mpi: &Mpi, handle: Datatype, comm: Comm) -> Result<&'a Type>
         reducers: Default::default(),
     };
     if TYPES.insert_first(handle.into_raw(), known) && !is_predefined {
-        mpi.when_datatype_freed(handle, |freed| _ = TYPES.remove(freed.into_raw(), |_| true))?;
+        mpi.when_datatype_freed(handle, |freed| {
+            FREED.fetch_add(1, Relaxed);
+            TYPES.remove(freed.into_raw(), |_| true);
+        })?;
     }
     // SAFETY: the caller's promise.
     unsafe { find(mpi, handle, comm) }

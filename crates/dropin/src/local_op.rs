@@ -22,6 +22,7 @@ thread_local! {
     static OPERANDS: Cell<Option<MmapMut>> = const { Cell::new(None) };
 }
 
+#[derive(Clone, Copy)]
 pub struct LocalOp<'a> {
     pub mpi: &'a Mpi,
     pub element: &'a Type,

@@ -7,13 +7,14 @@ use std::ptr::null_mut;
 
 use libmpi::{Datatype, Mpi};
 use ringfold::Collective::{self, *};
-use ringfold::raw::{Args, Layout, Overlap};
+use ringfold::raw::{Addresses, Args, Key, Layout, Overlap};
 
 use crate::arguments::{Arguments, Chunks, Exposure, Lowered, Member};
 use crate::counts::Counts;
 use crate::datatypes::{self, Type, is_special};
 use crate::failure::{Failure, Halt, Result};
 
+#[derive(Clone, Copy)]
 pub struct Moving {
     collective: Collective,
     /// This rank's chunk, or the vector of a broadcast.
@@ -55,10 +56,53 @@ impl Moving {
     pub fn at(self, displacements: Counts) -> Self {
         Self { displacements: Some(displacements), ..self }
     }
+
+    #[inline(always)]
+    fn scatters(&self) -> bool {
+        matches!(self.collective, Scatter | ScatterUneven)
+    }
+
+    #[inline(always)]
+    fn all_unless_ignored(&self, member: &Member<'_>) -> Option<Data> {
+        self.all.filter(|_| self.collective == AllGather || member.rank == self.root as usize)
+    }
 }
 
 impl Arguments for Moving {
     #[inline(always)]
+    unsafe fn key<'a, T>(
+        &self,
+        member: &Member<'_>,
+        then: impl FnOnce(Key<'a>, Addresses) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let (Self { collective, own: Data(own, count, own_type), root, .. }, ranks) =
+            (*self, member.ranks);
+        // SAFETY: the caller's promise, for all but what this rank ignores.
+        let (count, own_type) = (unsafe { count.key(1) }?.0, own_type.into_raw() as u64);
+        let root = datatypes::dated(root);
+        let Some(Data(all, counts, all_type)) = self.all_unless_ignored(member) else {
+            let form = member.specials(own, own).0;
+            return then(
+                Key::new(collective, form, [count, own_type, 0, root, 0], [&[]; 2]),
+                [own; 2],
+            );
+        };
+        let (specials, is_in_place) = member.specials(own, all);
+        // SAFETY: as above.
+        let ((each, counts), places) = unsafe {
+            (counts.key(ranks)?, self.displacements.unwrap_or(Counts::Same(0)).key(ranks)?.1)
+        };
+        let (own, count, own_type) = if is_in_place { (all, 0, 0) } else { (own, count, own_type) };
+        let form = 1 << 5 | u32::from(self.displacements.is_some()) << 4 | specials;
+        let key = Key::new(
+            collective,
+            form,
+            [count, own_type, all_type.into_raw() as u64, root, each],
+            [counts, places],
+        );
+        then(key, if self.scatters() { [all, own] } else { [own, all] })
+    }
+
     unsafe fn lower<T>(
         &self,
         member: &Member<'_>,
@@ -66,14 +110,14 @@ impl Arguments for Moving {
     ) -> Result<T, Halt> {
         let (collective, Member { mpi, rank, ranks, .. }) = (self.collective, *member);
         let root = if collective.has_root() { member.root(self.root)? } else { 0 };
-        let scatters = matches!(collective, Scatter | ScatterUneven);
+        let scatters = self.scatters();
         let (own_name, all_name) = match collective {
             Broadcast => ("data", ""),
             _ if scatters => ("receive", "send"),
             _ => ("send", "receive"),
         };
         let (mut chunks, mut all, mut within) = (Chunks::new(), Side::UNUSED, None);
-        if let Some(data) = self.all.filter(|_| collective == AllGather || rank == root) {
+        if let Some(data) = self.all_unless_ignored(member) {
             self.displacements.map_or(Ok(()), Counts::check)?;
             // SAFETY: the caller's promise, and the lists have been checked.
             unsafe {
@@ -124,6 +168,7 @@ impl Arguments for Moving {
             items: own.items,
             datatype: (own.items > 0).then_some(named),
             op: None,
+            local_op: None,
         })
     }
 

@@ -36,13 +36,18 @@ pub fn find<'a>(
     if index == NamedOp::ALL.len() && mpi.is_null_op(op) {
         return Err(Failure::NullOp.into());
     }
-    whole.reducers[index].get().map_or_else(|| learn(mpi, whole, index), Ok)
+    loop {
+        match whole.reducers[index].get() {
+            Some(reducer) => return Ok(reducer),
+            None => learn(mpi, whole, index)?,
+        }
+    }
 }
 
 /// Asking MPI disturbs the error handlers for a moment, so the answer is kept.
 #[cold]
 #[inline(never)]
-fn learn<'a>(mpi: &Mpi, whole: &'a datatypes::Type, index: usize) -> Result<&'a Reducer<'a>, Halt> {
+fn learn<'a>(mpi: &Mpi, whole: &'a datatypes::Type, index: usize) -> Result<(), Halt> {
     let reducer = match NamedOp::ALL.get(index) {
         None => Reducer {
             element: whole,
@@ -58,8 +63,9 @@ fn learn<'a>(mpi: &Mpi, whole: &'a datatypes::Type, index: usize) -> Result<&'a 
         }
     };
     // SAFETY: it refers to a predefined type or to the one that keeps it, and is lent only with that.
-    Ok(whole.reducers[index]
-        .get_or_init(|| unsafe { std::mem::transmute::<Reducer<'a>, Reducer<'static>>(reducer) }))
+    whole.reducers[index]
+        .get_or_init(|| unsafe { std::mem::transmute::<Reducer<'a>, Reducer<'static>>(reducer) });
+    Ok(())
 }
 
 fn namesake(name: NamedOp) -> Option<Op> {

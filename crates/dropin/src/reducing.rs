@@ -6,7 +6,7 @@ use std::ffi::c_int;
 
 use libmpi::{Datatype, Mpi, Op};
 use ringfold::Collective::{self, *};
-use ringfold::raw::{Args, Overlap};
+use ringfold::raw::{Addresses, Args, Key, Overlap};
 use ringfold::{Arithmetic, Reduction};
 
 use crate::arguments::{Arguments, Chunks, Exposure, Lowered, Member};
@@ -31,6 +31,24 @@ pub struct Reducing {
 
 impl Arguments for Reducing {
     #[inline(always)]
+    unsafe fn key<'a, T>(
+        &self,
+        member: &Member<'_>,
+        then: impl FnOnce(Key<'a>, Addresses) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let Self { collective, input, output, counts, datatype, op, root } = *self;
+        let (specials, is_in_place) = member.specials(input, output);
+        let input = if is_in_place && !self.is_bystander(member) { output } else { input };
+        let form = specials << 2
+            | u32::from(collective == ReduceScatter && input == output) << 1
+            | u32::from(counts.is_listed());
+        // SAFETY: the caller's promise.
+        let (count, list) = unsafe { counts.key(member.ranks) }?;
+        let words =
+            [count, datatype.into_raw() as u64, op.into_raw() as u64, datatypes::dated(root), 0];
+        then(Key::new(collective, form, words, [list, &[]]), [input, output])
+    }
+
     unsafe fn lower<T>(
         &self,
         member: &Member<'_>,
@@ -50,7 +68,7 @@ impl Arguments for Reducing {
         let (mut input, items, has_data) =
             (self.input, items_of(rank), || total > 0 && per_item > 0);
         if is_special(input) || is_special(output) {
-            let is_bystander = collective == Reduce && rank != root;
+            let is_bystander = self.is_bystander(member);
             let gets_none = is_bystander || collective == ExclusiveScan && rank == 0;
             if mpi.is_in_place(input) && !is_bystander {
                 input = output;
@@ -64,7 +82,8 @@ impl Arguments for Reducing {
         }
 
         let listed = if counts.is_listed() { ranks } else { 0 };
-        let (local, custom, reduction, count, together);
+        let (mut local_op, local, custom, reduction, count, together);
+        local_op = None;
         match *method {
             Method::Kernel(ref kernel) => {
                 (reduction, count, together) = (kernel, items * per_item, 1)
@@ -76,7 +95,7 @@ impl Arguments for Reducing {
                 count = if together == 1 { items * per_item } else { items / together };
                 local = LocalOp { mpi, element, together, op, namesake, arithmetic };
                 custom = Reduction::custom(&local);
-                reduction = &custom;
+                (reduction, local_op) = (&custom, Some(local));
             }
         }
         let mut chunks = Chunks::new();
@@ -100,6 +119,7 @@ impl Arguments for Reducing {
             items,
             datatype: Some(self.datatype),
             op: Some(op),
+            local_op,
         })
     }
 
@@ -110,6 +130,14 @@ impl Arguments for Reducing {
 
     fn rooted(&self) -> (Collective, c_int) {
         (self.collective, self.root)
+    }
+}
+
+impl Reducing {
+    /// Whether it is a reduce to another rank.
+    #[inline(always)]
+    fn is_bystander(&self, member: &Member<'_>) -> bool {
+        self.collective == Reduce && member.rank != self.root as usize
     }
 }
 

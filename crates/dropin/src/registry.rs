@@ -9,8 +9,6 @@ use std::sync::{Arc, Mutex};
 use crate::lock;
 
 const PLACES: usize = 1024;
-/// No handle of any MPI.
-const VACANT: usize = usize::MAX;
 
 pub struct Registry<V> {
     /// Each has one handle and its value, or is vacant. A handle keeps its place until it
@@ -21,7 +19,8 @@ pub struct Registry<V> {
 
 impl<V> Registry<V> {
     pub const fn new() -> Self {
-        let places = [const { (AtomicUsize::new(VACANT), AtomicPtr::new(null_mut())) }; PLACES];
+        let mut places = [const { (AtomicUsize::new(0), AtomicPtr::new(null_mut())) }; PLACES];
+        places[index_of(0)].0 = AtomicUsize::new(vacancy(0));
         Self { places, all: Mutex::new(BTreeMap::new()) }
     }
 
@@ -30,10 +29,12 @@ impl<V> Registry<V> {
     #[inline(always)]
     pub unsafe fn get<'a>(&self, handle: usize) -> Option<&'a V> {
         let (key, value) = self.place(handle);
-        // SAFETY: the map keeps it alive, by the caller's promise. Junk may look like a vacancy, and finds null.
+        // SAFETY: the map keeps it alive, by the caller's promise.
         unsafe {
-            if key.load(Acquire) == handle { value.load(Relaxed) } else { self.search(handle) }
-                .as_ref()
+            match key.load(Acquire) == handle {
+                true => Some(value.load(Relaxed).as_ref().unwrap_unchecked()),
+                false => self.search(handle).as_ref(),
+            }
         }
     }
 
@@ -63,10 +64,9 @@ impl<V> Registry<V> {
     pub fn remove(&self, handle: usize, is_meant: impl FnOnce(&Arc<V>) -> bool) -> Option<Arc<V>> {
         let mut all = lock(&self.all);
         all.get(&handle).filter(|value| is_meant(value))?;
-        let (key, value) = self.place(handle);
+        let (key, _) = self.place(handle);
         if key.load(Relaxed) == handle {
-            value.store(null_mut(), Relaxed);
-            key.store(VACANT, Relaxed);
+            key.store(vacancy(handle), Relaxed);
         }
         all.remove(&handle)
     }
@@ -79,8 +79,7 @@ impl<V> Registry<V> {
 
     #[inline(always)]
     fn place(&self, handle: usize) -> &(AtomicUsize, AtomicPtr<V>) {
-        &self.places
-            [(handle as u32).wrapping_mul(0x9e37_79b9) as usize >> (u32::BITS - PLACES.ilog2())]
+        &self.places[index_of(handle)]
     }
 
     #[cold]
@@ -90,11 +89,22 @@ impl<V> Registry<V> {
 
     fn publish(&self, handle: usize, value: &Arc<V>) {
         let (key, place) = self.place(handle);
-        if [VACANT, handle].contains(&key.load(Relaxed)) {
+        if [vacancy(handle), handle].contains(&key.load(Relaxed)) {
             place.store(Arc::as_ptr(value).cast_mut(), Relaxed);
             key.store(handle, Release);
         }
     }
+}
+
+#[inline(always)]
+const fn index_of(handle: usize) -> usize {
+    (handle as u32).wrapping_mul(0x9e37_79b9) as usize >> (u32::BITS - PLACES.ilog2())
+}
+
+/// What a handle's place holds while it is vacant: a number that belongs elsewhere, so that not even junk finds it.
+const fn vacancy(handle: usize) -> usize {
+    const { assert!(index_of(0) != index_of(1)) };
+    (index_of(handle) == index_of(0)) as usize
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use crate::abi::Constants;
+use crate::named::OpTable;
 use crate::raw::Table;
 use crate::symbol::{self, Scope};
 use crate::{Abi, Comm, Datatype, Error, Named, NamedOp, Op, Result};
@@ -18,7 +19,7 @@ pub struct Mpi {
     pub(crate) constants: Constants,
     pub(crate) datatypes: [Option<Datatype>; Named::ALL.len()],
     pub(crate) ops: [Op; NamedOp::ALL.len()],
-    pub(crate) span_of_ops: std::ops::Range<usize>,
+    pub(crate) op_table: OpTable,
     abi: Abi,
     /// What every call needs of that.
     handle_mask: usize,
@@ -144,11 +145,8 @@ impl Mpi {
         let datatypes = Named::ALL.map(|name| abi.resolve(&scope, name.spelling()).map(Datatype));
         let ops = NamedOp::ALL
             .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));
-        let handles = ops.map(|op: Op| op.0);
-        let span_of_ops = handles.into_iter().fold(usize::MAX, usize::min)
-            ..handles.into_iter().fold(0, usize::max) + 1;
         Ok(Self {
-            span_of_ops,
+            op_table: OpTable::of(&ops),
             raw,
             constants,
             datatypes,

@@ -24,6 +24,23 @@ impl Mpi {
         Ok(request)
     }
 
+    /// The one handle, if there is such, that stands for any send that is complete when it has started.
+    /// Two sends can have the same at once only if that holds no state.
+    pub fn completed_send(&self, comm: Comm) -> Result<Option<usize>> {
+        let (nobody, byte) = (self.abi().proc_null(), self.constants.byte);
+        let mut requests = [Request(0), Request(0)];
+        for request in &mut requests {
+            // SAFETY: it reads no byte.
+            unsafe { call!(self, Isend(std::ptr::null(), 0, byte, nobody, 0, comm, request)) }?;
+        }
+        let shared = (requests[0].0 == requests[1].0).then_some(requests[0].0);
+        for request in &mut requests {
+            // SAFETY: it reads and writes one handle.
+            unsafe { call!(self, Wait(request, self.constants.status_ignore())) }?;
+        }
+        Ok(shared)
+    }
+
     /// Starts receiving up to `capacity` bytes from rank `from`, or from any.
     ///
     /// # Safety
@@ -49,7 +66,37 @@ impl Mpi {
         Ok(request)
     }
 
-    /// Whether `request` has completed, which turns it into `MPI_REQUEST_NULL`.
+    /// Makes a persistent request to receive up to `capacity` bytes from rank `from`.
+    #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only starting it touches them")]
+    pub fn prepare_receive(
+        &self,
+        comm: Comm,
+        from: usize,
+        tag: u32,
+        data: *mut u8,
+        capacity: usize,
+    ) -> Result<Request> {
+        let (len, from, tag) =
+            (int("length", capacity)?, int("rank", from)?, int("tag", tag as usize)?);
+        let mut request = Request(0);
+        // SAFETY: it writes one handle.
+        unsafe {
+            call!(self, Recv_init(data, len, self.constants.byte, from, tag, comm, &mut request))
+        }?;
+        Ok(request)
+    }
+
+    /// Starts a persistent request.
+    ///
+    /// # Safety
+    /// As for [`irecv`](Self::irecv).
+    #[inline]
+    pub unsafe fn start(&self, request: &mut Request) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { call!(self, Start(request)) }
+    }
+
+    /// Whether `request` has completed, which turns it into `MPI_REQUEST_NULL` unless it is persistent.
     #[inline]
     pub fn test(&self, request: &mut Request) -> Result<bool> {
         let mut done = 0;

@@ -66,14 +66,44 @@ impl Mpi {
     /// The index of that name in [`NamedOp::ALL`], or else its length.
     #[inline(always)]
     pub fn op_index(&self, op: Op) -> usize {
-        match &self.ops {
-            [sum, ..] if op == *sum => 0,
-            // Predefined handles lie close together.
-            ops if self.span_of_ops.contains(&op.0) => {
-                ops.iter().position(|&known| known == op).unwrap_or(ops.len())
-            }
-            ops => ops.len(),
+        if op == self.ops[0] {
+            return 0;
         }
+        let index = self.op_table.guess(op);
+        if self.ops.get(index) == Some(&op) { index } else { self.ops.len() }
+    }
+}
+
+/// A perfect hash of the predefined ops' handles.
+pub(crate) struct OpTable {
+    multiplier: u32,
+    indices: [u8; Self::PLACES],
+}
+
+impl OpTable {
+    const PLACES: usize = 256;
+
+    pub fn of(ops: &[Op]) -> Self {
+        let attempt = |attempt: u32| {
+            let multiplier = (2 * attempt + 1).wrapping_mul(0x9e37_79b9);
+            let mut table = Self { multiplier, indices: [0; Self::PLACES] };
+            for (index, &op) in ops.iter().enumerate().rev() {
+                table.indices[table.place(op)] = index as u8;
+            }
+            ops.iter().all(|&op| ops[table.guess(op)] == op).then_some(table)
+        };
+        (0..).find_map(attempt).expect("most multipliers will do")
+    }
+
+    /// The index of `op`, if it has any.
+    #[inline(always)]
+    fn guess(&self, op: Op) -> usize {
+        self.indices[self.place(op)].into()
+    }
+
+    #[inline(always)]
+    fn place(&self, op: Op) -> usize {
+        (op.0 as u32).wrapping_mul(self.multiplier) as usize >> (u32::BITS - Self::PLACES.ilog2())
     }
 }
 

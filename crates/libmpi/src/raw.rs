@@ -99,8 +99,10 @@ table! {
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
+        Recv_init(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Reduce_local(In, Out, Int, Datatype, Op);
         Request_free(*mut Request);
+        Start(*mut Request);
         Test(*mut Request, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
         Type_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::ptr::{null, null_mut};
 
 use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Term, Work};
-use crate::program::{LEAST_WEIGHT, Lends, Op};
-use crate::{Collected, Memory, Operand, Pack, Rank, Result, SendRecv};
+use crate::program::{LEAST_WEIGHT, Lends, Op, SPRINT_TERMS};
+use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, Rank, Result, SendRecv};
 
 /// Runs a plan's ops as far as its peers allow, and resumes where it stopped.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Executor {
     len: usize,
     /// It has room for all that any step has had.
     operands: Vec<Operand>,
+    /// Room for a few packed bytes.
+    packed: Vec<u8>,
     /// The places that get a step's result, while it is worked on.
     targets: Vec<*mut u8>,
     /// The current segment, in a round that streams.
@@ -60,6 +62,18 @@ impl Buffers<'_> {
         }
     }
 
+    #[inline(always)]
+    fn address(&self, Place { buffer, offset }: Place) -> *mut u8 {
+        self.addresses[buffer as usize].wrapping_add(offset)
+    }
+
+    /// Whether something is lent, with these addresses.
+    #[inline(always)]
+    fn allow(&self, lends: Lends) -> bool {
+        let [input, output, ..] = self.addresses;
+        lends != Lends::Nothing && (lends != Lends::Input || input != output)
+    }
+
     /// What packs a place's buffer, that buffer's address, and a segment's part of its stream.
     #[inline(always)]
     fn stream(&self, place: Place, segment: Range<usize>) -> (&dyn Pack, *mut u8, Range<usize>) {
@@ -72,9 +86,22 @@ impl Buffers<'_> {
 impl Default for Executor {
     /// Whether a call needs its lists depends on timing, and a repeated call must not allocate.
     fn default() -> Self {
-        let (operands, targets) = (vec![NO_OPERAND; 8], Vec::with_capacity(8));
+        let (operands, targets) = (vec![NO_OPERAND; SPRINT_TERMS], Vec::with_capacity(8));
         let (next, foreseen, round, starts, len, running, announced, expected) = Default::default();
-        Self { next, foreseen, round, starts, len, operands, targets, running, announced, expected }
+        let packed = vec![0; PACKET_BYTES];
+        Self {
+            next,
+            foreseen,
+            round,
+            starts,
+            len,
+            operands,
+            packed,
+            targets,
+            running,
+            announced,
+            expected,
+        }
     }
 }
 
@@ -87,18 +114,33 @@ impl Executor {
         (self.next, self.foreseen, self.starts) = (0, false, [0; 5]);
     }
 
-    /// Enters a plan that [is a sprint](Plan::longest_in_a_sprint), on a link that needs no notice of its first round.
+    /// As [`rewind`](Self::rewind), for a link that is to have the plan's first messages `announced` or not.
+    /// A peer may be waiting, so if the plan starts with a message that can leave, it does at once.
     ///
     /// # Safety
     ///
-    /// It must be one. The last plan must have ended or been rewound.
+    /// The plan must [be a sprint](Plan::longest_in_a_sprint), and the buffers as for
+    /// [`advance`](Self::advance). The last plan must have ended or been rewound.
     #[inline(always)]
-    pub unsafe fn enter(&mut self, plan: &Plan) {
-        let [Op::Brief { len, .. }, _, ..] = plan.ops() else {
-            // SAFETY: the caller's promise.
-            unsafe { std::hint::unreachable_unchecked() }
-        };
-        (self.next, self.len) = (1, *len);
+    pub unsafe fn enter(
+        &mut self,
+        plan: &Plan,
+        buffers: &Buffers<'_>,
+        link: &mut impl SendRecv,
+        announced: bool,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let &[Op::Brief { len, .. }, ref first, ..] = plan.ops() else {
+                std::hint::unreachable_unchecked()
+            };
+            let next = match *first {
+                _ if announced => 0,
+                Op::Post { place, to, .. } if link.post(to, buffers.address(place), len) => 2,
+                _ => 1,
+            };
+            (self.next, self.len, self.foreseen) = (next, len, false);
+        }
     }
 
     /// Does all that needs no waiting, and returns whether the plan has ended.
@@ -115,7 +157,10 @@ impl Executor {
         link: &mut impl SendRecv,
         memory: &mut impl Memory,
     ) -> Result<bool> {
-        // SAFETY: the caller's promise.
+        if self.operands.len() < plan.most_terms() {
+            self.operands.resize(plan.most_terms(), NO_OPERAND);
+        }
+        // SAFETY: the caller's promise, and there is room for every operand.
         unsafe {
             while self.sprint(plan, buffers, link, memory)? != Sprint::Ended {
                 if !self.stride(plan, buffers, link, memory)? {
@@ -138,7 +183,7 @@ impl Executor {
     ///
     /// # Safety
     ///
-    /// As there.
+    /// As there. Unless that has been called, the plan must [be a sprint](Plan::longest_in_a_sprint).
     #[inline(always)]
     pub unsafe fn sprint(
         &mut self,
@@ -155,33 +200,52 @@ impl Executor {
         // schedule's places are equal or disjoint, and its trees are whole.
         unsafe {
             let stop = loop {
+                // No arm is a wildcard, so that the jump needs no check of its range.
                 match *op {
-                    Op::Brief { round, len, receives, longest }
-                        if !link.needs_notice(receives.into(), longest) =>
-                    {
+                    Op::Brief { round, len, receives, longest } => {
+                        if link.needs_notice(receives.into(), longest) {
+                            break Sprint::Stopped;
+                        }
                         (self.round, self.len) = (round, len)
                     }
                     Op::Length(len) => self.len = len,
-                    Op::Load { merges, index, place } => match self.address(buffers, place) {
-                        data if self.set(index, Operand { data, merges }) => {}
-                        _ => break Sprint::Stopped,
-                    },
-                    Op::Receive { ref merges, ref index, peer } if *index < self.operands.len() => {
-                        match link.collect(peer, self.len)? {
-                            Collected::Message(data) => {
-                                *self.operands.get_unchecked_mut(*index) =
-                                    Operand { data, merges: *merges }
-                            }
+                    Op::Load { merges, index, place } => {
+                        self.set(index, self.address(buffers, place), merges)
+                    }
+                    Op::Receive { ref merges, ref index, peer } => {
+                        match link.collect(peer, self.len, None)? {
+                            Collected::Message(data) => self.set(*index, data, *merges),
+                            Collected::Nothing => break Sprint::Waiting,
+                            Collected::Unknown => break Sprint::Stopped,
+                        }
+                    }
+                    Op::Deliver(peer, place) => {
+                        match link.collect(peer, self.len, Some(self.address(buffers, place)))? {
+                            Collected::Message(_) => {}
                             Collected::Nothing => break Sprint::Waiting,
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
                     Op::Post { place, to, .. } => {
-                        let from =
-                            buffers.addresses[place.buffer as usize].wrapping_add(place.offset);
-                        if !link.post(to, from, self.len) {
+                        if !link.post(to, buffers.address(place), self.len) {
                             break Sprint::Stopped;
                         }
+                    }
+                    Op::Pack(place) => {
+                        let (packer, base, part) = buffers.stream(place, 0..self.len);
+                        let packed = self.packed.as_mut_ptr();
+                        packer.pack(base, part, packed)?;
+                        self.set(0, packed, 0);
+                    }
+                    Op::Forward(to) => {
+                        if !link.post(to, self.operands.get_unchecked(0).data, self.len) {
+                            break Sprint::Stopped;
+                        }
+                    }
+                    Op::Unpack(place) => {
+                        let (packer, base, part) = buffers.stream(place, 0..self.len);
+                        packer.unpack(self.operands.get_unchecked(0).data, base, part)?;
+                        link.release()?;
                     }
                     Op::Move(from, to) => self.copy_to(
                         self.address(buffers, from),
@@ -189,7 +253,8 @@ impl Executor {
                         memory,
                     )?,
                     Op::Keep(place) => {
-                        self.copy_to(self.operands[0].data, self.address(buffers, place), memory)?;
+                        let from = self.operands.get_unchecked(0).data;
+                        self.copy_to(from, self.address(buffers, place), memory)?;
                         link.release()?;
                     }
                     Op::Reduce(count, place) => {
@@ -200,13 +265,24 @@ impl Executor {
                         )?;
                         link.release()?;
                     }
-                    Op::Flush if link.flush()? => {}
-                    Op::End if link.flush()? => {
+                    Op::Flush => {
+                        if !link.flush()? {
+                            break Sprint::Waiting;
+                        }
+                    }
+                    Op::End => {
+                        if !link.flush()? {
+                            break Sprint::Waiting;
+                        }
                         self.next = usize::MAX;
                         return Ok(Sprint::Ended);
                     }
-                    Op::Flush | Op::End => break Sprint::Waiting,
-                    _ => break Sprint::Stopped,
+                    Op::Stream { .. }
+                    | Op::Segment { .. }
+                    | Op::Turn { .. }
+                    | Op::Work { .. }
+                    | Op::Attend
+                    | Op::LoadAll { .. } => break Sprint::Stopped,
                 }
                 op = op.add(1);
             };
@@ -239,25 +315,27 @@ impl Executor {
                     (self.running, self.announced) = (Cursor::END, Cursor::default());
                     self.announce(plan, buffers, link).map(|()| true)?
                 }
-                Op::Load { index, .. } | Op::Receive { index, .. }
-                    if index >= self.operands.len() =>
-                {
-                    self.operands.resize(index + 1, NO_OPERAND);
-                    return Ok(true);
-                }
                 Op::Receive { merges, index, peer } => link
                     .receive(peer, self.len)?
-                    .is_some_and(|data| self.set(index, Operand { data, merges })),
-                Op::Post { lends, place, to } => {
-                    self.send(self.address(buffers, place), lends, to, link, memory)?
+                    .map(|data| self.set(index, data, merges))
+                    .is_some(),
+                Op::Deliver(peer, place) => {
+                    let Some(data) = link.receive(peer, self.len)? else { return Ok(false) };
+                    self.copy_to(data, self.address(buffers, place), memory)?;
+                    link.release().map(|()| true)?
                 }
+                Op::Post { lends, place, to } => {
+                    self.send(self.address(buffers, place), buffers.allow(lends), to, link, memory)?
+                }
+                Op::Forward(to) => self.send(self.operands[0].data, false, to, link, memory)?,
+                Op::Attend => link.attend(self.len).map(|()| true)?,
                 Op::LoadAll { step } => {
                     let terms = plan.terms(&plan.steps(self.round(plan))[step]);
-                    self.operands.resize(self.operands.len().max(terms.len()), NO_OPERAND);
-                    terms.iter().enumerate().all(|(index, &Term { source, merges })| {
+                    for (index, &Term { source, merges }) in terms.iter().enumerate() {
                         let Source::Local(place) = source else { unreachable!("it receives none") };
-                        self.set(index, Operand { data: self.address(buffers, place), merges })
-                    })
+                        self.set(index, self.address(buffers, place), merges);
+                    }
+                    true
                 }
                 Op::Flush | Op::End => false,
                 Op::Stream { round } => {
@@ -302,14 +380,15 @@ impl Executor {
 
     /// That of the current segment of a place.
     #[inline(always)]
-    fn address(&self, buffers: &Buffers<'_>, Place { buffer, offset }: Place) -> *mut u8 {
-        buffers.addresses[buffer as usize].wrapping_add(offset + self.starts[buffer as usize])
+    fn address(&self, buffers: &Buffers<'_>, place: Place) -> *mut u8 {
+        buffers.address(place + self.starts[place.buffer as usize])
     }
 
-    /// Sets an operand, if there is room for it.
+    /// Sets one of a step's operands, for which there must be room.
     #[inline(always)]
-    fn set(&mut self, index: usize, operand: Operand) -> bool {
-        self.operands.get_mut(index).map(|place| *place = operand).is_some()
+    unsafe fn set(&mut self, index: usize, data: *const u8, merges: u8) {
+        // SAFETY: the caller's promise.
+        *unsafe { self.operands.get_unchecked_mut(index) } = Operand { data, merges };
     }
 
     /// A copy may find its bytes already there: in place, or put there by the transport.
@@ -338,6 +417,7 @@ impl Executor {
         }
         // SAFETY: the caller vouches for the bytes, and the link for its slot.
         unsafe {
+            link.fill(from, len, &mut self.targets);
             self.targets.iter().try_for_each(|&slot| self.copy_to(from, slot, memory))?;
             link.send(&[to], len, lent).map(|()| true)
         }
@@ -361,9 +441,8 @@ impl Executor {
             .filter(|_| step.work != Work::Unpack)
             .map(|place| self.address(buffers, place));
         let lent = match lends {
-            Lends::Nothing => None,
-            Lends::Operand => Some(first),
             Lends::Store => store.map(<*mut u8>::cast_const),
+            _ => buffers.allow(lends).then_some(first),
         };
         self.targets.clear();
         if let Some(store) = store {
@@ -380,6 +459,9 @@ impl Executor {
 
         // SAFETY: the caller's promise, and the work fills the slots.
         unsafe {
+            if step.work == Work::Copy && !to.is_empty() {
+                link.fill(first, len, &mut self.targets);
+            }
             match (step.work, self.targets.as_slice()) {
                 _ if len == 0 => {}
                 (Work::Unpack, targets) => {
@@ -453,16 +535,16 @@ impl Executor {
         let round = self.round(plan);
         while let Some((step, segment)) = self.announced.seek(round, plan.steps(round)) {
             if step.receives > 0 {
-                if self.announced > self.running && self.expected >= link.notice_bytes() {
+                // Beyond the next turn, less notice is enough, and more would evict what is needed sooner.
+                let is_distant = self.announced.turn.saturating_sub(self.running.turn) > 1;
+                let notice = link.notice_bytes() >> u8::from(is_distant);
+                if self.announced > self.running && self.expected >= notice {
                     break;
                 }
                 let into = step
                     .store
                     .filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
-                let into = into.map(|place| {
-                    buffers.addresses[place.buffer as usize]
-                        .wrapping_add(place.offset + segment.start)
-                });
+                let into = into.map(|place| buffers.address(place + segment.start));
                 for peer in plan.terms(step).iter().filter_map(|term| term.source.peer()) {
                     // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives
                     // only into bytes that it has finished with by the time the message can be sent.
@@ -473,7 +555,7 @@ impl Executor {
             }
             self.announced.step += 1;
         }
-        Ok(())
+        link.end_notice()
     }
 }
 

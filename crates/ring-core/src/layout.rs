@@ -139,7 +139,12 @@ impl Layout {
                 visit(Runs { offset, len: end - start, count: 1, stride: 0 });
             }
             &Shape::Repeated(ref item, stride) => {
-                let (index, mut inside) = (start / item.size, start % item.size);
+                // A division takes as long as a short copy.
+                let (index, mut inside) = if start < item.size {
+                    (0, start)
+                } else {
+                    (start / item.size, start % item.size)
+                };
                 let mut origin = origin.wrapping_add(stride.wrapping_mul(index as isize));
                 while start < end {
                     let (mut len, mut count) = ((end - start).min(item.size - inside), 1);

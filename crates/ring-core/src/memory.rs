@@ -33,7 +33,8 @@ pub trait Memory {
     /// # Safety
     ///
     /// Every pointer must be valid for `len` bytes, a whole number of elements. A target may equal
-    /// an operand, but not overlap it otherwise. The operands must form one whole tree.
+    /// an operand, but not overlap it otherwise. The operands must form one whole tree, and there
+    /// must be a target.
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()>;
 }
 

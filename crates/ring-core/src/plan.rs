@@ -10,7 +10,7 @@
 
 use std::ops::{Add, Range};
 
-use crate::program::{Op, assemble};
+use crate::program::{Op, SPRINT_TERMS, assemble};
 use crate::{Patch, Rank};
 
 /// Rounds that run one after another. Writing a plan into one that has held as much allocates
@@ -25,6 +25,7 @@ pub struct Plan {
     patches: Vec<(Range<usize>, Patch)>,
     ops: Vec<Op>,
     receives: usize,
+    most_terms: usize,
     scratch_bytes: usize,
     bounce_bytes: usize,
     /// Lent to a schedule while it writes, so that it need not allocate either.
@@ -169,11 +170,19 @@ impl Plan {
 
     /// The length of its longest step, if [`sprint`](crate::Executor::sprint) knows all its ops.
     pub fn longest_in_a_sprint(&self) -> Option<usize> {
-        let is_known =
-            |op: &Op| !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. });
-        let is_sprint =
-            matches!(self.ops[..], [Op::Brief { .. }, _, ..]) && self.ops.iter().all(is_known);
+        let is_known = |op: &Op| {
+            !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. } | Op::Attend)
+        };
+        let is_sprint = matches!(self.ops[..], [Op::Brief { .. }, _, ..])
+            && self.most_terms <= SPRINT_TERMS
+            && self.ops.iter().all(is_known);
         self.steps.iter().map(|step| step.len).max().filter(|_| is_sprint)
+    }
+
+    /// How many messages its first round receives, and the length of the longest, if that is brief.
+    pub fn first_receives(&self) -> Option<(usize, usize)> {
+        let &Op::Brief { receives, longest, .. } = self.ops.first()? else { return None };
+        Some((receives.into(), longest))
     }
 
     /// The scratch space that the plan uses.
@@ -194,6 +203,12 @@ impl Plan {
         self.receives
     }
 
+    /// The most sources that one step has.
+    #[inline]
+    pub(crate) fn most_terms(&self) -> usize {
+        self.most_terms
+    }
+
     #[inline(always)]
     pub(crate) fn ops(&self) -> &[Op] {
         &self.ops
@@ -206,7 +221,7 @@ impl Plan {
         self.terms.clear();
         self.receivers.clear();
         self.patches.clear();
-        (self.receives, self.scratch_bytes, self.bounce_bytes) = (0, 0, 0);
+        (self.receives, self.most_terms, self.scratch_bytes, self.bounce_bytes) = (0, 0, 0, 0);
     }
 
     /// Works out each round's turns and the ops, once all is written.
@@ -285,7 +300,8 @@ impl Plan {
         let receivers = self.receivers.len()..self.receivers.len();
         let receives =
             self.terms[terms.clone()].iter().filter_map(|term| term.source.peer()).count();
-        self.receives += receives;
+        (self.receives, self.most_terms) =
+            (self.receives + receives, self.most_terms.max(terms.len()));
         self.steps.push(Step {
             len,
             work,

@@ -28,8 +28,18 @@ pub(crate) enum Op {
     Load { merges: u8, index: usize, place: Place },
     /// Waits for an operand.
     Receive { merges: u8, index: usize, peer: Rank },
+    /// Waits for a message, and copies it to a place.
+    Deliver(Rank, Place),
     /// Sends one peer the bytes at a place, in a brief round.
-    Post { lends: bool, place: Place, to: Rank },
+    Post { lends: Lends, place: Place, to: Rank },
+    /// Packs a few bytes at a place, and makes them the operand.
+    Pack(Place),
+    /// Sends one peer the operand's few bytes.
+    Forward(Rank),
+    /// Unpacks the operand to a place.
+    Unpack(Place),
+    /// Gives the link a turn, before a long piece of local work.
+    Attend,
     /// Copies from one place to another.
     Move(Place, Place),
     /// Copies the operand to a place.
@@ -47,6 +57,8 @@ pub(crate) enum Op {
 pub(crate) enum Lends {
     Nothing,
     Operand,
+    /// The operand, unless the call is in place: only then can it be overwritten.
+    Input,
     Store,
 }
 
@@ -54,6 +66,12 @@ pub(crate) enum Lends {
 pub(crate) const LEAST_WEIGHT: usize = 32 << 10;
 /// A round whose messages weigh no more announces them all at its start.
 const BRIEF_WEIGHT: usize = 2 << 20;
+
+/// Local work on more bytes than this takes longer than a message does.
+const LONG_WORK_BYTES: usize = 32 << 10;
+
+/// The operands that an executor always has room for.
+pub(crate) const SPRINT_TERMS: usize = 64;
 
 /// Steps may share a list of local terms, so an op for each term could take far more room than the plan.
 const MOST_LOADS: usize = 16;
@@ -103,6 +121,9 @@ fn add_step(
 ) {
     let (terms, receivers) = (plan.terms(step), plan.receivers(step));
     let lends = match (step.work, terms[0].source, step.store) {
+        (Work::Copy, Source::Local(Place { buffer: Buffer::Input, .. }), _) if !round.lends => {
+            Lends::Input
+        }
         _ if !round.lends => Lends::Nothing,
         (Work::Copy, Source::Local(_), _) => Lends::Operand,
         (work, _, Some(place)) if work != Work::Unpack && place.buffer != Buffer::Bounce => {
@@ -110,15 +131,28 @@ fn add_step(
         }
         _ => Lends::Nothing,
     };
-    let posts = |place| {
-        receivers.iter().map(move |&to| Op::Post { lends: lends != Lends::Nothing, place, to })
-    };
+    let posts = |place| receivers.iter().map(move |&to| Op::Post { lends, place, to });
+    let forwards = receivers.iter().map(|&to| Op::Forward(to));
+    let attend = (step.len > LONG_WORK_BYTES).then_some(Op::Attend);
     let needs_no_slot = is_brief && step.len <= PACKET_BYTES || receivers.is_empty();
     let is_one_copy = needs_no_slot || is_brief && receivers.len() == 1;
     if let (Work::Copy, Source::Local(from), true) = (step.work, terms[0].source, is_one_copy) {
         ops.extend(posts(from));
-        return ops.extend(step.store.filter(|_| step.len > 0).map(|to| Op::Move(from, to)));
+        let store = step.store.filter(|_| step.len > 0);
+        ops.extend(store.and(attend));
+        return ops.extend(store.map(|to| Op::Move(from, to)));
     }
+    if let (Work::Copy, Source::Peer(peer), Some(place), true) =
+        (step.work, terms[0].source, step.store, needs_no_slot)
+    {
+        return ops.extend(std::iter::once(Op::Deliver(peer, place)).chain(posts(place)));
+    }
+    let is_packet = is_brief && (1..=PACKET_BYTES).contains(&step.len);
+    if let (Work::Pack, Source::Local(from), true) = (step.work, terms[0].source, is_packet) {
+        return ops
+            .extend([Op::Pack(from)].into_iter().chain(forwards).chain(step.store.map(Op::Keep)));
+    }
+    ops.extend(attend.filter(|_| step.receives == 0 && receivers.is_empty()));
     if step.receives == 0 && terms.len() > MOST_LOADS {
         ops.push(Op::LoadAll { step: number });
     } else {
@@ -128,14 +162,11 @@ fn add_step(
         }));
     }
     match (step.work, step.store) {
-        (Work::Copy | Work::Fold, Some(place)) if needs_no_slot => {
-            ops.push(if step.work == Work::Copy || step.len == 0 {
-                Op::Keep(place)
-            } else {
-                Op::Reduce(terms.len(), place)
-            });
+        (Work::Fold, Some(place)) if needs_no_slot => {
+            ops.push(if step.len == 0 { Op::Keep(place) } else { Op::Reduce(terms.len(), place) });
             ops.extend(posts(place));
         }
+        (Work::Unpack, Some(place)) if is_packet => ops.extend(forwards.chain([Op::Unpack(place)])),
         // An empty message leaves nothing to keep, so any place will do.
         (Work::Copy, None) if needs_no_slot && step.len == 0 => {
             ops.push(Op::Keep(Buffer::Output.at(0)));

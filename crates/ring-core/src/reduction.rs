@@ -113,10 +113,10 @@ pub struct Exactness(u64);
 struct Code {
     /// Never zero. A built-in op's says where its kernels are in their table, unless it is exact.
     mark: u16,
-    /// For a custom op, only its namesake means anything.
+    /// It means nothing for a custom op.
     builtin: Builtin,
     arithmetic: Arithmetic,
-    has_namesake: bool,
+    namesake: Option<Op>,
     is_custom: bool,
 }
 
@@ -168,11 +168,11 @@ impl Builtin {
     }
 }
 
-impl From<Code> for NonZeroU64 {
+impl Code {
     #[inline(always)]
-    fn from(code: Code) -> Self {
+    const fn bits(self) -> NonZeroU64 {
         // SAFETY: it has eight bytes without padding, and its mark is not zero.
-        unsafe { std::mem::transmute::<Code, Self>(code) }
+        unsafe { std::mem::transmute::<Self, NonZeroU64>(self) }
     }
 }
 
@@ -180,39 +180,48 @@ impl<'a> Reduction<'a> {
     /// A built-in op on a built-in type.
     #[inline]
     pub fn builtin(element: Type, op: Op) -> Result<Self> {
-        if !op.suits(element) {
-            return Err(Error::UnsuitableOp { element, op });
+        /// The code and the size of an element, for each pair that suits.
+        const TABLE: [[Option<(NonZeroU64, usize)>; Op::ALL.len()]; Type::ALL.len()] = {
+            let (mut table, mut index) = ([[None; Op::ALL.len()]; Type::ALL.len()], 0);
+            while index < Op::ALL.len() * Type::ALL.len() {
+                let (element, op) =
+                    (Type::ALL[index / Op::ALL.len()], Op::ALL[index % Op::ALL.len()]);
+                if op.suits(element) {
+                    let Reduction { code, element_bytes, .. } =
+                        Reduction::of_builtin(Builtin { element, op, exact: false });
+                    table[element as usize][op as usize] = Some((code, element_bytes));
+                }
+                index += 1;
+            }
+            table
+        };
+        match TABLE[element as usize][op as usize] {
+            Some((code, element_bytes)) => Ok(Self { code, element_bytes, custom: None }),
+            None => Err(Error::UnsuitableOp { element, op }),
         }
-        Ok(Self::of_builtin(Builtin { element, op, exact: false }))
     }
 
     /// The caller's own op.
     #[inline(always)]
     pub fn custom(op: &'a dyn Combine) -> Self {
         let (namesake, arithmetic) = (op.op(), op.arithmetic());
-        let builtin = Builtin { element: Type::U8, op: namesake.unwrap_or(Op::Sum), exact: false };
-        let code = Code {
-            builtin,
-            arithmetic,
-            has_namesake: namesake.is_some(),
-            is_custom: true,
-            mark: u16::MAX,
-        };
-        Self { code: code.into(), element_bytes: op.element_bytes(), custom: Some(op) }
+        let builtin = Builtin { element: Type::U8, op: Op::Sum, exact: false };
+        let code = Code { builtin, arithmetic, namesake, is_custom: true, mark: u16::MAX };
+        Self { code: code.bits(), element_bytes: op.element_bytes(), custom: Some(op) }
     }
 
     #[inline(always)]
-    fn of_builtin(builtin: Builtin) -> Self {
+    const fn of_builtin(builtin: Builtin) -> Self {
         let mark =
             if builtin.exact { u16::MAX } else { builtin.element.index_with(builtin.op) as u16 };
         let code = Code {
             builtin,
             arithmetic: Arithmetic::Builtin,
-            has_namesake: true,
+            namesake: None,
             is_custom: false,
             mark,
         };
-        Self { code: code.into(), element_bytes: builtin.element.bytes(), custom: None }
+        Self { code: code.bits(), element_bytes: builtin.element.bytes(), custom: None }
     }
 
     #[inline(always)]

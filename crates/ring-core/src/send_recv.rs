@@ -51,6 +51,12 @@ pub unsafe trait SendRecv {
     /// `into` must be valid for writing `len` bytes until the message is received.
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()>;
 
+    /// Says that no more will be announced for now. Otherwise the transport may tell their senders only
+    /// when the rank next waits.
+    fn end_notice(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Tells of a message of `len` bytes that the plan will receive from a peer. While the rank
     /// waits, it may be told of each step's first, in order.
     fn foresee(&mut self, _from: Rank, _len: usize) -> Result<()> {
@@ -77,6 +83,14 @@ pub unsafe trait SendRecv {
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool>;
 
+    /// Copies the message just reserved to those of its `slots` that the transport has its own way to
+    /// fill, and takes them off the list.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be readable in the call's memory space, and lie in no slot.
+    unsafe fn fill(&mut self, _from: *const u8, _len: usize, _slots: &mut Vec<*mut u8>) {}
+
     /// Sends the message just reserved.
     ///
     /// # Safety
@@ -94,8 +108,23 @@ pub unsafe trait SendRecv {
     }
 
     /// As [`receive`](Self::receive), if the message is one that was posted and nothing is in its way.
-    fn collect(&mut self, _from: Rank, _len: usize) -> Result<Collected> {
+    /// If it is to go `into` a place, it is put there and needs no release.
+    ///
+    /// # Safety
+    ///
+    /// That must be valid for writing `len` bytes in the call's memory space.
+    unsafe fn collect(
+        &mut self,
+        _from: Rank,
+        _len: usize,
+        _into: Option<*mut u8>,
+    ) -> Result<Collected> {
         Ok(Collected::Unknown)
+    }
+
+    /// Sets going what it can, before the rank turns to `len` bytes of local work.
+    fn attend(&mut self, _len: usize) -> Result<()> {
+        Ok(())
     }
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.

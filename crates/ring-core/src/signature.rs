@@ -130,6 +130,12 @@ impl Signature {
         *self = bytemuck::cast([first, bytemuck::cast([sequence, detail]), third]);
     }
 
+    /// Makes it that of the same call, made again so many `calls` later.
+    #[inline]
+    pub fn advance(&mut self, calls: u32) {
+        self.sequence = self.sequence.wrapping_add(calls);
+    }
+
     /// Calls made on the communicator before this one.
     pub fn sequence(&self) -> u32 {
         self.sequence
@@ -145,7 +151,8 @@ impl Signature {
     /// Accepts a message from `peer` only if it belongs to the same call.
     #[inline]
     pub fn check(&self, peer: Rank, theirs: &Self) -> Result<()> {
-        if bytemuck::bytes_of(self) != bytemuck::bytes_of(theirs) {
+        let ([a, b, c], [x, y, z]) = (self.words(), theirs.words());
+        if a != x || b != y || c != z {
             return Err(Error::Mismatch { peer, ours: *self, theirs: *theirs });
         }
         Ok(())

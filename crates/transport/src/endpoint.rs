@@ -1,12 +1,13 @@
 //! One rank's means of reaching the others.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use ring_core::{Rank, Signature};
 
 use crate::call_log::{CallLog, Writers};
 use crate::control::Control;
-use crate::wire::{Port, Spares};
+use crate::wire::{EAGER_BYTES, LOCAL_EAGER_BYTES, Port};
 use crate::{Mailbox, Mutex, Name, Noticeboard, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
@@ -23,11 +24,17 @@ pub struct Endpoint {
     wire: Option<Arc<dyn Wire>>,
     /// For each rank of the job, from its first message over the wire on.
     ports: Box<[OnceLock<Box<Port>>]>,
-    pub(crate) spares: Spares,
+    /// How many of those have been opened.
+    opened: AtomicUsize,
+    /// The longest payload of a packet on the wire. All the job's ranks have the same.
+    pub(crate) eager_bytes: usize,
     pub(crate) control: Control,
     /// Whether the node may have more ranks than cores.
     pub(crate) crowded: bool,
 }
+
+/// More than a rank has partners in the short calls of a large job.
+const REGULAR_PORTS: usize = 24;
 
 /// What a rank knows of its node.
 #[derive(Default)]
@@ -36,6 +43,8 @@ pub struct Neighbourhood {
     pub mailbox: Option<(Mailbox, Vec<Rank>)>,
     /// The job's ranks on the same host, ascending.
     pub residents: Vec<Rank>,
+    /// Whether the whole job is on this host. All its ranks must agree.
+    pub is_only_host: bool,
     /// Whether each rank has a core. If not, waits give the core away at once.
     pub has_enough_cores: bool,
 }
@@ -98,23 +107,22 @@ impl Endpoint {
         self.wire.as_deref()
     }
 
-    #[inline(always)]
     pub(crate) fn port(&self, peer: Rank) -> &Port {
-        self.ports[peer].get().map(Box::as_ref).unwrap_or_else(|| self.open_port(peer))
-    }
-
-    #[cold]
-    fn open_port(&self, peer: Rank) -> &Port {
         self.ports[peer].get_or_init(|| {
             let is_resident = self.residents.binary_search(&peer).is_ok();
-            let wire = self.wire().expect("there are ports only on a wire");
-            Box::new(Port::new(peer, wire.eager_bytes(is_resident)))
+            let wire = self.wire.as_deref().expect("there are ports only on a wire");
+            // A receive that no call needs would take a packet of the endpoint that comes next.
+            let is_regular =
+                !self.control.is_provisional() && self.opened.fetch_add(1, Relaxed) < REGULAR_PORTS;
+            let lengths = (wire.eager_bytes(is_resident), self.eager_bytes);
+            // SAFETY: this keeps both.
+            Box::new(unsafe { Port::new(wire, peer, lengths, self.crowded, is_regular) })
         })
     }
 
     fn new(
         (rank, ranks): (Rank, usize),
-        Neighbourhood { mailbox, residents, has_enough_cores }: Neighbourhood,
+        Neighbourhood { mailbox, residents, is_only_host, has_enough_cores }: Neighbourhood,
         wire: Option<Arc<dyn Wire>>,
         control: Control,
     ) -> Arc<Self> {
@@ -122,6 +130,7 @@ impl Endpoint {
         let needs_log = mailbox.is_none() && matches!(control, Control::Wire(_));
         Arc::new(Self {
             rank,
+            eager_bytes: if is_only_host { LOCAL_EAGER_BYTES } else { EAGER_BYTES },
             own_log: needs_log.then(|| Box::new(CallLog::new())),
             writers: Mutex::default(),
             mailbox,
@@ -129,7 +138,7 @@ impl Endpoint {
             residents,
             wire,
             ports: (0..ranks).map(|_| OnceLock::new()).collect(),
-            spares: Spares::default(),
+            opened: AtomicUsize::new(0),
             control,
             crowded: !has_enough_cores,
         })
@@ -141,7 +150,7 @@ impl Drop for Endpoint {
         let wire = self.wire.as_deref().filter(|wire| wire.is_open());
         self.control.close(wire);
         for port in self.ports.iter_mut().filter_map(OnceLock::get_mut) {
-            wire.inspect(|&wire| port.inbox.get_mut().close(wire));
+            wire.inspect(|&wire| port.inbox.get_mut().shut_down(wire));
         }
     }
 }

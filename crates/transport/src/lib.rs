@@ -26,7 +26,7 @@ pub use link::{Link, LinkState};
 pub use node::{Invitation, Layout, Listener, Mailbox, Region, room_for_a_region};
 pub use packet::Name;
 pub use waiting::Waiting;
-pub use wire::{MpiWire, Ticket, Wire};
+pub use wire::{MpiWire, Ticket, Wire, needs_notice};
 
 /// For sections of a few instructions. Unlocking is a plain store, where a parking lock needs an
 /// atomic exchange, and an 8-byte call can feel the difference.

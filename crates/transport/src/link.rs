@@ -6,7 +6,8 @@ use std::ptr::slice_from_raw_parts;
 use ring_core::{Collected, Error, PACKET_BYTES, Rank, Result, SendRecv, Signature};
 
 use crate::channel::{Call, Peer, Via};
-use crate::wire::is_long;
+use crate::node::Neighbour;
+use crate::wire::{PATIENCE, marked};
 use crate::{Channel, node, wire};
 
 /// One call's traffic on a [`Channel`]. Every message is checked against the call's signature
@@ -18,6 +19,8 @@ pub struct Link<'a> {
     call: Call<'a>,
     state: &'a mut LinkState,
     uses_wire: bool,
+    /// Whether every message is known to be a packet between neighbours.
+    is_short_and_near: bool,
 }
 
 /// The working memory of a [`Link`], which later calls reuse, on any channel.
@@ -35,7 +38,7 @@ pub struct LinkState {
 unsafe impl Send for LinkState {}
 
 /// Bytes of incoming messages that a wire is told of ahead of need.
-const NOTICE_BYTES: usize = 2 << 20;
+const NOTICE_BYTES: usize = 4 << 20;
 
 impl LinkState {
     /// Readies it for many more calls, between two. It frees buffers if too many have piled up, and
@@ -43,7 +46,18 @@ impl LinkState {
     pub fn tidy(&mut self) {
         self.near.tidy();
         self.sending.tidy();
-        self.receiving.trim();
+        self.receiving.tidy();
+    }
+
+    /// The bytes that its links have [copied into slots](SendRecv::fill) themselves.
+    pub fn filled_bytes(&self) -> usize {
+        self.near.filled
+    }
+
+    /// Says whether the next call's thread will do nothing but wait for it, so that a poll may linger.
+    #[inline]
+    pub fn set_awaited(&mut self, is_awaited: bool) {
+        self.receiving.is_awaited = is_awaited;
     }
 }
 
@@ -57,23 +71,31 @@ impl<'a> Link<'a> {
         lengths: &'a [Range<usize>],
         state: &'a mut LinkState,
     ) -> Self {
-        Self { call: Call { channel, signature, lengths }, state, uses_wire: channel.uses_wire() }
+        let (call, uses_wire) = (Call { channel, signature, lengths }, channel.uses_wire());
+        Self { call, state, uses_wire, is_short_and_near: false }
     }
 
-    /// That of a call without such lengths, on a channel that is known to be [within a node](Channel::is_within_node).
+    /// The same, compiled for what its caller knows.
+    ///
+    /// # Safety
+    ///
+    /// The channel must be [within a node](Channel::is_within_node). Each message must be for or from
+    /// another member, and have no more than [`PACKET_BYTES`].
     #[inline(always)]
-    pub fn within_node(
-        channel: &'a Channel,
-        signature: &'a Signature,
-        state: &'a mut LinkState,
-    ) -> Self {
-        debug_assert!(channel.is_within_node());
-        Self { uses_wire: false, ..Self::new(channel, signature, &[], state) }
+    pub unsafe fn short_and_near(self) -> Self {
+        debug_assert!(self.call.channel.is_within_node());
+        Self { uses_wire: false, is_short_and_near: true, ..self }
+    }
+
+    /// The same, compiled for a channel that is known to use the wire.
+    #[inline(always)]
+    pub fn on_wire(self) -> Self {
+        Self { uses_wire: true, ..self }
     }
 
     /// Whether a message of `len` bytes goes straight between the callers' buffers.
     pub fn is_direct(&self, peer: Rank, len: usize) -> bool {
-        is_long(len) && matches!(self.call.channel.route(peer).via(), Via::Wire(_))
+        self.call.is_long(len) && matches!(self.call.channel.route(peer).via(), Via::Wire(_))
     }
 
     /// Sends a copy of `bytes`, unless there is no room.
@@ -108,7 +130,8 @@ impl<'a> Link<'a> {
             // What it has sent may be of another kind than this call is waiting for.
             Via::Wire(at) => {
                 let inbox = &mut call.port(Peer { member: peer, at }).inbox.lock();
-                let sent = inbox.peek(call.wire(), call.channel.name(), call.spares())?;
+                let sent =
+                    inbox.peek(call.wire(), call.channel.name(), &mut self.state.sending.spares)?;
                 let mut theirs = sent.iter().map(|header| header.signature);
                 if let Some(theirs) =
                     theirs.find(|theirs| *theirs != ours && !theirs.follows(&ours))
@@ -147,12 +170,51 @@ impl<'a> Link<'a> {
         }
     }
 
+    /// The queues to and from a peer, if a message of `len` bytes travels in them.
+    #[inline(always)]
+    fn queues_for(&self, peer: Rank, len: usize) -> Option<&'a Neighbour> {
+        match self.is_short_and_near {
+            // SAFETY: the promise of the link's maker.
+            true => Some(unsafe { self.call.channel.neighbour(peer).unwrap_unchecked() }),
+            false => self.call.channel.neighbour(peer).filter(|_| len <= PACKET_BYTES),
+        }
+    }
+
     /// Whatever a rank waits for, its peers may be waiting for something else of it.
-    #[inline]
+    #[inline(never)]
     fn wait_for(&mut self, peer: Option<Rank>) -> Result<()> {
-        self.flush()?;
+        self.flush_once()?;
         self.state.awaited = peer;
         Ok(())
+    }
+
+    #[inline(always)]
+    fn flush_once(&mut self) -> Result<bool> {
+        let (call, LinkState { near, sending, receiving, awaited }) = (self.call, &mut *self.state);
+        let far = !self.uses_wire || sending.is_idle() || sending.flush(call)?;
+        if self.uses_wire {
+            receiving.keep_promises(call, sending.lacks_credit())?;
+        }
+        let flushed = near.flush(call)? && far;
+        if !flushed {
+            *awaited = near.slow_receiver().or(sending.slow_receiver());
+        }
+        Ok(flushed)
+    }
+
+    /// Goes on flushing for a moment, if the call's thread has nothing else to do.
+    #[inline(never)]
+    fn linger(&mut self) -> Result<bool> {
+        for _ in 0..if self.is_patient() { PATIENCE } else { 0 } {
+            if self.flush_once()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_patient(&self) -> bool {
+        self.state.receiving.is_awaited && !self.call.channel.endpoint().is_crowded()
     }
 
     #[inline]
@@ -162,7 +224,7 @@ impl<'a> Link<'a> {
             return Ok(());
         }
         let Some(mut inbox) = self.call.port(from).inbox.try_lock() else { return Ok(()) };
-        inbox.listen(self.call.wire(), self.call.spares())
+        inbox.listen(self.call.wire(), &mut self.state.sending.spares)
     }
 }
 
@@ -174,28 +236,32 @@ unsafe impl SendRecv for Link<'_> {
         if self.uses_wire { NOTICE_BYTES } else { 0 }
     }
 
-    /// A packet needs no credit. If it is the only one, its receive can follow the rank's own sends and
-    /// still come before the wire is polled.
     #[inline(always)]
     fn needs_notice(&self, messages: usize, longest: usize) -> bool {
-        self.uses_wire && (messages > 1 || is_long(longest))
+        self.uses_wire && wire::needs_notice(messages, longest)
     }
 
     #[inline]
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
         let call = self.call;
         match call.distant(&[from]).next() {
-            Some(from) if is_long(len) => {
+            Some(from) if call.is_long(len) => {
                 // SAFETY: the caller's promise.
                 let tag = unsafe { self.state.receiving.expect_long(call, from, len, into) }?;
-                self.state.sending.grant(call, from, len, tag)
+                self.state.sending.grant(from, len, tag as u16);
+                Ok(())
             }
             from => from.map_or(Ok(()), |from| self.listen(from)),
         }
     }
 
+    #[inline]
+    fn end_notice(&mut self) -> Result<()> {
+        self.state.sending.send_credits(self.call)
+    }
+
     fn foresee(&mut self, from: Rank, len: usize) -> Result<()> {
-        let from = self.call.distant(&[from]).next().filter(|_| !is_long(len));
+        let from = self.call.distant(&[from]).next().filter(|_| !self.call.is_long(len));
         from.map_or(Ok(()), |from| self.listen(from))
     }
 
@@ -205,7 +271,12 @@ unsafe impl SendRecv for Link<'_> {
         receiving.keep_promises(*call, sending.lacks_credit())?;
         let message = match call.channel.route(member).via() {
             Via::Mailbox(at) => near.receive(call, Peer { member, at }, len)?,
-            Via::Wire(at) => receiving.receive(*call, Peer { member, at }, len)?,
+            Via::Wire(_) if call.is_long(len) => {
+                receiving.receive_long(*call, !sending.lacks_credit())?
+            }
+            Via::Wire(at) => {
+                receiving.receive_packet(call, Peer { member, at }, len, &mut sending.spares)?
+            }
         };
         if message.is_none() {
             self.wait_for(Some(member))?;
@@ -214,37 +285,50 @@ unsafe impl SendRecv for Link<'_> {
     }
 
     #[inline(always)]
-    fn collect(&mut self, from: Rank, len: usize) -> Result<Collected> {
-        let call = self.call;
-        Ok(match call.channel.neighbour(from) {
-            Some(neighbour) if len <= PACKET_BYTES => {
-                self.state.near.collect(neighbour, len, || call.header(from, len, 0))
-            }
-            None if self.uses_wire => {
-                self.receive(from, len)?.map_or(Collected::Nothing, Collected::Message)
-            }
-            _ => Collected::Unknown,
-        })
+    unsafe fn collect(
+        &mut self,
+        from: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Result<Collected> {
+        let (call, queues) = (self.call, self.queues_for(from, len));
+        let LinkState { near, receiving, sending, .. } = &mut *self.state;
+        if let Some(queues) = queues {
+            // SAFETY: the caller's promise.
+            return Ok(unsafe { near.collect(queues, (len, into), || call.header(from, len, 0)) });
+        }
+        let Some(port) = call.channel.regular(from).filter(|port| len <= port.piece_bytes) else {
+            return Ok(Collected::Unknown);
+        };
+        // SAFETY: as above.
+        let collected = unsafe {
+            port.collect(
+                (len, into),
+                #[inline(always)]
+                || call.header(from, len, marked(len as u32)),
+                &mut sending.spares,
+                receiving.tests(port),
+            )
+        }?;
+        if matches!(collected, Collected::Nothing) {
+            Link { state: self.state, ..*self }.wait_for(Some(from))?;
+        }
+        Ok(collected)
     }
 
     #[inline(always)]
     unsafe fn post(&mut self, to: Rank, data: *const u8, len: usize) -> bool {
-        let (call, LinkState { near, sending, .. }) = (self.call, &mut *self.state);
+        let (call, queues, bytes) =
+            (self.call, self.queues_for(to, len), slice_from_raw_parts(data, len));
+        let LinkState { near, sending, .. } = &mut *self.state;
         // SAFETY: the caller's promise.
         unsafe {
-            match call.channel.neighbour(to) {
-                Some(neighbour) => {
-                    len <= PACKET_BYTES
-                        && near.post(
-                            neighbour,
-                            || call.header(to, len, 0),
-                            slice_from_raw_parts(data, len),
-                        )
-                }
-                None => {
-                    self.uses_wire
-                        && call.distant(&[to]).all(|to| sending.post(&self.call, to, data, len))
-                }
+            match queues {
+                Some(queues) => near.post(queues, || call.header(to, len, 0), bytes),
+                None => match call.channel.regular(to) {
+                    Some(port) => sending.post(call, (to, port), bytes),
+                    None => false,
+                },
             }
         }
     }
@@ -253,7 +337,8 @@ unsafe impl SendRecv for Link<'_> {
     fn release(&mut self) -> Result<()> {
         self.state.near.release(self.call);
         if self.uses_wire {
-            self.state.receiving.release(self.call);
+            self.state.sending.spares.release();
+            self.state.receiving.release();
         }
         Ok(())
     }
@@ -274,9 +359,15 @@ unsafe impl SendRecv for Link<'_> {
         if !room {
             self.wait_for(to.first().copied())?;
         } else if over_wire {
-            sending.stage(len, lent.is_some(), slots);
+            sending.stage(len, lent.is_some() && call.is_long(len), slots);
         }
         Ok(room)
+    }
+
+    #[inline(always)]
+    unsafe fn fill(&mut self, from: *const u8, len: usize, slots: &mut Vec<*mut u8>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.state.near.fill(from, len, slots) }
     }
 
     #[inline(always)]
@@ -290,18 +381,26 @@ unsafe impl SendRecv for Link<'_> {
         Ok(())
     }
 
+    /// A wire moves a long message only once both its ranks have attended to it, and a peer that is in
+    /// step is about to. So this waits for that, but for no longer than part of the work would take.
+    #[inline(never)]
+    fn attend(&mut self, len: usize) -> Result<()> {
+        const BYTES_PER_POLL: usize = 16 << 10;
+        let polls =
+            if self.is_patient() { PATIENCE as usize / 2 + len / BYTES_PER_POLL } else { 1 };
+        for _ in 0..polls {
+            if !self.state.sending.lacks_credit() && !self.state.receiving.is_pending() {
+                break;
+            }
+            self.flush_once()?;
+            self.state.receiving.test_next(self.call)?;
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn flush(&mut self) -> Result<bool> {
-        let (call, LinkState { near, sending, receiving, awaited }) = (self.call, &mut *self.state);
-        let far = !self.uses_wire || sending.is_idle() || sending.flush(call)?;
-        if self.uses_wire {
-            receiving.keep_promises(call, sending.lacks_credit())?;
-        }
-        let flushed = near.flush(call)? && far;
-        if !flushed {
-            *awaited = near.slow_receiver().or(sending.slow_receiver());
-        }
-        Ok(flushed)
+        Ok(self.flush_once()? || self.uses_wire && Link { state: self.state, ..*self }.linger()?)
     }
 
     #[inline]

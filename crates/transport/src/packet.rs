@@ -16,12 +16,12 @@ pub struct Name(pub(crate) u64);
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Header {
-    pub signature: Signature,
-    pub name: Name,
-    /// The length of the whole payload.
-    pub len: u32,
     /// Where the payload is, in the transport's own terms.
     pub place: u32,
+    /// The length of the whole payload.
+    pub len: u32,
+    pub name: Name,
+    pub signature: Signature,
 }
 
 /// Packets from one peer that lay in the way of another communicator's, oldest first.
@@ -57,7 +57,7 @@ impl PartialEq for Header {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         let ([a, b, c], [x, y, z]) = (self.signature.words(), other.signature.words());
-        let extent = |header: &Self| bytemuck::cast::<_, u64>([header.len, header.place]);
+        let extent = |header: &Self| bytemuck::cast::<_, u64>([header.place, header.len]);
         b == y && self.name == other.name && a == x && c == z && extent(self) == extent(other)
     }
 }

@@ -19,6 +19,28 @@ pub(super) trait Operation<T>: 'static {
     }
 }
 
+/// A type that kernels work on.
+pub(super) trait Lane: Pod {
+    /// Whether the floating-point mode could matter to it.
+    const HAS_FLOATS: bool;
+}
+
+macro_rules! lanes {
+    ($has_floats:literal: $($element:ty),*) => {
+        $(impl Lane for $element { const HAS_FLOATS: bool = $has_floats; })*
+    };
+}
+
+lanes!(false: i8, i16, i32, i64, u8, u16, u32, u64);
+lanes!(true: f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+
+impl<V: Lane, I: Lane> Lane for Located<V, I>
+where
+    Self: Pod,
+{
+    const HAS_FLOATS: bool = V::HAS_FLOATS || I::HAS_FLOATS;
+}
+
 pub(super) struct Sum;
 pub(super) struct Product;
 pub(super) struct LogicalAnd;
@@ -89,9 +111,6 @@ macro_rules! integers {
 
 macro_rules! floats {
     ($($float:ty: $signed:ty, $nan:literal;)*) => {$(
-        operation!(Min, $float, |a, b| preferred::<_, false>(a, b), |a| a.with_one_nan());
-        operation!(Max, $float, |a, b| preferred::<_, true>(a, b), |a| a.with_one_nan());
-
         impl Scalar for $float {
             type Key = $signed;
 
@@ -118,6 +137,15 @@ macro_rules! floats {
 
 macro_rules! native_floats {
     ($($float:ty),*) => {$(
+        // Each choice is one instruction, which gives its second operand on a tie or a NaN. So the two differ
+        // only there: and then a NaN or -0 survives the or.
+        operation!(
+            Min,
+            $float,
+            |a, b| <$float>::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits()),
+            |a| a.with_one_nan()
+        );
+        operation!(Max, $float, |a, b| -Min::apply(-a, -b), |a| a.with_one_nan());
         operation!(Sum, $float, |a, b| a + b, |a| a.with_one_nan());
         operation!(Product, $float, |a, b| a * b, |a| a.with_one_nan());
         operation!(
@@ -131,6 +159,8 @@ macro_rules! native_floats {
 
 macro_rules! short_floats {
     ($($float:ty),*) => {$(
+        operation!(Min, $float, |a, b| preferred::<_, false>(a, b), |a| a.with_one_nan());
+        operation!(Max, $float, |a, b| preferred::<_, true>(a, b), |a| a.with_one_nan());
         operation!(Sum, $float, |a, b| <$float>::round(a.widen() + b.widen()), |a| a.with_one_nan());
         operation!(Product, $float, |a, b| <$float>::round(a.widen() * b.widen()), |a| a.with_one_nan());
     )*};

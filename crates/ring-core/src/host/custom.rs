@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use super::AlignedBytes;
 use super::float_mode::{LongDouble, Standard, Vector};
 use super::kernel::MAX_DEPTH;
+use super::{AlignedBytes, copy_bytes};
 use crate::{Arithmetic, Combine, Error, Operand, Result};
 
 /// The bytes of each operand that the op sees at once: enough to hide its call, and still cached.
@@ -226,6 +226,6 @@ unsafe fn combine(
 unsafe fn copy_unless_equal(from: *const u8, to: *mut u8, len: usize) {
     if from != to {
         // SAFETY: the caller's promise.
-        unsafe { ptr::copy_nonoverlapping(from, to, len) };
+        unsafe { copy_bytes(ptr::slice_from_raw_parts(from, len), to) };
     }
 }

@@ -22,6 +22,11 @@ pub(super) trait Register: Copy {
 
 impl<R: Register> Standard<R> {
     #[inline]
+    pub(super) fn is_in_force() -> bool {
+        R::read().is_standard()
+    }
+
+    #[inline]
     pub(super) fn enter() -> Self {
         let callers = Some(R::read()).filter(|mode| !mode.is_standard());
         if callers.is_some() {

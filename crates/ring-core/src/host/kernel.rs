@@ -13,12 +13,20 @@ use num_complex::Complex;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::arithmetic::*;
+use super::float_mode::{Standard, Vector};
 use crate::{Located, MAX_RANKS, Op, Operand, Type};
 
-/// Folds a range of the operands' bytes. Its safety rules are [`Memory::fold`](crate::Memory::fold)'s.
-pub(super) type Kernel = unsafe fn(&dyn Fn() -> Arch, &[Operand], &[*mut u8], Range<usize>);
-/// The same for a range of 1 to [`SHORT_BYTES`], on the baseline instruction set.
-pub(super) type ShortKernel = unsafe fn(&[Operand], &[*mut u8], Range<usize>);
+/// All that one op on one type takes. Each folds a range of the operands' bytes, under the safety rules
+/// of [`Memory::fold`](crate::Memory::fold).
+#[derive(Clone, Copy)]
+pub(super) struct Kernels {
+    /// It leaves fewer than [`SHORT_BYTES`] in the range.
+    long: unsafe fn(Arch, &[Operand], &[*mut u8], &mut Range<usize>),
+    /// For up to 1, 2, 4 and so on to [`SHORT_BYTES`], on the baseline instruction set.
+    short: [Short; 1 + SHORT_BYTES.ilog2() as usize],
+}
+
+type Short = unsafe fn(&[Operand], &[*mut u8], Range<usize>);
 
 /// The bytes of each operand that are in registers at once.
 const BLOCK_BYTES: usize = 256;
@@ -31,7 +39,7 @@ pub(super) const MAX_DEPTH: usize = MAX_RANKS.ilog2() as usize;
 const PAIRS: usize = Type::ALL.len() * Op::ALL.len();
 
 /// The kernels for each op that suits a type, by [`Type::index_with`].
-pub(super) static KERNELS: [(Kernel, ShortKernel); 1 + PAIRS] = {
+pub(super) static KERNELS: [Kernels; 1 + PAIRS] = {
     let (mut kernels, mut pair) = ([choose(Type::U8, Op::Sum); 1 + PAIRS], 0);
     while pair < PAIRS {
         let (element, op) = (Type::ALL[pair / Op::ALL.len()], Op::ALL[pair % Op::ALL.len()]);
@@ -43,11 +51,45 @@ pub(super) static KERNELS: [(Kernel, ShortKernel); 1 + PAIRS] = {
     kernels
 };
 
-const fn choose(element: Type, op: Op) -> (Kernel, ShortKernel) {
+impl Kernels {
+    /// Takes any range, in the default floating-point mode.
+    #[inline(always)]
+    pub unsafe fn fold(
+        &self,
+        arch: Arch,
+        operands: &[Operand],
+        to: &[*mut u8],
+        mut bytes: Range<usize>,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.long)(arch, operands, to, &mut bytes);
+            if !bytes.is_empty() {
+                self.fold_short(operands, to, bytes);
+            }
+        }
+    }
+
+    /// Takes 1 to [`SHORT_BYTES`], in any floating-point mode.
+    #[inline(always)]
+    pub unsafe fn fold_short(&self, operands: &[Operand], to: &[*mut u8], bytes: Range<usize>) {
+        let class = ((2 * (bytes.end - bytes.start - 1)) | 1).ilog2();
+        // SAFETY: the caller's promise.
+        unsafe { self.short.get_unchecked(class as usize)(operands, to, bytes) }
+    }
+}
+
+const fn choose(element: Type, op: Op) -> Kernels {
     use Type::*;
     macro_rules! kernel {
         ($op:ty, $element:ty) => {
-            (fold::<$op, $element, { BLOCK_BYTES / size_of::<$element>() }>, short::<$op, $element>)
+            kernel!($op, $element, [1 2 4 8 16 32 64])
+        };
+        ($op:ty, $element:ty, [$($most:literal)*]) => {
+            Kernels {
+                long: long::<$op, $element, { BLOCK_BYTES / size_of::<$element>() }, { SHORT_BYTES / size_of::<$element>() }>,
+                short: [$(short::<$op, $element, { per_end::<$element>($most) }, { ends::<$element>($most) }>),*],
+            }
         };
     }
     macro_rules! any_sign {
@@ -107,76 +149,96 @@ const fn choose(element: Type, op: Op) -> (Kernel, ShortKernel) {
     }
 }
 
-/// Never inlined, so that its arithmetic stays inside the caller's floating-point mode.
-#[inline(never)]
-unsafe fn fold<O: Operation<T>, T: Pod, const LANES: usize>(
-    arch: &dyn Fn() -> Arch,
-    operands: &[Operand],
-    to: &[*mut u8],
-    bytes: Range<usize>,
-) {
-    let Range { start, end } = bytes;
-    let rest = end - (end - start) % size_of::<[T; LANES]>();
-    if rest > start {
-        arch().dispatch(Fold::<O, T, LANES> { operands, to, bytes: start..rest, op: PhantomData });
-    }
-    let piece = SHORT_BYTES / size_of::<T>() * size_of::<T>();
-    for start in (rest..end).step_by(piece) {
-        // SAFETY: these are whole elements among the caller's.
-        unsafe { short::<O, T>(operands, to, start..end.min(start + piece)) };
-    }
+/// How many blocks cover an array of at `most` so many bytes, but more than half as many.
+const fn ends<T>(most: usize) -> usize {
+    if most < 2 * size_of::<T>() { 1 } else { 2 }
 }
 
-/// Takes one pass, with a block at each end. The two may overlap.
+/// The elements in each of those.
+const fn per_end<T>(most: usize) -> usize {
+    if most < size_of::<T>() { 1 } else { (most / size_of::<T>()).div_ceil(2) }
+}
+
+/// Takes blocks of `LANES` elements, and then of `FEW`. Never inlined, so that its arithmetic
+/// stays inside the caller's floating-point mode.
 #[inline(never)]
-unsafe fn short<O: Operation<T>, T: Pod>(
+unsafe fn long<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize>(
+    arch: Arch,
+    operands: &[Operand],
+    to: &[*mut u8],
+    bytes: &mut Range<usize>,
+) {
+    arch.dispatch(Blocks::<O, T, LANES, FEW>(Fold { operands, to, op: PhantomData }, bytes));
+}
+
+/// Takes one pass, with a block of `N` elements at one end or at both. Two may overlap.
+#[inline(never)]
+unsafe fn short<O: Operation<T>, T: Lane, const N: usize, const ENDS: usize>(
     operands: &[Operand],
     to: &[*mut u8],
     bytes: Range<usize>,
 ) {
-    let (Range { start, end }, size) = (bytes.clone(), size_of::<T>());
-    let fold = Fold::<O, T, 0> { operands, to, bytes, op: PhantomData };
-    macro_rules! by_size {
-        ($($class:literal)*) => {
-            match (end - start) / size {
-                ..=1 => fold.blocks::<1, 1>([start]),
-                count => match (count - 1).ilog2() {
-                    $($class if const { (size_of::<T>() << $class) < SHORT_BYTES } => {
-                        fold.blocks::<{ 1 << $class }, 2>([start, end - (size << $class)]);
-                    })*
-                    _ => unreachable!("it is short"),
-                },
-            }
-        };
+    #[cold]
+    #[inline(never)]
+    unsafe fn in_standard_mode(
+        operands: &[Operand],
+        to: &[*mut u8],
+        bytes: Range<usize>,
+        kernel: Short,
+    ) {
+        let _mode = Standard::<Vector>::enter();
+        // SAFETY: the caller's promise.
+        unsafe { kernel(operands, to, bytes) }
     }
-    by_size!(0 1 2 3 4 5);
+    // No load passes this question, and so no arithmetic does.
+    if T::HAS_FLOATS && !Standard::<Vector>::is_in_force() {
+        // SAFETY: the caller's promise.
+        return unsafe { in_standard_mode(operands, to, bytes, short::<O, T, N, ENDS>) };
+    }
+    let starts = [bytes.start, bytes.end - size_of::<[T; N]>()];
+    let fold = Fold::<O, T> { operands, to, op: PhantomData };
+    fold.blocks::<N, ENDS>(std::array::from_fn(|end| starts[end]));
 }
 
 /// A call of the kernel. Whoever makes one vouches for its pointers.
-struct Fold<'a, O, T, const LANES: usize> {
+struct Fold<'a, O, T> {
     operands: &'a [Operand],
     to: &'a [*mut u8],
-    bytes: Range<usize>,
     op: PhantomData<(O, T)>,
 }
 
-impl<O: Operation<T>, T: Pod, const LANES: usize> WithSimd for Fold<'_, O, T, LANES> {
+/// The same, with the bytes that it has yet to fold.
+struct Blocks<'a, O, T, const LANES: usize, const FEW: usize>(Fold<'a, O, T>, &'a mut Range<usize>);
+
+impl<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize> WithSimd
+    for Blocks<'_, O, T, LANES, FEW>
+{
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        for start in self.bytes.clone().step_by(size_of::<[T; LANES]>()) {
-            self.blocks::<LANES, 1>([start]);
-        }
+        let Self(fold, bytes) = self;
+        let start = fold.whole_blocks::<LANES>(bytes.clone());
+        bytes.start = fold.whole_blocks::<FEW>(start..bytes.end);
     }
 }
 
-impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
+impl<O: Operation<T>, T: Pod> Fold<'_, O, T> {
+    /// Folds as many blocks of `N` elements as fit, and gives their end.
+    #[inline(always)]
+    fn whole_blocks<const N: usize>(&self, Range { mut start, end }: Range<usize>) -> usize {
+        while end - start >= size_of::<[T; N]>() {
+            self.blocks::<N, 1>([start]);
+            start += size_of::<[T; N]>();
+        }
+        start
+    }
+
     /// Folds `N` elements from each of `starts`.
     #[inline(always)]
     fn blocks<const N: usize, const BLOCKS: usize>(&self, starts: [usize; BLOCKS]) {
         let mut stack = [const { MaybeUninit::<[[T; N]; BLOCKS]>::uninit() }; MAX_DEPTH];
-        // SAFETY: the blocks lie within `bytes`, and any bits are a valid `T`.
+        // SAFETY: the blocks lie within the operands, and any bits are a valid `T`.
         let load = |operand: &Operand| unsafe {
             let mut blocks = [[T::zeroed(); N]; BLOCKS];
             for (block, start) in blocks.iter_mut().zip(starts) {
@@ -186,7 +248,13 @@ impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
         };
 
         // The top of the stack stays in registers, so a chain of additions never leaves them.
-        let [first, others @ ..] = self.operands else { return };
+        // SAFETY: a tree has a term, and its result has a target.
+        let ((first, others), (target, targets)) = unsafe {
+            (
+                self.operands.split_first().unwrap_unchecked(),
+                self.to.split_first().unwrap_unchecked(),
+            )
+        };
         let (mut top, mut below) = (load(first), 0);
         for operand in others {
             if operand.merges == 0 {
@@ -212,9 +280,8 @@ impl<O: Operation<T>, T: Pod, const LANES: usize> Fold<'_, O, T, LANES> {
             }
         };
         // Most folds have one target, which then need not pay for an unrolled loop.
-        let [first, others @ ..] = self.to else { return };
-        store(first);
-        for target in others {
+        store(target);
+        for target in targets {
             store(target);
         }
     }
@@ -262,7 +329,7 @@ mod tests {
                     let mut result = vec![0; 1007 * element.bytes()];
                     let to = &[result.as_mut_ptr()];
                     // SAFETY: the inputs are longer than the result.
-                    unsafe { choose(element, op).0(&|| arch, &operands, to, 0..result.len()) };
+                    unsafe { choose(element, op).fold(arch, &operands, to, 0..result.len()) };
                     result
                 };
                 for &arch in &architectures {

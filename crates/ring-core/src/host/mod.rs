@@ -2,6 +2,7 @@
 
 mod aligned;
 mod arithmetic;
+mod copy;
 mod custom;
 mod float_mode;
 mod kernel;
@@ -15,9 +16,10 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 pub use aligned::AlignedBytes;
+pub use copy::{copy_bytes, copy_short, prefetch};
 pub use custom::Working;
 use float_mode::{Standard, Vector};
-use kernel::{KERNELS, SHORT_BYTES};
+use kernel::{KERNELS, Kernels, SHORT_BYTES};
 
 use crate::reduction::Kind;
 use crate::{Builtin, Memory, Operand, Patch, Reduction, Result, Type, exact};
@@ -51,7 +53,9 @@ impl Memory for Host<'_> {
         // SAFETY: the caller vouches for the pointers.
         unsafe {
             match to {
-                [only] if self.threads.is_none() => only.copy_from_nonoverlapping(from, len),
+                [only] if self.threads.is_none() => {
+                    copy_bytes(ptr::slice_from_raw_parts(from, len), *only)
+                }
                 _ => copy_to_all(self.threads, from, to, len),
             }
         }
@@ -76,9 +80,12 @@ impl Memory for Host<'_> {
         // SAFETY: the caller's promises are the ones required.
         unsafe {
             match (KERNELS.get(reduction.index()), len) {
-                (Some((_, short)), 1..=SHORT_BYTES) => {
-                    let _mode = Standard::<Vector>::enter();
-                    short(operands, to, 0..len);
+                (Some(kernels), 1..=SHORT_BYTES) => {
+                    kernels.fold_short(operands, to, 0..len);
+                    Ok(())
+                }
+                (Some(kernels), _) if self.threads.is_none() => {
+                    fold_alone(kernels, operands, to, 0..len);
                     Ok(())
                 }
                 _ => fold_anything(reduction, operands, to, len, self.threads, self.working),
@@ -92,7 +99,8 @@ unsafe fn copy_to_all(threads: Option<&ThreadPool>, from: *const u8, to: &[*mut 
     // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
     unsafe {
         share_out(threads, len, 1 + to.len(), 1, |start, len| {
-            to.iter().for_each(|to| ptr::copy_nonoverlapping(from.add(start), to.add(start), len));
+            let bytes = ptr::slice_from_raw_parts(from.add(start), len);
+            to.iter().for_each(|to| copy_bytes(bytes, to.add(start)));
         });
     }
 }
@@ -119,6 +127,13 @@ unsafe fn fold_anything(
 }
 
 #[inline(never)]
+unsafe fn fold_alone(kernels: &Kernels, operands: &[Operand], to: &[*mut u8], bytes: Range<usize>) {
+    let _mode = Standard::<Vector>::enter();
+    // SAFETY: the caller's promise.
+    unsafe { kernels.fold(Arch::new(), operands, to, bytes) };
+}
+
+#[inline(never)]
 unsafe fn fold_long(
     Builtin { element, op, exact }: Builtin,
     operands: &[Operand],
@@ -126,16 +141,15 @@ unsafe fn fold_long(
     len: usize,
     threads: Option<&ThreadPool>,
 ) {
-    let kernel = match element {
-        _ if !exact => KERNELS[element.index_with(op)].0,
-        Type::F32 | Type::C32 => exact::fold::fold::<f32>,
-        _ => exact::fold::fold::<f64>,
-    };
     // SAFETY: as for `copy_to_all`; runs are whole elements.
     unsafe {
         share_out(threads, len, operands.len() + to.len(), element.bytes(), |start, len| {
-            let _mode = Standard::<Vector>::enter();
-            kernel(&Arch::new, operands, to, start..start + len);
+            let (_mode, bytes) = (Standard::<Vector>::enter(), start..start + len);
+            match element {
+                _ if !exact => fold_alone(&KERNELS[element.index_with(op)], operands, to, bytes),
+                Type::F32 | Type::C32 => exact::fold::fold::<f32>(&Arch::new, operands, to, bytes),
+                _ => exact::fold::fold::<f64>(&Arch::new, operands, to, bytes),
+            }
         });
     }
 }

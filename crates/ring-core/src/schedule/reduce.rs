@@ -33,6 +33,9 @@ impl Writer<'_> {
         let short = call.is_short(rings, span.len());
         match rings {
             [] => self.reduce_alone(call.block(View::INPUT, &everything)),
+            [pair] if self.is_direct(pair) => {
+                self.towards_root(pair, [View::INPUT, View::OUTPUT], &span)
+            }
             [ring] if call.cuts_freely() && !short => self.reduce_on_one_ring(ring),
             _ if call.cuts_freely() => self.reduce_nested(partial, &span),
             _ if short => self.exchange(rings, [View::INPUT, partial], &everything, &span),
@@ -43,6 +46,14 @@ impl Writer<'_> {
                 self.collect(0..everyone.size, chunk, partial);
             }
         }
+    }
+
+    /// Whether the root's only peer should just send its vector: the root reads N bytes of it either way.
+    /// But on a wire, a long one is cheaper to add if half of it arrives straight in the output.
+    fn is_direct(&self, ring: &Ring) -> bool {
+        let call = self.call;
+        let is_short = call.count * call.element_bytes < self.segment(ring);
+        ring.size == 2 && call.cuts_freely() && (is_short || call.topology.is_within_node)
     }
 
     /// Both phases as one pipeline, with no partial sums to keep.
@@ -96,7 +107,7 @@ impl Writer<'_> {
             return self.exchange(slice::from_ref(ring), [from, to], part, part);
         }
         let (call, own) = (self.call, self.call.block(from, part));
-        self.plan.round(self.segment(ring));
+        self.plan.round(self.flowing_segment(ring, own.bytes));
         if ring.is_at(call.root) {
             self.plan
                 .fold(own.bytes, ring.arriving_tree(own.place))

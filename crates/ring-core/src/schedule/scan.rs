@@ -40,11 +40,9 @@ impl Writer<'_> {
         let (mut total, mut prefix) =
             (Source::Local(own.place), inclusive.then_some(Source::Local(own.place)));
 
-        // Rank 0's result is its input in canonical form. A short one is sent in the same pass, but a long
-        // one fills its message faster as a plain copy.
+        // Rank 0's result is its input in canonical form, which it makes while its first message travels.
         let streams = call.streams();
-        let is_short = streams && own.bytes <= everyone.costs.message_bytes;
-        let sends_its_result = inclusive && rank == 0 && ranks > 1 && is_short;
+        let is_made_early = streams && ranks > 1;
         let segment = everyone.segment_bytes(1);
 
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
@@ -56,10 +54,11 @@ impl Writer<'_> {
             } else {
                 segment
             });
-            if sends_its_result && block == 1 {
-                self.plan.fold(own.bytes, chain([total])).store(output).send([partner]);
-            } else if partner > rank || needed_later {
+            if partner > rank || needed_later {
                 self.plan.copy(own.bytes, total).send([partner]);
+            }
+            if inclusive && rank == 0 && block == 1 && is_made_early {
+                self.plan.fold(own.bytes, chain([total])).store(output);
             }
             // What arrives is kept if it is added twice, or can be added only once it is whole.
             let additions = usize::from(needed_later) + usize::from(partner < rank);
@@ -83,7 +82,7 @@ impl Writer<'_> {
                 prefix = Some(output.into());
             }
         }
-        if inclusive && rank == 0 && !sends_its_result {
+        if inclusive && rank == 0 && !is_made_early {
             self.local_round();
             self.plan.fold(own.bytes, chain([own.place.into()])).store(output);
         }

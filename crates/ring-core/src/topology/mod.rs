@@ -21,6 +21,7 @@ pub struct Topology {
     pub(crate) window_bytes: usize,
     /// Calls on fewer bytes than this are *brief*: they mostly wait for the network's latency.
     pub(crate) brief_bytes: usize,
+    pub(crate) is_within_node: bool,
     /// One ring for each dimension, last first.
     pub(crate) dimensions: Vec<Ring>,
     /// Rings with the `ordered` tree of those dimensions, split and merged for speed.
@@ -57,7 +58,8 @@ impl Topology {
             Teams::form(&mut rings, rank, widest);
             rings
         };
-        let spans_nodes = everyone.is_wide() && !tuning.neighbours.is_multiple_of(size);
+        let is_within_node = tuning.neighbours.is_multiple_of(size);
+        let spans_nodes = everyone.is_wide() && !is_within_node;
         if spans_nodes {
             // However many peers there are, a segment to each must be worth its message.
             let costs = &mut everyone.costs;
@@ -69,6 +71,7 @@ impl Topology {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             window_bytes: tuning.window_bytes,
             brief_bytes: if spans_nodes { tuning.brief_bytes() } else { 0 },
+            is_within_node,
             dimensions: nest(extents(), ring).collect(),
             regrouped: regroup(&|costs| costs.widest_merge),
             broad: regroup(&|costs| costs.widest_merge.max(tuning.near.widest_merge)),

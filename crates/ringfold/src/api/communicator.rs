@@ -8,7 +8,7 @@ use device::Stream;
 use ring_core::{Purpose, Rank, Rule};
 
 use super::call::Call;
-use crate::call::{Addresses, Args};
+use crate::call::{Addresses, Front};
 use crate::engine::group::Group;
 use crate::engine::request::Request;
 use crate::engine::task::{Mode, Task};
@@ -119,9 +119,13 @@ impl Communicator {
     /// As there. Unless there is only one rank, no other thread may be making a call on it.
     #[doc(hidden)]
     #[inline(always)]
-    pub unsafe fn execute(&self, args: &Args<'_>, addresses: Addresses) -> Result<()> {
+    pub unsafe fn execute<'a, F: Front<'a>>(
+        &'a self,
+        call: &F,
+        addresses: Addresses,
+    ) -> Result<(), F::Error> {
         // SAFETY: the caller's promise.
-        unsafe { self.task(args, addresses) }?.wait()
+        Ok(unsafe { self.task(call, addresses) }?.wait()?)
     }
 
     /// As [`start_raw`](Self::start_raw).
@@ -131,9 +135,13 @@ impl Communicator {
     /// As there, and as for [`execute`](Self::execute). Layouts must stay valid as the pointers do.
     #[doc(hidden)]
     #[inline(always)]
-    pub unsafe fn launch(&self, args: &Args<'_>, addresses: Addresses) -> Result<Request<()>> {
+    pub unsafe fn launch<'a, F: Front<'a>>(
+        &'a self,
+        call: &F,
+        addresses: Addresses,
+    ) -> Result<Request<()>, F::Error> {
         // SAFETY: the caller's promise.
-        unsafe { Ok(self.task(args, addresses)?.start(&self.group, || Ok(()))) }
+        unsafe { Ok(self.task(call, addresses)?.start(&self.group, || Ok(()))) }
     }
 
     /// Counts a call that this member has refused, so that its next is not mistaken for that one.
@@ -161,13 +169,13 @@ impl Communicator {
     ///
     /// As for [`Task::new`].
     #[inline(always)]
-    pub(super) unsafe fn task<'a>(
+    pub(super) unsafe fn task<'a, F: Front<'a>>(
         &'a self,
-        args: &Args<'a>,
+        call: &F,
         addresses: Addresses,
-    ) -> Result<Task<'a>> {
+    ) -> Result<Task<'a>, F::Error> {
         // SAFETY: the caller's promise.
-        unsafe { Task::new(&self.group, args, addresses, &self.mode) }
+        unsafe { Task::new(&self.group, call, addresses, &self.mode) }
     }
 }
 

@@ -79,7 +79,11 @@ pub(super) async fn discover(everyone: &Group, transport: Transport) -> Result<N
     let (crowded, own_cores) = share_of_cores(cores.iter(), seat);
     let quota = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
     let mailbox = mailbox.map(|mailbox| (mailbox, ranks));
-    let neighbourhood = Neighbourhood { mailbox, residents, has_enough_cores: !crowded };
+    // Ranks that cannot read their kernel's id may differ on who the residents are.
+    let witness = all.iter().max_by_key(|resident| resident.boot).unwrap_or(&own);
+    let is_only_host = all.iter().all(|other| witness.may_share_a_host_with(other));
+    let neighbourhood =
+        Neighbourhood { mailbox, residents, is_only_host, has_enough_cores: !crowded };
     Ok(Node { neighbourhood, sharing, own_cores: own_cores.min(quota) })
 }
 

@@ -77,7 +77,7 @@ impl Wish {
         let own = wishes[group.shape.place.0].digest;
         let Some(peer) = wishes.iter().position(|wish| wish.digest != own) else { return Ok(()) };
         let theirs = String::from_utf8_lossy(&wishes[peer].text).trim_end().into();
-        Err(group.fail(Error::AxesDiffer { peer, ours, theirs }))
+        Err(group.fail_quietly(Error::AxesDiffer { peer, ours, theirs }))
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) fn groups(
         // SAFETY: the region is new, and each seat is taken once.
         let mailbox = Some((unsafe { Mailbox::new(region.clone(), rank) }, (0..ranks).collect()));
         let node =
-            Neighbourhood { mailbox, residents: Vec::new(), has_enough_cores: ranks <= cores };
+            Neighbourhood { mailbox, has_enough_cores: ranks <= cores, ..Neighbourhood::default() };
         let bare =
             Context::bare(Endpoint::among_threads(rank, node, board.clone()), settings.clone());
         let context = Context {

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ring_core::{
-    Collective, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Plan, Rank, Reduction, Rule,
-    Signature, Topology,
+    Collective, Combine, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Plan, Rank, Reduction,
+    Rule, Signature, Topology,
 };
+use transport::needs_notice;
 
-use crate::call::{Args, Extent};
+use crate::call::{Args, Extent, Keepsake, Key};
 use crate::error::Result;
 
 /// Calls from this length on share their copies and folds among a rank's own cores.
@@ -19,13 +20,19 @@ pub(crate) struct Rings {
     pub usual: Arc<Topology>,
     /// For long calls, if ranks have several cores each.
     pub threaded: Option<Arc<Topology>>,
-    /// No other rings have the same. It is not zero, but its lowest 10 bits are.
+    /// No other rings have the same. It is not zero, but from [`MARK_TURN`](Self::MARK_TURN) on it leaves room for a key's tag and a rule.
     pub mark: u64,
 }
 
 impl Rings {
+    pub const MARK_TURN: u32 = 33;
+
     pub fn new(usual: Arc<Topology>, threaded: Option<Arc<Topology>>) -> Self {
-        Self { mark: (usual.id() + 1) << 10, usual, threaded }
+        Self {
+            mark: (usual.id() + 1).rotate_left(Self::MARK_TURN + Key::TAG_BITS + 2),
+            usual,
+            threaded,
+        }
     }
 }
 
@@ -39,6 +46,11 @@ pub(crate) struct Compiled {
     /// What its folds compute, unless that is a custom op.
     pub kernel: Option<Reduction<'static>>,
     pub exactness: Exactness,
+    /// It holds only for a call that has its key, and has not lent its arguments.
+    binding: Binding<'static>,
+    custom_op: Option<Box<dyn Combine + Send>>,
+    /// Those of its key.
+    pub lists: [Vec<u8>; 2],
     pub lowering: Lowering,
     /// The length of the whole vector, if every rank knows it.
     pub common_bytes: Option<usize>,
@@ -47,6 +59,8 @@ pub(crate) struct Compiled {
     pub is_self_contained: bool,
     /// Whether a [sprint](ring_core::Executor::sprint) is all that it takes within a node, and beyond.
     pub sprints: [bool; 2],
+    /// Whether a wire must be told of its first messages.
+    pub opens_with_notice: bool,
     /// Whether it takes little memory of any kind.
     pub is_light: bool,
     /// Absent if it has no schedule, but only a plan.
@@ -59,6 +73,15 @@ pub(crate) struct Compiled {
     is_sole_judge: bool,
     topology: Arc<Topology>,
     extents: OnceLock<[Extent; 2]>,
+}
+
+/// What a plan leaves open, but for addresses.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Binding<'a> {
+    /// What its folds compute.
+    pub kernel: Option<Reduction<'a>>,
+    pub layouts: [Option<&'a Layout>; 2],
+    pub offsets: [isize; 2],
 }
 
 impl Compiled {
@@ -76,11 +99,15 @@ impl Compiled {
             windows: 1,
             kernel: None,
             exactness: Exactness::default(),
+            binding: Binding::default(),
+            custom_op: None,
+            lists: Default::default(),
             lowering: Lowering::default(),
             common_bytes: None,
             is_threaded: false,
             is_self_contained: false,
             sprints: [false; 2],
+            opens_with_notice: false,
             is_light: false,
             collective: None,
             rule: Rule::Ordered,
@@ -142,12 +169,37 @@ impl Compiled {
         self.is_self_contained = self.windows == 1 && space == 0;
         let longest =
             plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
-        self.sprints = [
-            longest.is_some_and(|len| len <= PACKET_BYTES) && !self.is_sole_judge,
-            longest.is_some(),
-        ];
+        self.sprints = [longest.is_some_and(|len| len <= PACKET_BYTES), longest.is_some()];
+        self.opens_with_notice = plan
+            .first_receives()
+            .is_some_and(|(messages, longest)| needs_notice(messages, longest));
         self.plan = plan;
         Ok(())
+    }
+
+    /// The binding of the `lent` arguments that compile to it, or else the one that it keeps.
+    #[inline(always)]
+    pub fn bind<'a>(&self, lent: Option<&Args<'a>>) -> Binding<'a> {
+        let Some(args) = lent else { return self.binding };
+        // SAFETY: it was compiled from such arguments.
+        let kernel = args.reduction.map(|given| unsafe { given.with(self.exactness) });
+        Binding { kernel, layouts: args.layouts, offsets: [0; 2] }
+    }
+
+    /// Keeps the binding of the `args` that it was just compiled from.
+    ///
+    /// # Safety
+    ///
+    /// That may only be used while all that they refer to lasts, but for an op that the keepsake replaces.
+    pub unsafe fn keep(&mut self, args: &Args<'_>, Keepsake { offsets, op }: Keepsake) {
+        self.custom_op = op;
+        let kept = self.custom_op.as_deref().map(|op| Reduction::custom(op));
+        let binding = Binding {
+            offsets,
+            ..self.bind(Some(&Args { reduction: kept.as_ref().or(args.reduction), ..*args }))
+        };
+        // SAFETY: the caller's promise, and the op is boxed.
+        self.binding = unsafe { std::mem::transmute::<Binding<'_>, Binding<'static>>(binding) };
     }
 
     /// Replaces `plan` with that of a window. The call's `reduction` is not kept, since it may be lent.

@@ -149,6 +149,13 @@ impl Group {
         Error::clone(first)
     }
 
+    /// The same for an error that every member finds by itself. Telling them could cut short the call
+    /// in which they do.
+    #[cold]
+    pub fn fail_quietly(&self, error: Error) -> Error {
+        Error::clone(self.failure.get_or_init(|| Box::new(error)))
+    }
+
     fn of(
         context: &Arc<Context>,
         channel: Channel,

@@ -1,21 +1,20 @@
 //! A compiled call on its buffers, and how far it has come.
 
-use std::sync::Arc;
-
 use ring_core::plan::Buffer;
 use ring_core::{
     Buffers, Executor, Host, Memory, Pack, Plan, Reduction, Result, SendRecv, Signature, Sprint,
 };
-use transport::Link;
+use transport::{Link, LinkState};
 
-use super::compile::Compiled;
+use super::cache::Loan;
+use super::compile::Binding;
 use super::group::{Group, Reach};
 use super::workspace::Workspace;
 use crate::call::{Addresses, Args};
 
 /// Whoever makes one vouches for its buffers.
 pub(crate) struct Run<'a> {
-    pub compiled: Arc<Compiled>,
+    pub compiled: Loan,
     pub buffers: Buffers<'a>,
     /// What its folds compute.
     pub kernel: Option<Reduction<'a>>,
@@ -40,13 +39,13 @@ pub(crate) struct Follower<'a> {
 }
 
 impl<'a> Run<'a> {
-    /// The start of a call that has `args`, if it is a collective.
+    /// The start of a call, whose arguments may be [`lent`](crate::call::Front::lent).
     #[inline(always)]
-    pub fn new(compiled: Arc<Compiled>, args: &Args<'a>, [input, output]: Addresses) -> Self {
-        let packers = args.layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
+    pub fn new(compiled: Loan, lent: Option<&Args<'a>>, [input, output]: Addresses) -> Self {
+        let Binding { kernel, layouts, offsets: [from, to] } = compiled.bind(lent);
+        let packers = layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
+        let (input, output) = (input.wrapping_offset(from), output.wrapping_offset(to));
         let buffers = Buffers { packers, ..Buffers::new(input, output, std::ptr::null_mut()) };
-        // SAFETY: the call was compiled from such arguments.
-        let kernel = args.reduction.map(|given| unsafe { given.with(compiled.exactness) });
         Self { compiled, buffers, kernel, window: 0, is_under_way: false }
     }
 
@@ -56,7 +55,7 @@ impl<'a> Run<'a> {
         let Workspace { cache, executor, link, plan, spaces, working, .. } = turn.workspace;
         let helpers = if self.compiled.is_threaded { turn.group.context.helpers() } else { None };
         // SAFETY: nothing replaces it while this runs.
-        let lengths = unsafe { &*Arc::as_ptr(&self.compiled) }.lengths();
+        let lengths = unsafe { &*std::ptr::from_ref(&*self.compiled) }.lengths();
         let (link, kernel) =
             (&mut Link::new(&turn.group.channel, turn.signature, lengths, link), self.kernel);
         let memory = &mut Host::new(kernel.as_ref(), helpers, working);
@@ -64,20 +63,54 @@ impl<'a> Run<'a> {
         self.advance(follower, link, memory, |space, len| Ok(spaces[space].first(len).as_mut_ptr()))
     }
 
-    /// The part of [`on_host`](Self::on_host) that a [sprint](Compiled::sprints) needs.
+    /// Starts a [sprint](super::compile::Compiled::sprints).
+    ///
+    /// # Safety
+    ///
+    /// It must be one, and the workspace's last run must have ended or been rewound.
     #[inline(always)]
-    pub fn sprint(
+    pub unsafe fn enter(&self, Turn { group, signature, workspace }: Turn<'_>, reach: Reach) {
+        let announced = reach == Reach::Wire && self.compiled.opens_with_notice;
+        // SAFETY: the caller's promise, and the maker of this run vouches for the buffers.
+        unsafe {
+            let link = &mut self.sprint_link(group, signature, &mut workspace.link, reach);
+            workspace.executor.enter(&self.compiled.plan, &self.buffers, link, announced);
+        }
+    }
+
+    /// The part of [`on_host`](Self::on_host) that such a run needs.
+    ///
+    /// # Safety
+    ///
+    /// It must have been [entered](Self::enter).
+    #[inline(always)]
+    pub unsafe fn sprint(
         &self,
         Turn { group, signature, workspace }: Turn<'_>,
         reach: Reach,
     ) -> Result<Sprint> {
-        let link = &mut match reach {
-            Reach::Node => Link::within_node(&group.channel, signature, &mut workspace.link),
-            _ => Link::new(&group.channel, signature, self.compiled.lengths(), &mut workspace.link),
-        };
         let memory = &mut Host::new(self.kernel.as_ref(), None, &mut workspace.working);
-        // SAFETY: the maker of this run vouches for the buffers, and the plan names no others.
-        unsafe { workspace.executor.sprint(&self.compiled.plan, &self.buffers, link, memory) }
+        // SAFETY: as above.
+        unsafe {
+            let link = &mut self.sprint_link(group, signature, &mut workspace.link, reach);
+            workspace.executor.sprint(&self.compiled.plan, &self.buffers, link, memory)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// It must be a sprint within that `reach`.
+    #[inline(always)]
+    unsafe fn sprint_link<'b>(
+        &'b self,
+        group: &'b Group,
+        signature: &'b Signature,
+        state: &'b mut LinkState,
+        reach: Reach,
+    ) -> Link<'b> {
+        let link = Link::new(&group.channel, signature, self.compiled.lengths(), state);
+        // SAFETY: that is what a sprint within a node is.
+        if reach == Reach::Node { unsafe { link.short_and_near() } } else { link.on_wire() }
     }
 
     /// As [`on_host`](Self::on_host), anywhere. `provide` gives so many bytes of one of the three

@@ -8,6 +8,7 @@ use device::Stream;
 use ring_core::{Purpose, Rule, SendRecv, Signature, Sprint};
 use transport::Link;
 
+use super::cache::Loan;
 use super::compile::Compiled;
 use super::gpu::GpuPath;
 use super::group::{Group, Reach};
@@ -17,7 +18,7 @@ use super::request::Request;
 use super::run::{Run, Turn};
 use super::stall::Patience;
 use super::workspace::Workspace;
-use crate::call::{Addresses, Args};
+use crate::call::{Addresses, Args, Front};
 use crate::error::{Error, Result};
 
 /// It has a place in its group's order, and so must be advanced to its end once all earlier ones have
@@ -31,6 +32,8 @@ pub(crate) struct Task<'a> {
     workspace: ManuallyDrop<Option<Box<Workspace>>>,
     /// Those that found nothing to do.
     polls: u32,
+    /// Whether its thread waits for it.
+    is_awaited: bool,
     extras: ManuallyDrop<Option<Box<Extras>>>,
 }
 
@@ -79,15 +82,18 @@ impl<'a> Task<'a> {
     ///
     /// The addresses must be as [`Call`](crate::Call) says until the task has ended.
     #[inline(always)]
-    pub unsafe fn new(
+    pub unsafe fn new<F: Front<'a>>(
         group: &'a Group,
-        args: &Args<'a>,
+        call: &F,
         addresses: Addresses,
         mode: &Mode,
-    ) -> Result<Self> {
+    ) -> Result<Self, F::Error> {
         let mut workspace = group.context.workspaces.take();
-        match workspace.cache.get(args, mode.rule, &group.shape.rings) {
-            Ok(compiled) => Ok(Self::of(group, compiled, Some(workspace), (args, addresses), mode)),
+        // SAFETY: the task holds the loan before it gives up the workspace, or makes any call of its own.
+        match unsafe { workspace.cache.lend(call, mode.rule, &group.shape.rings) } {
+            Ok(compiled) => {
+                Ok(Self::of(group, compiled, Some(workspace), (call.lent(), addresses), mode))
+            }
             Err(error) => {
                 group.context.workspaces.give_back(workspace);
                 Err(error)
@@ -102,13 +108,8 @@ impl<'a> Task<'a> {
         addresses: Addresses,
         mode: &Mode,
     ) -> Self {
-        Self::of(
-            group,
-            compiled,
-            None,
-            (&Args::new(ring_core::Collective::Barrier, 0), addresses),
-            &Mode { is_recorded: false, ..*mode },
-        )
+        let mode = &Mode { is_recorded: false, ..*mode };
+        Self::of(group, compiled.into(), None, (None, addresses), mode)
     }
 
     /// Has it digest its data, and write an entry if it succeeds.
@@ -130,6 +131,7 @@ impl<'a> Task<'a> {
     /// Runs it to its end.
     #[inline(always)]
     pub fn wait(mut self) -> Result<()> {
+        self.is_awaited = true;
         self.group.finish_earlier_calls();
         self.advance();
         if !self.has_succeeded() {
@@ -185,20 +187,23 @@ impl<'a> Task<'a> {
     }
 
     /// Does all that needs no waiting, and returns whether the call has ended. Earlier ones must have.
-    #[inline(never)]
+    #[inline(always)]
     pub fn advance(&mut self) -> bool {
         match self.group.reach {
-            Reach::Node => self.sprint(Reach::Node),
-            _ => self.advance_beyond_the_node(),
+            Reach::Node => self.advance_on_the_node(),
+            Reach::Wire => self.advance_on_the_wire(),
+            Reach::Extras => self.advance_anywhere(),
         }
     }
 
     #[inline(never)]
-    fn advance_beyond_the_node(&mut self) -> bool {
-        match self.group.reach {
-            Reach::Wire => self.sprint(Reach::Wire),
-            _ => self.advance_anywhere(),
-        }
+    fn advance_on_the_node(&mut self) -> bool {
+        self.sprint(Reach::Node)
+    }
+
+    #[inline(never)]
+    fn advance_on_the_wire(&mut self) -> bool {
+        self.sprint(Reach::Wire)
     }
 
     /// Stays in the executor's inner loop for as long as that is enough. It is compiled for each `reach`.
@@ -209,19 +214,24 @@ impl<'a> Task<'a> {
             (Stage::Waiting, Some(workspace))
                 if compiled.sprints[reach as usize] && !group.has_failed() =>
             {
-                group.channel.log(&self.signature);
-                match reach {
-                    // SAFETY: it is a sprint, and a task that fails rewinds the executor.
-                    Reach::Node => unsafe { workspace.executor.enter(&compiled.plan) },
-                    _ => workspace.executor.rewind(),
-                }
                 self.stage = Stage::Sprinting;
+                // SAFETY: it is a sprint, and a task that fails rewinds the executor.
+                unsafe {
+                    self.run.enter(Turn { group, signature: &self.signature, workspace }, reach)
+                };
+                group.channel.log(&self.signature);
+                if reach == Reach::Wire {
+                    workspace.link.set_awaited(self.is_awaited);
+                }
                 workspace
             }
             (Stage::Sprinting, Some(workspace)) => workspace,
             _ => return self.advance_anywhere(),
         };
-        match self.run.sprint(Turn { group, signature: &self.signature, workspace }, reach) {
+        // SAFETY: it has been entered.
+        match unsafe {
+            self.run.sprint(Turn { group, signature: &self.signature, workspace }, reach)
+        } {
             Ok(Sprint::Ended) => self.settle(true),
             Ok(Sprint::Waiting) if !self.is_due() => false,
             Ok(_) => self.advance_anywhere(),
@@ -238,6 +248,7 @@ impl<'a> Task<'a> {
                 let workspace =
                     self.workspace.get_or_insert_with(|| self.group.context.workspaces.take());
                 workspace.is_tidy &= self.run.compiled.is_light;
+                workspace.link.set_awaited(self.is_awaited);
                 self.stage = Stage::Running;
             }
             Stage::Sprinting => (self.stage, self.run.is_under_way) = (Stage::Running, true),
@@ -287,20 +298,31 @@ impl<'a> Task<'a> {
     #[inline(always)]
     fn of(
         group: &'a Group,
-        compiled: Arc<Compiled>,
+        compiled: Loan,
         workspace: Option<Box<Workspace>>,
-        (args, addresses): (&Args<'a>, Addresses),
+        (lent, addresses): (Option<&Args<'a>>, Addresses),
         mode: &Mode,
     ) -> Self {
-        let extras = match group.reach {
-            Reach::Extras => Extras::of(group, &compiled, (*args, addresses), *mode),
-            _ => None,
+        let (compiled, extras) = match group.reach {
+            Reach::Extras => {
+                Extras::of(group, compiled, lent.copied(), addresses[0], addresses[1], *mode)
+            }
+            _ => (compiled, None),
         };
         let (workspace, extras) = (ManuallyDrop::new(workspace), ManuallyDrop::new(extras));
         let mut signature: Signature = bytemuck::cast(compiled.signature.words());
         signature.renumber(group.next_sequence());
-        let run = Run::new(compiled, args, addresses);
-        Self { group, signature, run, stage: Stage::Waiting, workspace, polls: 0, extras }
+        let run = Run::new(compiled, lent, addresses);
+        Self {
+            group,
+            signature,
+            run,
+            stage: Stage::Waiting,
+            workspace,
+            polls: 0,
+            is_awaited: false,
+            extras,
+        }
     }
 
     #[inline(always)]
@@ -332,6 +354,7 @@ impl<'a> Task<'a> {
         /// Its fields are dropped in this order.
         struct Queued<F>(Task<'static>, Option<F>, #[expect(dead_code)] Arc<Group>);
         if self.stage == Stage::Waiting {
+            self.run.compiled.hold();
             self.give_back_workspace();
         }
         // SAFETY: the caller's promise, and the group is kept beside it.
@@ -457,26 +480,29 @@ impl Extras {
     #[inline(never)]
     fn of(
         group: &Group,
-        compiled: &Arc<Compiled>,
-        (args, addresses): (Args<'_>, Addresses),
+        compiled: Loan,
+        lent: Option<Args<'_>>,
+        input: *mut u8,
+        output: *mut u8,
         mode: Mode,
-    ) -> Option<Box<Self>> {
-        let driver = group.context.driver;
-        let gpu = || {
-            GpuPath::of(
-                &Run::new(Arc::clone(compiled), &args, addresses),
-                args.layouts,
-                driver,
-                mode.stream,
-            )
-        };
-        let gpu = group.context.has_gpus.then(gpu).flatten();
+    ) -> (Loan, Option<Box<Self>>) {
+        let (driver, layouts) = (group.context.driver, compiled.bind(lent.as_ref()).layouts);
+        let mut run = Run::new(compiled, lent.as_ref(), [input, output]);
+        let gpu = || GpuPath::of(&run, layouts, driver, mode.stream);
+        let gpu = group.context.has_gpus.then(gpu).flatten().inspect(|_| run.compiled.hold());
         let journal = group.journal.as_ref().filter(|_| mode.is_recorded);
         let recorded = journal.and_then(|journal| {
-            Recorded::of_call(journal, (&args, addresses), group.shape.place, (driver, mode.stream))
+            let args = Args { layouts, ..run.compiled.args(run.kernel.as_ref()) };
+            let [input, output, ..] = run.buffers.addresses;
+            Recorded::of_call(
+                journal,
+                (&args, [input, output]),
+                group.shape.place,
+                (driver, mode.stream),
+            )
         });
-        (gpu.is_some() || recorded.is_some())
-            .then(|| Box::new(Self { gpu, recorded, ..Self::default() }))
+        let has_any = gpu.is_some() || recorded.is_some();
+        (run.compiled, has_any.then(|| Box::new(Self { gpu, recorded, ..Self::default() })))
     }
 
     /// As [`Run::on_host`], wherever the buffers are, with any entry around it.

@@ -3,6 +3,7 @@
 mod arrays;
 mod axes;
 mod builtin;
+mod cache;
 mod collectives;
 mod custom;
 mod disagreements;

@@ -35,6 +35,7 @@ struct State {
     rng: Rng,
     now: u64,
     last_send: u64,
+    bytes_sent: usize,
     tickets: usize,
     /// Both oldest first.
     letters: Vec<Letter>,
@@ -92,6 +93,11 @@ impl Network {
         self.state().acts[act as usize]
     }
 
+    /// The bytes of all sends so far.
+    pub fn bytes_sent(&self) -> usize {
+        self.state().bytes_sent
+    }
+
     /// Makes the act with this number fail, or none.
     pub fn fail(&self, act: Act, number: Option<usize>) {
         self.state().faults[act as usize] = number;
@@ -124,6 +130,7 @@ impl Wire for Port {
         let due = state.between(self.rank, to).fold(earliest, |due, it| due.max(it.due));
         state.letters.push(Letter { ticket, from: self.rank, to, tag, due, body });
         state.last_send = state.now;
+        state.bytes_sent += len;
         Ok(Ticket(ticket))
     }
 

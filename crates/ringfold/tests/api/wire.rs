@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ringfold::{Communicator, ErrorKind, Request, Rule, Settings};
+use ringfold::{Communicator, Error, ErrorKind, InPlace, Op, Operation, Request, Rule, Settings};
 
 use crate::network::Network;
 use crate::requests::{start_all, start_sum};
@@ -45,6 +45,43 @@ fn a_rank_may_make_its_first_call_while_others_are_setting_up() {
             }
         }
         assert_eq!(Request::wait_all(sums).unwrap(), vec![[size as u32]; size]);
+    }
+}
+
+/// Sums each rank's bytes.
+fn sum_bytes(ranks: &mut [Communicator], inputs: [Vec<u8>; 2]) -> Vec<Result<Vec<u8>, Error>> {
+    let start = |(comm, data): (&mut Communicator, Vec<u8>)| {
+        comm.start(data, |data| Operation::all_reduce(InPlace, data, Op::Sum)).unwrap()
+    };
+    Vec::from_iter(ranks.iter_mut().zip(inputs).map(start)).into_iter().map(Request::wait).collect()
+}
+
+#[test]
+fn a_repeated_call_sends_no_header_unless_its_bytes_look_like_one() {
+    let network = Network::new(0);
+    let mut ranks = network.ranks(2, &Settings::default());
+    let mut headers = 0;
+    for (call, first) in [0; 3].into_iter().chain(0..=u8::MAX).enumerate() {
+        let before = network.bytes_sent();
+        for sum in sum_bytes(&mut ranks, [vec![first; 48], vec![0; 48]]) {
+            assert_eq!(sum.unwrap(), [first; 48]);
+        }
+        headers += usize::from(call >= 3 && network.bytes_sent() - before != 2 * 48);
+    }
+    assert_eq!(headers, 1);
+}
+
+#[test]
+fn a_mismatch_is_caught_after_repeated_calls() {
+    for (longer, repeats) in [0, 1].into_iter().flat_map(|rank| (0..5).map(move |n| (rank, n))) {
+        let mut ranks = Network::new(repeats).ranks(2, &Settings::default());
+        for _ in 0..repeats {
+            assert!(sum_bytes(&mut ranks, [vec![1; 8], vec![1; 8]]).iter().all(Result::is_ok));
+        }
+        let inputs = [0, 1].map(|rank| vec![1; if rank == longer { 9 } else { 8 }]);
+        for sum in sum_bytes(&mut ranks, inputs) {
+            assert_eq!(sum.unwrap_err().kind(), ErrorKind::Mismatch);
+        }
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ring_core::{Rank, Result, Signature};
+use ring_core::{Rank, Signature};
 
 use super::{Channel, Via};
 use crate::node::Neighbour;
 use crate::packet::Header;
-use crate::wire::{Packet, Port, Spares};
-use crate::{Mailbox, Name, Wire};
+use crate::wire::Port;
+use crate::{Mailbox, Wire};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
@@ -60,21 +60,15 @@ impl<'a> Call<'a> {
         self.channel.endpoint().wire().expect("a wire reaches all but the neighbours")
     }
 
+    /// Whether a message of `len` bytes on the wire needs a credit.
+    #[inline]
+    pub fn is_long(self, len: usize) -> bool {
+        len > self.channel.endpoint().eager_bytes
+    }
+
     #[inline]
     pub fn port(self, peer: Peer) -> &'a Port {
-        self.channel.endpoint().port(peer.at)
-    }
-
-    #[inline]
-    pub fn spares(self) -> &'a Spares {
-        &self.channel.endpoint().spares
-    }
-
-    /// The oldest packet with a name from a peer on the wire, unless another thread is looking.
-    #[inline(always)]
-    pub fn take_packet(self, from: Peer, name: Name) -> Result<Option<Packet>> {
-        let inbox = self.port(from).inbox.try_lock();
-        inbox.map_or(Ok(None), |mut inbox| inbox.take(self.wire(), name, self.spares()))
+        self.channel.port(peer)
     }
 
     #[inline]

@@ -3,13 +3,17 @@
 mod call;
 mod faults;
 
+use std::mem::transmute;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use ring_core::{Rank, Signature};
 
 use crate::call_log::Page;
 use crate::node::{LocalRank, Neighbour};
+use crate::wire::Port;
 use crate::{Endpoint, Mutex, Name};
 pub(crate) use call::{Call, Peer};
 
@@ -18,6 +22,7 @@ pub struct Channel {
     members: Arc<Members>,
     /// What each message needs of them.
     neighbours: NonNull<[Option<NonNull<Neighbour>>]>,
+    regulars: NonNull<[AtomicPtr<Port>]>,
     uses_wire: bool,
     name: Name,
     /// Where it logs its calls, in the endpoint's log.
@@ -38,6 +43,9 @@ pub struct Members {
     routes: Box<[Route]>,
     /// The queues to each that is on the node. It stops after the last of those.
     neighbours: Box<[Option<NonNull<Neighbour>>]>,
+    /// The port of each that has a [regular](Port::is_regular) one, once it has been used, or else null. Only
+    /// the pages that are written take memory.
+    regulars: Box<[AtomicPtr<Port>]>,
     uses_wire: bool,
 }
 
@@ -77,7 +85,13 @@ impl Members {
         };
         let near = routes.iter().rposition(|route| !is_distant(route)).map_or(0, |last| last + 1);
         let neighbours = routes[..near].iter().map(neighbour).collect();
-        Arc::new(Self { endpoint, rank, routes, neighbours, uses_wire })
+        // SAFETY: zeros are null pointers.
+        let regulars = unsafe {
+            transmute::<Box<[usize]>, Box<[AtomicPtr<Port>]>>(
+                vec![0; if uses_wire { ranks.len() } else { 0 }].into(),
+            )
+        };
+        Arc::new(Self { endpoint, rank, routes, neighbours, regulars, uses_wire })
     }
 
     /// This member's rank.
@@ -100,7 +114,17 @@ impl Channel {
         let page_index = members.endpoint.writers.lock().add();
         let page = members.endpoint.log().page(page_index).into();
         let (neighbours, uses_wire) = (NonNull::from(&*members.neighbours), members.uses_wire);
-        Self { members, uses_wire, neighbours, name, page, page_index, failure: Mutex::default() }
+        let regulars = NonNull::from(&*members.regulars);
+        Self {
+            members,
+            uses_wire,
+            neighbours,
+            regulars,
+            name,
+            page,
+            page_index,
+            failure: Mutex::default(),
+        }
     }
 
     /// Its name.
@@ -134,6 +158,26 @@ impl Channel {
     #[inline]
     pub(crate) fn route(&self, peer: Rank) -> Route {
         self.members.routes[peer]
+    }
+
+    /// That of a peer on the wire.
+    #[inline]
+    pub(crate) fn port(&self, peer: Peer) -> &Port {
+        self.regular(peer.member).unwrap_or_else(|| {
+            let port = self.endpoint().port(peer.at);
+            if let Some(place) = self.members.regulars.get(peer.member).filter(|_| port.is_regular)
+            {
+                place.store(std::ptr::from_ref(port).cast_mut(), Release);
+            }
+            port
+        })
+    }
+
+    /// The same, if it is regular and has been used.
+    #[inline(always)]
+    pub(crate) fn regular(&self, peer: Rank) -> Option<&Port> {
+        // SAFETY: the members keep the list in place, and their endpoint keeps what it points to.
+        unsafe { self.regulars.as_ref().get(peer)?.load(Acquire).as_ref() }
     }
 
     /// The queues to and from a peer, if it is on the node.

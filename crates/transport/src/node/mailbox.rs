@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use ring_core::Collected;
 
 use super::pool::{Block, Fate, Pool, Refusal};
-use super::queue::{End, INLINE_BYTES, Packet};
+use super::queue::{End, Packet};
 use super::region::MappedPair;
 use super::sizes::KEPT_BLOCKS;
 use super::{LocalRank, Region};
@@ -216,18 +216,14 @@ impl Neighbour {
         &self,
         len: usize,
         header: impl FnOnce() -> Header,
-        payload: &mut [u8; INLINE_BYTES],
+        read: impl FnOnce(*const Packet) -> *const u8,
     ) -> Collected {
         let Correspondence { end, unexpected, .. } = &mut *self.correspondence.lock();
         if unexpected.len() > 0 {
             return Collected::Unknown;
         }
         // SAFETY: as for `post`.
-        match unsafe { end.read_expected(&self.pair.queues, len, header, payload) } {
-            Some(true) => Collected::Message(payload.as_ptr()),
-            Some(false) => Collected::Unknown,
-            None => Collected::Nothing,
-        }
+        unsafe { end.read_expected(&self.pair.queues, len, header, read) }
     }
 
     /// Moves the oldest packet with a name into `packet`, if there is one, and sets others aside.

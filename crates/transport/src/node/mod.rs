@@ -9,6 +9,7 @@
 
 mod allowance;
 mod file;
+mod filling;
 mod handover;
 mod layout;
 mod mailbox;

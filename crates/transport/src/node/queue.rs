@@ -8,6 +8,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use bytemuck::{Pod, Zeroable};
+use ring_core::{Collected, copy_short};
 
 use super::pool::Block;
 use super::sizes::CELLS;
@@ -136,11 +137,10 @@ impl End {
             true
         };
         // SAFETY: the caller's promise.
-        unsafe { self.read_with(queues, take) }.is_some()
+        unsafe { self.read_with(queues, self.oldest(queues), take) }.is_some()
     }
 
-    /// Takes the oldest packet if it has just this header, and copies its payload. Gives whether it
-    /// has, unless there is none.
+    /// Takes the oldest packet if it has just this header. Then `read` copies its payload, and says where to.
     ///
     /// # Safety
     ///
@@ -151,39 +151,52 @@ impl End {
         queues: &Queues,
         len: usize,
         header: impl FnOnce() -> Header,
-        payload: &mut [u8; INLINE_BYTES],
-    ) -> Option<bool> {
+        read: impl FnOnce(*const Packet) -> *const u8,
+    ) -> Collected {
+        let cell = self.oldest(queues);
         #[cfg(target_arch = "x86_64")]
         if len > SHORT_BYTES {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let cell = &raw const queues.cells[(self.reads % CELLS) as usize];
             // SAFETY: a prefetch is only a hint.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(cell.cast::<i8>().wrapping_add(64)) };
+            unsafe {
+                _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(cell).cast::<i8>().wrapping_add(64))
+            };
         }
+        let mut collected = Collected::Nothing;
         // SAFETY: the caller's promise, and the cell is then this end's.
         unsafe {
             self.read_with(
                 queues,
+                cell,
                 #[inline(always)]
                 |cell| {
                     let is_expected = (*cell).header == header();
-                    if is_expected {
-                        transcribe(cell, payload, len);
-                    }
+                    collected = if is_expected {
+                        Collected::Message(read(cell))
+                    } else {
+                        Collected::Unknown
+                    };
                     is_expected
                 },
             )
-        }
+        };
+        collected
     }
 
-    /// Shows the oldest packet to `take`, if there is one, and frees its cell if that says so.
+    /// The cell of the oldest packet, or else of the next to come.
+    #[inline(always)]
+    fn oldest<'a>(&self, queues: &'a Queues) -> &'a Cell {
+        &queues.cells[(self.reads % CELLS) as usize]
+    }
+
+    /// Shows the packet in that `cell` to `take`, if there is one, and frees the cell if that says so.
     #[inline(always)]
     unsafe fn read_with(
         &mut self,
         queues: &Queues,
+        cell: &Cell,
         take: impl FnOnce(*const Packet) -> bool,
     ) -> Option<bool> {
-        let cell = &queues.cells[(self.reads % CELLS) as usize];
         // The flag says that the packet is whole, and that the cell is now this end's.
         let next = cell.flag().load(Acquire).checked_sub(1)?;
         if !take(cell.as_ptr()) {
@@ -217,7 +230,7 @@ impl End {
 
 /// Copies a payload of `len` bytes out of a cell, touching its second cache line only if it reaches that.
 #[inline(always)]
-unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: usize) {
+pub unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: usize) {
     // SAFETY: the caller owns the cell.
     unsafe {
         let (from, to) = ((&raw const (*cell).inline).cast::<u8>(), to.as_mut_ptr());
@@ -226,26 +239,5 @@ unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: usiz
             to.add(SHORT_BYTES)
                 .copy_from_nonoverlapping(from.add(SHORT_BYTES), INLINE_BYTES - SHORT_BYTES);
         }
-    }
-}
-
-/// Copies at most [`INLINE_BYTES`] as two ends that may overlap. A call would cost more than the copy.
-#[inline(always)]
-unsafe fn copy_short(bytes: *const [u8], to: *mut u8) {
-    let (from, len) = (bytes.cast::<u8>(), bytes.len());
-    // SAFETY: each end lies within the bytes, and the caller vouches for as many at `to`.
-    let ends = |end: usize| unsafe {
-        to.copy_from_nonoverlapping(from, end);
-        to.add(len - end).copy_from_nonoverlapping(from.add(len - end), end);
-    };
-    match len {
-        8..=16 => ends(8),
-        17..=32 => ends(16),
-        33..=64 => ends(32),
-        65.. => ends(48),
-        4..=7 => ends(4),
-        2..=3 => ends(2),
-        1 => ends(1),
-        0 => {}
     }
 }

@@ -7,13 +7,16 @@
 //! Before it comes to that, a payload that finds the mapped part of the pool full is spilt: it goes
 //! through the rest, at the cost of a copy by the kernel on each side.
 
+use std::ptr::slice_from_raw_parts;
+
 use bytemuck::Zeroable;
-use ring_core::{Collected, Error, IN_FLIGHT, Rank, Result};
+use ring_core::{Collected, Error, IN_FLIGHT, Rank, Result, copy_short, prefetch};
 use smallvec::SmallVec;
 
+use super::filling::{FILLED_BYTES, Filling};
 use super::mailbox::Search;
 use super::pool::{Block, Refusal};
-use super::queue::{INLINE_BYTES, Packet};
+use super::queue::{INLINE_BYTES, Packet, transcribe};
 use super::{LocalRank, Mailbox, Neighbour};
 use crate::channel::{Call, Peer};
 use crate::packet::Header;
@@ -23,6 +26,12 @@ pub(crate) struct Traffic {
     draft: Inline,
     /// The block that a longer one names for each receiver.
     blocks: Vec<Block>,
+    /// Its first receiver and its slot, if that is a block that other cores had last.
+    cold: Option<(LocalRank, *mut u8)>,
+    /// For receivers, by their seats modulo the length.
+    fillings: Box<[Filling; 64]>,
+    /// The bytes that those have copied.
+    pub filled: usize,
     /// Its payload, if that must be spilt or cut up.
     loose: Vec<u8>,
     /// Messages that have not fitted into their queues yet, oldest first.
@@ -64,6 +73,9 @@ impl Default for Traffic {
         Self {
             draft,
             blocks: vec![],
+            cold: None,
+            filled: 0,
+            fillings: Box::new([Filling::default(); _]),
             loose: vec![],
             backlog,
             received: vec![],
@@ -111,6 +123,7 @@ impl Traffic {
         let to = call.nearby(to);
         self.blocks.clear();
         self.loose.clear();
+        self.cold = None;
         let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
         if self.reuse_blocks(mailbox, seats.clone(), len) {
             slots
@@ -120,7 +133,9 @@ impl Traffic {
         match mailbox.lend(call.channel.name(), seats.clone(), len) {
             Ok(block) => {
                 if mailbox.is_mapped(block) {
-                    slots.extend(seats.clone().next().map(|seat| mailbox.address(seat, block)));
+                    self.cold =
+                        seats.clone().next().map(|seat| (seat, mailbox.address(seat, block)));
+                    slots.extend(self.cold.map(|(_, slot)| slot));
                 } else {
                     slots.push(self.loose_slot(len));
                 }
@@ -159,6 +174,19 @@ impl Traffic {
             self.blocks.extend(mailbox.take_kept(seat, len));
         }
         !self.blocks.is_empty()
+    }
+
+    /// As [`SendRecv::fill`](ring_core::SendRecv::fill).
+    #[inline]
+    pub unsafe fn fill(&mut self, from: *const u8, len: usize, slots: &mut Vec<*mut u8>) {
+        if let Some((seat, slot)) = self.cold.take().filter(|_| FILLED_BYTES.contains(&len))
+            && let Some(index) = slots.iter().position(|&other| other == slot)
+        {
+            slots.remove(index);
+            self.filled = self.filled.wrapping_add(len);
+            // SAFETY: the caller's promise, and the slot has that room.
+            unsafe { self.fillings[seat % self.fillings.len()].fill(from, slot, len) };
+        }
     }
 
     /// Sends the message that has been reserved.
@@ -209,20 +237,50 @@ impl Traffic {
         if self.backlog.is_empty() { Ok(true) } else { self.work_off_backlog(&{ call }) }
     }
 
-    /// Takes the next packet if it is the one with this `header`, and holds all `len` bytes of its payload.
+    /// Takes the next packet if it is the one with this `header`. All `len` bytes of its payload are copied
+    /// `into` a place, or else held.
+    ///
+    /// # Safety
+    ///
+    /// The place must have that room.
     #[inline(always)]
-    pub fn collect(
+    pub unsafe fn collect(
         &mut self,
         from: &Neighbour,
-        len: usize,
+        (len, into): (usize, Option<*mut u8>),
         header: impl FnOnce() -> Header,
     ) -> Collected {
+        if let Some(into) = into {
+            return from.collect(
+                len,
+                header,
+                #[inline(always)]
+                |cell| {
+                    // SAFETY: the caller's promise, and the cell is this end's.
+                    unsafe {
+                        copy_short(
+                            slice_from_raw_parts((&raw const (*cell).inline).cast(), len),
+                            into,
+                        )
+                    };
+                    into
+                },
+            );
+        }
         let Some(Inline(payload)) = self.payloads.get_mut(self.collected) else {
             return Collected::Unknown;
         };
-        let collected = from.collect(len, header, payload);
-        self.collected += usize::from(matches!(collected, Collected::Message(_)));
-        collected
+        from.collect(
+            len,
+            header,
+            #[inline(always)]
+            |cell| {
+                // SAFETY: the cell is this end's.
+                unsafe { transcribe(cell, payload, len) };
+                self.collected += 1;
+                payload.as_ptr()
+            },
+        )
     }
 
     /// Takes the call's next message, whatever it is and whatever is in its way.
@@ -261,7 +319,11 @@ impl Traffic {
                     }
                     pieced.as_ptr()
                 }
-                block if mailbox.is_mapped(block) => mailbox.address(from.at, block.reversed()),
+                block if mailbox.is_mapped(block) => {
+                    let payload = mailbox.address(from.at, block.reversed());
+                    prefetch(payload, len);
+                    payload
+                }
                 _ => {
                     *pieced = fetch(mailbox, from.at, packet)?;
                     pieced.as_ptr()

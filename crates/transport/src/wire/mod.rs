@@ -2,13 +2,16 @@
 //!
 //! A short message is a *packet*: a header, and the payload after it. All communicators' packets from
 //! one peer come through one [port], whose receive starts before the wire is first polled for them.
-//! Where a packet would pass the wire's limit for sending at once, it goes in pieces.
+//! Where a packet would pass the wire's limit for sending at once, it goes in pieces. Where the receiver
+//! can [foretell](forecast) the header, that is left out.
 //!
 //! A long message goes straight between the callers' buffers where it can. A wire cannot withdraw a
 //! send, so one starts only against a *credit*: a header from the receiver, which says under which tag
 //! it will start the receive. That holds even if its call fails. So a sender can always finish what it
 //! has started, before it lets its caller free the buffer.
 
+mod envelope;
+mod forecast;
 mod mpi;
 mod port;
 mod receiving;
@@ -18,13 +21,18 @@ mod staging;
 use ring_core::{Rank, Result};
 
 use crate::packet::Header;
+pub(crate) use forecast::marked;
 pub use mpi::MpiWire;
-pub(crate) use port::{Packet, Port, Spares};
+pub(crate) use port::Port;
 pub(crate) use receiving::Receiving;
 pub(crate) use sending::Sending;
 
 /// The longest payload of a packet. Copying more costs more than waiting for a credit.
-const EAGER_BYTES: usize = 32 << 10;
+pub(crate) const EAGER_BYTES: usize = 40 << 10;
+/// The same in a job on one host, where a credit comes sooner.
+pub(crate) const LOCAL_EAGER_BYTES: usize = 8 << 10;
+/// The tests in one poll of a call whose thread has nothing else to do. What ends between two polls waits longer.
+pub(crate) const PATIENCE: u32 = 32;
 const HEADER_BYTES: usize = size_of::<Header>();
 
 /// The tags that ringfold uses.
@@ -39,9 +47,11 @@ impl Tag {
     const LONG: u32 = 3;
 }
 
+/// Whether a wire must be told of a round's messages. A packet needs no credit. If it is the only one, its
+/// receive can start with the rank's own send, and so before the wire is polled.
 #[inline]
-pub(crate) fn is_long(len: usize) -> bool {
-    len > EAGER_BYTES
+pub fn needs_notice(messages: usize, longest: usize) -> bool {
+    messages > 1 || longest > LOCAL_EAGER_BYTES
 }
 
 /// Non-blocking, tagged messages of bytes.
@@ -103,6 +113,35 @@ pub trait Wire: Send + Sync {
     fn eager_bytes(&self, _is_same_host: bool) -> usize {
         usize::MAX
     }
+
+    /// The ticket, if there is one, that [`send`](Self::send) gives for a transfer that is complete
+    /// already. Ringfold then need not test it.
+    fn completed(&self) -> Option<Ticket> {
+        None
+    }
+
+    /// Prepares a receive that will be started many times, if it can and that saves time.
+    fn prepare_receive(
+        &self,
+        _from: Rank,
+        _tag: u32,
+        _data: *mut u8,
+        _capacity: usize,
+    ) -> Option<Ticket> {
+        None
+    }
+
+    /// Starts a receive that was prepared, and is not under way.
+    ///
+    /// # Safety
+    ///
+    /// As for [`receive`](Self::receive).
+    unsafe fn start_prepared(&self, _prepared: &mut Ticket) -> Result<Ticket> {
+        unreachable!("it prepares none")
+    }
+
+    /// Forgets such a receive.
+    fn discard_prepared(&self, _prepared: Ticket) {}
 
     /// The largest tag that it can carry.
     fn largest_tag(&self) -> u32 {

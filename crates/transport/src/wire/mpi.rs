@@ -10,6 +10,7 @@ pub struct MpiWire {
     mpi: &'static Mpi,
     comm: Comm,
     largest_tag: u32,
+    completed: Option<usize>,
 }
 
 impl MpiWire {
@@ -35,8 +36,9 @@ impl MpiWire {
     ///
     /// As for [`copy_of`](Self::copy_of), and nothing else may use or free the communicator.
     pub unsafe fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
-        let wire = Self { mpi, comm, largest_tag: mpi.largest_tag()? };
+        let mut wire = Self { mpi, comm, largest_tag: mpi.largest_tag()?, completed: None };
         mpi.return_errors(comm)?;
+        wire.completed = mpi.completed_send(comm)?;
         Ok(wire)
     }
 }
@@ -59,10 +61,7 @@ impl Wire for MpiWire {
     }
 
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
-        let mut request = request(ticket);
-        let done = self.mpi.test(&mut request);
-        ticket.0 = request.into_raw();
-        done.map_err(failure)
+        self.mpi.test(in_place(ticket)).map_err(failure)
     }
 
     fn cancel_receive(&self, ticket: Ticket) {
@@ -85,6 +84,31 @@ impl Wire for MpiWire {
             Abi::OpenMpi if is_same_host => 4096 - 128,
             _ => usize::MAX,
         }
+    }
+
+    fn completed(&self) -> Option<Ticket> {
+        self.completed.map(Ticket)
+    }
+
+    fn prepare_receive(
+        &self,
+        from: Rank,
+        tag: u32,
+        data: *mut u8,
+        capacity: usize,
+    ) -> Option<Ticket> {
+        ticket(self.mpi.prepare_receive(self.comm, from, tag, data, capacity)).ok()
+    }
+
+    unsafe fn start_prepared(&self, prepared: &mut Ticket) -> Result<Ticket> {
+        // SAFETY: the caller's promise.
+        unsafe { self.mpi.start(in_place(prepared)) }.map_err(failure)?;
+        Ok(Ticket(prepared.0))
+    }
+
+    fn discard_prepared(&self, prepared: Ticket) {
+        // As for `cancel_receive`.
+        self.mpi.forget(request(&prepared)).ok();
     }
 
     fn largest_tag(&self) -> u32 {
@@ -113,7 +137,14 @@ fn request(ticket: &Ticket) -> Request {
     unsafe { Request::from_raw(ticket.0) }
 }
 
+#[inline]
+fn in_place(ticket: &mut Ticket) -> &mut Request {
+    // SAFETY: as above, and a request is a transparent wrapper of its handle.
+    unsafe { &mut *(&raw mut ticket.0).cast() }
+}
+
 #[cold]
+#[inline(never)]
 fn failure(error: libmpi::Error) -> Error {
     Error::Transport(error.to_string())
 }

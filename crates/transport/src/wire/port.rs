@@ -1,111 +1,219 @@
 //! The packets that come from one peer on a wire, for all communicators.
 
-use std::iter::successors;
 use std::ops::Range;
+use std::ptr::NonNull;
 
-use ring_core::{AlignedBytes, Error, Rank, Result};
+use ring_core::{Collected, Error, Rank, Result, copy_bytes};
 
-use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
+use super::envelope::{Envelope, Packet, Spares};
+use super::forecast::{Forecast, unmarked};
+use super::{EAGER_BYTES, HEADER_BYTES, PATIENCE, Tag, Ticket, Wire};
 use crate::Mutex;
 use crate::packet::{Header, Name, Unexpected};
 
 /// All that concerns one peer. Threads may share it.
 pub(crate) struct Port {
     pub inbox: Mutex<Inbox>,
+    /// Held while a packet leaves, so that the peer sees headers and pieces in the same order.
+    pub outbox: Mutex<Forecast>,
     /// The most bytes that follow a header in one message.
     pub piece_bytes: usize,
-    /// Held while the pieces of a packet leave, which keeps them in the order of their headers.
-    pub splitting: Mutex<()>,
+    /// As [`Wire::completed`].
+    pub completed: Option<usize>,
+    /// The tests in one poll of a call that is awaited.
+    pub patience: u32,
+    /// Whether its receives are prepared, and start with each send. That takes memory, so only a few are.
+    pub is_regular: bool,
+    pub peer: Rank,
+    /// The endpoint's.
+    wire: NonNull<dyn Wire>,
 }
+
+// SAFETY: the pointer stands for a shared reference.
+unsafe impl Send for Port {}
+// SAFETY: as above.
+unsafe impl Sync for Port {}
 
 pub(crate) struct Inbox {
     peer: Rank,
-    /// The packet that is on its way, and the receives for it that have not completed.
-    arriving: Option<Packet>,
-    receives: Vec<Ticket>,
+    /// What the next packet is received in.
+    envelope: Option<Packet>,
+    receive: Receive,
+    /// Each is for one envelope.
+    prepared: Vec<Ticket>,
+    may_prepare: bool,
+    /// Once its header has come, the receives for its other pieces.
+    pieces: Vec<Ticket>,
     has_header: bool,
+    /// Whether the wire is one on which packets are cut.
+    is_cutting: bool,
+    forecast: Forecast,
     unexpected: Unexpected<Packet>,
     /// The tags that long messages from the peer are expected under.
     tags: Vec<u32>,
 }
 
-/// A header, and after it a payload that starts on a cache line.
-pub(crate) struct Packet {
-    start: *mut u8,
-    bytes: AlignedBytes,
+/// That of the next packet, or of its next piece.
+enum Receive {
+    Idle,
+    Started(Ticket),
+    Complete,
+    /// There will be none: pieces may be left over from a packet that was lost.
+    Broken,
 }
-
-/// Packets with room for any payload, for all of an endpoint's ports.
-#[derive(Default)]
-pub(crate) struct Spares(Mutex<Vec<Packet>>);
-
-// SAFETY: the pointer is to its own bytes.
-unsafe impl Send for Packet {}
 
 /// Unexpected packets beyond so many keep no more memory than they fill.
 const ROOMY: usize = 8;
+const MOST_PREPARED: usize = 4;
 
 impl Port {
-    pub fn new(peer: Rank, eager_bytes: usize) -> Self {
+    /// One on a wire that sends `message_bytes` at once, for packets of up to `packet_bytes`.
+    ///
+    /// # Safety
+    ///
+    /// The wire must outlast it.
+    pub unsafe fn new(
+        wire: &(dyn Wire + 'static),
+        peer: Rank,
+        (message_bytes, packet_bytes): (usize, usize),
+        is_crowded: bool,
+        is_regular: bool,
+    ) -> Self {
+        let piece_bytes = message_bytes.saturating_sub(HEADER_BYTES).clamp(1024, packet_bytes);
         let inbox = Inbox {
             peer,
-            arriving: None,
-            receives: Vec::with_capacity(ROOMY),
+            envelope: None,
+            receive: Receive::Idle,
+            prepared: Vec::with_capacity(MOST_PREPARED),
+            may_prepare: is_regular,
+            pieces: Vec::with_capacity(ROOMY),
             has_header: false,
+            is_cutting: piece_bytes < packet_bytes,
+            forecast: Forecast::default(),
             unexpected: Unexpected::with_capacity(ROOMY),
             tags: Vec::with_capacity(ROOMY),
         };
-        let piece_bytes = eager_bytes.saturating_sub(HEADER_BYTES).clamp(1024, EAGER_BYTES);
-        Self { inbox: inbox.into(), piece_bytes, splitting: Mutex::default() }
+        let (completed, patience) =
+            (wire.completed().map(|ticket| ticket.0), if is_crowded { 1 } else { PATIENCE });
+        Self {
+            inbox: inbox.into(),
+            outbox: Mutex::default(),
+            piece_bytes,
+            completed,
+            patience,
+            is_regular,
+            peer,
+            wire: wire.into(),
+        }
+    }
+
+    /// The oldest packet with a name, if it comes within so many `tests` and no other thread is looking.
+    pub fn take(&self, name: Name, spares: &mut Spares, tests: u32) -> Result<Option<Packet>> {
+        let Some(mut inbox) = self.inbox.try_lock() else { return Ok(None) };
+        if let Some(packet) = inbox.unexpected.take(name) {
+            return Ok(Some(if packet.is_roomy() {
+                packet
+            } else {
+                packet.copy_to(spares.take())
+            }));
+        }
+        while let Some(packet) = inbox.next(self.wire(), spares, tests)? {
+            if packet.header.name == name {
+                return Ok(Some(packet));
+            }
+            inbox.set_aside(packet, spares);
+        }
+        Ok(None)
+    }
+
+    /// As [`take`](Self::take), if the next packet comes in one piece and has just this `header`. Its
+    /// payload is copied `into` a place, or else the `spares` hold it.
+    ///
+    /// # Safety
+    ///
+    /// The place must have room for `len` bytes.
+    #[inline(always)]
+    pub unsafe fn collect(
+        &self,
+        (len, into): (usize, Option<*mut u8>),
+        header: impl Fn() -> Header,
+        spares: &mut Spares,
+        tests: u32,
+    ) -> Result<Collected> {
+        let Some(mut inbox) = self.inbox.try_lock() else { return Ok(Collected::Nothing) };
+        if inbox.unexpected.len() > 0 || inbox.has_header {
+            return Ok(Collected::Unknown);
+        }
+        if !inbox.has_message(self.wire(), spares, tests)? {
+            return Ok(Collected::Nothing);
+        }
+        let Inbox { envelope, receive, forecast, .. } = &mut *inbox;
+        let Some(payload) = envelope.as_ref().and_then(|it| it.open_if(header, forecast)) else {
+            return Ok(Collected::Unknown);
+        };
+        *receive = Receive::Idle;
+        let Some(into) = into else {
+            return Ok(Collected::Message(spares.hold(envelope, payload, len)));
+        };
+        // SAFETY: the caller's promise, and the header has that length.
+        unsafe { copy_bytes(std::ptr::slice_from_raw_parts(payload, len), into) };
+        Ok(Collected::Message(into))
+    }
+
+    #[inline(always)]
+    pub fn wire(&self) -> &dyn Wire {
+        // SAFETY: the promise of its maker.
+        unsafe { self.wire.as_ref() }
     }
 }
 
 impl Inbox {
     /// Starts receiving the next packet, unless that is under way or too many are waiting.
     #[inline(always)]
-    pub fn listen(&mut self, wire: &dyn Wire, spares: &Spares) -> Result<()> {
-        if self.arriving.is_none() && !self.unexpected.is_full() {
-            let packet = spares.take();
+    pub fn listen(&mut self, wire: &dyn Wire, spares: &mut Spares) -> Result<()> {
+        if matches!(self.receive, Receive::Idle) && !self.unexpected.is_full() {
+            if self.envelope.is_none() {
+                self.enlist(wire, spares);
+            }
+            let packet = self.envelope.as_ref().expect("it has one now");
             // SAFETY: the packet has that room, and is kept until the receive ends.
             let ticket = unsafe {
-                wire.receive(Some(self.peer), Tag::PACKET, packet.start, HEADER_BYTES + EAGER_BYTES)
-            }?;
-            self.receives.push(ticket);
-            self.arriving = Some(packet);
+                // An empty message has no header.
+                packet.start.write(0);
+                match packet.standing {
+                    Some((_, index)) => wire.start_prepared(&mut self.prepared[index]),
+                    None => wire.receive(
+                        Some(self.peer),
+                        Tag::PACKET,
+                        packet.start,
+                        HEADER_BYTES + EAGER_BYTES,
+                    ),
+                }
+            };
+            self.receive = Receive::Started(ticket?);
         }
         Ok(())
     }
 
-    /// The oldest packet with a name, if it has come.
-    #[inline(always)]
-    pub fn take(&mut self, wire: &dyn Wire, name: Name, spares: &Spares) -> Result<Option<Packet>> {
-        if self.unexpected.len() > 0
-            && let Some(packet) = self.unexpected.take(name)
-        {
-            return Ok(Some(packet));
-        }
-        while let Some(packet) = self.next(wire, spares)? {
-            if packet.header().name == name {
-                return Ok(Some(packet));
-            }
-            self.keep(packet, spares);
-        }
-        Ok(None)
-    }
-
     /// The headers of the oldest packet and the oldest credit that have come for a communicator.
-    pub fn peek(&mut self, wire: &dyn Wire, name: Name, spares: &Spares) -> Result<Vec<Header>> {
+    pub fn peek(
+        &mut self,
+        wire: &dyn Wire,
+        name: Name,
+        spares: &mut Spares,
+    ) -> Result<Vec<Header>> {
         self.unexpected.make_room();
-        while let Some(packet) = self.next(wire, spares)? {
-            self.keep(packet, spares);
+        while let Some(packet) = self.next(wire, spares, 1)? {
+            self.set_aside(packet, spares);
         }
         let oldest = [name, name.of_credits()].map(|name| self.unexpected.peek(name));
-        Ok(oldest.into_iter().flatten().map(|packet| *packet.header()).collect())
+        Ok(oldest.into_iter().flatten().map(|packet| packet.header).collect())
     }
 
     /// A tag for one long message from the peer, until it is [freed](Self::free_tag).
     pub fn take_tag(&mut self, wire: &dyn Wire) -> Result<u32> {
-        let tag = (Tag::LONG..=wire.largest_tag()).find(|tag| !self.tags.contains(tag));
+        let tag = (Tag::LONG..=wire.largest_tag().min(u16::MAX.into()))
+            .find(|tag| !self.tags.contains(tag));
         let exhausted =
             || Error::Transport("every tag is in use; have fewer calls in flight".into());
         tag.inspect(|&tag| self.tags.push(tag)).ok_or_else(exhausted)
@@ -117,131 +225,129 @@ impl Inbox {
 
     /// Leaves no receive of its own on the wire.
     #[inline(never)]
-    pub fn close(&mut self, wire: &dyn Wire) {
-        self.receives.drain(..).for_each(|ticket| wire.cancel_receive(ticket));
-        (self.arriving, self.has_header) = (None, false);
+    fn close(&mut self, wire: &dyn Wire) {
+        let next = if self.is_cutting { Receive::Broken } else { Receive::Idle };
+        if let Receive::Started(ticket) = std::mem::replace(&mut self.receive, next) {
+            wire.cancel_receive(ticket);
+        }
+        self.pieces.drain(..).for_each(|ticket| wire.cancel_receive(ticket));
+        self.has_header = false;
+        self.forecast.doubt();
     }
 
-    /// The next packet, once it is whole.
+    /// As [`close`](Self::close), for good.
+    pub fn shut_down(&mut self, wire: &dyn Wire) {
+        self.close(wire);
+        self.prepared.drain(..).for_each(|ticket| wire.discard_prepared(ticket));
+    }
+
+    /// Takes a spare envelope, with a prepared receive if it can have one.
+    #[inline(never)]
+    fn enlist(&mut self, wire: &dyn Wire, spares: &mut Spares) {
+        let mut packet = spares.take_standing(self.peer).unwrap_or_else(|| spares.take());
+        if self.may_prepare && packet.standing.is_none() {
+            let ticket = wire.prepare_receive(
+                self.peer,
+                Tag::PACKET,
+                packet.start,
+                HEADER_BYTES + EAGER_BYTES,
+            );
+            packet.standing = ticket.is_some().then_some((self.peer, self.prepared.len()));
+            self.prepared.extend(ticket);
+            self.may_prepare = packet.standing.is_some() && self.prepared.len() < MOST_PREPARED;
+        }
+        self.envelope = Some(packet);
+    }
+
+    /// Whether the next message comes within so many `tests` of the wire.
     #[inline(always)]
-    fn next(&mut self, wire: &dyn Wire, spares: &Spares) -> Result<Option<Packet>> {
+    fn has_message(
+        &mut self,
+        wire: &dyn Wire,
+        spares: &mut Spares,
+        mut tests: u32,
+    ) -> Result<bool> {
         self.listen(wire, spares)?;
-        while let Some(ticket) = self.receives.last_mut() {
+        let ticket = match &mut self.receive {
+            Receive::Started(ticket) => ticket,
+            Receive::Broken => return Err(lost()),
+            other => return Ok(matches!(other, Receive::Complete)),
+        };
+        loop {
             match wire.test(ticket) {
-                Ok(true) => _ = self.receives.pop(),
-                Ok(false) => return Ok(None),
+                Ok(true) => break,
+                Ok(false) if tests > 1 => tests -= 1,
+                Ok(false) => return Ok(false),
                 Err(error) => {
                     self.close(wire);
                     return Err(error);
                 }
             }
-            let packet = self.arriving.as_ref().expect("its receive was under way");
-            let Header { len, place: piece, .. } = *packet.header();
-            if piece < len && !std::mem::replace(&mut self.has_header, true) && !packet.is_credit()
-            {
-                self.receive_pieces(wire, pieces(len as usize, piece as usize))?;
-            }
         }
-        self.has_header = false;
-        Ok(self.arriving.take())
+        self.receive = Receive::Complete;
+        Ok(true)
     }
 
-    #[inline(never)]
-    fn receive_pieces(
-        &mut self,
-        wire: &dyn Wire,
-        pieces: impl Iterator<Item = Range<usize>>,
-    ) -> Result<()> {
-        let payload = self.arriving.as_ref().expect("its header has come").payload();
-        for Range { start, end } in pieces.take_while(|piece| piece.end <= EAGER_BYTES) {
+    /// The next packet, once it is whole.
+    fn next(&mut self, wire: &dyn Wire, spares: &mut Spares, tests: u32) -> Result<Option<Packet>> {
+        while self.has_message(wire, spares, tests)? {
+            if !self.has_header
+                && !self.envelope.as_mut().is_some_and(|it| it.open(&mut self.forecast))
+            {
+                self.receive_pieces(wire).inspect_err(|_| self.close(wire))?;
+            }
+            let piece = self.pieces.pop();
+            self.has_header = piece.is_some();
+            self.receive = piece.map_or(Receive::Idle, Receive::Started);
+            if !self.has_header {
+                return Ok(self.envelope.take());
+            }
+        }
+        Ok(None)
+    }
+
+    fn receive_pieces(&mut self, wire: &dyn Wire) -> Result<()> {
+        let packet = self.envelope.as_ref().expect("its header has come");
+        let Header { len, place, .. } = packet.header;
+        if len as usize > EAGER_BYTES {
+            return Err(lost());
+        }
+        for Range { start, end } in pieces(len as usize, unmarked(place) as usize) {
             // SAFETY: the piece lies within the packet, which is kept until the receive ends.
-            let ticket = unsafe {
-                wire.receive(Some(self.peer), Tag::PIECE, payload.add(start), end - start)
-            };
-            let ticket = ticket.inspect_err(|_| self.close(wire))?;
-            self.receives.push(ticket);
+            self.pieces.push(unsafe {
+                wire.receive(Some(self.peer), Tag::PIECE, packet.payload.add(start), end - start)
+            }?);
         }
         Ok(())
     }
 
+    /// Keeps a packet for another communicator.
     #[cold]
     #[inline(never)]
-    fn keep(&mut self, packet: Packet, spares: &Spares) {
-        let name = packet.header().name;
-        if self.unexpected.len() < ROOMY {
-            return self.unexpected.push(name, packet);
+    fn set_aside(&mut self, mut packet: Packet, spares: &mut Spares) {
+        if self.unexpected.len() >= ROOMY {
+            let copy = packet.copy_to(Envelope::with_room(packet.payload_bytes()));
+            spares.give_back(std::mem::replace(&mut packet, copy));
         }
-        let len =
-            if packet.is_credit() { 0 } else { EAGER_BYTES.min(packet.header().len as usize) };
-        let copy = Packet::with_room(len);
-        // SAFETY: both have room for a header and that payload.
-        unsafe { copy.start.copy_from_nonoverlapping(packet.start, HEADER_BYTES + len) };
-        self.unexpected.push(name, copy);
-        spares.give_back(packet);
+        self.unexpected.push(packet.header.name, packet);
     }
 }
 
-impl Packet {
-    const LINE_BYTES: usize = 64;
-
-    fn with_room(len: usize) -> Self {
-        let mut bytes = AlignedBytes::default();
-        let start =
-            bytes.first(Self::LINE_BYTES + len)[Self::LINE_BYTES - HEADER_BYTES..].as_mut_ptr();
-        Self { start, bytes }
-    }
-
-    #[inline]
-    pub fn header(&self) -> &Header {
-        // SAFETY: the place is aligned and initialised, and the wire has finished with it.
-        unsafe { &*self.start.cast() }
-    }
-
-    #[inline]
-    pub fn payload(&self) -> *mut u8 {
-        self.start.wrapping_add(HEADER_BYTES)
-    }
-
-    #[inline]
-    fn is_credit(&self) -> bool {
-        self.header().name == self.header().name.of_credits()
-    }
+#[cold]
+pub(super) fn lost() -> Error {
+    Error::Transport("an earlier message from the peer was lost".into())
 }
 
-impl Spares {
-    #[inline]
-    pub fn give_back(&self, packet: Packet) {
-        /// As many as a call on many ranks has in hand at once.
-        const KEPT: usize = 64;
-        let spares = &mut *self.0.lock();
-        if packet.bytes.capacity() > EAGER_BYTES && spares.len() < KEPT {
-            spares.push(packet);
-        }
-    }
-
-    #[inline]
-    fn take(&self) -> Packet {
-        let spare = self.0.lock().pop();
-        spare.unwrap_or_else(|| self.refill())
-    }
-
-    /// How many are needed depends on timing, and a repeated call must not allocate. So the first
-    /// call makes more than enough.
-    #[cold]
-    #[inline(never)]
-    fn refill(&self) -> Packet {
-        let spares = &mut *self.0.lock();
-        if spares.capacity() == 0 {
-            spares.reserve(4 * ROOMY);
-            spares.resize_with(2 * ROOMY, || Packet::with_room(EAGER_BYTES));
-        }
-        Packet::with_room(EAGER_BYTES)
-    }
+/// The bytes that travel with the header, of a payload of `len` that is cut into pieces of `piece`. Among
+/// many pieces none do: the receiver then starts its receives while the first is still being written.
+#[inline]
+pub(super) fn first_piece(len: usize, piece: usize) -> usize {
+    if len > 5 * piece { 0 } else { piece }
 }
 
-/// The parts of a payload of `len` bytes that follow the first, which has `piece`.
+/// The parts of that payload that follow.
 pub(super) fn pieces(len: usize, piece: usize) -> impl Iterator<Item = Range<usize>> {
-    let from =
-        move |start: usize| (0 < start && start < len).then(|| start..len.min(start + piece));
-    successors(from(piece), move |last| from(last.end))
+    (first_piece(len, piece)..len)
+        .step_by(piece.max(1))
+        .map(move |start| start..len.min(start + piece))
 }

@@ -4,15 +4,17 @@ use std::collections::VecDeque;
 
 use ring_core::Result;
 
-use super::port::Packet;
+use super::Ticket;
+use super::envelope::Spares;
+use super::forecast::UNKNOWN;
+use super::port::{Port, lost};
 use super::staging::{Held, Staging};
-use super::{Ticket, is_long};
 use crate::channel::{Call, Peer};
 
 #[derive(Default)]
 pub(crate) struct Receiving {
-    /// The short messages that have been received, until they are released.
-    packets: Vec<Packet>,
+    /// Whether its caller does nothing but wait, so that a poll may take its time.
+    pub is_awaited: bool,
     /// In the order in which they will be received. The first `held` have been, and the receives of the
     /// last `promised` have yet to start.
     long: VecDeque<Long>,
@@ -30,12 +32,17 @@ struct Long {
     data: *mut u8,
     len: usize,
     buffer: Option<Held>,
-    /// Present while its receive is under way.
-    ticket: Option<Ticket>,
+    receive: Receive,
+}
+
+enum Receive {
+    Promised,
+    Started(Ticket),
+    Complete,
 }
 
 /// The polls for which receives are put off: a few times what a credit takes to come.
-const PATIENCE: u32 = 200;
+const LONGEST_DELAY: u32 = 200;
 
 impl Receiving {
     /// Promises to receive a long message, and gives the tag that it must come under.
@@ -52,8 +59,8 @@ impl Receiving {
     ) -> Result<u32> {
         let tag = call.port(from).inbox.lock().take_tag(call.wire())?;
         let buffer = into.is_none().then(|| self.staging.take(len));
-        let data = into.or(buffer.as_ref().map(|held| held.data)).unwrap_or_default();
-        self.long.push_back(Long { from, tag, data, len, buffer, ticket: None });
+        let data = into.or(buffer.as_ref().map(|held| held.data())).unwrap_or_default();
+        self.long.push_back(Long { from, tag, data, len, buffer, receive: Receive::Promised });
         self.promised += 1;
         Ok(tag)
     }
@@ -68,40 +75,51 @@ impl Receiving {
 
     #[inline(never)]
     fn start_promised(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
-        if is_about_to_send && self.delay < PATIENCE {
+        if is_about_to_send && self.delay < LONGEST_DELAY {
             self.delay += 1;
             return Ok(());
         }
         while self.promised > 0 {
             let first = self.long.len() - self.promised;
-            let Long { from, tag, data, len, ticket, .. } = &mut self.long[first];
+            let Long { from, tag, data, len, receive, .. } = &mut self.long[first];
             // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
-            *ticket = Some(unsafe { call.wire().receive(Some(from.at), *tag, *data, *len) }?);
+            let ticket = unsafe { call.wire().receive(Some(from.at), *tag, *data, *len) }?;
+            *receive = Receive::Started(ticket);
             (self.promised, self.delay) = (self.promised - 1, 0);
         }
         Ok(())
     }
 
-    /// The next message from a peer. A long one must be the next that was expected.
-    #[inline]
-    pub fn receive(&mut self, call: Call<'_>, from: Peer, len: usize) -> Result<Option<*const u8>> {
-        if is_long(len) {
-            return self.receive_long(call);
-        }
-        let Some(packet) = call.take_packet(from, call.channel.name())? else {
+    /// The next short message from a peer.
+    #[inline(never)]
+    pub fn receive_packet(
+        &mut self,
+        call: &Call<'_>,
+        from: Peer,
+        len: usize,
+        spares: &mut Spares,
+    ) -> Result<Option<*const u8>> {
+        let port = call.port(from);
+        let Some(packet) = port.take(call.channel.name(), spares, self.tests(port))? else {
             return Ok(None);
         };
-        packet.header().check(from.member, &call.signature_for(from.member), len)?;
-        let payload = packet.payload();
-        self.packets.push(packet);
+        if packet.header.place == UNKNOWN {
+            return Err(lost());
+        }
+        packet.header.check(from.member, &call.signature_for(from.member), len)?;
+        let payload = packet.payload;
+        spares.hold_whole(packet);
         Ok(Some(payload))
     }
 
+    /// Those of the wire in one poll of a port.
     #[inline(always)]
-    pub fn release(&mut self, call: Call<'_>) {
-        while let Some(packet) = self.packets.pop() {
-            call.spares().give_back(packet);
-        }
+    pub fn tests(&self, port: &Port) -> u32 {
+        if self.is_awaited { port.patience } else { 1 }
+    }
+
+    #[inline(always)]
+    pub fn release(&mut self) {
         if self.held > 0 {
             self.release_long();
         }
@@ -116,14 +134,18 @@ impl Receiving {
         }
     }
 
-    /// Frees buffers if too many have piled up.
-    pub fn trim(&mut self) {
+    /// As [`LinkState::tidy`](crate::LinkState::tidy).
+    pub fn tidy(&mut self) {
         self.staging.trim();
     }
 
     pub fn abandon(&mut self, call: Call<'_>) {
-        for Long { from, tag, len, ticket, .. } in self.long.drain(self.held..) {
-            ticket.into_iter().for_each(|ticket| call.wire().cancel_receive(ticket));
+        for Long { from, tag, len, receive, .. } in self.long.drain(self.held..) {
+            match receive {
+                Receive::Promised => {}
+                Receive::Started(ticket) => call.wire().cancel_receive(ticket),
+                Receive::Complete => continue,
+            }
             // The peer may yet use its credit, at any time. So the tag stays taken, too.
             let sink = vec![0; len].leak();
             // SAFETY: the buffer is never freed.
@@ -132,14 +154,40 @@ impl Receiving {
         *self = Self::default();
     }
 
+    /// The long message that was expected next. If the call `has_only_to_wait`, it looks for a while.
     #[inline(never)]
-    fn receive_long(&mut self, call: Call<'_>) -> Result<Option<*const u8>> {
-        let Long { from, tag, data, ticket, .. } = &mut self.long[self.held];
-        if !ticket.as_mut().map_or(Ok(false), |ticket| call.wire().test(ticket))? {
-            return Ok(None);
+    pub fn receive_long(
+        &mut self,
+        call: Call<'_>,
+        has_only_to_wait: bool,
+    ) -> Result<Option<*const u8>> {
+        let Long { from, data, .. } = self.long[self.held];
+        for _ in 0..if has_only_to_wait { self.tests(call.port(from)) } else { 1 } {
+            self.test_next(call)?;
+            if !self.is_pending() {
+                self.held += 1;
+                return Ok(Some(data));
+            }
         }
-        (*ticket, self.held) = (None, self.held + 1);
-        call.port(*from).inbox.lock().free_tag(*tag);
-        Ok(Some(*data))
+        Ok(None)
+    }
+
+    /// Whether a long message is expected next, and has yet to come.
+    #[inline(always)]
+    pub fn is_pending(&self) -> bool {
+        self.long.get(self.held).is_some_and(|next| !matches!(next.receive, Receive::Complete))
+    }
+
+    /// Finds out whether it has.
+    #[inline]
+    pub fn test_next(&mut self, call: Call<'_>) -> Result<()> {
+        if let Some(Long { from, tag, receive, .. }) = self.long.get_mut(self.held)
+            && let Receive::Started(ticket) = receive
+            && call.wire().test(ticket)?
+        {
+            *receive = Receive::Complete;
+            call.port(*from).inbox.lock().free_tag(*tag);
+        }
+        Ok(())
     }
 }

@@ -1,28 +1,40 @@
 //! One call's outgoing messages on a wire.
 
 use std::ops::Range;
+use std::ptr::slice_from_raw_parts_mut;
+use std::time::{Duration, Instant};
 
-use ring_core::{IN_FLIGHT, Rank, Result};
+use ring_core::{IN_FLIGHT, Rank, Result, copy_bytes};
 
-use super::port::pieces;
+use super::envelope::Spares;
+use super::forecast::{Forecast, is_header, marked, unmarked};
+use super::port::{Port, first_piece, pieces};
 use super::staging::{Held, Staging};
-use super::{HEADER_BYTES, Tag, Ticket, is_long};
+use super::{HEADER_BYTES, Tag, Ticket};
 use crate::channel::{Call, Peer};
-use crate::packet::{Header, Name};
+use crate::packet::Header;
 
 #[derive(Default)]
 pub(crate) struct Sending {
     /// For each member that any call has had.
     contacts: Vec<Contact>,
+    /// The credits that it owes, with their receivers.
+    owed: Vec<(Peer, Credit)>,
     /// Long messages that await their credits, oldest first.
     queued: Vec<Queued>,
     transfers: Vec<Transfer>,
     /// The slot of the message that has been reserved.
     staged: Option<Held>,
     staging: Staging,
+    /// For the credits that it receives, and for all the call's other packets.
+    pub spares: Spares,
     /// Counts the searches for credits.
     search: u32,
+    /// When it last looked for notices.
+    looked: Option<Instant>,
 }
+
+const LONG_AGO: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Default)]
 struct Contact {
@@ -30,6 +42,17 @@ struct Contact {
     under_way: u32,
     /// The last search that found no credit from it.
     lacked_credit: u32,
+    /// What is left of its last.
+    credit: Credit,
+}
+
+/// Leave to send so many long messages, under consecutive tags.
+#[derive(Clone, Copy, Default)]
+struct Credit {
+    /// The length of the first.
+    len: u32,
+    tag: u16,
+    messages: u8,
 }
 
 struct Queued {
@@ -60,17 +83,15 @@ impl Sending {
         if self.contacts.len() < call.channel.size() {
             self.contacts.resize(call.channel.size(), Contact::default());
         }
-        let room = |this: &Self| {
-            to.clone().all(|peer| (this.contacts[peer.member].under_way as usize) < IN_FLIGHT)
-        };
+        let room = |this: &Self| !to.clone().any(|peer| this.is_backed_up(peer.member));
         Ok(room(self) || self.flush(call).map(|_| room(self))?)
     }
 
-    /// Adds a slot for the next message, unless it is long and can be sent from where it is lent.
+    /// Adds a slot for the next message, unless it `is_direct`: long, and sent from where it is lent.
     #[inline]
-    pub fn stage(&mut self, len: usize, lent: bool, slots: &mut Vec<*mut u8>) {
-        if !(lent && is_long(len)) {
-            slots.push(self.staged.insert(self.staging.take(len)).data);
+    pub fn stage(&mut self, len: usize, is_direct: bool, slots: &mut Vec<*mut u8>) {
+        if !is_direct {
+            slots.push(self.staged.insert(self.staging.take(len)).data());
         }
     }
 
@@ -85,9 +106,9 @@ impl Sending {
     ) -> Result<()> {
         let staged = self.staged.take();
         match &staged {
-            Some(slot) if !is_long(len) => self.send_packets(call, to, slot, len)?,
+            Some(slot) if !call.is_long(len) => self.send_packets(call, to, slot, len)?,
             _ => {
-                let data = staged.as_ref().map(|slot| slot.data.cast_const()).or(lent);
+                let data = staged.as_ref().map(|slot| slot.data().cast_const()).or(lent);
                 for to in to.clone() {
                     let buffer = staged.as_ref().map(|slot| self.staging.share(slot));
                     self.queued.push(Queued { to, data: data.unwrap_or_default(), len, buffer });
@@ -102,38 +123,59 @@ impl Sending {
 
     /// Sends a copy of a short message and returns true, if there is room and it needs no cutting. One that
     /// the wire refuses is not sent either: [`send`](Self::send) will tell why.
+    /// The port, which must be regular, also starts to receive, so that the peer's answer does not find it unprepared.
     ///
     /// # Safety
     ///
     /// The bytes must be readable, unless there are none.
-    #[inline(never)]
-    pub unsafe fn post(&mut self, call: &Call<'_>, to: Peer, data: *const u8, len: usize) -> bool {
-        let has_room = |contact: &Contact| (contact.under_way as usize) < IN_FLIGHT;
-        if !self.contacts.get(to.member).is_some_and(has_room) || len > call.port(to).piece_bytes {
+    #[inline(always)]
+    pub unsafe fn post(
+        &mut self,
+        call: Call<'_>,
+        (to, port): (Rank, &Port),
+        bytes: *const [u8],
+    ) -> bool {
+        let len = bytes.len();
+        if len > port.piece_bytes || !self.transfers.is_empty() && self.is_backed_up(to) {
             return false;
         }
-        let slot = self.staging.take(len);
-        if len > 0 {
-            // SAFETY: the caller's promise, and the slot has that room.
-            unsafe { slot.data.copy_from_nonoverlapping(data, len) };
-        }
-        let data = frame(*call, to, &slot, call.channel.name(), len, len as u32);
-        // SAFETY: the slot lasts until the send ends.
-        let Ok(ticket) =
-            (unsafe { call.wire().send(to.at, Tag::PACKET, data, HEADER_BYTES + len) })
-        else {
-            self.staging.give_back(slot);
-            return false;
+        let (slot, header) = (self.staging.peek(len), call.header(to, len, marked(len as u32)));
+        // SAFETY: the caller's promise. The slot has that room, and is taken unless the send has ended.
+        let ticket = unsafe {
+            copy_bytes(bytes, slot);
+            let piece = slice_from_raw_parts_mut(slot, len);
+            send_first_piece(port, &mut port.outbox.lock(), header, piece, false).ok()
         };
+        let Some(ticket) = ticket else { return false };
+        if let Some(mut inbox) = port.inbox.try_lock() {
+            // Whoever waits for a packet will be told why no receive can start.
+            inbox.listen(port.wire(), &mut self.spares).ok();
+        }
+        if Some(ticket.0) != port.completed {
+            self.follow(to, len, ticket);
+        }
+        true
+    }
+
+    fn is_backed_up(&self, member: Rank) -> bool {
+        self.contacts.get(member).is_some_and(|contact| contact.under_way as usize >= IN_FLIGHT)
+    }
+
+    /// Takes the slot from which a packet of `len` bytes has been posted, until its send ends.
+    #[inline(never)]
+    fn follow(&mut self, member: Rank, len: usize, ticket: Ticket) {
+        let slot = self.staging.take(len);
         self.transfers.push(Transfer {
-            member: to.member,
+            member,
             counts: true,
-            data,
+            data: slot.data(),
             ticket,
             buffer: Some(slot),
         });
-        self.contacts[to.member].under_way += 1;
-        true
+        if self.contacts.len() <= member {
+            self.contacts.resize(member + 1, Contact::default());
+        }
+        self.contacts[member].under_way += 1;
     }
 
     /// Whether a long message awaits its credit.
@@ -145,16 +187,34 @@ impl Sending {
     /// Whether it takes no [`flush`](Self::flush) to know that every send has completed.
     #[inline]
     pub fn is_idle(&self) -> bool {
-        self.queued.is_empty() && self.transfers.is_empty()
+        self.queued.is_empty() && self.transfers.is_empty() && self.owed.is_empty()
     }
 
-    /// Tells a peer that a receive of `len` bytes will await it under `tag`.
-    pub fn grant(&mut self, call: Call<'_>, to: Peer, len: usize, tag: u32) -> Result<()> {
-        let slot = self.staging.take(0);
-        let header = frame(call, to, &slot, call.channel.name().of_credits(), len, tag);
-        // SAFETY: the slot lasts until the send ends.
-        unsafe { self.start(call, (to, Tag::PACKET), header, HEADER_BYTES, Some(&slot), false) }?;
-        self.staging.give_back(slot);
+    /// Adds to the next credit for a peer that a receive of `len` bytes will await it under `tag`.
+    pub fn grant(&mut self, to: Peer, len: usize, tag: u16) {
+        match self.owed.iter_mut().rfind(|(peer, _)| peer.member == to.member) {
+            Some((_, last)) if last.messages < u8::MAX && last.next_tag() == tag.into() => {
+                last.messages += 1
+            }
+            _ => self.owed.push((to, Credit { len: len as u32, tag, messages: 1 })),
+        }
+    }
+
+    /// Sends those that it owes.
+    #[inline]
+    pub fn send_credits(&mut self, call: Call<'_>) -> Result<()> {
+        for index in 0..self.owed.len() {
+            let ((to, credit), slot) = (self.owed[index], self.staging.take(0));
+            let header = call.header(to.member, credit.len as usize, marked(credit.number()));
+            // SAFETY: the slot is new, and lasts until the send ends.
+            unsafe {
+                let header =
+                    frame(slot.data(), Header { name: header.name.of_credits(), ..header });
+                self.start(call, (to, Tag::PACKET), header, HEADER_BYTES, Some(&slot), false)?;
+            }
+            self.staging.give_back(slot);
+        }
+        self.owed.clear();
         Ok(())
     }
 
@@ -167,6 +227,7 @@ impl Sending {
     /// Whether every send has completed.
     #[inline]
     pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
+        self.send_credits(call)?;
         self.keep_moving(call)?;
         let mut index = 0;
         while let Some(transfer) = self.transfers.get_mut(index) {
@@ -205,9 +266,11 @@ impl Sending {
     pub fn tidy(&mut self) {
         const PLENTY: usize = 16 * IN_FLIGHT;
         self.staging.trim();
+        self.spares.tidy();
         if !self.contacts.is_empty() {
             self.transfers.reserve(PLENTY);
             self.queued.reserve(PLENTY);
+            self.owed.reserve(PLENTY);
             let credits = [(); PLENTY].map(|()| self.staging.take(0));
             credits.into_iter().for_each(|held| self.staging.give_back(held));
         }
@@ -238,21 +301,26 @@ impl Sending {
         let piece = to.clone().fold(len, |piece, to| piece.min(call.port(to).piece_bytes));
         // Only a message to one peer has a signature of its own, so all can share one header.
         let Some(first) = to.clone().next() else { return Ok(()) };
-        let header = frame(call, first, slot, call.channel.name(), len, piece as u32);
+        let header = call.header(first.member, len, marked(piece as u32));
+        // SAFETY: the slot has not been sent from.
+        unsafe { frame(slot.data(), header) };
         for to in to {
-            let _in_order = (piece < len).then(|| call.port(to).splitting.lock());
+            let port = call.port(to);
+            let forecast = &mut *port.outbox.lock();
             // SAFETY: the pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                self.start(
-                    call,
-                    (to, Tag::PACKET),
+                let ticket = send_first_piece(
+                    port,
+                    forecast,
                     header,
-                    HEADER_BYTES + piece,
-                    Some(slot),
+                    slice_from_raw_parts_mut(slot.data(), first_piece(len, piece)),
                     true,
                 )?;
+                let (member, data, buffer) =
+                    (to.member, slot.data(), Some(self.staging.share(slot)));
+                self.transfers.push(Transfer { member, counts: true, data, ticket, buffer });
                 for Range { start, end } in pieces(len, piece) {
-                    let data = slot.data.add(start);
+                    let data = slot.data().add(start);
                     self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)?;
                 }
             }
@@ -266,23 +334,32 @@ impl Sending {
     fn use_credits(&mut self, call: Call<'_>, wanted: impl Fn(Rank) -> bool) -> Result<()> {
         self.search = self.search.wrapping_add(1);
         let mut index = 0;
-        while let Some(&Queued { to, .. }) = self.queued.get(index) {
-            let lacked = &mut self.contacts[to.member].lacked_credit;
-            let is_due = wanted(to.member) && *lacked != self.search;
-            let name = call.channel.name().of_credits();
-            let Some(credit) = is_due.then(|| call.take_packet(to, name)).transpose()?.flatten()
-            else {
-                (*lacked, index) = (self.search, index + 1);
+        while let Some(&Queued { to, len, .. }) = self.queued.get(index) {
+            let contact = &mut self.contacts[to.member];
+            let is_due = wanted(to.member) && contact.lacked_credit != self.search;
+            if is_due
+                && contact.credit.messages == 0
+                && let Some(packet) =
+                    call.port(to).take(call.channel.name().of_credits(), &mut self.spares, 1)?
+            {
+                let header = packet.header;
+                self.spares.give_back(packet);
+                header.check(to.member, &call.signature_for(to.member), len)?;
+                contact.credit = Credit::in_header(&header);
+            }
+            let Some(tag) = is_due.then(|| contact.credit.spend()).flatten() else {
+                (contact.lacked_credit, index) = (self.search, index + 1);
                 continue;
             };
-            let header = *credit.header();
-            call.spares().give_back(credit);
-            let Queued { data, len, buffer, .. } = self.queued.remove(index);
-            header.check(to.member, &call.signature_for(to.member), len)?;
-            // A peer that gave up long ago may no longer be there to take it.
-            call.channel.read_notices()?;
+            let Queued { data, buffer, .. } = self.queued.remove(index);
+            // A peer that gave up long ago may no longer be there to take it. But looking lets the wire
+            // copy what is on its way here first, and the peer would wait meanwhile.
+            if self.looked.is_none_or(|then| then.elapsed() > LONG_AGO) {
+                call.channel.read_notices()?;
+                self.looked = Some(Instant::now());
+            }
             // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
-            unsafe { self.start(call, (to, header.place), data, len, buffer.as_ref(), true) }?;
+            unsafe { self.start(call, (to, tag), data, len, buffer.as_ref(), true) }?;
             buffer.into_iter().for_each(|held| self.staging.give_back(held));
         }
         Ok(())
@@ -303,19 +380,81 @@ impl Sending {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         let ticket = unsafe { call.wire().send(to.at, tag, data, len) }?;
-        let buffer = buffer.map(|held| self.staging.share(held));
-        self.transfers.push(Transfer { member: to.member, counts, data, ticket, buffer });
+        if counts || Some(ticket.0) != call.port(to).completed {
+            let buffer = buffer.map(|held| self.staging.share(held));
+            self.transfers.push(Transfer { member: to.member, counts, data, ticket, buffer });
+        }
         Ok(())
     }
 }
 
-/// Writes a header before the bytes of a slot that no send is reading, and gives its address.
+impl Credit {
+    fn in_header(header: &Header) -> Self {
+        let number = unmarked(header.place);
+        Self { len: header.len, tag: (number >> 8) as u16, messages: number as u8 }
+    }
+
+    /// What its header's place says.
+    fn number(self) -> u32 {
+        u32::from(self.tag) << 8 | u32::from(self.messages)
+    }
+
+    fn next_tag(self) -> u32 {
+        u32::from(self.tag) + u32::from(self.messages)
+    }
+
+    /// The tag for one message, unless it is used up.
+    fn spend(&mut self) -> Option<u32> {
+        let tag = self.tag;
+        (self.messages, self.tag) = (self.messages.checked_sub(1)?, tag.wrapping_add(1));
+        Some(tag.into())
+    }
+}
+
+/// Starts sending the first piece of a packet, after its header unless the peer's `forecast` has that.
+///
+/// # Safety
+///
+/// The piece must start a slot, which lasts until the send ends. Unless the header `is_written`, no
+/// other send may be reading that.
+#[inline(always)]
+unsafe fn send_first_piece(
+    port: &Port,
+    forecast: &mut Forecast,
+    header: Header,
+    piece: *mut [u8],
+    is_written: bool,
+) -> Result<Ticket> {
+    let (payload, piece, is_foretold) =
+        (piece.cast::<u8>(), piece.len(), *forecast.next() == header);
+    // SAFETY: the caller's promise.
+    let ticket = unsafe {
+        let (start, len) = match is_foretold && (piece == 0 || !is_header(*payload)) {
+            true => (payload.cast_const(), piece),
+            false if is_written => (payload.cast_const().sub(HEADER_BYTES), HEADER_BYTES + piece),
+            false => (frame(payload, header), HEADER_BYTES + piece),
+        };
+        port.wire().send(port.peer, Tag::PACKET, start, len)
+    }?;
+    if is_foretold {
+        forecast.confirm();
+    } else {
+        // SAFETY: it has been written there, and sends only read it.
+        forecast.note(unsafe { payload.sub(HEADER_BYTES).cast::<Header>().read() });
+    }
+    Ok(ticket)
+}
+
+/// Writes a header before a slot's `payload`, and gives its address.
+///
+/// # Safety
+///
+/// No send may be reading the slot.
 #[inline]
-fn frame(call: Call<'_>, to: Peer, slot: &Held, name: Name, len: usize, place: u32) -> *const u8 {
-    let header = Header { name, ..call.header(to.member, len, place) };
+unsafe fn frame(payload: *mut u8, header: Header) -> *const u8 {
     // SAFETY: every slot has aligned room for a header before it.
     unsafe {
-        let start = slot.data.sub(HEADER_BYTES);
+        let start = payload.sub(HEADER_BYTES);
         start.cast::<Header>().write(header);
         start
     }

@@ -1,58 +1,76 @@
 //! Reusable buffers for messages that cannot use the caller's memory.
 
 use std::mem;
+use std::ptr::NonNull;
 
 use ring_core::AlignedBytes;
 
-/// Buffers in sizes that are powers of two, after a line for a header. Each is held by any number of transfers.
+/// Buffers in sizes that are powers of two. Each is held by any number of transfers.
 #[derive(Default)]
 pub struct Staging {
-    buffers: Vec<Buffer>,
-    /// The buffers that no one holds, by the logarithm of their size.
-    free: Vec<Vec<Held>>,
+    buffers: Vec<(NonNull<u8>, AlignedBytes)>,
+    /// The buffers that no one holds, by their class.
+    free: [Vec<Held>; CLASSES],
     bytes: usize,
     /// What the first call since the last trim took. A repeat of it must find that still here.
     floor: usize,
 }
 
-/// One hold on a buffer.
-pub struct Held {
-    index: usize,
-    pub data: *mut u8,
-}
+/// One hold on a buffer. The line before its bytes starts with its [`Tally`], and has room for a header.
+pub struct Held(NonNull<u8>);
 
-struct Buffer {
-    bytes: AlignedBytes,
+struct Tally {
     holders: usize,
+    class: usize,
 }
 
 const LINE_BYTES: usize = 64;
+/// The size of the first class.
+const LEAST_BYTES: usize = 128;
+const CLASSES: usize = 32;
 
 /// What calls of unlike shapes may add before all is freed.
 const SLACK_BYTES: usize = 3 << 20;
 
+impl Held {
+    #[inline]
+    pub fn data(&self) -> *mut u8 {
+        self.0.as_ptr()
+    }
+
+    #[inline]
+    fn tally(&self) -> *mut Tally {
+        self.data().wrapping_sub(LINE_BYTES).cast()
+    }
+}
+
 impl Staging {
     #[inline]
     pub fn take(&mut self, len: usize) -> Held {
-        let size = len.max(2 * LINE_BYTES).next_power_of_two() + LINE_BYTES;
-        let held = self.free.get_mut(size.ilog2() as usize).and_then(Vec::pop);
-        let held = held.unwrap_or_else(|| self.grow(size));
-        self.buffers[held.index].holders = 1;
-        held
+        self.peek(len);
+        self.free[class_of(len)].pop().expect("there is one now")
+    }
+
+    /// The bytes of the buffer that [`take`](Self::take) will give next.
+    #[inline(always)]
+    pub fn peek(&mut self, len: usize) -> *mut u8 {
+        let class = class_of(len);
+        self.free[class].last().map(Held::data).unwrap_or_else(|| self.grow(class))
     }
 
     #[inline]
     pub fn share(&mut self, held: &Held) -> Held {
-        self.buffers[held.index].holders += 1;
-        Held { ..*held }
+        // SAFETY: a buffer that is held is one of these, and no transfer touches its tally.
+        unsafe { (*held.tally()).holders += 1 };
+        Held(held.0)
     }
 
     #[inline]
     pub fn give_back(&mut self, held: Held) {
-        let buffer = &mut self.buffers[held.index];
-        buffer.holders -= 1;
-        if buffer.holders == 0 {
-            self.free[buffer.bytes.capacity().ilog2() as usize].push(held);
+        // SAFETY: as above.
+        match unsafe { &mut *held.tally() } {
+            Tally { holders: 1, class } => self.free[*class].push(held),
+            Tally { holders, .. } => *holders -= 1,
         }
     }
 
@@ -68,16 +86,28 @@ impl Staging {
 
     /// Never frees a buffer, for the sake of transfers that cannot be stopped.
     pub fn leak(&mut self, held: Held) {
-        mem::forget(mem::take(&mut self.buffers[held.index].bytes));
+        self.buffers.extract_if(.., |(data, _)| *data == held.0).for_each(mem::forget);
     }
 
     #[cold]
-    fn grow(&mut self, size: usize) -> Held {
-        let mut bytes = AlignedBytes::default();
-        let data = bytes.first(size).as_mut_ptr().wrapping_add(LINE_BYTES);
-        self.buffers.push(Buffer { bytes, holders: 0 });
+    fn grow(&mut self, class: usize) -> *mut u8 {
+        let (mut bytes, size) = (AlignedBytes::default(), LINE_BYTES + (LEAST_BYTES << class));
+        // SAFETY: the bytes start with an aligned line.
+        let held = unsafe {
+            let line = NonNull::from(bytes.first(size)).cast::<u8>();
+            line.cast().write(Tally { holders: 1, class });
+            Held(line.add(LINE_BYTES))
+        };
+        self.buffers.push((held.0, bytes));
+        self.free[class].reserve(self.buffers.len());
         self.bytes += size;
-        self.free.resize_with(self.free.len().max(size.ilog2() as usize + 1), Vec::new);
-        Held { index: self.buffers.len() - 1, data }
+        let data = held.data();
+        self.free[class].push(held);
+        data
     }
+}
+
+#[inline(always)]
+fn class_of(len: usize) -> usize {
+    if len <= LEAST_BYTES { 0 } else { ((len - 1) / (LEAST_BYTES / 2)).ilog2() as usize }
 }

@@ -37,7 +37,7 @@ pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
         // SAFETY: each seat is taken once.
         let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
         let mailbox = Some((mailbox, neighbours));
-        let node = Neighbourhood { mailbox, residents: Vec::new(), has_enough_cores: true };
+        let node = Neighbourhood { mailbox, has_enough_cores: true, ..Neighbourhood::default() };
         Endpoint::on_wire((rank, nodes.len()), network.port(rank), node)
     };
     nodes.iter().enumerate().map(endpoint).collect()
@@ -140,6 +140,7 @@ impl Arguments {
             };
             std::future::poll_fn(advance).await?;
         }
+        written.by_copies += state.filled_bytes();
         Ok((output, written))
     }
 }

@@ -84,10 +84,11 @@ impl Link {
         let mut may_collect = len <= PACKET_BYTES;
         until(|| {
             let message = match std::mem::take(&mut may_collect) {
-                true => match self
-                    .traffic
-                    .collect(call.neighbour(peer), len, || call.header(from, len, 0))
-                {
+                // SAFETY: it is given no place.
+                true => match unsafe {
+                    self.traffic
+                        .collect(call.neighbour(peer), (len, None), || call.header(from, len, 0))
+                } {
                     Collected::Message(bytes) => Some(bytes),
                     _ => None,
                 },

@@ -8,6 +8,7 @@ use ring_core::{Collective, LinkCosts, Op, Reduction, Result, Rule, Tuning, Type
 
 use super::residence::Residence;
 use crate::call::Args;
+use crate::engine::cache::Loan;
 use crate::engine::compile::{Compiled, Rings};
 use crate::engine::group::Group;
 use crate::engine::run::{Run, Turn};
@@ -67,7 +68,7 @@ impl Agreement {
                         if let Some(tuning) =
                             tuning(group.shape.tuning, terms, neighbours().as_deref())
                         {
-                            let (given, rings) = (Arc::clone(&call.compiled), rings(group, tuning));
+                            let (given, rings) = (call.compiled.clone(), rings(group, tuning));
                             call.compiled = recompile(
                                 &given.args(call.kernel.as_ref()),
                                 given.rule,
@@ -129,18 +130,16 @@ impl Agreement {
 
     fn begin<T: Pod>(&mut self, args: &Args<'static>, addresses: [*mut T; 2], turn: &mut Turn<'_>) {
         let compiled = recompile(args, Rule::Ordered, &turn.group.shape.rings, turn);
-        self.run = Some(Run::new(compiled, args, addresses.map(<*mut T>::cast)));
+        self.run = Some(Run::new(compiled, Some(args), addresses.map(<*mut T>::cast)));
     }
 }
 
 /// Compiles a call that ringfold has made up, or one that has been accepted in another form.
-pub(super) fn recompile(
-    args: &Args<'_>,
-    rule: Rule,
-    rings: &Rings,
-    turn: &mut Turn<'_>,
-) -> Arc<Compiled> {
-    turn.workspace.cache.get(args, rule, rings).expect("its arguments are sound")
+pub(super) fn recompile(args: &Args<'_>, rule: Rule, rings: &Rings, turn: &mut Turn<'_>) -> Loan {
+    // SAFETY: a clone is held.
+    unsafe { turn.workspace.cache.lend(args, rule, rings) }
+        .expect("its arguments are sound")
+        .clone()
 }
 
 fn offer(

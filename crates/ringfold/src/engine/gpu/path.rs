@@ -8,6 +8,7 @@ use super::on_device::OnDevice;
 use super::residence::Residence;
 use super::short::Copies;
 use crate::call::Args;
+use crate::engine::cache::Loan;
 use crate::engine::run::{Run, Turn};
 
 /// From this length on, a call repays the agreement, the mapping and a switch between processes.
@@ -18,6 +19,8 @@ pub(crate) struct GpuPath {
     stage: Stage,
     /// What packs each buffer that is on a GPU, if either has holes.
     mirrors: [Option<Mirror>; 2],
+    /// The call may be compiled again, but goes on using what this keeps.
+    _given: Loan,
 }
 
 enum Stage {
@@ -44,7 +47,12 @@ impl GpuPath {
         let has_holes = layouts.iter().any(Option::is_some);
         let mirrors =
             [0, 1].map(|side| residence.mirror(side, layouts[side]).filter(|_| has_holes));
-        Some(Box::new(Self { residence, stage: Stage::Start, mirrors }))
+        Some(Box::new(Self {
+            residence,
+            stage: Stage::Start,
+            mirrors,
+            _given: run.compiled.clone(),
+        }))
     }
 
     /// As [`Run::on_host`].

@@ -1,7 +1,6 @@
 //! A short call runs on pinned copies of the buffers that are on a GPU.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use device::Lease;
 use ring_core::{Collective, Pack, Result};
@@ -21,7 +20,7 @@ pub(super) struct Copies {
 impl Copies {
     /// Copies the input to the host, and has the run use the copies.
     pub fn download(run: &mut Run<'_>, residence: &Residence, turn: &mut Turn<'_>) -> Result<Self> {
-        let (given, [input, output]) = (Arc::clone(&run.compiled), residence.sides);
+        let (given, [input, output]) = (run.compiled.clone(), residence.sides);
         let [read, written] = given.extents(run.kernel.as_ref());
         let gpu = residence.gpu(&mut turn.workspace.gpus)?;
         let [from, to] =

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "the crate has uses for these files that no model has")]
 
+#[path = "../../../src/node/filling.rs"]
+mod filling;
 #[path = "../../../src/node/mailbox.rs"]
 mod mailbox;
 #[path = "../../../src/node/pool.rs"]

@@ -1,0 +1,140 @@
+//! Copies of every length.
+//!
+//! Between 2 KiB and the size of the L2 cache, glibc copies with `rep movsb`. On AMD's processors that takes up
+//! to twice as long if the target lies just after the source within a page, as memory from `malloc` does
+//! beside a transport's. So those lengths take a vector loop.
+
+use pulp::{Arch, Simd, WithSimd};
+
+use crate::PACKET_BYTES;
+
+/// The lengths that take the loop.
+const LEAST_BYTES: usize = 2 << 10;
+const MOST_BYTES: usize = 1 << 20;
+const LINE_BYTES: usize = 64;
+/// How far a prefetch leads its load. The hardware's own stops at the end of each page.
+const LEAD_BYTES: usize = 4 << 10;
+
+/// Copies at most [`PACKET_BYTES`] as two ends that may overlap. A call would cost more than the copy.
+///
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`], unless there are no bytes.
+#[inline(always)]
+pub unsafe fn copy_short(bytes: *const [u8], to: *mut u8) {
+    let (from, len) = (bytes.cast::<u8>(), bytes.len());
+    // SAFETY: each end lies within the bytes, and the caller vouches for as many at `to`.
+    let ends = |end: usize| unsafe {
+        to.copy_from_nonoverlapping(from, end);
+        to.add(len - end).copy_from_nonoverlapping(from.add(len - end), end);
+    };
+    // Comparisons take half the instructions of a match on ranges.
+    if len > 16 {
+        if len <= 32 {
+            ends(16)
+        } else if len <= 64 {
+            ends(32)
+        } else {
+            ends(48)
+        }
+    } else if len >= 8 {
+        ends(8)
+    } else if len >= 4 {
+        ends(4)
+    } else if len >= 2 {
+        ends(2)
+    } else if len == 1 {
+        ends(1)
+    }
+}
+
+/// As [`std::ptr::copy_nonoverlapping`], with no call for a few bytes.
+///
+/// # Safety
+///
+/// As there, unless there are no bytes.
+#[inline(always)]
+pub unsafe fn copy_bytes(bytes: *const [u8], to: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match bytes.len() {
+            ..=PACKET_BYTES => copy_short(bytes, to),
+            len @ ..LEAST_BYTES => to.copy_from_nonoverlapping(bytes.cast(), len),
+            len => copy_long(bytes.cast(), to, len),
+        }
+    }
+}
+
+/// Starts fetching the first lines of `len` bytes that are about to be read.
+#[inline(always)]
+pub fn prefetch(start: *const u8, len: usize) {
+    for line in (0..len.min(LEAD_BYTES)).step_by(LINE_BYTES).map(|at| start.wrapping_add(at)) {
+        // SAFETY: it is only a hint, and every such processor has it.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line.cast());
+        }
+        let _ = line;
+    }
+}
+
+/// As [`copy_bytes`], for at least [`LEAST_BYTES`].
+#[inline(never)]
+unsafe fn copy_long(from: *const u8, to: *mut u8, len: usize) {
+    match len {
+        ..=MOST_BYTES => Arch::new().dispatch(Loop { from, to, len }),
+        // SAFETY: the caller's promise.
+        _ => unsafe { to.copy_from_nonoverlapping(from, len) },
+    }
+}
+
+/// The arguments of [`copy_long`].
+struct Loop {
+    from: *const u8,
+    to: *mut u8,
+    len: usize,
+}
+
+impl WithSimd for Loop {
+    type Output = ();
+
+    /// All blocks but the first and the last, which overlap their neighbours, are aligned in the target.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let (Self { from, to, len }, step) = (self, size_of::<[S::u64s; 4]>());
+        // SAFETY: each block lies within the bytes, for which the caller of `copy_long` vouches.
+        let copy = |at: usize| unsafe {
+            let block = from.add(at).cast::<[S::u64s; 4]>().read_unaligned();
+            to.add(at).cast::<[S::u64s; 4]>().write_unaligned(block);
+        };
+        copy(0);
+        let mut at = step - to.addr() % step.min(LINE_BYTES);
+        while at + step < len {
+            if at + step + LEAD_BYTES <= len {
+                prefetch(from.wrapping_add(at + LEAD_BYTES), step);
+            }
+            copy(at);
+            at += step;
+        }
+        copy(len - step);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn just_the_bytes_are_copied_at_any_alignment() {
+        let rng = &mut fastrand::Rng::with_seed(0);
+        let source = Vec::from_iter((0..12_000).map(|_| rng.u8(1..)));
+        for len in (0..100).chain((0..1000).map(|step| LEAST_BYTES - 100 + 9 * step)) {
+            let (bytes, shift) = (&source[rng.usize(..64)..][..len], rng.usize(..64));
+            let [mut target, mut expected] = [(); 2].map(|()| vec![0; source.len()]);
+            // SAFETY: the target has that room.
+            unsafe { copy_bytes(bytes, target[shift..].as_mut_ptr()) };
+            expected[shift..][..len].copy_from_slice(bytes);
+            assert!(target == expected, "{len} bytes");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The buffers that packets are received in.
+
+use bytemuck::Zeroable;
+use ring_core::{AlignedBytes, PACKET_BYTES, Rank, copy_short};
+
+use super::forecast::{Forecast, is_header, unmarked};
+use super::{EAGER_BYTES, HEADER_BYTES};
+use crate::packet::Header;
+
+pub(crate) type Packet = Box<Envelope>;
+
+/// Room for a packet.
+pub(crate) struct Envelope {
+    /// These two hold once it has come.
+    pub header: Header,
+    pub payload: *mut u8,
+    /// Where it is received: on a cache line, since most packets have no header.
+    pub start: *mut u8,
+    /// The one peer that it serves, and which of that port's prepared receives is its own.
+    pub standing: Option<(Rank, usize)>,
+    bytes: AlignedBytes,
+}
+
+/// The packets that a call has received, and after those the ones that it may reuse.
+#[derive(Default)]
+pub(crate) struct Spares {
+    packets: Vec<Packet>,
+    held: usize,
+    most_held: usize,
+    /// Copies of the shortest payloads, which leave their envelopes where they are. The first `copied` are in use.
+    copies: [Short; 8],
+    copied: usize,
+}
+
+#[derive(Default)]
+#[repr(align(16))]
+struct Short([u128; PACKET_BYTES / 16]);
+
+/// The spares that a call needs at most, besides those that it holds.
+const PLENTY: usize = 16;
+
+// SAFETY: the pointers are to its own bytes.
+unsafe impl Send for Envelope {}
+
+impl Envelope {
+    const LINE_BYTES: usize = 64;
+
+    #[cold]
+    pub fn with_room(len: usize) -> Packet {
+        let mut bytes = AlignedBytes::default();
+        let start = bytes.first(Self::LINE_BYTES + len).as_mut_ptr();
+        Box::new(Self { header: Header::zeroed(), payload: start, start, standing: None, bytes })
+    }
+
+    /// A copy of the packet in it, in another that has room.
+    pub fn copy_to(&self, mut other: Packet) -> Packet {
+        (other.header, other.payload) = (self.header, other.start.wrapping_add(HEADER_BYTES));
+        // SAFETY: both have room for that payload.
+        unsafe { other.payload.copy_from_nonoverlapping(self.payload, self.payload_bytes()) };
+        other
+    }
+
+    pub fn payload_bytes(&self) -> usize {
+        if self.is_credit() { 0 } else { self.header.len as usize }
+    }
+
+    /// Whether it has room for any packet.
+    #[inline]
+    pub fn is_roomy(&self) -> bool {
+        self.bytes.capacity() == Self::LINE_BYTES + EAGER_BYTES
+    }
+
+    /// Takes note of the message that has just come and gives its payload, if it has just this `header`.
+    #[inline(always)]
+    pub fn open_if(
+        &self,
+        header: impl Fn() -> Header,
+        forecast: &mut Forecast,
+    ) -> Option<*const u8> {
+        match self.sent_header() {
+            None if *forecast.next() == header() => {
+                forecast.confirm();
+                Some(self.start)
+            }
+            Some(sent) if *sent == header() => {
+                forecast.note(*sent);
+                Some(self.start.wrapping_add(HEADER_BYTES))
+            }
+            _ => None,
+        }
+    }
+
+    /// That of the message that has just come, unless it was left out.
+    #[inline(always)]
+    fn sent_header(&self) -> Option<&Header> {
+        // SAFETY: the place is aligned and initialised, and the wire has finished with it.
+        unsafe { is_header(self.start.read()).then(|| &*self.start.cast()) }
+    }
+
+    /// Takes note of the message that has just come, and returns whether that is all of the packet.
+    #[inline(always)]
+    pub fn open(&mut self, forecast: &mut Forecast) -> bool {
+        if let Some(&sent) = self.sent_header() {
+            (self.header, self.payload) = (sent, self.start.wrapping_add(HEADER_BYTES));
+            if self.is_credit() {
+                return true;
+            }
+            forecast.note(sent);
+        } else {
+            (self.header, self.payload) = (*forecast.next(), self.start);
+            forecast.confirm();
+        }
+        self.header.len <= unmarked(self.header.place)
+    }
+
+    #[inline]
+    pub fn is_credit(&self) -> bool {
+        self.header.name == self.header.name.of_credits()
+    }
+}
+
+impl Spares {
+    /// Keeps the payload of `len` bytes in an envelope until the next [`release`](Self::release).
+    #[inline(always)]
+    pub fn hold(
+        &mut self,
+        envelope: &mut Option<Packet>,
+        payload: *const u8,
+        len: usize,
+    ) -> *const u8 {
+        if let (Some(Short(copy)), ..=PACKET_BYTES) = (self.copies.get_mut(self.copied), len) {
+            self.copied += 1;
+            // SAFETY: both have that room.
+            unsafe {
+                copy_short(std::ptr::slice_from_raw_parts(payload, len), copy.as_mut_ptr().cast())
+            };
+            return copy.as_ptr().cast();
+        }
+        envelope.take().into_iter().for_each(|packet| self.hold_whole(packet));
+        payload
+    }
+
+    /// The same for any packet.
+    #[inline(never)]
+    pub fn hold_whole(&mut self, packet: Packet) {
+        let last = self.packets.len();
+        self.packets.push(packet);
+        self.packets.swap(self.held, last);
+        self.held += 1;
+        self.most_held = self.most_held.max(self.held);
+    }
+
+    #[inline(always)]
+    pub fn release(&mut self) {
+        (self.held, self.copied) = (0, 0);
+    }
+
+    pub fn give_back(&mut self, packet: Packet) {
+        self.packets.push(packet);
+    }
+
+    /// How many a call needs depends on timing, and a repeated call must not allocate.
+    pub fn tidy(&mut self) {
+        if (1..4 * PLENTY).contains(&self.packets.capacity()) {
+            self.packets.reserve(4 * PLENTY);
+            self.packets.extend((0..PLENTY).map(|_| Envelope::with_room(EAGER_BYTES)));
+        }
+    }
+
+    /// One that serves only this peer, if there is one.
+    #[inline(always)]
+    pub fn take_standing(&mut self, peer: Rank) -> Option<Packet> {
+        self.take_if(|packet| packet.standing.is_some_and(|(own, _)| own == peer))
+    }
+
+    /// One that may serve any.
+    pub fn take(&mut self) -> Packet {
+        // Calls that run at once end up with each other's, so any surplus is freed.
+        let kept = 2 * (PLENTY + self.most_held);
+        std::iter::from_fn(|| {
+            Some((self.take_if(|packet| packet.standing.is_none())?, self.packets.len()))
+        })
+        .find_map(|(packet, others)| (others < kept).then_some(packet))
+        .unwrap_or_else(|| Envelope::with_room(EAGER_BYTES))
+    }
+
+    #[inline(always)]
+    fn take_if(&mut self, suits: impl Fn(&Packet) -> bool) -> Option<Packet> {
+        let index = self.packets[self.held..].iter().position(suits)?;
+        Some(self.packets.swap_remove(self.held + index))
+    }
+}

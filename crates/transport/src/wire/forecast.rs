@@ -1,0 +1,77 @@
+//! Header prediction, after Van Jacobson: a header that its receiver can foretell is not sent.
+//!
+//! A call in a loop repeats its header, with a number that goes up in equal steps. Its messages are then
+//! exactly as long as the vendor's own would be, so they pass none of the wire's limits, known or not.
+//!
+//! Both ends of a port keep the same forecast, since both see its packets in the same order. A header on
+//! the wire starts with a mark, and a payload that starts with that byte always travels after one. So the
+//! receiver ends up with the very header that the sender had, and checks it like any other.
+
+use bytemuck::Zeroable;
+
+use crate::packet::Header;
+
+/// Rare in numbers of any type, and in text.
+const MARK: u8 = 0xb7;
+
+/// The [`place`](Header::place) of a header that could not be foretold. It has no mark.
+pub(super) const UNKNOWN: u32 = 0;
+
+/// The next header with a payload that a port will carry, if the last two are any guide.
+pub(crate) struct Forecast {
+    next: Header,
+    stride: u32,
+}
+
+/// The [`place`](Header::place) of a header on a wire that says `number`, which is under 2^24.
+#[inline]
+pub(crate) fn marked(number: u32) -> u32 {
+    u32::from_le(number << 8 | u32::from(MARK))
+}
+
+/// The inverse of [`marked`].
+#[inline]
+pub(super) fn unmarked(place: u32) -> u32 {
+    place.to_le() >> 8
+}
+
+/// Whether a packet whose bytes start with this one has a header.
+#[inline]
+pub(super) fn is_header(first: u8) -> bool {
+    first == MARK
+}
+
+impl Default for Forecast {
+    /// No packet has its header.
+    fn default() -> Self {
+        Self { next: Header::zeroed(), stride: 0 }
+    }
+}
+
+impl Forecast {
+    #[inline]
+    pub fn next(&self) -> &Header {
+        &self.next
+    }
+
+    /// Takes note of a packet that had the [`next`](Self::next) header.
+    #[inline]
+    pub fn confirm(&mut self) {
+        self.next.signature.advance(self.stride);
+    }
+
+    /// Takes note that a packet may have been lost. Until the next header comes, no call accepts any.
+    pub fn doubt(&mut self) {
+        (self.next.place, self.next.len) = (UNKNOWN, 0);
+    }
+
+    /// Takes note of any packet.
+    #[inline]
+    pub fn note(&mut self, mut header: Header) {
+        let (last, sequence) =
+            (self.next.signature.sequence().wrapping_sub(self.stride), header.signature.sequence());
+        self.stride = sequence.wrapping_sub(last);
+        header.signature.renumber(sequence.wrapping_add(self.stride));
+        self.next = header;
+    }
+}
