@@ -103,6 +103,9 @@ impl<'a> Stopwatch<'a> {
         let batched = self.gpu.is_none() && event.bytes() < BATCH_BELOW_BYTES;
         for _ in 0..self.warmups + self.rounds {
             for lane in &mut lanes {
+                if self.gpu.is_none() {
+                    lane.settle(&mut track, &turns)?;
+                }
                 let seconds = lane.run_round(self.team, &mut track, &turns)?;
                 if batched {
                     lane.batch = ((BATCH_SECONDS / seconds) as usize).clamp(1, MAX_BATCH);
@@ -121,6 +124,14 @@ impl<'a> Stopwatch<'a> {
 }
 
 impl Lane<'_> {
+    /// Makes the call before its next again, untimed. Otherwise it would pay to take the buffers back from
+    /// the caches of whichever cores the last contender let read them.
+    fn settle(&mut self, track: &mut Track, turns: &[(Shape, Part)]) -> Result<()> {
+        let (_, part) = &turns[(self.calls + turns.len() - 1) % turns.len()];
+        track.rewrite(part)?;
+        (self.call)(part, track.input.as_ref(), &mut track.output)
+    }
+
     /// Makes a batch of calls, which go through `turns` in a circle, and returns the time of one.
     fn run_round(
         &mut self,
