@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
+use ringfold::raw::Name;
 use ringfold::{
     Collective, Communicator, Element, ErrorKind, Grid, InPlace, Input, Operation, Output, Procs,
     Request, Rule, Settings, Transfer, Transit,
@@ -201,6 +202,25 @@ fn a_call_that_has_timed_out_leaves_its_buffer_alone() {
         assert_eq!(broadcast(&mut ranks[first]), ErrorKind::Timeout);
         assert_eq!(broadcast(&mut ranks[1 - first]), ErrorKind::Transport);
     }
+}
+
+#[test]
+fn nothing_is_lent_to_a_peer_that_has_given_up() {
+    const BYTES: usize = 50_000;
+    let settings = Settings { timeout: Some(Duration::from_millis(100)), ..Settings::default() };
+    let network = Network::new(0);
+    let mut ranks = network.ranks(2, &settings);
+    let mut twins =
+        Vec::from_iter(ranks.iter().map(|comm| comm.duplicate(Name::ROOT.child("twin"))));
+    let broadcast = |comm: &mut Communicator| {
+        comm.start(vec![7_u8; BYTES], |data| Operation::broadcast(InPlace, data, 0)).unwrap()
+    };
+    assert_eq!(broadcast(&mut ranks[1]).wait().unwrap_err().kind(), ErrorKind::Timeout);
+    // The root has just looked for bad news, but about another communicator.
+    Request::wait_all(twins.iter_mut().map(broadcast)).unwrap();
+    let before = network.bytes_sent();
+    assert_eq!(broadcast(&mut ranks[0]).wait().unwrap_err().kind(), ErrorKind::Transport);
+    assert!(network.bytes_sent() - before < BYTES);
 }
 
 #[test]

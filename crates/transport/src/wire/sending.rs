@@ -12,7 +12,7 @@ use super::port::{Port, first_piece, pieces};
 use super::staging::{Held, Staging};
 use super::{HEADER_BYTES, Tag, Ticket};
 use crate::channel::{Call, Peer};
-use crate::packet::Header;
+use crate::packet::{Header, Name};
 
 #[derive(Default)]
 pub(crate) struct Sending {
@@ -30,8 +30,8 @@ pub(crate) struct Sending {
     pub spares: Spares,
     /// Counts the searches for credits.
     search: u32,
-    /// When it last looked for notices.
-    looked: Option<Instant>,
+    /// The communicator for whose notices it last looked, and when.
+    looked: Option<(Name, Instant)>,
 }
 
 const LONG_AGO: Duration = Duration::from_millis(10);
@@ -354,9 +354,10 @@ impl Sending {
             let Queued { data, buffer, .. } = self.queued.remove(index);
             // A peer that gave up long ago may no longer be there to take it. But looking lets the wire
             // copy what is on its way here first, and the peer would wait meanwhile.
-            if self.looked.is_none_or(|then| then.elapsed() > LONG_AGO) {
+            let name = call.channel.name();
+            if self.looked.is_none_or(|(last, then)| last != name || then.elapsed() > LONG_AGO) {
                 call.channel.read_notices()?;
-                self.looked = Some(Instant::now());
+                self.looked = Some((name, Instant::now()));
             }
             // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
             unsafe { self.start(call, (to, tag), data, len, buffer.as_ref(), true) }?;
