@@ -131,7 +131,7 @@ impl<'a> Link<'a> {
             Via::Wire(at) => {
                 let inbox = &mut call.port(Peer { member: peer, at }).inbox.lock();
                 let sent =
-                    inbox.peek(call.wire(), call.channel.name(), &mut self.state.sending.spares)?;
+                    inbox.peek(call.wire(), call.channel.name(), &mut self.state.sending.spares);
                 let mut theirs = sent.iter().map(|header| header.signature);
                 if let Some(theirs) =
                     theirs.find(|theirs| *theirs != ours && !theirs.follows(&ours))

@@ -1,9 +1,11 @@
 //! Communicators over the caller's own transport.
 
+use std::thread::sleep;
 use std::time::Duration;
 
 use ringfold::{Communicator, Error, ErrorKind, InPlace, Op, Operation, Request, Rule, Settings};
 
+use crate::jobs::at_once;
 use crate::network::Network;
 use crate::requests::{start_all, start_sum};
 use crate::trial::Trial;
@@ -46,6 +48,26 @@ fn a_rank_may_make_its_first_call_while_others_are_setting_up() {
         }
         assert_eq!(Request::wait_all(sums).unwrap(), vec![[size as u32]; size]);
     }
+}
+
+/// After a second's wait a rank looks at all that its peer has sent. That the peer has hung up since is no fault.
+#[test]
+fn a_stalled_rank_gets_the_last_message_of_a_peer_that_has_left() {
+    at_once(0..16, |seed| {
+        let ranks = Network::new(seed).ranks(2, &Settings::default());
+        at_once(ranks, |mut comm| {
+            let (rank, data) = (comm.rank(), vec![comm.rank() as u8; 100_000]);
+            if rank == 1 {
+                sleep(Duration::from_millis(500));
+            }
+            let request = comm.start(data, |data| Operation::broadcast(InPlace, data, 1)).unwrap();
+            if rank == 0 {
+                (0..1000).for_each(|_| _ = request.test());
+                sleep(Duration::from_millis(1100));
+            }
+            assert!(request.wait().unwrap() == [1; 100_000]);
+        })
+    });
 }
 
 /// Sums each rank's bytes.

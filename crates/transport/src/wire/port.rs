@@ -58,6 +58,8 @@ enum Receive {
     Idle,
     Started(Ticket),
     Complete,
+    /// It failed when no call needed it. The next that does is told why.
+    Failed(Box<Error>),
     /// There will be none: pieces may be left over from a packet that was lost.
     Broken,
 }
@@ -195,19 +197,19 @@ impl Inbox {
         Ok(())
     }
 
-    /// The headers of the oldest packet and the oldest credit that have come for a communicator.
-    pub fn peek(
-        &mut self,
-        wire: &dyn Wire,
-        name: Name,
-        spares: &mut Spares,
-    ) -> Result<Vec<Header>> {
+    /// The headers of the oldest packet and the oldest credit that have come for a communicator. It cannot
+    /// fail, since a peer that has sent all that a call needs may well have hung up.
+    pub fn peek(&mut self, wire: &dyn Wire, name: Name, spares: &mut Spares) -> Vec<Header> {
         self.unexpected.make_room();
-        while let Some(packet) = self.next(wire, spares, 1)? {
-            self.set_aside(packet, spares);
+        loop {
+            match self.next(wire, spares, 1) {
+                Ok(Some(packet)) => self.set_aside(packet, spares),
+                Ok(None) => break,
+                Err(error) => break self.receive = Receive::Failed(error.into()),
+            }
         }
         let oldest = [name, name.of_credits()].map(|name| self.unexpected.peek(name));
-        Ok(oldest.into_iter().flatten().map(|packet| packet.header).collect())
+        oldest.into_iter().flatten().map(|packet| packet.header).collect()
     }
 
     /// A tag for one long message from the peer, until it is [freed](Self::free_tag).
@@ -233,6 +235,15 @@ impl Inbox {
         self.pieces.drain(..).for_each(|ticket| wire.cancel_receive(ticket));
         self.has_header = false;
         self.forecast.doubt();
+    }
+
+    /// Why it has no receive.
+    #[cold]
+    fn failure(&mut self, wire: &dyn Wire) -> Error {
+        let Receive::Failed(error) = &self.receive else { return lost() };
+        let error = Error::clone(error);
+        self.close(wire);
+        error
     }
 
     /// As [`close`](Self::close), for good.
@@ -270,8 +281,9 @@ impl Inbox {
         self.listen(wire, spares)?;
         let ticket = match &mut self.receive {
             Receive::Started(ticket) => ticket,
-            Receive::Broken => return Err(lost()),
-            other => return Ok(matches!(other, Receive::Complete)),
+            Receive::Complete => return Ok(true),
+            Receive::Idle => return Ok(false),
+            Receive::Failed(_) | Receive::Broken => return Err(self.failure(wire)),
         };
         loop {
             match wire.test(ticket) {
