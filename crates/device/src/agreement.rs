@@ -5,9 +5,9 @@
 //! on the least of them.
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Rank, Result};
+use ring_core::{LinkCosts, Rank, Result, Tuning};
 
-use crate::{Context, Gpu, Identity, Shared};
+use crate::{Context, Gpu, Identity, Residence, Shared};
 
 /// What a rank can do in one call. Offers combine by taking the least of each field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -67,12 +67,27 @@ impl Offer {
     /// From a rank on a GPU whose memory its neighbours will not map.
     pub const STAGED: Self = Self { on_host: 0, has_kernels: 0, surveyed: 1, arena_bytes: 0 };
     /// From a rank on a GPU that has not met its neighbours in this context.
-    pub const SURVEY: Self = Self { has_kernels: 1, surveyed: 0, ..Self::STAGED };
+    const SURVEY: Self = Self { has_kernels: 1, surveyed: 0, ..Self::STAGED };
 
-    /// From a rank that can map its neighbours' memory, and has an arena of this size if it needs one.
-    pub fn mapped(arena_bytes: Option<usize>) -> Self {
-        let arena_bytes = arena_bytes.map_or(u64::MAX, |bytes| bytes as u64);
-        Self { on_host: 0, has_kernels: 1, surveyed: 1, arena_bytes }
+    /// From a rank whose call has kernels, and has buffers on a `gpu`. The call `is_bare` if it sends nothing
+    /// but the caller's own bytes, and needs no scratch.
+    pub fn of(
+        gpu: &mut Gpu,
+        residence: &Residence,
+        neighbours: Option<&Neighbourhood>,
+        is_bare: bool,
+    ) -> Result<Self> {
+        Ok(match neighbours.filter(|neighbours| neighbours.is_of(gpu)) {
+            _ if !residence.suits_kernels() => Self::STAGED,
+            None => Self::SURVEY,
+            Some(neighbours) if !neighbours.mappable => Self::STAGED,
+            Some(neighbours) => {
+                let needs_none = is_bare
+                    && residence.firsts().all(|(first, _)| neighbours.can_share(gpu, first));
+                let arena_bytes = if needs_none { u64::MAX } else { gpu.reserve_arena()? as u64 };
+                Self { on_host: 0, has_kernels: 1, surveyed: 1, arena_bytes }
+            }
+        })
     }
 
     /// What follows from this, the least of all offers.
@@ -84,6 +99,32 @@ impl Offer {
             Self { arena_bytes: 0, .. } => Terms::Staged,
             Self { arena_bytes: u64::MAX, .. } => Terms::Mapped { arena_bytes: None },
             Self { arena_bytes, .. } => Terms::Mapped { arena_bytes: Some(arena_bytes as usize) },
+        }
+    }
+}
+
+impl Terms {
+    /// The tuning under them, unless it is the `host`'s.
+    pub fn tuning(self, host: Tuning, neighbours: Option<&Neighbourhood>) -> Option<Tuning> {
+        /// Long enough that a call is a few kernels.
+        const UNBOUNDED_BYTES: usize = 1 << 40;
+        // Only an exchange of whole vectors sends bytes that it then overwrites, which would take slots.
+        let far = LinkCosts { message_bytes: 0, ..host.far };
+        match self {
+            Self::Host | Self::Survey => None,
+            Self::Staged => Some(host.with_long_segments()),
+            Self::Mapped { arena_bytes } => {
+                // Half the arena is for messages, and the other half fits any window.
+                let in_flight_bytes = arena_bytes.map_or(UNBOUNDED_BYTES, |bytes| bytes / 2);
+                let near = LinkCosts {
+                    message_bytes: 0,
+                    segment_bytes: UNBOUNDED_BYTES,
+                    in_flight_bytes,
+                    one_owner: neighbours.is_some_and(|neighbours| neighbours.takes_turns),
+                    ..host.near
+                };
+                Some(Tuning { near, far, window_bytes: in_flight_bytes / 4 * 3, ..host })
+            }
         }
     }
 }
@@ -118,12 +159,12 @@ impl Neighbourhood {
     }
 
     /// Whether it was surveyed from this GPU's context.
-    pub fn is_of(&self, gpu: &Gpu) -> bool {
+    fn is_of(&self, gpu: &Gpu) -> bool {
         self.context == gpu.context()
     }
 
     /// Whether every neighbour can map the buffer at `address`.
-    pub fn can_share(&self, gpu: &mut Gpu, address: *const u8) -> bool {
+    fn can_share(&self, gpu: &mut Gpu, address: *const u8) -> bool {
         self.identities.iter().all(|peer| gpu.device.share(address, peer).is_some())
     }
 }

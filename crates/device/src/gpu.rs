@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ring_core::{Accumulator, Error, LocalSum, Result};
+use ring_core::{Error, Result};
 
 use crate::{Context, Device, Driver, Mark, Queue, Space};
 
@@ -75,20 +75,6 @@ impl Gpu {
     /// The context that it works in.
     pub fn context(&self) -> Context {
         self.context
-    }
-
-    /// As [`Device::add_exactly`].
-    ///
-    /// # Safety
-    ///
-    /// As there.
-    pub unsafe fn add_exactly(
-        &mut self,
-        terms: &LocalSum,
-        sums: &mut [Accumulator; 2],
-    ) -> Result<bool> {
-        // SAFETY: the caller's promise.
-        unsafe { self.device.add_exactly(terms, sums) }
     }
 
     /// At least `len` bytes of pinned host memory.

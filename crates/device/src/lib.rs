@@ -4,19 +4,35 @@
 //! [`Offer`]s into [`Terms`], and then run the schedule with a [`DeviceLink`] and [`DeviceMemory`].
 
 mod agreement;
+mod buffer;
+mod copies;
 pub mod cuda;
 mod driver;
+mod exact;
 mod gpu;
 mod link;
 mod memory;
 mod mirror;
 pub mod placement;
+mod residence;
 #[cfg(feature = "stand-in")]
 pub mod stand_in;
 
 pub use agreement::{Card, Neighbourhood, Offer, Terms};
+pub use buffer::Buffer;
+pub use copies::Copies;
 pub use driver::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 pub use gpu::{Gpu, Gpus, Lease};
 pub use link::{DeviceLink, DeviceLinkState};
 pub use memory::DeviceMemory;
 pub use mirror::Mirror;
+pub use residence::Residence;
+
+/// The driver for this machine's GPUs, if it has any. Asking loads nothing.
+pub fn driver() -> Option<&'static dyn Driver> {
+    #[cfg(feature = "stand-in")]
+    if stand_in::is_installed() {
+        return Some(&stand_in::StandIn);
+    }
+    cuda::driver()
+}

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
 use ring_core::{Accumulator, Builtin, Host, LocalSum, Memory, Operand, Patch, Result, Working};
@@ -49,11 +49,21 @@ struct Allocation {
 
 const ON_DEVICE: usize = 1 << 55;
 
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 static MACHINES: Mutex<BTreeMap<u64, Traits>> = Mutex::new(BTreeMap::new());
 static ALLOCATIONS: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     static CROSSED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Makes this the process's [driver](crate::driver), for the jobs that it starts from now on.
+pub fn install() {
+    IS_INSTALLED.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn is_installed() -> bool {
+    IS_INSTALLED.load(Ordering::Relaxed)
 }
 
 /// The bytes that have crossed between host and device on this thread, since it last asked.

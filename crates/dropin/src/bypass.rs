@@ -4,8 +4,7 @@ use std::fmt::Display;
 
 use libmpi::{Launch, StaticMpi};
 use ringfold::Settings;
-
-use crate::report::say;
+use ringfold::raw::say;
 
 /// The status with which the `ringfold` command refuses a job.
 const REFUSED: i32 = 2;

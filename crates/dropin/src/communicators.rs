@@ -6,14 +6,13 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use libmpi::Comm;
+use libmpi::{Comm, Registry};
 use record::Journal;
 use ringfold::Communicator;
 use ringfold::mpi::Job;
 use ringfold::raw::Name;
 
 use crate::failure::Stop;
-use crate::registry::Registry;
 
 pub static COMMUNICATORS: Registry<Known> = Registry::new();
 

@@ -4,12 +4,11 @@ use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use libmpi::{Axis, Bounds, Comm, Datatype, Family, Mpi, NamedOp, Placement, TypeMap};
+use libmpi::{Bounds, Comm, Datatype, Family, Mpi, NamedOp, Registry};
 use ringfold::raw::Layout;
 use ringfold::{Arithmetic, Op, Reduction};
 
 use crate::failure::{Failure, Result};
-use crate::registry::Registry;
 
 static TYPES: Registry<Type> = Registry::new();
 /// How many of those have been freed.
@@ -127,13 +126,13 @@ unsafe fn learn<'a>(mpi: &Mpi, handle: Datatype, comm: Comm) -> Result<&'a Type>
         return Err(Failure::InvalidDatatype);
     }
     let map = mpi.type_map(handle)?;
-    let (bounds, is_predefined) = (map.bounds, matches!(map.placement, Placement::Predefined(..)));
+    let (bounds, is_predefined) = (map.bounds, map.is_predefined());
     let array = map.as_array().map(|(element, family, len)| {
         // SAFETY: a predefined type is never freed.
         let element = (!is_predefined).then(|| unsafe { find(mpi, element, comm) }).transpose();
         element.map(|element| Array { element, family, len })
     });
-    let item = layout(&map);
+    let item = map.layout();
     let stream = item.clone().repeated(usize::MAX, bounds.extent);
     let known = Type {
         handle,
@@ -157,36 +156,4 @@ unsafe fn learn<'a>(mpi: &Mpi, handle: Datatype, comm: Comm) -> Result<&'a Type>
     }
     // SAFETY: the caller's promise.
     unsafe { find(mpi, handle, comm) }
-}
-
-/// That of one item.
-fn layout(TypeMap { bounds, placement, parts }: &TypeMap) -> Layout {
-    let items = Vec::from_iter(parts.iter().map(layout));
-    let block = |part: usize, len| items[part].clone().repeated(len, parts[part].bounds.extent);
-    match placement {
-        Placement::Predefined(..) if bounds.size as isize >= bounds.true_extent => {
-            Layout::run(bounds.size)
-        }
-        // A C struct of a value and an index, such as `MPI_SHORT_INT`.
-        Placement::Predefined(..) => {
-            let index = parts.get(1).map_or(size_of::<c_int>(), |index| index.bounds.size);
-            Layout::list([
-                Layout::run(bounds.size - index),
-                Layout::run(index).shifted(bounds.true_extent - index as isize),
-            ])
-        }
-        Placement::Contiguous(count) => block(0, *count),
-        Placement::Grid(axes) => axes.iter().fold(items[0].clone(), along),
-        Placement::Blocks(blocks) => {
-            let placed = |(index, &(offset, len))| block(index % parts.len(), len).shifted(offset);
-            Layout::list(blocks.iter().enumerate().map(placed))
-        }
-    }
-}
-
-fn along(item: Layout, &Axis { offset, count, block, stride, jump }: &Axis) -> Layout {
-    let (blocks, rest) = (count / block.max(1), count % block.max(1));
-    let whole = item.clone().repeated(block, stride).repeated(blocks, jump);
-    let last = item.repeated(rest, stride).shifted(jump.wrapping_mul(blocks as isize));
-    Layout::list([whole, last]).shifted(offset)
 }

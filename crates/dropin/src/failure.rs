@@ -5,8 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libmpi::{Comm, ErrorClass, Mpi, NamedOp};
 use ringfold::ErrorKind;
+use ringfold::raw::say;
 
-use crate::report::{Reason, say};
+use crate::report::Reason;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -32,10 +33,6 @@ pub enum Hazard {
 pub enum Failure {
     #[error("the count is {0}; it must be 0 or more, and small enough for the data to fit memory")]
     Count(i64),
-    #[error(
-        "this MPI takes no count or displacement of {0} in this call; use one that has MPI 4.0"
-    )]
-    BeyondInt(i64),
     #[error("this MPI has no such function; use one that has MPI 4.0")]
     Unsupported,
     #[error("the {0} buffer is null, but the call has data to move; pass its address")]
@@ -67,8 +64,6 @@ pub enum Failure {
          use a predefined one, or an op made by MPI_Op_create"
     )]
     DerivedType(NamedOp),
-    #[error("no memory for {0} bytes of scratch space; use a datatype with smaller elements")]
-    NoMemory(usize),
     /// MPI refused a call on the program's communicator, whose handler has therefore run.
     #[error(transparent)]
     Raised(libmpi::Error),
@@ -121,23 +116,24 @@ impl From<ringfold::EngineError> for Failure {
 impl Failure {
     fn class(&self) -> ErrorClass {
         match self {
-            Self::Count(_) | Self::BeyondInt(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::Count(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::Mpi(libmpi::Error::BeyondInt(_)) => ErrorClass::Count,
             Self::Unsupported => ErrorClass::Unsupported,
             Self::NullBuffer(_) | Self::InPlace(_) => ErrorClass::Buffer,
             Self::NullList | Self::NothingToWatch => ErrorClass::Argument,
             Self::Root { .. } => ErrorClass::Root,
             Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
             Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,
-            Self::NoMemory(_) => ErrorClass::NoMemory,
             Self::Raised(_) | Self::Mpi(_) | Self::Strict(..) => ErrorClass::Other,
+            // An op's failure comes through the engine as text.
+            Self::Engine(error) if error.to_string().contains(libmpi::Error::NO_MEMORY) => {
+                ErrorClass::NoMemory
+            }
             Self::Engine(error) => match error.kind() {
                 ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
                 ErrorKind::Op => ErrorClass::Op,
                 ErrorKind::Mismatch => ErrorClass::NotSame,
-                ErrorKind::Timeout
-                | ErrorKind::Aborted
-                | ErrorKind::Transport
-                | ErrorKind::Device => ErrorClass::Other,
+                _ => ErrorClass::Other,
             },
             Self::Panic => ErrorClass::Internal,
         }

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use device::Location;
 use libmpi::{Comm, Datatype, Family, Mpi};
 use ringfold::Settings;
+use ringfold::raw::{lock, say};
 
 use crate::arguments::Exposure;
 use crate::failure::{Failure, Hazard, Result};
-use crate::lock;
-use crate::report::{Function, Reason, say};
+use crate::report::{Function, Reason};
 
 /// Warns of each hazard of a `function` once or, under `RINGFOLD_STRICT`, refuses the call.
 pub fn vet(
@@ -62,6 +62,5 @@ fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
 
 /// Whether an address, which may be junk, is in a GPU's memory.
 fn is_on_device(buffer: *const u8) -> bool {
-    device::cuda::driver()
-        .is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
+    device::driver().is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
 }

@@ -9,11 +9,10 @@ use std::time::UNIX_EPOCH;
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::Name;
+use ringfold::raw::{Name, lock};
 
 use crate::communicators::COMMUNICATORS;
 use crate::failure::Result;
-use crate::lock;
 
 /// The sessions that a program has taken groups from, and the jobs that their communicators share.
 #[derive(Default)]

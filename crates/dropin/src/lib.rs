@@ -9,7 +9,6 @@
 //! held across a call to MPI, whose callbacks come back here.
 
 mod arguments;
-mod binary128;
 mod bypass;
 mod call;
 mod communicators;
@@ -25,13 +24,4 @@ mod process;
 mod recording;
 mod reducer;
 mod reducing;
-mod registry;
 mod report;
-mod soft_float;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// No update under these locks can be left half done, so a panic poisons nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

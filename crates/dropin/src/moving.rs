@@ -248,22 +248,11 @@ unsafe fn list(
 ) -> isize {
     // SAFETY: the caller's promise.
     let block = |rank| unsafe { (displacements.of(rank) as isize, counts.of(rank) as usize) };
-    let mut lowest = 0;
-    for rank in 0..ranks {
-        let (first, items) = block(rank);
-        if first < lowest && items > 0 {
-            lowest = first;
-        }
-    }
-    chunks.reserve(ranks);
-    for rank in 0..ranks {
-        let (first, items) = block(rank);
-        let start =
-            if items > 0 { (first.wrapping_sub(lowest) as usize).saturating_mul(size) } else { 0 };
-        // SAFETY: there is room for each rank's.
-        unsafe { chunks.as_mut_ptr().add(rank).write(start..start.saturating_add(items * size)) };
-    }
-    // SAFETY: all have been written.
-    unsafe { chunks.set_len(ranks) };
+    let blocks = (0..ranks).map(block);
+    let lowest = blocks.clone().filter(|&(_, items)| items > 0).fold(0, |low, it| it.0.min(low));
+    chunks.extend(blocks.map(|(first, items)| {
+        let start = (first.wrapping_sub(lowest) as usize).saturating_mul(size);
+        if items > 0 { start..start.saturating_add(items * size) } else { 0..0 }
+    }));
     lowest
 }

@@ -8,14 +8,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::Name;
+use ringfold::raw::{Name, lock, say};
 
+use crate::bypass;
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, Stop, contain, raise};
 use crate::homes::{self, Sessions};
 use crate::recording::Recording;
-use crate::report::{Function, Outcome, Reason, Report, say};
-use crate::{bypass, lock};
+use crate::report::{Function, Outcome, Reason, Report};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 

@@ -8,13 +8,13 @@ use std::sync::{Arc, Once, OnceLock};
 
 use libmpi::Mpi;
 use record::{Header, Journal};
-use ringfold::raw::Recorded;
+use ringfold::raw::{Recorded, say};
 use ringfold::{Settings, Stream};
 
 use crate::arguments::{Arguments, Lowered, Member};
 use crate::communicators::Known;
 use crate::failure::{Failure, Result};
-use crate::report::{Function, Reason, say};
+use crate::report::{Function, Reason};
 
 /// A process's record.
 pub struct Recording {
@@ -87,9 +87,9 @@ impl Recording {
             else {
                 return Ok(None);
             };
-            let (place, gpu) =
-                ((member.rank, member.ranks), (device::cuda::driver(), Stream::DEFAULT));
-            let mut recorded = Recorded::new(journal, entry, (&args, addresses), place, gpu)
+            let extents = args.extents((member.rank, member.ranks));
+            let buffers = (addresses, args.layouts, extents);
+            let mut recorded = Recorded::new(journal, entry, buffers, Stream::DEFAULT)
                 .with_long_doubles(types.map(|datatype| datatype?.long_double_bytes(mpi)));
             // SAFETY: the caller's promise.
             unsafe { recorded.begin() }?;

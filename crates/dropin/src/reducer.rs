@@ -3,11 +3,11 @@
 use std::ffi::c_char;
 
 use libmpi::{Family, Mpi, NamedOp};
+use ringfold::raw::SoftFloat;
 use ringfold::{Arithmetic, Op, Reduction, Type};
 
 use crate::datatypes::{self, Method, Reducer};
-use crate::failure::{Failure, Halt, Result};
-use crate::soft_float;
+use crate::failure::{Failure, Result};
 
 /// In the order of [`NamedOp::ALL`].
 const OPS: [(NamedOp, Op); 12] = [
@@ -26,28 +26,15 @@ const OPS: [(NamedOp, Op); 12] = [
 ];
 
 /// That of an op on a type, or the reason why the op does not suit it.
-#[inline(always)]
-pub fn find<'a>(
-    mpi: &Mpi,
-    whole: &'a datatypes::Type,
-    op: libmpi::Op,
-) -> Result<&'a Reducer<'a>, Halt> {
+pub fn find<'a>(mpi: &Mpi, whole: &'a datatypes::Type, op: libmpi::Op) -> Result<&'a Reducer<'a>> {
     let index = mpi.op_index(op);
     if index == NamedOp::ALL.len() && mpi.is_null_op(op) {
-        return Err(Failure::NullOp.into());
+        return Err(Failure::NullOp);
     }
-    loop {
-        match whole.reducers[index].get() {
-            Some(reducer) => return Ok(reducer),
-            None => learn(mpi, whole, index)?,
-        }
+    // Asking MPI disturbs the error handlers for a moment, so the answer is kept.
+    if let Some(reducer) = whole.reducers[index].get() {
+        return Ok(reducer);
     }
-}
-
-/// Asking MPI disturbs the error handlers for a moment, so the answer is kept.
-#[cold]
-#[inline(never)]
-fn learn<'a>(mpi: &Mpi, whole: &'a datatypes::Type, index: usize) -> Result<(), Halt> {
     let reducer = match NamedOp::ALL.get(index) {
         None => Reducer {
             element: whole,
@@ -63,9 +50,8 @@ fn learn<'a>(mpi: &Mpi, whole: &'a datatypes::Type, index: usize) -> Result<(), 
         }
     };
     // SAFETY: it refers to a predefined type or to the one that keeps it, and is lent only with that.
-    whole.reducers[index]
-        .get_or_init(|| unsafe { std::mem::transmute::<Reducer<'a>, Reducer<'static>>(reducer) });
-    Ok(())
+    let reducer = unsafe { std::mem::transmute::<Reducer<'a>, Reducer<'static>>(reducer) };
+    Ok(whole.reducers[index].get_or_init(|| reducer))
 }
 
 fn namesake(name: NamedOp) -> Option<Op> {
@@ -77,7 +63,7 @@ fn choose(mpi: &Mpi, name: NamedOp, element: &datatypes::Type) -> Option<Method>
     let ((family, op), bytes) = (meaning(name, element.array?.family)?, element.bounds.size);
     let kernel =
         kernel_type(family, bytes).and_then(|element| Reduction::builtin(element, op).ok());
-    if let Some(kernel) = kernel.or_else(|| soft_float::kernel(family, bytes, op)) {
+    if let Some(kernel) = kernel.or_else(|| soft_type(family)?.kernel(bytes, op)) {
         return Some(Method::Kernel(kernel));
     }
     let float_sum = op == Op::Sum && matches!(family, Real | Quad | Complex | QuadComplex);
@@ -92,14 +78,13 @@ fn choose(mpi: &Mpi, name: NamedOp, element: &datatypes::Type) -> Option<Method>
 fn meaning(name: NamedOp, family: Family) -> Option<(Family, Op)> {
     use Family::*;
     let op = namesake(name)?;
-    let is_logical = matches!(op, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor);
     let typical = match (family, op) {
         // Whichever bits a Fortran compiler uses for true, these keep them.
         (Logical, Op::LogicalAnd) => return Some((family, Op::BitAnd)),
         (Logical, Op::LogicalOr) => return Some((family, Op::BitOr)),
         (Logical, Op::LogicalXor) => return Some((family, Op::BitXor)),
         (Logical, _) => return meaning(name, Signed),
-        (Bool | Real | Quad | BFloat, _) if is_logical => return Some((family, op)),
+        (Bool | Real | Quad | BFloat, _) if op.is_logical() => return Some((family, op)),
         (Bool, _) => return None,
         (Opaque, _) => return Some((family, op)),
         (Signed | Unsigned | Character, _) => Type::I32,
@@ -127,6 +112,17 @@ fn kernel_type(family: Family, bytes: usize) -> Option<Type> {
         Family::Quad | Family::QuadComplex | Family::Opaque => &[],
     };
     types.iter().copied().find(|element| element.bytes() == bytes)
+}
+
+fn soft_type(family: Family) -> Option<SoftFloat> {
+    Some(match family {
+        Family::Real => SoftFloat::Real,
+        Family::BFloat => SoftFloat::BFloat,
+        Family::Quad => SoftFloat::Quad,
+        Family::QuadComplex => SoftFloat::QuadComplex,
+        Family::RealAndInt => SoftFloat::Located,
+        _ => return None,
+    })
 }
 
 #[cold]

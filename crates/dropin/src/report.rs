@@ -1,36 +1,45 @@
-//! What the drop-in tells the user: messages, and the tally behind `RINGFOLD_REPORT`.
+//! The tally behind `RINGFOLD_REPORT`.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
 use libmpi::Mpi;
+use ringfold::raw::{lock, say};
 use ringfold::{Settings, Sharing};
-
-use crate::lock;
 
 /// The C name of an MPI function, which stands for all its bindings.
 pub type Function = &'static str;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Outcome {
+    #[error("served")]
     Served,
+    #[error("passed on ({0})")]
     PassedOn(Reason),
+    #[error("failed")]
     Failed,
 }
 
 /// Why a call goes to the next library.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Reason {
+    #[error("non-blocking")]
     NonBlocking,
+    #[error("persistent")]
     Persistent,
+    #[error("intercommunicator")]
     Intercommunicator,
+    #[error("ranks of another job")]
     OtherJob,
+    #[error("a communicator that no standard function made")]
     Unseen,
+    #[error("no such communicator")]
     NoCommunicator,
+    #[error("MPI is starting")]
     Starting,
+    #[error("MPI is shutting down")]
     Finalizing,
+    #[error("watching the vendor")]
     Watching,
 }
 
@@ -42,37 +51,6 @@ pub struct Report {
     /// A forked child inherits the counts, and must not print them again.
     process_id: u32,
     calls: Mutex<BTreeMap<(Function, Outcome), u64>>,
-}
-
-/// Writes a line to stderr in one piece, so that ranks do not interleave, and never panics.
-pub fn say(message: fmt::Arguments<'_>) {
-    let _ = std::io::stderr().write_all(format!("ringfold: {message}\n").as_bytes());
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Served => f.write_str("served"),
-            Self::PassedOn(reason) => write!(f, "passed on ({reason})"),
-            Self::Failed => f.write_str("failed"),
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NonBlocking => "non-blocking",
-            Self::Persistent => "persistent",
-            Self::Intercommunicator => "intercommunicator",
-            Self::OtherJob => "ranks of another job",
-            Self::Unseen => "a communicator that no standard function made",
-            Self::Starting => "MPI is starting",
-            Self::NoCommunicator => "no such communicator",
-            Self::Finalizing => "MPI is shutting down",
-            Self::Watching => "watching the vendor",
-        })
-    }
 }
 
 impl Report {

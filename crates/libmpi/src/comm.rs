@@ -1,7 +1,7 @@
 //! Communicators and their error handlers.
 
 use std::ffi::c_int;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::abi::UNDEFINED;
 use crate::raw::Group;
@@ -195,7 +195,7 @@ impl Mpi {
     pub fn quietly<T>(&self, comms: &[Comm], body: impl FnOnce() -> Result<T>) -> Result<T> {
         // A second thread would take the first one's handler for the program's.
         static HANDLERS: Mutex<()> = Mutex::new(());
-        let _one_at_a_time = HANDLERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let _one_at_a_time = crate::lock(&HANDLERS);
         self.with_errors_returned(comms, body)
     }
 

@@ -31,6 +31,14 @@ pub enum Error {
     /// A datatype was made in a way that MPI 5.0 does not know.
     #[error("a datatype has the unknown combiner {0}; make it with MPI's standard constructors")]
     UnknownConstructor(i32),
+    /// A large count, for a library that has only the ordinary form of the function.
+    #[error(
+        "this MPI takes no count or displacement of {0} in this call; use one that has MPI 4.0"
+    )]
+    BeyondInt(i64),
+    /// So many bytes could not be mapped for the operands of an op.
+    #[error("{start} {0} bytes of scratch space; use a datatype with smaller elements", start = Self::NO_MEMORY)]
+    NoMemory(usize),
     /// A number does not fit the `int` that MPI takes.
     #[error("a {what} of {value} is beyond MPI's limit of {}", i32::MAX)]
     TooLarge {
@@ -39,6 +47,11 @@ pub enum Error {
         /// The number.
         value: usize,
     },
+}
+
+impl Error {
+    /// How the text of [`NoMemory`](Self::NoMemory) starts.
+    pub const NO_MEMORY: &str = "no memory for";
 }
 
 /// The standard's error classes, as far as ringfold raises them.

@@ -20,13 +20,19 @@ mod comm;
 mod datatype;
 mod error;
 mod launch;
+mod layout;
 mod library;
 mod message;
 mod named;
+mod narrowing;
+mod packed;
 mod reduce;
+mod registry;
 mod static_mpi;
 pub mod symbol;
 mod type_map;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use abi::Abi;
 pub use comm::Duplicate;
@@ -35,8 +41,11 @@ pub use error::{Error, ErrorClass, Result};
 pub use launch::{Launch, Serves};
 pub use library::Mpi;
 pub use named::{Family, Named, NamedOp};
+pub use narrowing::Narrowing;
+pub use packed::Packed;
+pub use registry::Registry;
 pub use static_mpi::StaticMpi;
-pub use type_map::{Axis, Placement, TypeMap};
+pub use type_map::TypeMap;
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -76,4 +85,9 @@ handles! {
     Op;
     /// An `MPI_Request`.
     Request;
+}
+
+/// No update under these locks can be left half done, so a panic poisons nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

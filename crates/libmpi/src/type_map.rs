@@ -10,14 +10,14 @@ pub struct TypeMap {
     /// Those of one element.
     pub bounds: Bounds,
     /// How it places its parts.
-    pub placement: Placement,
+    pub(crate) placement: Placement,
     /// The types that it was made from.
-    pub parts: Vec<TypeMap>,
+    pub(crate) parts: Vec<TypeMap>,
 }
 
 /// What all of MPI's constructors come down to. Offsets are in bytes.
 #[derive(Debug)]
-pub enum Placement {
+pub(crate) enum Placement {
     /// MPI defines it. The family is known for [`Named`](crate::Named) and Fortran 90 types.
     Predefined(Datatype, Family),
     /// So many items of its one part, by `MPI_Type_contiguous` or `MPI_Type_dup`.
@@ -30,8 +30,7 @@ pub enum Placement {
 
 /// `count` items from an offset on: in blocks that are `jump` apart, and within those `stride` apart.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "the sentence above defines them")]
-pub struct Axis {
+pub(crate) struct Axis {
     pub offset: isize,
     pub count: usize,
     pub block: usize,
@@ -236,6 +235,11 @@ impl Mpi {
 }
 
 impl TypeMap {
+    /// Whether MPI defines it.
+    pub fn is_predefined(&self) -> bool {
+        matches!(self.placement, Placement::Predefined(..))
+    }
+
     /// If it is an array of a predefined type: that type, its family and their number.
     pub fn as_array(&self) -> Option<(Datatype, Family, usize)> {
         match self.placement {
@@ -250,7 +254,7 @@ impl TypeMap {
     /// Whether all the data of an element is one item of a predefined type, however it is placed.
     pub fn is_one_item(&self) -> bool {
         match &self.parts[..] {
-            _ if matches!(self.placement, Placement::Predefined(..)) => true,
+            _ if self.is_predefined() => true,
             [part] => part.bounds.size == self.bounds.size && part.is_one_item(),
             _ => false,
         }

@@ -27,6 +27,7 @@ mod reduction;
 mod schedule;
 mod send_recv;
 mod signature;
+mod soft;
 mod strided;
 mod topology;
 mod tuning;
@@ -45,6 +46,7 @@ pub use reduction::{Arithmetic, Builtin, Combine, Exactness, Op, Reduction, Rule
 pub use schedule::{Collective, Movement, Schedule, Transit};
 pub use send_recv::{Collected, IN_FLIGHT, PACKET_BYTES, SendRecv};
 pub use signature::{Purpose, Signature};
+pub use soft::SoftFloat;
 pub use strided::{Axis, Indices, MAX_DIMENSIONS, Patch, Strided};
 pub use topology::{MAX_RANKS, Topology};
 pub use tuning::{LinkCosts, Tuning};

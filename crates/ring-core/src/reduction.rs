@@ -139,6 +139,11 @@ pub struct Builtin {
 }
 
 impl Op {
+    /// Whether it takes its inputs as true or false.
+    pub const fn is_logical(self) -> bool {
+        matches!(self, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor)
+    }
+
     /// Whether this op is defined on elements of a type.
     #[inline]
     pub const fn suits(self, element: Type) -> bool {

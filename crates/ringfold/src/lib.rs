@@ -28,20 +28,19 @@ mod error;
 #[doc(hidden)]
 pub mod raw;
 mod settings;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod support;
 
 pub use api::buffer::{InPlace, Input, Output};
 pub use api::call::Call;
-pub use api::collectives::Refusal;
 pub use api::communicator::{Communicator, Monitor};
 pub use api::exact::Summable;
 pub use api::mpi;
 pub use api::operation::{Operation, Reducer, Shares};
+pub use api::running::Refusal;
 pub use api::transfer::Transfer;
 pub use bootstrap::sharing::Sharing;
 pub use cartesian::{
-    Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Spread, parse_extents,
+    Grid, GridError, Halo, Indices, Part, Partition, PartitionError, Procs, Spread, parse_extents,
 };
 pub use device::{Stream, placement};
 pub use engine::request::Request;
@@ -51,16 +50,6 @@ pub use ring_core::{
     Accumulator, Arithmetic, Collective, Combine, Element, Error as EngineError, LocalSum, Located,
     Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
-pub use settings::{Procs, Settings, Transport};
+pub use settings::{Settings, Transport};
+use support::{lock, say};
 pub use transport::{Ticket, Wire};
-
-/// No update under these locks can be left half done, so a panic poisons nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Writes one line to standard error, in one piece, since all ranks of a job share that.
-fn say(message: std::fmt::Arguments<'_>) {
-    use std::io::Write;
-    std::io::stderr().write_all(format!("ringfold: {message}\n").as_bytes()).ok();
-}

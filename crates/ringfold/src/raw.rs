@@ -3,8 +3,9 @@
 //!
 //! This is the interface between ringfold's own crates, and may change in any release.
 
-pub use ring_core::{Layout, Overlap, Pack};
+pub use ring_core::{Layout, Overlap, Pack, SoftFloat};
 pub use transport::Name;
 
 pub use crate::call::{Addresses, Args, Front, Keepsake, Key};
 pub use crate::engine::record::Recorded;
+pub use crate::support::{lock, say};

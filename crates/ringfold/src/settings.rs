@@ -1,12 +1,12 @@
 //! What users can choose, and the environment variables that choose it.
 
 use std::ffi::OsString;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use cartesian::{Grid, GridError};
+use cartesian::Procs;
 use ring_core::names::same_word;
 use ring_core::{Rule, named_enum};
 
@@ -33,18 +33,6 @@ pub struct Settings {
     pub record: Option<PathBuf>,
     /// `RINGFOLD_WATCH`: whether the drop-in only records, and leaves every call to the vendor.
     pub watch: bool,
-}
-
-/// Which grid communicators get.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Procs {
-    /// Their Cartesian topology, or else the prime factors of their size.
-    #[default]
-    Auto,
-    /// One ring, whatever their size.
-    Flat,
-    /// This grid if they have the job's size, which it must fit; otherwise as for `Auto`.
-    Grid(Grid),
 }
 
 named_enum! {
@@ -151,39 +139,6 @@ impl Settings {
     }
 }
 
-impl Procs {
-    /// The grid of a communicator of `ranks`, which may have a Cartesian `topology`.
-    pub(crate) fn grid(&self, ranks: usize, topology: Option<Grid>) -> Result<Grid> {
-        Ok(match self {
-            Self::Flat => Grid::new(vec![ranks])?,
-            Self::Grid(grid) if grid.ranks() == ranks => grid.clone(),
-            _ => topology.unwrap_or_else(|| Grid::for_ranks(ranks)),
-        })
-    }
-}
-
-impl FromStr for Procs {
-    type Err = GridError;
-
-    fn from_str(text: &str) -> Result<Self, GridError> {
-        match text {
-            _ if same_word(text, "auto") => Ok(Self::Auto),
-            _ if same_word(text, "flat") => Ok(Self::Flat),
-            _ => text.parse().map(Self::Grid),
-        }
-    }
-}
-
-impl Display for Procs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.pad("auto"),
-            Self::Flat => f.pad("flat"),
-            Self::Grid(grid) => grid.fmt(f),
-        }
-    }
-}
-
 /// The setting of which `name` is a likely misspelling. Letter case and underscores count for
 /// nothing. Beyond them it may have one slip, or two in the longest names.
 fn setting_meant(name: &str) -> Option<&'static str> {
@@ -217,6 +172,8 @@ fn switch(text: &str) -> Result<bool, String> {
 
 #[cfg(test)]
 mod tests {
+    use cartesian::Grid;
+
     use super::*;
 
     fn read(variables: &[(&str, &str)]) -> Result<Settings> {

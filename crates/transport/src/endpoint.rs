@@ -116,7 +116,7 @@ impl Endpoint {
                 !self.control.is_provisional() && self.opened.fetch_add(1, Relaxed) < REGULAR_PORTS;
             let lengths = (wire.eager_bytes(is_resident), self.eager_bytes);
             // SAFETY: this keeps both.
-            Box::new(unsafe { Port::new(wire, peer, lengths, self.crowded, is_regular) })
+            Box::new(unsafe { Port::new(wire, peer, lengths, is_regular) })
         })
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts;
 
-use ring_core::{Collected, Error, PACKET_BYTES, Rank, Result, SendRecv, Signature};
+use ring_core::{Collected, Error, PACKET_BYTES, Rank, Result, SendRecv, Signature, copy_bytes};
 
 use crate::channel::{Call, Peer, Via};
 use crate::node::Neighbour;
@@ -21,6 +21,7 @@ pub struct Link<'a> {
     uses_wire: bool,
     /// Whether every message is known to be a packet between neighbours.
     is_short_and_near: bool,
+    is_awaited: bool,
 }
 
 /// The working memory of a [`Link`], which later calls reuse, on any channel.
@@ -53,12 +54,6 @@ impl LinkState {
     pub fn filled_bytes(&self) -> usize {
         self.near.filled
     }
-
-    /// Says whether the next call's thread will do nothing but wait for it, so that a poll may linger.
-    #[inline]
-    pub fn set_awaited(&mut self, is_awaited: bool) {
-        self.receiving.is_awaited = is_awaited;
-    }
 }
 
 impl<'a> Link<'a> {
@@ -72,7 +67,13 @@ impl<'a> Link<'a> {
         state: &'a mut LinkState,
     ) -> Self {
         let (call, uses_wire) = (Call { channel, signature, lengths }, channel.uses_wire());
-        Self { call, state, uses_wire, is_short_and_near: false }
+        Self { call, state, uses_wire, is_short_and_near: false, is_awaited: false }
+    }
+
+    /// The same, for a call that `is_awaited` or not. If its thread has nothing else to do, a poll may linger.
+    #[inline(always)]
+    pub fn lingering(self, is_awaited: bool) -> Self {
+        Self { is_awaited, ..self }
     }
 
     /// The same, compiled for what its caller knows.
@@ -165,7 +166,7 @@ impl<'a> Link<'a> {
         }
         // SAFETY: the caller vouches for the bytes, and a slot holds as many.
         unsafe {
-            slots.into_iter().for_each(|slot| slot.copy_from_nonoverlapping(data, len));
+            slots.into_iter().for_each(|slot| copy_bytes(slice_from_raw_parts(data, len), slot));
             self.send(&[to], len, lent).map(|()| true)
         }
     }
@@ -205,7 +206,7 @@ impl<'a> Link<'a> {
     /// Goes on flushing for a moment, if the call's thread has nothing else to do.
     #[inline(never)]
     fn linger(&mut self) -> Result<bool> {
-        for _ in 0..if self.is_patient() { PATIENCE } else { 0 } {
+        for _ in 1..self.patience() {
             if self.flush_once()? {
                 return Ok(true);
             }
@@ -213,8 +214,10 @@ impl<'a> Link<'a> {
         Ok(false)
     }
 
-    fn is_patient(&self) -> bool {
-        self.state.receiving.is_awaited && !self.call.channel.endpoint().is_crowded()
+    /// The tests of the wire in one poll.
+    #[inline(always)]
+    fn patience(&self) -> u32 {
+        if self.is_awaited && !self.call.channel.endpoint().is_crowded() { PATIENCE } else { 1 }
     }
 
     #[inline]
@@ -248,7 +251,7 @@ unsafe impl SendRecv for Link<'_> {
             Some(from) if call.is_long(len) => {
                 // SAFETY: the caller's promise.
                 let tag = unsafe { self.state.receiving.expect_long(call, from, len, into) }?;
-                self.state.sending.grant(from, len, tag as u16);
+                self.state.sending.grant(from, len, tag);
                 Ok(())
             }
             from => from.map_or(Ok(()), |from| self.listen(from)),
@@ -267,16 +270,21 @@ unsafe impl SendRecv for Link<'_> {
 
     #[inline]
     fn receive(&mut self, member: Rank, len: usize) -> Result<Option<*const u8>> {
+        let tests = self.patience();
         let (call, LinkState { near, sending, receiving, .. }) = (&self.call, &mut *self.state);
         receiving.keep_promises(*call, sending.lacks_credit())?;
         let message = match call.channel.route(member).via() {
             Via::Mailbox(at) => near.receive(call, Peer { member, at }, len)?,
             Via::Wire(_) if call.is_long(len) => {
-                receiving.receive_long(*call, !sending.lacks_credit())?
+                receiving.receive_long(*call, if sending.lacks_credit() { 1 } else { tests })?
             }
-            Via::Wire(at) => {
-                receiving.receive_packet(call, Peer { member, at }, len, &mut sending.spares)?
-            }
+            Via::Wire(at) => receiving.receive_packet(
+                call,
+                Peer { member, at },
+                len,
+                &mut sending.spares,
+                tests,
+            )?,
         };
         if message.is_none() {
             self.wait_for(Some(member))?;
@@ -291,8 +299,8 @@ unsafe impl SendRecv for Link<'_> {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<Collected> {
-        let (call, queues) = (self.call, self.queues_for(from, len));
-        let LinkState { near, receiving, sending, .. } = &mut *self.state;
+        let (call, queues, tests) = (self.call, self.queues_for(from, len), self.patience());
+        let LinkState { near, sending, .. } = &mut *self.state;
         if let Some(queues) = queues {
             // SAFETY: the caller's promise.
             return Ok(unsafe { near.collect(queues, (len, into), || call.header(from, len, 0)) });
@@ -307,7 +315,7 @@ unsafe impl SendRecv for Link<'_> {
                 #[inline(always)]
                 || call.header(from, len, marked(len as u32)),
                 &mut sending.spares,
-                receiving.tests(port),
+                tests,
             )
         }?;
         if matches!(collected, Collected::Nothing) {
@@ -386,8 +394,10 @@ unsafe impl SendRecv for Link<'_> {
     #[inline(never)]
     fn attend(&mut self, len: usize) -> Result<()> {
         const BYTES_PER_POLL: usize = 16 << 10;
-        let polls =
-            if self.is_patient() { PATIENCE as usize / 2 + len / BYTES_PER_POLL } else { 1 };
+        let polls = match self.patience() {
+            1 => 1,
+            patience => patience as usize / 2 + len / BYTES_PER_POLL,
+        };
         for _ in 0..polls {
             if !self.state.sending.lacks_credit() && !self.state.receiving.is_pending() {
                 break;

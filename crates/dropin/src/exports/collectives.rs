@@ -2,11 +2,10 @@
 
 use std::ffi::c_int;
 
-use libmpi::{Comm, Datatype, Mpi, Op};
+use libmpi::{Comm, Datatype, Mpi, Narrowing, Op};
 use ringfold::Collective::*;
 
 use super::entry::Entry;
-use super::narrowing::Narrowing;
 use super::parameters::{Buffer, Count, List, Parameter, Root, Width};
 use super::{Word, aside};
 use crate::arguments::Arguments;

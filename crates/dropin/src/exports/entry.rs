@@ -7,11 +7,11 @@ use std::sync::{Once, OnceLock};
 
 use libmpi::symbol::{self, Definition};
 use libmpi::{Abi, ErrorClass};
+use ringfold::raw::say;
 
 use crate::bypass;
 use crate::failure::{Failure, raise};
 use crate::process::Process;
-use crate::report::say;
 
 /// Whether any call has been handed to a profiler. Until then, calls need not touch [`AWAITED`].
 static PROFILED: AtomicBool = AtomicBool::new(false);

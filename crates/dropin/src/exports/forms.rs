@@ -59,7 +59,7 @@ macro_rules! form {
                 if !next.is_narrower {
                     return Ok(call!(next.definition, ($($word)* handle $($info)? $($request)?)));
                 }
-                let mut narrowing = Narrowing::new(mpi, comm, call().2.rooted())?;
+                let mut narrowing = Narrowing::new(mpi, comm, call().2.rooted()).map_err(Failure::Raised)?;
                 $(let $word = <$kind>::narrow($word, &mut narrowing)?;)*
                 let code = call!(next.definition, ($($word)* handle $($info)? $($request)?));
                 $(if code == 0 {

@@ -65,7 +65,6 @@ macro_rules! pass_on {
 }
 
 mod entry;
-mod narrowing;
 mod parameters;
 #[macro_use]
 mod forms;

@@ -2,12 +2,10 @@
 
 use std::ffi::c_int;
 
-use libmpi::{Comm, Datatype, Mpi, Op};
+use libmpi::{Comm, Datatype, Mpi, Narrowing, Op, Result};
 
 use super::Word;
-use super::narrowing::Narrowing;
 use crate::counts::Counts;
-use crate::failure::Result;
 
 /// The size of a function's counts and displacements.
 #[derive(Clone, Copy)]

@@ -144,9 +144,12 @@ unsafe fn fold_long(
     // SAFETY: as for `copy_to_all`; runs are whole elements.
     unsafe {
         share_out(threads, len, operands.len() + to.len(), element.bytes(), |start, len| {
-            let (_mode, bytes) = (Standard::<Vector>::enter(), start..start + len);
+            let bytes = start..start + len;
+            if !exact {
+                return fold_alone(&KERNELS[element.index_with(op)], operands, to, bytes);
+            }
+            let _mode = Standard::<Vector>::enter();
             match element {
-                _ if !exact => fold_alone(&KERNELS[element.index_with(op)], operands, to, bytes),
                 Type::F32 | Type::C32 => exact::fold::fold::<f32>(&Arch::new, operands, to, bytes),
                 _ => exact::fold::fold::<f64>(&Arch::new, operands, to, bytes),
             }

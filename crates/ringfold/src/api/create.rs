@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use cartesian::Grid;
-use device::Driver;
 use ring_core::Rank;
 use transport::{Name, Wire};
 
@@ -18,7 +17,7 @@ impl Communicator {
     ///
     /// Once a rank has dropped its communicators, those that still wait for it get an error.
     pub fn threads(ranks: usize, settings: &Settings) -> Result<Vec<Self>> {
-        Self::threads_with(ranks, settings, device::cuda::driver())
+        Ok(threads::groups(ranks, settings)?.into_iter().map(Self::first).collect())
     }
 
     /// A communicator on the caller's own transport, which carries all its messages. Collective.
@@ -38,7 +37,8 @@ impl Communicator {
         size: usize,
         settings: &Settings,
     ) -> Result<Request<Self>> {
-        Self::start_over_with(wire, (rank, size), settings, device::cuda::driver())
+        let (endpoint, group) = set_up::over(Arc::new(wire), (rank, size), settings)?;
+        Ok(future::start(Some(&endpoint), async { group.await.map(Self::first) }))
     }
 
     /// A communicator of the ranks that differ from this one only along `axes`. Collective.
@@ -93,24 +93,6 @@ impl Communicator {
     #[doc(hidden)]
     pub fn compare_grids(&self) -> Result<()> {
         split::compare_grids(&self.group)
-    }
-
-    pub(super) fn threads_with(
-        ranks: usize,
-        settings: &Settings,
-        driver: Option<&'static dyn Driver>,
-    ) -> Result<Vec<Self>> {
-        Ok(threads::groups(ranks, settings, driver)?.into_iter().map(Self::first).collect())
-    }
-
-    pub(super) fn start_over_with(
-        wire: impl Wire + 'static,
-        place: (Rank, usize),
-        settings: &Settings,
-        driver: Option<&'static dyn Driver>,
-    ) -> Result<Request<Self>> {
-        let (endpoint, group) = set_up::over(Arc::new(wire), place, settings, driver)?;
-        Ok(future::start(Some(&endpoint), async { group.await.map(Self::first) }))
     }
 
     fn start_on(&mut self, grid: Grid, members: Vec<Rank>, asked: String) -> Result<Request<Self>> {

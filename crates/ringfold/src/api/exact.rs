@@ -10,7 +10,6 @@ use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Purpose, Real, R
 use super::buffer::{InPlace, Input, Span};
 use super::communicator::Communicator;
 use crate::call::Args;
-use crate::engine::gpu;
 use crate::error::{Error, Result};
 
 /// `f32`, `f64`, one of their complex forms, or a wrapper with the same layout:
@@ -125,15 +124,12 @@ impl Communicator {
         stream: Option<Stream>,
     ) -> Result<[Accumulator; 2]> {
         let mut sums = [Accumulator::new(); 2];
+        let (workspaces, stream) =
+            (&self.group.context.workspaces, stream.unwrap_or(self.mode.stream));
+        let mut workspace = workspaces.take();
         // SAFETY: the caller's promise.
-        let own = unsafe {
-            gpu::add_exactly(
-                &self.group.context,
-                stream.unwrap_or(self.mode.stream),
-                terms,
-                &mut sums,
-            )
-        };
+        let own = unsafe { workspace.gpus.add_exactly(stream, terms, &mut sums) };
+        workspaces.give_back(workspace);
         own.map_err(|error| self.group.fail(error.into()))?;
         let parts = if terms.is_complex() { 2 } else { 1 };
         sums.iter_mut().for_each(|sum| _ = sum.words());

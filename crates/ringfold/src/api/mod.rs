@@ -2,14 +2,13 @@
 
 pub(crate) mod buffer;
 pub(crate) mod call;
-pub(crate) mod collectives;
+mod collectives;
 pub(crate) mod communicator;
 mod create;
 pub(crate) mod exact;
-#[cfg(test)]
-mod gpu_tests;
 pub mod mpi;
 pub(crate) mod operation;
+pub(crate) mod running;
 #[cfg(test)]
 mod stall_tests;
 pub(crate) mod transfer;

@@ -14,7 +14,7 @@ const CHILD: &str = "WATCH_TEST_CHILD";
 fn keep_rank_0_waiting() {
     let mut ranks = Communicator::threads(2, &Settings::default()).unwrap();
     let context = &mut Arc::get_mut(&mut ranks[0].group).unwrap().context;
-    Arc::get_mut(context).unwrap().warn_after = Duration::from_millis(50);
+    Arc::get_mut(context).unwrap().patience.warn_after = Duration::from_millis(50);
     let sum = |mut comm: Communicator| {
         let mut data = [1.0; 3];
         comm.all_reduce_in_place(&mut data, Op::Sum).unwrap();

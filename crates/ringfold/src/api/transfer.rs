@@ -10,8 +10,8 @@ use cartesian::{Halo, Partition};
 use ring_core::{Movement, Rank, Signature, Transit};
 
 use super::buffer::{Home, Input, Output, Span};
-use super::collectives::Refusal;
 use super::communicator::Communicator;
+use super::running::Refusal;
 use crate::call::Extent;
 use crate::engine::compile::Compiled;
 use crate::engine::group::Shape;
@@ -49,7 +49,7 @@ struct Route {
     compiled: Arc<Compiled>,
     /// For a record, the bytes that a halo exchange reads and writes. The rest may hold anything.
     footprint: Option<[Extent; 2]>,
-    /// The id of the topology that it was made for.
+    /// That of the communicator that it was made for.
     shape: Weak<Shape>,
     /// The elements in the input and in the output, unless the rank has no use for that buffer.
     counts: [Option<usize>; 2],
@@ -188,8 +188,7 @@ impl Route {
             Signature::of_transit(transit, element_bytes, root.unwrap_or(0), digest.finish());
         let rings = &comm.group.shape.rings;
         let bytes = counts.map(|count| count.unwrap_or(0).saturating_mul(size_of::<T>()));
-        let compiled =
-            Arc::new(Compiled::of_plan(movement.plan(&rings.usual), signature, bytes, rings));
+        let compiled = Arc::new(Compiled::of_plan(movement.plan(&rings.usual), signature, bytes));
         let has_gaps = transit == Transit::Halo;
         let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
         Ok(Arc::new(Self {
@@ -216,13 +215,8 @@ impl Route {
                 journal.begin(format_args!("{} bytes", self.transit), input.bytes, self.root)
         {
             let extents = self.footprint.as_ref().unwrap_or(self.compiled.extents(None)).clone();
-            let gpu = (group.context.driver, mode.stream);
-            task.record(Recorded::of_extents(
-                Arc::clone(journal),
-                entry,
-                (extents, addresses),
-                gpu,
-            ));
+            let buffers = (addresses, [None; 2], extents);
+            task.record(Recorded::new(Arc::clone(journal), entry, buffers, mode.stream));
         }
         task
     }

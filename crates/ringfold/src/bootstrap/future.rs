@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Collective, Rank};
+use ring_core::Collective;
 use transport::Endpoint;
 
-use crate::call::{Addresses, Args};
+use crate::call::Args;
 use crate::engine::group::Group;
 use crate::engine::progress::wait_until;
 use crate::engine::request::Request;
@@ -58,26 +58,9 @@ pub(super) fn until<T>(mut poll: impl FnMut() -> Option<T>) -> impl Future<Outpu
 pub(super) async fn gather_from_each<T: Pod>(group: &Group, mut own: T) -> Result<Vec<T>> {
     let mut all: Vec<T> = vec![Zeroable::zeroed(); group.shape.place.1];
     let addresses = [(&raw mut own).cast(), all.as_mut_ptr().cast()];
+    let gather = Args::new(Collective::AllGather, size_of::<T>());
     // SAFETY: both are that long.
-    unsafe { perform(group, Args::new(Collective::AllGather, size_of::<T>()), addresses) }.await?;
+    let mut task = unsafe { Task::new(group, &gather, addresses, &Mode::PLAIN) }?;
+    until(|| task.advance().then(|| task.outcome())).await?;
     Ok(all)
-}
-
-/// The `text` that the `root` of an idle group gives.
-pub(super) async fn text_of(root: Rank, group: &Group, text: &str) -> Result<String> {
-    let broadcast = |len| Args { root, ..Args::new(Collective::Broadcast, len) };
-    let (mut len, mut bytes) = (text.len(), Vec::from(text));
-    // SAFETY: each buffer is that long.
-    unsafe {
-        perform(group, broadcast(size_of::<usize>()), [(&raw mut len).cast(); 2]).await?;
-        bytes.resize(len, 0);
-        perform(group, broadcast(len), [bytes.as_mut_ptr(); 2]).await?;
-    }
-    Ok(String::from_utf8_lossy(&bytes).into())
-}
-
-async unsafe fn perform(group: &Group, args: Args<'_>, addresses: Addresses) -> Result<()> {
-    // SAFETY: the caller's promise.
-    let mut task = unsafe { Task::new(group, &args, addresses, &Mode::PLAIN) }?;
-    until(|| task.advance().then(|| task.outcome())).await
 }

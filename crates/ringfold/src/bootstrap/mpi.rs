@@ -29,8 +29,7 @@ pub(crate) async fn context_on(
 ) -> Result<(Arc<Context>, Sharing)> {
     let (private, size) = (wire.comm(), mpi.size(wire.comm())?);
     let everyone = errand(wire.clone(), (mpi.rank(private)?, size), settings);
-    let (context, sharing) =
-        set_up(wire, &everyone, settings, device::cuda::driver(), true).await?;
+    let (context, sharing) = set_up(wire, &everyone, settings, true).await?;
     // A program that uses only sessions has no world for a grid to fit.
     let world = mpi.is_running().then(|| mpi.world());
     world.map(|world| settings.fit(mpi.size(world)?)).transpose()?;

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use cartesian::Grid;
-use device::Driver;
 use ring_core::Rank;
 use transport::{Endpoint, Wire};
 
-use super::future::{gather_from_each, text_of};
+use super::future::gather_from_each;
 use super::node::{self, Node};
 use super::sharing::Sharing;
+use super::split::Wish;
 use crate::engine::context::Context;
 use crate::engine::group::Group;
 use crate::error::{Error, Result};
@@ -24,7 +24,6 @@ struct Member {
     node: u32,
     cores: u32,
     has_gpu: u32,
-    has_other_settings: u32,
 }
 
 /// The work of making the group of all ranks on the caller's own transport, and the endpoint on which
@@ -33,7 +32,6 @@ pub(crate) fn over(
     wire: Arc<dyn Wire>,
     (rank, size): (Rank, usize),
     settings: &Settings,
-    driver: Option<&'static dyn Driver>,
 ) -> Result<(Arc<Endpoint>, impl Future<Output = Result<Arc<Group>>> + use<>)> {
     Grid::new(vec![size])?;
     if rank >= size {
@@ -41,7 +39,7 @@ pub(crate) fn over(
     }
     let (everyone, settings) = (errand(wire.clone(), (rank, size), settings), settings.clone());
     Ok((Arc::clone(&everyone.context.endpoint), async move {
-        let (context, _) = set_up(wire, &everyone, &settings, driver, false).await?;
+        let (context, _) = set_up(wire, &everyone, &settings, false).await?;
         settings.fit(size)?;
         context.record((rank, size), 0..size)?;
         Ok(Group::root(&context, settings.procs.grid(size, None)?))
@@ -54,11 +52,16 @@ pub(super) async fn set_up(
     wire: Arc<dyn Wire>,
     everyone: &Group,
     settings: &Settings,
-    driver: Option<&'static dyn Driver>,
     processes: bool,
 ) -> Result<(Arc<Context>, Sharing)> {
-    let (place @ (rank, _), ours) = (everyone.shape.place, settings.shared());
-    let first = text_of(0, everyone, &ours).await?;
+    let place @ (rank, _) = everyone.shape.place;
+    let wishes = gather_from_each(everyone, Wish::new(&settings.shared())).await?;
+    if let Some((rank, other)) = wishes[0].first_other(&wishes) {
+        return Err(Error::SettingsDiffer {
+            rank,
+            detail: format!("{other} against {}", wishes[0].text()),
+        });
+    }
     let node = if processes {
         node::discover(everyone, settings.transport).await?
     } else {
@@ -67,21 +70,14 @@ pub(super) async fn set_up(
     let own = Member {
         node: node.neighbourhood.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
         cores: node.own_cores.max(1) as u32,
-        has_gpu: driver.is_some().into(),
-        has_other_settings: (ours != first).into(),
+        has_gpu: device::driver().is_some().into(),
     };
     let members = gather_from_each(everyone, own).await?;
-    if let Some(rank) = members.iter().position(|member| member.has_other_settings == 1) {
-        // Whichever rank reports first may end the job, so each needs both sides.
-        let other = text_of(rank, everyone, &ours).await?;
-        return Err(Error::SettingsDiffer { rank, detail: format!("{other} against {first}") });
-    }
     // Each rank has read all that was sent to its errand, so the new endpoint may use the same tags.
     let context = Context {
         nodes: members.iter().map(|member| member.node).collect(),
         cores: members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores)) as usize,
         has_gpus: members.iter().any(|member| member.has_gpu == 1),
-        driver,
         ..Context::bare(Endpoint::on_wire(place, wire, node.neighbourhood), settings.clone())
     };
     Ok((Arc::new(context), node.sharing))

@@ -14,13 +14,13 @@ use crate::engine::request::Request;
 use crate::engine::task::{Mode, Task};
 use crate::error::{Error, Result};
 
-/// The layout that a rank asks for.
+/// A layout or settings that a rank asks for.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Wish {
     digest: u64,
     /// As much of its description as fits.
-    text: [u8; 48],
+    text: [u8; 64],
 }
 
 /// Starts making the group of the members that give the same `color`, sorted by `key` and then by rank.
@@ -74,10 +74,20 @@ impl Wish {
 
     /// Fails a group unless the `wishes` of all its members are `ours`.
     pub fn judge(group: &Group, ours: String, wishes: &[Self]) -> Result<()> {
-        let own = wishes[group.shape.place.0].digest;
-        let Some(peer) = wishes.iter().position(|wish| wish.digest != own) else { return Ok(()) };
-        let theirs = String::from_utf8_lossy(&wishes[peer].text).trim_end().into();
+        let Some((peer, theirs)) = wishes[group.shape.place.0].first_other(wishes) else {
+            return Ok(());
+        };
         Err(group.fail_quietly(Error::AxesDiffer { peer, ours, theirs }))
+    }
+
+    /// The first rank whose wish is not this one, and what that is.
+    pub fn first_other(&self, wishes: &[Self]) -> Option<(Rank, String)> {
+        let rank = wishes.iter().position(|wish| wish.digest != self.digest)?;
+        Some((rank, wishes[rank].text()))
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.text).trim_end().into()
     }
 }
 

@@ -3,7 +3,6 @@
 use std::num::NonZero;
 use std::sync::Arc;
 
-use device::Driver;
 use transport::{Endpoint, Mailbox, Neighbourhood, Noticeboard, Region};
 
 use crate::engine::context::Context;
@@ -12,11 +11,7 @@ use crate::error::{Error, MAX_THREADS, Result};
 use crate::settings::Settings;
 
 /// The group of each of `ranks` threads, in rank order.
-pub(crate) fn groups(
-    ranks: usize,
-    settings: &Settings,
-    driver: Option<&'static dyn Driver>,
-) -> Result<Vec<Arc<Group>>> {
+pub(crate) fn groups(ranks: usize, settings: &Settings) -> Result<Vec<Arc<Group>>> {
     if !(1..=MAX_THREADS).contains(&ranks) {
         return Err(Error::Threads(ranks));
     }
@@ -29,7 +24,7 @@ pub(crate) fn groups(
     // Threads may run on any core, so only a lone rank has cores to itself.
     let own_cores = if ranks == 1 { cores } else { 1 };
 
-    let board = Noticeboard::new(ranks);
+    let (board, has_gpus) = (Noticeboard::new(ranks), device::driver().is_some());
     let join = |rank| {
         // SAFETY: the region is new, and each seat is taken once.
         let mailbox = Some((unsafe { Mailbox::new(region.clone(), rank) }, (0..ranks).collect()));
@@ -37,13 +32,7 @@ pub(crate) fn groups(
             Neighbourhood { mailbox, has_enough_cores: ranks <= cores, ..Neighbourhood::default() };
         let bare =
             Context::bare(Endpoint::among_threads(rank, node, board.clone()), settings.clone());
-        let context = Context {
-            nodes: vec![0; ranks],
-            cores: own_cores,
-            has_gpus: driver.is_some(),
-            driver,
-            ..bare
-        };
+        let context = Context { nodes: vec![0; ranks], cores: own_cores, has_gpus, ..bare };
         context.record((rank, ranks), 0..ranks)?;
         Ok(Group::root(&Arc::new(context), grid.clone()))
     };

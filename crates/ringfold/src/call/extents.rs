@@ -12,7 +12,7 @@ pub(crate) type Extent = Vec<Range<usize>>;
 
 impl Args<'_> {
     /// What one of `size` ranks reads of its input, and what it writes of its output.
-    pub(crate) fn extents(&self, (rank, size): (Rank, usize)) -> [Extent; 2] {
+    pub fn extents(&self, (rank, size): (Rank, usize)) -> [Extent; 2] {
         let (own, is_root) = (self.count, rank == self.root);
         let extent = |is_touched: bool, is_whole: bool| {
             let dense = 0..own * if is_whole { size } else { 1 };

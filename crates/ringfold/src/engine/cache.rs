@@ -115,7 +115,7 @@ impl Cache {
         let entry = &mut self.entries[place];
         entry.compiled.take_if(|compiled| Arc::strong_count(compiled) > 1);
         entry.kind = 0;
-        let compiled = entry.compiled.get_or_insert_with(|| Arc::new(Compiled::blank(rings)));
+        let compiled = entry.compiled.get_or_insert_default();
         let compiled = Arc::get_mut(compiled).expect("no task holds it");
         compiled.recompile(args, rule, rings, &mut self.draft)?;
         if let Some(keepsake) = keepsake {

@@ -37,6 +37,7 @@ impl Rings {
 }
 
 /// A call that has passed its checks. It does not change while anything else holds it.
+#[derive(Default)]
 pub(crate) struct Compiled {
     /// That of the call as its communicator's first.
     pub signature: Signature,
@@ -64,14 +65,13 @@ pub(crate) struct Compiled {
     /// Whether it takes little memory of any kind.
     pub is_light: bool,
     /// Absent if it has no schedule, but only a plan.
-    pub collective: Option<Collective>,
+    scheduled: Option<(Collective, Arc<Topology>)>,
     pub rule: Rule,
     pub chunks: Vec<Range<usize>>,
     count: usize,
     root: Rank,
     /// Whether only this rank knows all of the chunks.
     is_sole_judge: bool,
-    topology: Arc<Topology>,
     extents: OnceLock<[Extent; 2]>,
 }
 
@@ -86,38 +86,9 @@ pub(crate) struct Binding<'a> {
 
 impl Compiled {
     /// A call that follows a ready `plan`, and may touch so many `bytes` of its input and output.
-    pub fn of_plan(plan: Plan, signature: Signature, bytes: [usize; 2], rings: &Rings) -> Self {
+    pub fn of_plan(plan: Plan, signature: Signature, bytes: [usize; 2]) -> Self {
         let extents = bytes.map(|len| Extent::from_iter((len > 0).then_some(0..len))).into();
-        Self { plan, signature, extents, ..Self::blank(rings) }
-    }
-
-    /// One that does nothing.
-    pub fn blank(rings: &Rings) -> Self {
-        Self {
-            signature: Signature::default(),
-            plan: Plan::default(),
-            windows: 1,
-            kernel: None,
-            exactness: Exactness::default(),
-            binding: Binding::default(),
-            custom_op: None,
-            lists: Default::default(),
-            lowering: Lowering::default(),
-            common_bytes: None,
-            is_threaded: false,
-            is_self_contained: false,
-            sprints: [false; 2],
-            opens_with_notice: false,
-            is_light: false,
-            collective: None,
-            rule: Rule::Ordered,
-            chunks: Vec::new(),
-            count: 0,
-            root: 0,
-            is_sole_judge: false,
-            topology: Arc::clone(&rings.usual),
-            extents: OnceLock::new(),
-        }
+        Self { plan, signature, extents, windows: 1, ..Self::default() }
     }
 
     /// Makes it that of other `args`, in the memory that it has. If they are refused, it is unchanged.
@@ -141,22 +112,17 @@ impl Compiled {
         let threaded =
             rings.threaded.as_ref().filter(|_| self.common_bytes >= Some(THREADED_BYTES));
         let topology = threaded.unwrap_or(&rings.usual);
-        if !Arc::ptr_eq(&self.topology, topology) {
-            self.topology = Arc::clone(topology);
-        }
+        let known = self.scheduled.take().map(|it| it.1).filter(|it| Arc::ptr_eq(it, topology));
+        self.scheduled = Some((collective, known.unwrap_or_else(|| Arc::clone(topology))));
         let schedule = args.schedule(topology, rule);
         let bytes = count * args.element_bytes();
-        let own = match overlap {
-            Overlap::Front => {
-                chunks.get(rank).map_or(rank * count, |own| own.start) * args.element_bytes()
-            }
-            _ => 0,
-        };
-        let own = own..own + if overlap == Overlap::Front { bytes } else { 0 };
+        let start =
+            || chunks.get(rank).map_or(rank * count, |own| own.start) * args.element_bytes();
+        let own = if overlap == Overlap::Front { start()..start() + bytes } else { 0..0 };
         self.lowering = Lowering { packs: layouts.map(|layout| layout.is_some()), overlap, own };
         (self.signature, self.windows) =
             (Signature::new(0, &schedule, reduction.copied()), schedule.windows());
-        (self.collective, self.rule, self.count, self.root) = (Some(collective), rule, count, root);
+        (self.rule, self.count, self.root) = (rule, count, root);
         self.is_sole_judge = collective.is_uneven() && root == rank;
         self.is_threaded = threaded.is_some();
         self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
@@ -211,7 +177,7 @@ impl Compiled {
         draft: &mut Plan,
     ) {
         let args = self.args(reduction);
-        let schedule = args.schedule(&self.topology, self.rule);
+        let schedule = args.schedule(self.topology(), self.rule);
         if self.lowering.is_idle() {
             return schedule.write(window, plan);
         }
@@ -223,20 +189,28 @@ impl Compiled {
     pub fn args<'a>(&'a self, reduction: Option<&'a Reduction<'a>>) -> Args<'a> {
         static SOME: Layout = Layout::run(0);
         let Self { count, root, ref chunks, lowering: Lowering { packs, overlap, .. }, .. } = *self;
-        let collective = self.collective.expect("only a collective is compiled again");
+        let collective = self.collective().expect("only a collective is compiled again");
         let layouts = packs.map(|packs| packs.then_some(&SOME));
         Args { collective, reduction, count, root, chunks, layouts, overlap }
     }
 
     /// What it reads of its input, and what it writes of its output.
     pub fn extents(&self, reduction: Option<&Reduction<'_>>) -> &[Extent; 2] {
-        let place = (self.topology.rank(), self.topology.size());
-        self.extents.get_or_init(|| self.args(reduction).extents(place))
+        let place = || (self.topology().rank(), self.topology().size());
+        self.extents.get_or_init(|| self.args(reduction).extents(place()))
+    }
+
+    pub fn collective(&self) -> Option<Collective> {
+        self.scheduled.as_ref().map(|&(collective, _)| collective)
     }
 
     /// Each peer's chunk, if the peer knows no other.
     #[inline]
     pub fn lengths(&self) -> &[Range<usize>] {
         if self.is_sole_judge { &self.chunks } else { &[] }
+    }
+
+    fn topology(&self) -> &Topology {
+        &self.scheduled.as_ref().expect("only a collective is compiled again").1
     }
 }

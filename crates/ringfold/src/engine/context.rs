@@ -4,13 +4,13 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use cartesian::Grid;
-use device::Driver;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use record::{Header, Journal};
 use ring_core::{Rank, Topology, Tuning};
 use transport::Endpoint;
 
 use super::progress::Progress;
+use super::stall::Patience;
 use super::workspace::Workspaces;
 use crate::error::Result;
 use crate::lock;
@@ -21,11 +21,8 @@ pub(crate) struct Context {
     pub endpoint: Arc<Endpoint>,
     /// Whether any rank of the job could have buffers on a GPU.
     pub has_gpus: bool,
-    /// The driver on this rank's node.
-    pub driver: Option<&'static dyn Driver>,
     pub settings: Settings,
-    /// How long a rank waits for a peer before it says so.
-    pub warn_after: Duration,
+    pub patience: Patience,
     /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
     pub nodes: Vec<u32>,
     /// The cores that every rank of the job has to itself.
@@ -51,9 +48,8 @@ impl Context {
         Self {
             endpoint,
             has_gpus: false,
-            driver: None,
+            patience: Patience { warn_after: Duration::from_secs(300), timeout: settings.timeout },
             settings,
-            warn_after: Duration::from_secs(300),
             nodes: vec![],
             cores: 1,
             helpers: OnceLock::new(),

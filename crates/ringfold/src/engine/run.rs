@@ -1,16 +1,19 @@
 //! A compiled call on its buffers, and how far it has come.
 
+use std::ops::Range;
+
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Executor, Host, Memory, Pack, Plan, Reduction, Result, SendRecv, Signature, Sprint,
+    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Result, Rule, SendRecv,
+    Signature,
 };
 use transport::{Link, LinkState};
 
 use super::cache::Loan;
-use super::compile::Binding;
-use super::group::{Group, Reach};
+use super::compile::{Binding, Compiled, Rings};
+use super::group::Group;
 use super::workspace::Workspace;
-use crate::call::{Addresses, Args};
+use crate::call::{Addresses, Args, Extent};
 
 /// Whoever makes one vouches for its buffers.
 pub(crate) struct Run<'a> {
@@ -25,10 +28,18 @@ pub(crate) struct Run<'a> {
 
 /// What a call has while it runs.
 pub(crate) struct Turn<'a> {
+    pub caller: Caller<'a>,
+    pub workspace: &'a mut Workspace,
+}
+
+/// Who makes a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
     pub group: &'a Group,
     /// Marks all its messages, and those of any call that it makes to prepare itself.
     pub signature: &'a Signature,
-    pub workspace: &'a mut Workspace,
+    /// Whether its thread does nothing but wait for it.
+    pub is_awaited: bool,
 }
 
 /// The parts of a workspace that follow a plan.
@@ -53,64 +64,31 @@ impl<'a> Run<'a> {
     #[inline(never)]
     pub fn on_host(&mut self, turn: &mut Turn<'_>) -> Result<bool> {
         let Workspace { cache, executor, link, plan, spaces, working, .. } = turn.workspace;
-        let helpers = if self.compiled.is_threaded { turn.group.context.helpers() } else { None };
+        let (caller, kernel) = (turn.caller, self.kernel);
+        let helpers = if self.compiled.is_threaded { caller.group.context.helpers() } else { None };
         // SAFETY: nothing replaces it while this runs.
-        let lengths = unsafe { &*std::ptr::from_ref(&*self.compiled) }.lengths();
-        let (link, kernel) =
-            (&mut Link::new(&turn.group.channel, turn.signature, lengths, link), self.kernel);
+        let link = &mut caller.link(unsafe { &*std::ptr::from_ref(&*self.compiled) }, link);
         let memory = &mut Host::new(kernel.as_ref(), helpers, working);
         let follower = Follower { executor, plan, draft: &mut cache.draft };
         self.advance(follower, link, memory, |space, len| Ok(spaces[space].first(len).as_mut_ptr()))
     }
 
-    /// Starts a [sprint](super::compile::Compiled::sprints).
-    ///
-    /// # Safety
-    ///
-    /// It must be one, and the workspace's last run must have ended or been rewound.
-    #[inline(always)]
-    pub unsafe fn enter(&self, Turn { group, signature, workspace }: Turn<'_>, reach: Reach) {
-        let announced = reach == Reach::Wire && self.compiled.opens_with_notice;
-        // SAFETY: the caller's promise, and the maker of this run vouches for the buffers.
-        unsafe {
-            let link = &mut self.sprint_link(group, signature, &mut workspace.link, reach);
-            workspace.executor.enter(&self.compiled.plan, &self.buffers, link, announced);
-        }
+    /// What it reads of its input, and what it writes of its output.
+    pub fn extents(&self) -> &[Extent; 2] {
+        self.compiled.extents(self.kernel.as_ref())
     }
 
-    /// The part of [`on_host`](Self::on_host) that such a run needs.
-    ///
-    /// # Safety
-    ///
-    /// It must have been [entered](Self::enter).
-    #[inline(always)]
-    pub unsafe fn sprint(
-        &self,
-        Turn { group, signature, workspace }: Turn<'_>,
-        reach: Reach,
-    ) -> Result<Sprint> {
-        let memory = &mut Host::new(self.kernel.as_ref(), None, &mut workspace.working);
-        // SAFETY: as above.
-        unsafe {
-            let link = &mut self.sprint_link(group, signature, &mut workspace.link, reach);
-            workspace.executor.sprint(&self.compiled.plan, &self.buffers, link, memory)
-        }
-    }
-
-    /// # Safety
-    ///
-    /// It must be a sprint within that `reach`.
-    #[inline(always)]
-    unsafe fn sprint_link<'b>(
-        &'b self,
-        group: &'b Group,
-        signature: &'b Signature,
-        state: &'b mut LinkState,
-        reach: Reach,
-    ) -> Link<'b> {
-        let link = Link::new(&group.channel, signature, self.compiled.lengths(), state);
-        // SAFETY: that is what a sprint within a node is.
-        if reach == Reach::Node { unsafe { link.short_and_near() } } else { link.on_wire() }
+    /// Fits a run that has not begun to other `rings`, to the packers that it has now, and perhaps to other `chunks`.
+    pub fn recompile(
+        &mut self,
+        rings: &Rings,
+        chunks: Option<&[Range<usize>]>,
+        turn: &mut Turn<'_>,
+    ) {
+        let (given, some) = (self.compiled.args(self.kernel.as_ref()), Layout::run(0));
+        let layouts = self.buffers.packers.map(|packer| packer.map(|_| &some));
+        let args = Args { layouts, chunks: chunks.unwrap_or(given.chunks), ..given };
+        self.compiled = turn.compile(&args, self.compiled.rule, rings);
     }
 
     /// As [`on_host`](Self::on_host), anywhere. `provide` gives so many bytes of one of the three
@@ -164,13 +142,19 @@ impl<'a> Run<'a> {
 }
 
 impl Turn<'_> {
-    /// The link of a run.
-    pub fn link<'b>(&'b mut self, run: &'b Run<'_>) -> Link<'b> {
-        Link::new(
-            &self.group.channel,
-            self.signature,
-            run.compiled.lengths(),
-            &mut self.workspace.link,
-        )
+    /// Compiles a call that ringfold has made up, or one that has been accepted in another form.
+    pub fn compile(&mut self, args: &Args<'_>, rule: Rule, rings: &Rings) -> Loan {
+        // SAFETY: a clone is held.
+        let loan = unsafe { self.workspace.cache.lend(args, rule, rings) };
+        loan.expect("its arguments are sound").clone()
+    }
+}
+
+impl<'a> Caller<'a> {
+    /// The link of its `call`.
+    #[inline(always)]
+    pub fn link(self, call: &'a Compiled, state: &'a mut LinkState) -> Link<'a> {
+        Link::new(&self.group.channel, self.signature, call.lengths(), state)
+            .lingering(self.is_awaited)
     }
 }

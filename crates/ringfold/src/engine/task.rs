@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use device::Stream;
-use ring_core::{Purpose, Rule, SendRecv, Signature, Sprint};
-use transport::Link;
+use ring_core::{Host, Purpose, Rule, SendRecv, Signature, Sprint};
 
 use super::cache::Loan;
 use super::compile::Compiled;
@@ -15,8 +14,7 @@ use super::group::{Group, Reach};
 use super::progress::wait_until;
 use super::record::Recorded;
 use super::request::Request;
-use super::run::{Run, Turn};
-use super::stall::Patience;
+use super::run::{Caller, Run, Turn};
 use super::workspace::Workspace;
 use crate::call::{Addresses, Args, Front};
 use crate::error::{Error, Result};
@@ -43,7 +41,6 @@ struct Extras {
     /// Present if buffers on a GPU, this rank's or another's, may matter.
     gpu: Option<Box<GpuPath>>,
     recorded: Option<Recorded>,
-    has_begun: bool,
     failed_at: Option<Instant>,
 }
 
@@ -209,29 +206,34 @@ impl<'a> Task<'a> {
     /// Stays in the executor's inner loop for as long as that is enough. It is compiled for each `reach`.
     #[inline(always)]
     fn sprint(&mut self, reach: Reach) -> bool {
-        let (group, compiled) = (self.group, &*self.run.compiled);
-        let workspace = match (self.stage, self.workspace.as_deref_mut()) {
-            (Stage::Waiting, Some(workspace))
-                if compiled.sprints[reach as usize] && !group.has_failed() =>
-            {
-                self.stage = Stage::Sprinting;
-                // SAFETY: it is a sprint, and a task that fails rewinds the executor.
-                unsafe {
-                    self.run.enter(Turn { group, signature: &self.signature, workspace }, reach)
-                };
-                group.channel.log(&self.signature);
-                if reach == Reach::Wire {
-                    workspace.link.set_awaited(self.is_awaited);
-                }
-                workspace
-            }
-            (Stage::Sprinting, Some(workspace)) => workspace,
-            _ => return self.advance_anywhere(),
+        let (group, Run { compiled, buffers, kernel, .. }) = (self.group, &self.run);
+        let is_new =
+            self.stage == Stage::Waiting && compiled.sprints[reach as usize] && !group.has_failed();
+        let (true, Some(Workspace { executor, link, working, .. })) =
+            (is_new || self.stage == Stage::Sprinting, self.workspace.as_deref_mut())
+        else {
+            return self.advance_anywhere();
         };
-        // SAFETY: it has been entered.
-        match unsafe {
-            self.run.sprint(Turn { group, signature: &self.signature, workspace }, reach)
-        } {
+        let is_far = reach == Reach::Wire;
+        let caller =
+            Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
+        // SAFETY: it is a sprint within its reach, and a task that fails rewinds the executor.
+        let sprint = unsafe {
+            let link = caller.link(compiled, link);
+            let link = &mut if is_far { link.on_wire() } else { link.short_and_near() };
+            if is_new {
+                self.stage = Stage::Sprinting;
+                executor.enter(&compiled.plan, buffers, link, is_far && compiled.opens_with_notice);
+                group.channel.log(&self.signature);
+            }
+            executor.sprint(
+                &compiled.plan,
+                buffers,
+                link,
+                &mut Host::new(kernel.as_ref(), None, working),
+            )
+        };
+        match sprint {
             Ok(Sprint::Ended) => self.settle(true),
             Ok(Sprint::Waiting) if !self.is_due() => false,
             Ok(_) => self.advance_anywhere(),
@@ -248,20 +250,18 @@ impl<'a> Task<'a> {
                 let workspace =
                     self.workspace.get_or_insert_with(|| self.group.context.workspaces.take());
                 workspace.is_tidy &= self.run.compiled.is_light;
-                workspace.link.set_awaited(self.is_awaited);
                 self.stage = Stage::Running;
             }
             Stage::Sprinting => (self.stage, self.run.is_under_way) = (Stage::Running, true),
             _ => {}
         }
-        let (Stage::Running, Some(workspace)) = (self.stage, self.workspace.as_deref_mut()) else {
+        if self.stage != Stage::Running {
             return self.has_ended();
-        };
-        let turn = &mut Turn { group: self.group, signature: &self.signature, workspace };
-        let advanced = match &mut *self.extras {
-            None => self.run.on_host(turn).map_err(Error::from),
+        }
+        let advanced = match self.parts() {
+            (run, mut turn, None) => run.on_host(&mut turn).map_err(Error::from),
             // SAFETY: the maker of the task vouches for its addresses.
-            Some(extras) => unsafe { extras.advance(&mut self.run, turn) },
+            (run, mut turn, Some(extras)) => unsafe { extras.advance(run, &mut turn) },
         };
         match advanced {
             Ok(has_ended) => {
@@ -312,17 +312,17 @@ impl<'a> Task<'a> {
         let (workspace, extras) = (ManuallyDrop::new(workspace), ManuallyDrop::new(extras));
         let mut signature: Signature = bytemuck::cast(compiled.signature.words());
         signature.renumber(group.next_sequence());
-        let run = Run::new(compiled, lent, addresses);
-        Self {
-            group,
-            signature,
-            run,
-            stage: Stage::Waiting,
-            workspace,
-            polls: 0,
-            is_awaited: false,
-            extras,
-        }
+        let (run, stage) = (Run::new(compiled, lent, addresses), Stage::Waiting);
+        Self { group, signature, run, stage, workspace, polls: 0, is_awaited: false, extras }
+    }
+
+    /// Those of one that is under way.
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut Run<'a>, Turn<'_>, Option<&mut Extras>) {
+        let caller =
+            Caller { group: self.group, signature: &self.signature, is_awaited: self.is_awaited };
+        let workspace = self.workspace.as_deref_mut().expect("it has one while it runs");
+        (&mut self.run, Turn { caller, workspace }, self.extras.as_deref_mut())
     }
 
     #[inline(always)]
@@ -388,39 +388,29 @@ impl<'a> Task<'a> {
     #[cold]
     #[inline(never)]
     fn look_around(&mut self) -> Result<()> {
-        let Group { channel, context, .. } = self.group;
         self.group.check()?;
-        let workspace = self.workspace.as_deref_mut().expect("it has one while it runs");
-        let position = (self.run.window, workspace.executor.position());
-        let peer = self.extras.as_ref().and_then(|extras| extras.gpu.as_ref()?.awaited());
-        let lengths = self.run.compiled.lengths();
-        let link =
-            &mut Link::new(&self.group.channel, &self.signature, lengths, &mut workspace.link);
-        let peer = peer.or(link.awaited());
-        let patience =
-            Patience { warn_after: context.warn_after, timeout: context.settings.timeout };
-        Ok(workspace.stall.look_around(
-            (channel, &self.signature),
-            link,
-            (position, peer),
-            patience,
-        )?)
+        let (run, Turn { caller, workspace }, extras) = self.parts();
+        let link = &mut caller.link(&run.compiled, &mut workspace.link);
+        let peer = extras.and_then(|extras| extras.gpu.as_ref()?.awaited()).or(link.awaited());
+        let (call, at) = (
+            (&caller.group.channel, caller.signature),
+            (run.window, workspace.executor.position()),
+        );
+        Ok(workspace.stall.look_around(call, link, (at, peer), caller.group.context.patience)?)
     }
 
     /// Returns whether the call has ended already.
     #[cold]
     #[inline(never)]
     fn fail(&mut self, error: Error) -> bool {
-        if let (Stage::Sprinting | Stage::Running, Some(workspace)) =
-            (self.stage, self.workspace.as_deref_mut())
-        {
-            workspace.is_tidy = false;
-            workspace.executor.rewind();
-            let turn = &mut Turn { group: self.group, signature: &self.signature, workspace };
-            if let Some(gpu) = self.extras.as_mut().and_then(|extras| extras.gpu.as_mut()) {
-                gpu.abandon(&self.run, turn);
+        if matches!(self.stage, Stage::Sprinting | Stage::Running) {
+            let (run, mut turn, extras) = self.parts();
+            turn.workspace.is_tidy = false;
+            turn.workspace.executor.rewind();
+            if let Some(gpu) = extras.and_then(|extras| extras.gpu.as_mut()) {
+                gpu.abandon(run, &mut turn);
             }
-            turn.link(&self.run).abandon();
+            turn.caller.link(&run.compiled, &mut turn.workspace.link).abandon();
         }
         self.group.fail(error);
         self.stage = Stage::Draining;
@@ -440,7 +430,7 @@ impl<'a> Task<'a> {
             (self.stage, self.extras.as_ref().and_then(|extras| extras.failed_at))
         {
             let patience =
-                self.group.context.settings.timeout.map(|limit| limit.max(LEAST_PATIENCE));
+                self.group.context.patience.timeout.map(|limit| limit.max(LEAST_PATIENCE));
             if self.group.channel.has_drained() {
                 self.stage = Stage::Failed;
             } else if patience.is_some_and(|limit| since.elapsed() > limit) {
@@ -477,6 +467,7 @@ impl Drop for Task<'_> {
 
 impl Extras {
     /// Those of a call, if it has any. Its entry starts here, while the program's frame is on the stack.
+    /// It takes nothing of the task's by reference, which would cost every call 30 instructions.
     #[inline(never)]
     fn of(
         group: &Group,
@@ -486,30 +477,20 @@ impl Extras {
         output: *mut u8,
         mode: Mode,
     ) -> (Loan, Option<Box<Self>>) {
-        let (driver, layouts) = (group.context.driver, compiled.bind(lent.as_ref()).layouts);
+        let layouts = compiled.bind(lent.as_ref()).layouts;
         let mut run = Run::new(compiled, lent.as_ref(), [input, output]);
-        let gpu = || GpuPath::of(&run, layouts, driver, mode.stream);
-        let gpu = group.context.has_gpus.then(gpu).flatten().inspect(|_| run.compiled.hold());
+        let gpu = group.context.has_gpus.then(|| GpuPath::of(&run, layouts, mode.stream));
+        let gpu = gpu.flatten().inspect(|_| run.compiled.hold());
         let journal = group.journal.as_ref().filter(|_| mode.is_recorded);
-        let recorded = journal.and_then(|journal| {
-            let args = Args { layouts, ..run.compiled.args(run.kernel.as_ref()) };
-            let [input, output, ..] = run.buffers.addresses;
-            Recorded::of_call(
-                journal,
-                (&args, [input, output]),
-                group.shape.place,
-                (driver, mode.stream),
-            )
-        });
+        let recorded =
+            journal.and_then(|journal| Recorded::of_run(journal, &run, layouts, mode.stream));
         let has_any = gpu.is_some() || recorded.is_some();
-        (run.compiled, has_any.then(|| Box::new(Self { gpu, recorded, ..Self::default() })))
+        (run.compiled, has_any.then(|| Box::new(Self { gpu, recorded, failed_at: None })))
     }
 
     /// As [`Run::on_host`], wherever the buffers are, with any entry around it.
     unsafe fn advance(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<bool> {
-        if let Some(recorded) = &mut self.recorded
-            && !std::mem::replace(&mut self.has_begun, true)
-        {
+        if let Some(recorded) = &mut self.recorded {
             // SAFETY: the caller vouches for the addresses.
             unsafe { recorded.begin() }?;
         }

@@ -11,6 +11,7 @@ mod allowance;
 mod file;
 mod filling;
 mod handover;
+mod host;
 mod layout;
 mod mailbox;
 mod pool;
@@ -24,6 +25,7 @@ mod traffic;
 
 pub use allowance::room_for_a_region;
 pub use handover::{Invitation, Listener};
+pub use host::{Cores, Resident};
 pub use layout::Layout;
 pub use mailbox::Mailbox;
 pub(crate) use mailbox::Neighbour;

@@ -1,7 +1,9 @@
 //! The buffers that packets are received in.
 
+use std::ptr::slice_from_raw_parts;
+
 use bytemuck::Zeroable;
-use ring_core::{AlignedBytes, PACKET_BYTES, Rank, copy_short};
+use ring_core::{AlignedBytes, PACKET_BYTES, Rank, copy_bytes, copy_short};
 
 use super::forecast::{Forecast, is_header, unmarked};
 use super::{EAGER_BYTES, HEADER_BYTES};
@@ -56,7 +58,9 @@ impl Envelope {
     pub fn copy_to(&self, mut other: Packet) -> Packet {
         (other.header, other.payload) = (self.header, other.start.wrapping_add(HEADER_BYTES));
         // SAFETY: both have room for that payload.
-        unsafe { other.payload.copy_from_nonoverlapping(self.payload, self.payload_bytes()) };
+        unsafe {
+            copy_bytes(slice_from_raw_parts(self.payload, self.payload_bytes()), other.payload)
+        };
         other
     }
 
@@ -131,9 +135,7 @@ impl Spares {
         if let (Some(Short(copy)), ..=PACKET_BYTES) = (self.copies.get_mut(self.copied), len) {
             self.copied += 1;
             // SAFETY: both have that room.
-            unsafe {
-                copy_short(std::ptr::slice_from_raw_parts(payload, len), copy.as_mut_ptr().cast())
-            };
+            unsafe { copy_short(slice_from_raw_parts(payload, len), copy.as_mut_ptr().cast()) };
             return copy.as_ptr().cast();
         }
         envelope.take().into_iter().for_each(|packet| self.hold_whole(packet));

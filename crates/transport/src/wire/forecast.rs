@@ -71,7 +71,7 @@ impl Forecast {
         let (last, sequence) =
             (self.next.signature.sequence().wrapping_sub(self.stride), header.signature.sequence());
         self.stride = sequence.wrapping_sub(last);
-        header.signature.renumber(sequence.wrapping_add(self.stride));
+        header.signature.advance(self.stride);
         self.next = header;
     }
 }

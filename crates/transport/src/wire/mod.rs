@@ -44,7 +44,7 @@ impl Tag {
     /// A packet's further pieces.
     const PIECE: u32 = 2;
     /// The first of those for long messages.
-    const LONG: u32 = 3;
+    const LONG: u16 = 3;
 }
 
 /// Whether a wire must be told of a round's messages. A packet needs no credit. If it is the only one, its

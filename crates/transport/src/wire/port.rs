@@ -7,7 +7,7 @@ use ring_core::{Collected, Error, Rank, Result, copy_bytes};
 
 use super::envelope::{Envelope, Packet, Spares};
 use super::forecast::{Forecast, unmarked};
-use super::{EAGER_BYTES, HEADER_BYTES, PATIENCE, Tag, Ticket, Wire};
+use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
 use crate::Mutex;
 use crate::packet::{Header, Name, Unexpected};
 
@@ -20,8 +20,6 @@ pub(crate) struct Port {
     pub piece_bytes: usize,
     /// As [`Wire::completed`].
     pub completed: Option<usize>,
-    /// The tests in one poll of a call that is awaited.
-    pub patience: u32,
     /// Whether its receives are prepared, and start with each send. That takes memory, so only a few are.
     pub is_regular: bool,
     pub peer: Rank,
@@ -50,7 +48,7 @@ pub(crate) struct Inbox {
     forecast: Forecast,
     unexpected: Unexpected<Packet>,
     /// The tags that long messages from the peer are expected under.
-    tags: Vec<u32>,
+    tags: Vec<u16>,
 }
 
 /// That of the next packet, or of its next piece.
@@ -78,7 +76,6 @@ impl Port {
         wire: &(dyn Wire + 'static),
         peer: Rank,
         (message_bytes, packet_bytes): (usize, usize),
-        is_crowded: bool,
         is_regular: bool,
     ) -> Self {
         let piece_bytes = message_bytes.saturating_sub(HEADER_BYTES).clamp(1024, packet_bytes);
@@ -95,14 +92,12 @@ impl Port {
             unexpected: Unexpected::with_capacity(ROOMY),
             tags: Vec::with_capacity(ROOMY),
         };
-        let (completed, patience) =
-            (wire.completed().map(|ticket| ticket.0), if is_crowded { 1 } else { PATIENCE });
+        let completed = wire.completed().map(|ticket| ticket.0);
         Self {
             inbox: inbox.into(),
             outbox: Mutex::default(),
             piece_bytes,
             completed,
-            patience,
             is_regular,
             peer,
             wire: wire.into(),
@@ -213,15 +208,15 @@ impl Inbox {
     }
 
     /// A tag for one long message from the peer, until it is [freed](Self::free_tag).
-    pub fn take_tag(&mut self, wire: &dyn Wire) -> Result<u32> {
-        let tag = (Tag::LONG..=wire.largest_tag().min(u16::MAX.into()))
-            .find(|tag| !self.tags.contains(tag));
+    pub fn take_tag(&mut self, wire: &dyn Wire) -> Result<u16> {
+        let largest = wire.largest_tag().try_into().unwrap_or(u16::MAX);
+        let tag = (Tag::LONG..=largest).find(|tag| !self.tags.contains(tag));
         let exhausted =
             || Error::Transport("every tag is in use; have fewer calls in flight".into());
         tag.inspect(|&tag| self.tags.push(tag)).ok_or_else(exhausted)
     }
 
-    pub fn free_tag(&mut self, tag: u32) {
+    pub fn free_tag(&mut self, tag: u16) {
         self.tags.retain(|&other| other != tag);
     }
 

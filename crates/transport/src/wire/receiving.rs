@@ -7,14 +7,12 @@ use ring_core::Result;
 use super::Ticket;
 use super::envelope::Spares;
 use super::forecast::UNKNOWN;
-use super::port::{Port, lost};
+use super::port::lost;
 use super::staging::{Held, Staging};
 use crate::channel::{Call, Peer};
 
 #[derive(Default)]
 pub(crate) struct Receiving {
-    /// Whether its caller does nothing but wait, so that a poll may take its time.
-    pub is_awaited: bool,
     /// In the order in which they will be received. The first `held` have been, and the receives of the
     /// last `promised` have yet to start.
     long: VecDeque<Long>,
@@ -28,7 +26,7 @@ pub(crate) struct Receiving {
 /// A long message whose sender has been given its credit.
 struct Long {
     from: Peer,
-    tag: u32,
+    tag: u16,
     data: *mut u8,
     len: usize,
     buffer: Option<Held>,
@@ -56,7 +54,7 @@ impl Receiving {
         from: Peer,
         len: usize,
         into: Option<*mut u8>,
-    ) -> Result<u32> {
+    ) -> Result<u16> {
         let tag = call.port(from).inbox.lock().take_tag(call.wire())?;
         let buffer = into.is_none().then(|| self.staging.take(len));
         let data = into.or(buffer.as_ref().map(|held| held.data())).unwrap_or_default();
@@ -83,14 +81,14 @@ impl Receiving {
             let first = self.long.len() - self.promised;
             let Long { from, tag, data, len, receive, .. } = &mut self.long[first];
             // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
-            let ticket = unsafe { call.wire().receive(Some(from.at), *tag, *data, *len) }?;
+            let ticket = unsafe { call.wire().receive(Some(from.at), (*tag).into(), *data, *len) }?;
             *receive = Receive::Started(ticket);
             (self.promised, self.delay) = (self.promised - 1, 0);
         }
         Ok(())
     }
 
-    /// The next short message from a peer.
+    /// The next short message from a peer, if it comes within so many `tests` of the wire.
     #[inline(never)]
     pub fn receive_packet(
         &mut self,
@@ -98,9 +96,9 @@ impl Receiving {
         from: Peer,
         len: usize,
         spares: &mut Spares,
+        tests: u32,
     ) -> Result<Option<*const u8>> {
-        let port = call.port(from);
-        let Some(packet) = port.take(call.channel.name(), spares, self.tests(port))? else {
+        let Some(packet) = call.port(from).take(call.channel.name(), spares, tests)? else {
             return Ok(None);
         };
         if packet.header.place == UNKNOWN {
@@ -110,12 +108,6 @@ impl Receiving {
         let payload = packet.payload;
         spares.hold_whole(packet);
         Ok(Some(payload))
-    }
-
-    /// Those of the wire in one poll of a port.
-    #[inline(always)]
-    pub fn tests(&self, port: &Port) -> u32 {
-        if self.is_awaited { port.patience } else { 1 }
     }
 
     #[inline(always)]
@@ -149,20 +141,16 @@ impl Receiving {
             // The peer may yet use its credit, at any time. So the tag stays taken, too.
             let sink = vec![0; len].leak();
             // SAFETY: the buffer is never freed.
-            unsafe { call.wire().receive(Some(from.at), tag, sink.as_mut_ptr(), len) }.ok();
+            unsafe { call.wire().receive(Some(from.at), tag.into(), sink.as_mut_ptr(), len) }.ok();
         }
         *self = Self::default();
     }
 
-    /// The long message that was expected next. If the call `has_only_to_wait`, it looks for a while.
+    /// The long message that was expected next, likewise.
     #[inline(never)]
-    pub fn receive_long(
-        &mut self,
-        call: Call<'_>,
-        has_only_to_wait: bool,
-    ) -> Result<Option<*const u8>> {
-        let Long { from, data, .. } = self.long[self.held];
-        for _ in 0..if has_only_to_wait { self.tests(call.port(from)) } else { 1 } {
+    pub fn receive_long(&mut self, call: Call<'_>, tests: u32) -> Result<Option<*const u8>> {
+        let data = self.long[self.held].data;
+        for _ in 0..tests {
             self.test_next(call)?;
             if !self.is_pending() {
                 self.held += 1;

@@ -18,8 +18,8 @@ use crate::packet::{Header, Name};
 pub(crate) struct Sending {
     /// For each member that any call has had.
     contacts: Vec<Contact>,
-    /// The credits that it owes, with their receivers.
-    owed: Vec<(Peer, Credit)>,
+    /// The credits that it owes, each with its receiver and the length of its first message.
+    owed: Vec<(Peer, Credit, usize)>,
     /// Long messages that await their credits, oldest first.
     queued: Vec<Queued>,
     transfers: Vec<Transfer>,
@@ -49,8 +49,6 @@ struct Contact {
 /// Leave to send so many long messages, under consecutive tags.
 #[derive(Clone, Copy, Default)]
 struct Credit {
-    /// The length of the first.
-    len: u32,
     tag: u16,
     messages: u8,
 }
@@ -80,9 +78,6 @@ impl Sending {
         call: Call<'_>,
         to: impl Iterator<Item = Peer> + Clone,
     ) -> Result<bool> {
-        if self.contacts.len() < call.channel.size() {
-            self.contacts.resize(call.channel.size(), Contact::default());
-        }
         let room = |this: &Self| !to.clone().any(|peer| this.is_backed_up(peer.member));
         Ok(room(self) || self.flush(call).map(|_| room(self))?)
     }
@@ -112,7 +107,7 @@ impl Sending {
                 for to in to.clone() {
                     let buffer = staged.as_ref().map(|slot| self.staging.share(slot));
                     self.queued.push(Queued { to, data: data.unwrap_or_default(), len, buffer });
-                    self.contacts[to.member].under_way += 1;
+                    self.contact(to.member).under_way += 1;
                 }
                 self.use_credits(call, |member| to.clone().any(|to| to.member == member))?;
             }
@@ -165,17 +160,28 @@ impl Sending {
     #[inline(never)]
     fn follow(&mut self, member: Rank, len: usize, ticket: Ticket) {
         let slot = self.staging.take(len);
-        self.transfers.push(Transfer {
+        self.watch(Transfer {
             member,
             counts: true,
             data: slot.data(),
             ticket,
             buffer: Some(slot),
         });
+    }
+
+    /// Keeps the first send of a packet until it ends.
+    #[inline]
+    fn watch(&mut self, transfer: Transfer) {
+        self.contact(transfer.member).under_way += 1;
+        self.transfers.push(transfer);
+    }
+
+    #[inline]
+    fn contact(&mut self, member: Rank) -> &mut Contact {
         if self.contacts.len() <= member {
             self.contacts.resize(member + 1, Contact::default());
         }
-        self.contacts[member].under_way += 1;
+        &mut self.contacts[member]
     }
 
     /// Whether a long message awaits its credit.
@@ -192,11 +198,11 @@ impl Sending {
 
     /// Adds to the next credit for a peer that a receive of `len` bytes will await it under `tag`.
     pub fn grant(&mut self, to: Peer, len: usize, tag: u16) {
-        match self.owed.iter_mut().rfind(|(peer, _)| peer.member == to.member) {
-            Some((_, last)) if last.messages < u8::MAX && last.next_tag() == tag.into() => {
+        match self.owed.iter_mut().rfind(|(peer, ..)| peer.member == to.member) {
+            Some((_, last, _)) if last.messages < u8::MAX && last.next_tag() == tag.into() => {
                 last.messages += 1
             }
-            _ => self.owed.push((to, Credit { len: len as u32, tag, messages: 1 })),
+            _ => self.owed.push((to, Credit { tag, messages: 1 }, len)),
         }
     }
 
@@ -204,8 +210,8 @@ impl Sending {
     #[inline]
     pub fn send_credits(&mut self, call: Call<'_>) -> Result<()> {
         for index in 0..self.owed.len() {
-            let ((to, credit), slot) = (self.owed[index], self.staging.take(0));
-            let header = call.header(to.member, credit.len as usize, marked(credit.number()));
+            let ((to, credit, len), slot) = (self.owed[index], self.staging.take(0));
+            let header = call.header(to.member, len, marked(credit.number()));
             // SAFETY: the slot is new, and lasts until the send ends.
             unsafe {
                 let header =
@@ -267,7 +273,7 @@ impl Sending {
         const PLENTY: usize = 16 * IN_FLIGHT;
         self.staging.trim();
         self.spares.tidy();
-        if !self.contacts.is_empty() {
+        if self.staging.is_used() || !self.contacts.is_empty() {
             self.transfers.reserve(PLENTY);
             self.queued.reserve(PLENTY);
             self.owed.reserve(PLENTY);
@@ -318,13 +324,12 @@ impl Sending {
                 )?;
                 let (member, data, buffer) =
                     (to.member, slot.data(), Some(self.staging.share(slot)));
-                self.transfers.push(Transfer { member, counts: true, data, ticket, buffer });
+                self.watch(Transfer { member, counts: true, data, ticket, buffer });
                 for Range { start, end } in pieces(len, piece) {
                     let data = slot.data().add(start);
                     self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)?;
                 }
             }
-            self.contacts[to.member].under_way += 1;
         }
         Ok(())
     }
@@ -392,7 +397,7 @@ impl Sending {
 impl Credit {
     fn in_header(header: &Header) -> Self {
         let number = unmarked(header.place);
-        Self { len: header.len, tag: (number >> 8) as u16, messages: number as u8 }
+        Self { tag: (number >> 8) as u16, messages: number as u8 }
     }
 
     /// What its header's place says.

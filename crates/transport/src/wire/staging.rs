@@ -74,6 +74,11 @@ impl Staging {
         }
     }
 
+    /// Whether it has any buffers.
+    pub fn is_used(&self) -> bool {
+        self.bytes > 0
+    }
+
     /// Frees everything if too much has piled up. No buffer may be held.
     #[inline]
     pub fn trim(&mut self) {

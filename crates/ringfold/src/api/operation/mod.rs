@@ -3,17 +3,18 @@
 mod resolve;
 mod shares;
 
-use bytemuck::Pod;
+use std::marker::PhantomData;
+
 use ring_core::{Collective, Element, Op, Rank, Reduction, Type};
 
-use super::buffer::{InPlace, Input, Output, Span};
+use super::buffer::{Input, Output, Span};
 use crate::error::Result;
 pub use shares::Shares;
 
 /// A collective and its buffers, to [run](crate::Communicator::run) or
 /// [start](crate::Communicator::start).
 ///
-/// Each constructor is also a method of [`Communicator`](crate::Communicator), and described there.
+/// Each constructor is also a method of [`Communicator`](crate::Communicator).
 /// A buffer that a rank does not use may be empty.
 #[must_use = "an operation does nothing until a communicator runs it"]
 pub struct Operation<'a> {
@@ -36,130 +37,40 @@ pub enum Reducer<'a> {
     Reduction(Reduction<'a>),
 }
 
-#[expect(missing_docs, reason = "each is described as a method of Communicator")]
-impl<'a> Operation<'a> {
+/// An operation on slices of `T`, while its arguments are given.
+pub(super) struct Draft<'a, T>(pub Operation<'a>, PhantomData<T>);
+
+impl<'a, T> Draft<'a, T> {
     #[inline]
-    pub fn all_reduce<T: Element>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        op: impl Into<Reducer<'a>>,
-    ) -> Self {
-        Self::reducing(Collective::AllReduce, input.into(), output.into(), op.into())
-    }
-
-    pub fn reduce<T: Element>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        op: impl Into<Reducer<'a>>,
-        root: Rank,
-    ) -> Self {
-        Self { root, ..Self::reducing(Collective::Reduce, input.into(), output.into(), op.into()) }
-    }
-
-    pub fn reduce_scatter<T: Element>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        shares: impl Into<Shares<'a>>,
-        op: impl Into<Reducer<'a>>,
-    ) -> Self {
-        Self {
-            shares: shares.into(),
-            ..Self::reducing(Collective::ReduceScatter, input.into(), output.into(), op.into())
-        }
-    }
-
-    pub fn scan<T: Element>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        op: impl Into<Reducer<'a>>,
-    ) -> Self {
-        Self::reducing(Collective::Scan, input.into(), output.into(), op.into())
-    }
-
-    pub fn exclusive_scan<T: Element>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        op: impl Into<Reducer<'a>>,
-    ) -> Self {
-        Self::reducing(Collective::ExclusiveScan, input.into(), output.into(), op.into())
-    }
-
-    pub fn broadcast<T: Pod>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        root: Rank,
-    ) -> Self {
-        Self { root, ..Self::moving(Collective::Broadcast, input.into(), output.into()) }
-    }
-
-    pub fn all_gather<T: Pod>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        shares: impl Into<Shares<'a>>,
-    ) -> Self {
-        Self {
-            shares: shares.into(),
-            ..Self::moving(Collective::AllGather, input.into(), output.into())
-        }
-    }
-
-    pub fn gather<T: Pod>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        shares: impl Into<Shares<'a>>,
-        root: Rank,
-    ) -> Self {
-        Self::moving(Collective::Gather, input.into(), output.into()).rooted(
-            shares.into(),
-            root,
-            Collective::GatherUneven,
+    pub fn new(collective: Collective, input: Input<'a, T>, output: Output<'a, T>) -> Self {
+        let (input, output, unit, shares) = (input.0, output.0, size_of::<T>(), Shares::Even);
+        Self(
+            Operation { collective, input, output, unit, reducer: None, shares, root: 0 },
+            PhantomData,
         )
     }
 
-    pub fn scatter<T: Pod>(
-        input: impl Into<Input<'a, T>>,
-        output: impl Into<Output<'a, T>>,
-        shares: impl Into<Shares<'a>>,
-        root: Rank,
-    ) -> Self {
-        Self::moving(Collective::Scatter, input.into(), output.into()).rooted(
-            shares.into(),
-            root,
-            Collective::ScatterUneven,
-        )
-    }
-
-    pub fn barrier() -> Self {
-        Self::moving::<u8>(Collective::Barrier, InPlace.into(), (&mut [] as &mut [u8]).into())
-    }
-
-    /// A gather or a scatter, which becomes its `uneven` form unless the shares are even.
-    fn rooted(self, shares: Shares<'a>, root: Rank, uneven: Collective) -> Self {
-        let collective = if matches!(shares, Shares::Even) { self.collective } else { uneven };
-        Self { collective, shares, root, ..self }
-    }
-
     #[inline]
-    fn moving<T>(collective: Collective, input: Input<'a, T>, output: Output<'a, T>) -> Self {
-        Self {
-            collective,
-            input: input.0,
-            output: output.0,
-            unit: size_of::<T>(),
-            reducer: None,
-            shares: Shares::Even,
-            root: 0,
-        }
+    pub fn op(self, op: impl Into<Reducer<'a>>) -> Self
+    where
+        T: Element,
+    {
+        Self(Operation { reducer: Some((op.into(), T::TYPE)), ..self.0 }, PhantomData)
     }
 
-    #[inline]
-    fn reducing<T: Element>(
-        collective: Collective,
-        input: Input<'a, T>,
-        output: Output<'a, T>,
-        reducer: Reducer<'a>,
-    ) -> Self {
-        Self { reducer: Some((reducer, T::TYPE)), ..Self::moving(collective, input, output) }
+    pub fn root(self, root: Rank) -> Self {
+        Self(Operation { root, ..self.0 }, PhantomData)
+    }
+
+    pub fn shares(self, shares: impl Into<Shares<'a>>) -> Self {
+        let shares = shares.into();
+        let collective = match self.0.collective {
+            even if matches!(shares, Shares::Even) => even,
+            Collective::Gather => Collective::GatherUneven,
+            Collective::Scatter => Collective::ScatterUneven,
+            other => other,
+        };
+        Self(Operation { collective, shares, ..self.0 }, PhantomData)
     }
 }
 

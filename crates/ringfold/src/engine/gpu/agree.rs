@@ -3,13 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use bytemuck::{Pod, Zeroable};
-use device::{Card, Neighbourhood, Offer, Terms};
-use ring_core::{Collective, LinkCosts, Op, Reduction, Result, Rule, Tuning, Type};
+use device::{Card, Neighbourhood, Offer, Residence, Terms};
+use ring_core::{Collective, Op, Reduction, Result, Rule, Tuning, Type};
 
-use super::residence::Residence;
 use crate::call::Args;
-use crate::engine::cache::Loan;
-use crate::engine::compile::{Compiled, Rings};
+use crate::engine::compile::Rings;
 use crate::engine::group::Group;
 use crate::engine::run::{Run, Turn};
 use crate::lock;
@@ -46,7 +44,7 @@ impl Agreement {
         residence: &Residence,
         turn: &mut Turn<'_>,
     ) -> Result<Option<Agreed>> {
-        let group = turn.group;
+        let group = turn.caller.group;
         let neighbours = || lock(&group.gpus).neighbours.clone();
         loop {
             let Some(run) = &mut self.run else {
@@ -65,18 +63,13 @@ impl Agreement {
                 Step::Offers => match bytemuck::cast_slice::<_, Offer>(&self.words)[0].terms() {
                     Terms::Survey if self.is_on_device => self.gather_cards(residence, turn)?,
                     terms => {
+                        let neighbours = neighbours();
                         if let Some(tuning) =
-                            tuning(group.shape.tuning, terms, neighbours().as_deref())
+                            terms.tuning(group.shape.tuning, neighbours.as_deref())
                         {
-                            let (given, rings) = (call.compiled.clone(), rings(group, tuning));
-                            call.compiled = recompile(
-                                &given.args(call.kernel.as_ref()),
-                                given.rule,
-                                &rings,
-                                turn,
-                            );
+                            call.recompile(&rings(group, tuning), None, turn);
                         }
-                        return Ok(Some((terms, neighbours())));
+                        return Ok(Some((terms, neighbours)));
                     }
                 },
                 Step::Cards(cards) => {
@@ -100,7 +93,7 @@ impl Agreement {
     }
 
     fn gather_cards(&mut self, residence: &Residence, turn: &mut Turn<'_>) -> Result<()> {
-        let (rank, size) = turn.group.shape.place;
+        let (rank, size) = turn.caller.group.shape.place;
         let mut cards = vec![Card::zeroed(); size];
         cards[rank] = Card::of(&mut residence.gpu(&mut turn.workspace.gpus)?.borrow_mut())?;
         let all = cards.as_mut_ptr();
@@ -129,17 +122,9 @@ impl Agreement {
     }
 
     fn begin<T: Pod>(&mut self, args: &Args<'static>, addresses: [*mut T; 2], turn: &mut Turn<'_>) {
-        let compiled = recompile(args, Rule::Ordered, &turn.group.shape.rings, turn);
+        let compiled = turn.compile(args, Rule::Ordered, &turn.caller.group.shape.rings);
         self.run = Some(Run::new(compiled, Some(args), addresses.map(<*mut T>::cast)));
     }
-}
-
-/// Compiles a call that ringfold has made up, or one that has been accepted in another form.
-pub(super) fn recompile(args: &Args<'_>, rule: Rule, rings: &Rings, turn: &mut Turn<'_>) -> Loan {
-    // SAFETY: a clone is held.
-    unsafe { turn.workspace.cache.lend(args, rule, rings) }
-        .expect("its arguments are sound")
-        .clone()
 }
 
 fn offer(
@@ -149,23 +134,15 @@ fn offer(
     turn: &mut Turn<'_>,
 ) -> Result<Offer> {
     let gpu = &mut residence.gpu(&mut turn.workspace.gpus)?.borrow_mut();
-    if turn.group.context.settings.cuda_aware {
+    if turn.caller.group.context.settings.cuda_aware {
         gpu.reserve_arena()?;
     }
-    let Compiled { collective, rule, kernel, .. } = &*call.compiled;
-    let custom = call.kernel.is_some() && kernel.is_none();
-    Ok(match neighbours.filter(|neighbours| neighbours.is_of(gpu)) {
-        _ if custom || !residence.suits_kernels() => Offer::STAGED,
-        None => Offer::SURVEY,
-        Some(neighbours) if !neighbours.mappable => Offer::STAGED,
-        Some(neighbours) => {
-            // Only these schedules send nothing but the caller's own bytes, and need no scratch.
-            let bare = *collective == Some(Collective::AllReduce) && *rule != Rule::Relay;
-            let bare =
-                bare && residence.firsts().all(|(first, _)| neighbours.can_share(gpu, first));
-            Offer::mapped((!bare).then(|| gpu.reserve_arena()).transpose()?)
-        }
-    })
+    if call.kernel.is_some_and(|kernel| kernel.as_builtin().is_none()) {
+        return Ok(Offer::STAGED);
+    }
+    let is_bare = call.compiled.collective() == Some(Collective::AllReduce)
+        && call.compiled.rule != Rule::Relay;
+    Offer::of(gpu, residence, neighbours, is_bare)
 }
 
 fn rings(group: &Group, tuning: Tuning) -> Arc<Rings> {
@@ -179,28 +156,4 @@ fn rings(group: &Group, tuning: Tuning) -> Arc<Rings> {
     ));
     known.push((tuning, Arc::clone(&rings)));
     rings
-}
-
-/// The tuning under `terms`, unless it is the host's.
-fn tuning(host: Tuning, terms: Terms, neighbours: Option<&Neighbourhood>) -> Option<Tuning> {
-    /// Long enough that a call is a few kernels.
-    const UNBOUNDED_BYTES: usize = 1 << 40;
-    // Only an exchange of whole vectors sends bytes that it then overwrites, which would take slots.
-    let far = LinkCosts { message_bytes: 0, ..host.far };
-    match terms {
-        Terms::Host | Terms::Survey => None,
-        Terms::Staged => Some(host.with_long_segments()),
-        Terms::Mapped { arena_bytes } => {
-            // Half the arena is for messages, and the other half fits any window.
-            let in_flight_bytes = arena_bytes.map_or(UNBOUNDED_BYTES, |bytes| bytes / 2);
-            let near = LinkCosts {
-                message_bytes: 0,
-                segment_bytes: UNBOUNDED_BYTES,
-                in_flight_bytes,
-                one_owner: neighbours.is_some_and(|neighbours| neighbours.takes_turns),
-                ..host.near
-            };
-            Some(Tuning { near, far, window_bytes: in_flight_bytes / 4 * 3, ..host })
-        }
-    }
 }

@@ -5,12 +5,7 @@
 //! to its peers such a rank has host buffers.
 
 mod agree;
-mod exact;
 mod on_device;
 mod path;
-mod residence;
-mod short;
 
-pub(crate) use exact::add_exactly;
 pub(crate) use path::GpuPath;
-pub(crate) use residence::first_byte;

@@ -1,10 +1,8 @@
 //! A call that runs where its buffers are.
 
-use device::{DeviceLink, DeviceLinkState, DeviceMemory, Lease, Neighbourhood};
+use device::{DeviceLink, DeviceLinkState, DeviceMemory, Lease, Neighbourhood, Residence};
 use ring_core::{Error, Rank, Result, SendRecv};
-use transport::Link;
 
-use super::residence::Residence;
 use crate::engine::run::{Follower, Run, Turn};
 use crate::engine::workspace::Workspace;
 
@@ -19,7 +17,7 @@ pub(super) struct OnDevice {
 impl OnDevice {
     /// With the `neighbours` whose memory it maps, if all ranks have agreed to.
     pub fn new(neighbours: Option<&Neighbourhood>, turn: &Turn<'_>) -> Self {
-        let link = DeviceLinkState::new(neighbours, turn.group.context.settings.cuda_aware);
+        let link = DeviceLinkState::new(neighbours, turn.caller.group.context.settings.cuda_aware);
         Self { link, is_mapped: neighbours.is_some(), spaces: Default::default(), awaited: None }
     }
 
@@ -32,11 +30,11 @@ impl OnDevice {
     ) -> Result<bool> {
         let Workspace { cache, executor, link, plan, gpus, .. } = turn.workspace;
         let (gpu, compiled) = (residence.gpu(gpus)?, run.compiled.clone());
-        let memory = &mut match compiled.collective {
+        let memory = &mut match compiled.collective() {
             Some(_) => DeviceMemory::new(gpu, run.kernel, residence.suits_kernels()),
             None => DeviceMemory::beside(gpu, residence.pageable()),
         };
-        let host = Link::new(&turn.group.channel, turn.signature, compiled.lengths(), link);
+        let host = turn.caller.link(&compiled, link);
         let link = &mut DeviceLink::new(gpu, host, &mut self.link);
         let provide = |space: usize, len| {
             let gpu = &mut gpu.borrow_mut();
@@ -62,7 +60,7 @@ impl OnDevice {
 
     pub fn abandon(&mut self, run: &Run<'_>, residence: &Residence, turn: &mut Turn<'_>) {
         let Workspace { link, gpus, .. } = turn.workspace;
-        let host = Link::new(&turn.group.channel, turn.signature, run.compiled.lengths(), link);
+        let host = turn.caller.link(&run.compiled, link);
         if let Ok(gpu) = residence.gpu(gpus) {
             DeviceLink::new(gpu, host, &mut self.link).abandon();
         }

@@ -1,13 +1,12 @@
 //! The stages of a call that buffers on a GPU may matter to.
 
-use device::{Driver, Mirror, Stream, Terms};
-use ring_core::{Error, Layout, Pack, Rank, Result};
+use std::ops::Range;
 
-use super::agree::{Agreement, recompile};
+use device::{Buffer, Copies, Mirror, Residence, Stream, Terms};
+use ring_core::{Collective, Error, Layout, Pack, Rank, Result};
+
+use super::agree::Agreement;
 use super::on_device::OnDevice;
-use super::residence::Residence;
-use super::short::Copies;
-use crate::call::Args;
 use crate::engine::cache::Loan;
 use crate::engine::run::{Run, Turn};
 
@@ -34,13 +33,14 @@ enum Stage {
 impl GpuPath {
     /// That of a run, unless it is like any other on the host.
     #[inline(never)]
-    pub fn of(
-        run: &Run<'_>,
-        layouts: [Option<&Layout>; 2],
-        driver: Option<&'static dyn Driver>,
-        stream: Stream,
-    ) -> Option<Box<Self>> {
-        let residence = Residence::of(run, layouts, driver, stream);
+    pub fn of(run: &Run<'_>, layouts: [Option<&Layout>; 2], stream: Stream) -> Option<Box<Self>> {
+        let (addresses, extents) = (run.buffers.addresses, run.extents());
+        let buffer = |side: usize| Buffer {
+            start: addresses[side],
+            layout: layouts[side],
+            extent: &extents[side],
+        };
+        let residence = Residence::of([0, 1].map(buffer), stream);
         if residence.context().is_none() && run.compiled.common_bytes < Some(LONG_BYTES) {
             return None;
         }
@@ -75,10 +75,8 @@ impl GpuPath {
                     if !run.on_host(turn)? {
                         return Ok(false);
                     }
-                    return copies
-                        .take()
-                        .map_or(Ok(()), |copies| copies.upload(&self.residence))
-                        .map(|()| true);
+                    copies.take().map(|copies| copies.upload(&self.residence)).transpose()?;
+                    return Ok(true);
                 }
                 Stage::OnDevice(on_device) => return on_device.advance(run, &self.residence, turn),
             };
@@ -103,8 +101,8 @@ impl GpuPath {
         let is_mirrored = self.mirrors.iter().any(Option::is_some);
         let is_on_device = residence.is_on_device() && !is_mirrored;
         let is_long = common_bytes.unwrap_or(residence.longest()) >= LONG_BYTES;
-        if is_on_device && !is_long && run.compiled.collective.is_some() {
-            return Ok(Stage::OnHost(Some(Copies::download(run, residence, turn)?)));
+        if is_on_device && !is_long && run.compiled.collective().is_some() {
+            return self.use_copies(run, turn).map(|copies| Stage::OnHost(Some(copies)));
         }
         residence.await_work()?;
         if is_mirrored {
@@ -113,7 +111,7 @@ impl GpuPath {
         let is_astride =
             is_on_device && residence.pageable().is_empty() && !residence.suits_kernels();
         Ok(match common_bytes {
-            None if is_astride && run.compiled.collective.is_none() => {
+            None if is_astride && run.compiled.collective().is_none() => {
                 return Err(Error::Device(
                     "the input and the output are in different contexts; use one".into(),
                 ));
@@ -125,6 +123,28 @@ impl GpuPath {
         })
     }
 
+    /// Has a short call run on copies of its buffers on the host.
+    fn use_copies(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Copies> {
+        // SAFETY: the maker of the run vouches for its buffers.
+        let copies =
+            unsafe { Copies::download(&self.residence, run.extents(), &mut turn.workspace.gpus) }?;
+        for (address, copy) in run.buffers.addresses.iter_mut().zip(copies.addresses()) {
+            *address = copy.unwrap_or(*address);
+        }
+        let gathers = matches!(
+            run.compiled.collective(),
+            Some(Collective::AllGather | Collective::GatherUneven)
+        );
+        if !run.compiled.chunks.is_empty() && copies.addresses()[usize::from(gathers)].is_some() {
+            let next = |end: &mut usize, chunk: &Range<usize>| {
+                Some(std::mem::replace(end, *end + chunk.len())..*end)
+            };
+            let chunks = Vec::from_iter(run.compiled.chunks.iter().scan(0, next));
+            run.recompile(&turn.caller.group.shape.rings, Some(&chunks), turn);
+        }
+        Ok(copies)
+    }
+
     fn reach_through_mirrors(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) {
         for (packer, mirror) in run.buffers.packers.iter_mut().zip(&self.mirrors) {
             // SAFETY: this is boxed, and its task keeps it for as long as the run.
@@ -132,9 +152,6 @@ impl GpuPath {
                 mirror.as_ref().map(|mirror| unsafe { &*std::ptr::from_ref(mirror) } as &dyn Pack);
             *packer = mirror.or(*packer);
         }
-        let (compiled, some) = (run.compiled.clone(), Layout::run(0));
-        let layouts = run.buffers.packers.map(|packer| packer.map(|_| &some));
-        let args = Args { layouts, ..compiled.args(run.kernel.as_ref()) };
-        run.compiled = recompile(&args, compiled.rule, &turn.group.shape.rings, turn);
+        run.recompile(&turn.caller.group.shape.rings, None, turn);
     }
 }

@@ -1,4 +1,4 @@
-//! What the drop-in knows about each handle of one kind, in a table that a call reads without a lock.
+//! A table of handles that a call reads without a lock.
 
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
@@ -10,6 +10,7 @@ use crate::lock;
 
 const PLACES: usize = 1024;
 
+/// What is known about each handle of one kind.
 pub struct Registry<V> {
     /// Each has one handle and its value, or is vacant. A handle keeps its place until it
     /// is removed, so whoever holds a live one reads a settled pair. One that finds it taken goes without.
@@ -18,12 +19,16 @@ pub struct Registry<V> {
 }
 
 impl<V> Registry<V> {
+    /// An empty one.
+    #[expect(clippy::new_without_default, reason = "it is only for statics")]
     pub const fn new() -> Self {
         let mut places = [const { (AtomicUsize::new(0), AtomicPtr::new(null_mut())) }; PLACES];
         places[index_of(0)].0 = AtomicUsize::new(vacancy(0));
         Self { places, all: Mutex::new(BTreeMap::new()) }
     }
 
+    /// The value of a handle.
+    ///
     /// # Safety
     /// The handle must be neither removed nor replaced for `'a`.
     #[inline(always)]
@@ -38,6 +43,7 @@ impl<V> Registry<V> {
         }
     }
 
+    /// The same, to keep.
     pub fn shared(&self, handle: usize) -> Option<Arc<V>> {
         lock(&self.all).get(&handle).cloned()
     }

@@ -3,63 +3,42 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use device::{Context, Driver, Gpu, Gpus, Location, Mirror, Stream};
 use ring_core::{Layout, Result};
 
-use crate::call::Extent;
-use crate::engine::run::Run;
+use crate::{Buffer, Context, Driver, Gpu, Gpus, Location, Mirror, Stream, driver};
 
-pub(super) struct Residence {
-    /// The input and the output.
-    pub sides: [Side; 2],
+/// Where a call's input and output lie, and the stream whose work comes before it.
+pub struct Residence {
+    pub(crate) sides: [Side; 2],
     driver: Option<&'static dyn Driver>,
     stream: Stream,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Side {
+pub(crate) struct Side {
     pub start: *mut u8,
     /// How many bytes the call touches.
     pub len: usize,
-    /// The first of them, and what it lies in. A buffer without one may have a junk address.
+    /// The first of them, and what it lies in.
     first: Option<(*const u8, Location)>,
 }
 
-/// The address of the first byte that a call touches in a buffer.
-pub(crate) fn first_byte(
-    start: *const u8,
-    layout: Option<&Layout>,
-    extent: &Extent,
-) -> Option<*const u8> {
-    let position = extent.first()?.start;
-    let mut offset = position as isize;
-    layout.inspect(|layout| {
-        layout.for_each(position..position + 1, &mut |runs| offset = runs.offset)
-    });
-    Some(start.wrapping_offset(offset))
-}
-
 impl Residence {
-    pub fn of(
-        run: &Run<'_>,
-        layouts: [Option<&Layout>; 2],
-        driver: Option<&'static dyn Driver>,
-        stream: Stream,
-    ) -> Self {
-        let (extents, mut last) = (run.compiled.extents(run.kernel.as_ref()), None);
-        let sides = [0, 1].map(|side| {
-            let (start, extent) = (run.buffers.addresses[side], &extents[side]);
-            let first =
-                first_byte(start, layouts[side], extent).zip(driver).map(|(first, driver)| {
-                    last.filter(|&(known, _)| known == first)
-                        .unwrap_or_else(|| (first, driver.locate(first)))
-                });
+    /// Asks the driver about both buffers.
+    pub fn of(buffers: [Buffer<'_>; 2], stream: Stream) -> Self {
+        let (driver, mut last) = (driver(), None);
+        let sides = buffers.map(|buffer @ Buffer { start, extent, .. }| {
+            let first = buffer.first_byte().zip(driver).map(|(first, driver)| {
+                last.filter(|&(known, _)| known == first)
+                    .unwrap_or_else(|| (first, driver.locate(first)))
+            });
             last = first;
             Side { start, len: extent.iter().map(Range::len).sum(), first }
         });
         Self { sides, driver, stream }
     }
 
+    /// The most bytes that the call touches in either.
     pub fn longest(&self) -> usize {
         self.sides[0].len.max(self.sides[1].len)
     }
@@ -78,6 +57,7 @@ impl Residence {
         self.sides.iter().find_map(Side::device).or_else(|| self.contexts().next())
     }
 
+    /// Whether either is on a GPU.
     pub fn is_on_device(&self) -> bool {
         self.sides.iter().any(|side| side.device().is_some())
     }
@@ -111,7 +91,7 @@ impl Residence {
     }
 
     /// The first byte of each buffer that the call touches.
-    pub fn firsts(&self) -> impl Iterator<Item = (*const u8, Location)> {
+    pub(crate) fn firsts(&self) -> impl Iterator<Item = (*const u8, Location)> {
         self.sides.iter().filter_map(|side| side.first)
     }
 

@@ -5,13 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use device::stand_in::{self, Machine, StandIn, Traits};
+use device::stand_in::{self, Machine, Traits};
 use record::{Digest, Reader};
 use reference::{Inputs, Problem, Source};
-
-use crate::Collective::*;
-use crate::raw::{Args, Layout};
-use crate::{
+use ringfold::Collective::*;
+use ringfold::raw::{Args, Layout};
+use ringfold::{
     Call, Combine, Communicator, Halo, Input, LocalSum, Op, Output, Partition, Procs, Reduction,
     Request, Rule, Settings, Ticket, Transfer, Type, Wire,
 };
@@ -69,7 +68,8 @@ fn on_each<T: Send>(
     work: impl Fn(&mut Communicator, Rank) -> T + Sync,
 ) -> Vec<T> {
     let settings = Settings { procs, ..Settings::default() };
-    let comms = Communicator::threads_with(ranks.len(), &settings, Some(&StandIn)).unwrap();
+    stand_in::install();
+    let comms = Communicator::threads(ranks.len(), &settings).unwrap();
     on_these(comms, ranks, work)
 }
 
@@ -103,7 +103,7 @@ fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
         let run = |input, output| unsafe { comm.run_raw(&Call { input, output, ..call }).unwrap() };
         assert!(rank.call(input, before, run) == after, "{}, {rule}", call.collective);
     };
-    let call = |collective: crate::Collective, count| Call {
+    let call = |collective: ringfold::Collective, count| Call {
         reduction: sum.filter(|_| collective.reduces()),
         root,
         ..Call::new(collective, std::ptr::null(), std::ptr::null_mut(), count)
@@ -316,7 +316,8 @@ fn terms_and_sum(count: usize) -> ([Vec<u8>; 3], Vec<u8>) {
 /// Checks a sum on three ranks, with a `hole` of so many bytes after each number. Each rank's call is
 /// started by a thread that then ends, and is finished by another.
 fn hand_over_a_sum(settings: &Settings, kind: Kind, count: usize, hole: usize) {
-    let comms = Communicator::threads_with(3, settings, Some(&StandIn)).unwrap();
+    stand_in::install();
+    let comms = Communicator::threads(3, settings).unwrap();
     let layout = (hole > 0).then(|| Layout::run(4).repeated(count, 4 + hole as isize));
     let sum = Reduction::builtin(Type::F32, Op::Sum).unwrap();
     let args = Args {
@@ -464,13 +465,14 @@ impl Wire for Network {
 
 #[test]
 fn a_wire_gets_device_pointers_only_on_request() {
+    stand_in::install();
     for cuda_aware in [false, true] {
         let (paths, from_device) = (Arc::default(), Arc::default());
         let settings = Settings { cuda_aware, ..Settings::default() };
         let start = |rank| {
             let wire =
                 Network { rank, paths: Arc::clone(&paths), from_device: Arc::clone(&from_device) };
-            Communicator::start_over_with(wire, (rank, 3), &settings, Some(&StandIn)).unwrap()
+            Communicator::start_over(wire, rank, 3, &settings).unwrap()
         };
         let comms = Request::wait_all((0..3).map(start)).unwrap();
         on_these(comms, &own_gpus(3, Kind::Plain), |comm, rank| exercise_one(comm, rank, 2 * LONG));

@@ -1,16 +1,17 @@
-//! Built-in ops on floats that the engine has no kernel for, and that some MPI gets wrong or lacks.
+//! Built-in ops on floats that have no vector kernel, and that some MPI gets wrong or lacks.
 //!
 //! They run in software on the host, with the arithmetic of the bit contract.
+
+mod binary128;
 
 use std::cmp::{self, Ordering};
 use std::marker::PhantomData;
 
-use libmpi::Family;
-use ringfold::{Arithmetic, Combine, Op, Reduction};
 use rustc_apfloat::Float;
 use rustc_apfloat::ieee::{self, BFloat, Double, Half, Quad, Single};
 
-use crate::binary128::Binary128;
+use crate::{Arithmetic, Combine, Op, Reduction};
+use binary128::Binary128;
 
 #[cfg(target_arch = "x86_64")]
 type LongDouble = ieee::X87DoubleExtended;
@@ -20,22 +21,41 @@ type LongDouble = ieee::Quad;
 /// Elsewhere, 16 bytes may hold a pair of doubles, and only the MPI library knows.
 const FORMATS_ARE_KNOWN: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
-/// The kernel for packed elements of so many `bytes`, if there is one. The op must suit the family.
-pub fn kernel(family: Family, bytes: usize, op: Op) -> Option<Reduction<'static>> {
-    let is_logical = matches!(op, Op::LogicalAnd | Op::LogicalOr | Op::LogicalXor);
-    let candidates: &[fn(Op) -> Reduction<'static>] = match family {
-        _ if !FORMATS_ARE_KNOWN => &[],
-        Family::Real if is_logical => {
-            &[Truth::<Half>::of, Truth::<Single>::of, Truth::<Double>::of, Truth::<LongDouble>::of]
-        }
-        Family::BFloat if is_logical => &[Truth::<BFloat>::of],
-        Family::Quad if is_logical => &[Truth::<Quad>::of],
-        Family::Quad => &[Binary128::of],
-        Family::QuadComplex => &[Complex::of],
-        Family::RealAndInt => &[Located::of],
-        _ => &[],
-    };
-    candidates.iter().map(|kernel| kernel(op)).find(|kernel| kernel.element_bytes() == bytes)
+/// A kind of element that has such kernels.
+#[derive(Clone, Copy, Debug)]
+pub enum SoftFloat {
+    /// One of C's real types, from `_Float16` to `long double`.
+    Real,
+    /// bfloat16.
+    BFloat,
+    /// binary128.
+    Quad,
+    /// Two of those.
+    QuadComplex,
+    /// A `long double` and an `int`.
+    Located,
+}
+
+impl SoftFloat {
+    /// The kernel for packed elements of so many `bytes`, if there is one. The op must suit them.
+    pub fn kernel(self, bytes: usize, op: Op) -> Option<Reduction<'static>> {
+        let candidates: &[fn(Op) -> Reduction<'static>] = match (self, op.is_logical()) {
+            _ if !FORMATS_ARE_KNOWN => &[],
+            (Self::Real, true) => &[
+                Truth::<Half>::of,
+                Truth::<Single>::of,
+                Truth::<Double>::of,
+                Truth::<LongDouble>::of,
+            ],
+            (Self::BFloat, true) => &[Truth::<BFloat>::of],
+            (Self::Real | Self::BFloat, false) => &[],
+            (Self::Quad, true) => &[Truth::<Quad>::of],
+            (Self::Quad, false) => &[Binary128::of],
+            (Self::QuadComplex, _) => &[Complex::of],
+            (Self::Located, _) => &[Located::of],
+        };
+        candidates.iter().map(|kernel| kernel(op)).find(|kernel| kernel.element_bytes() == bytes)
+    }
 }
 
 /// An element, while ops work on it.

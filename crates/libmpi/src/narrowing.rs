@@ -4,12 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use libmpi::{Comm, Mpi};
-use ringfold::Collective;
+use ring_core::Collective;
 
-use super::Word;
-use crate::failure::{Failure, Result};
-use crate::lock;
+use crate::{Comm, Error, Mpi, Result, lock};
 
 /// The lists of one call, as `int`s.
 pub struct Narrowing {
@@ -19,20 +16,20 @@ pub struct Narrowing {
 }
 
 impl Narrowing {
+    /// For a collective on `comm`, with its root if it has one.
     pub fn new(mpi: &Mpi, comm: Comm, (collective, root): (Collective, c_int)) -> Result<Self> {
-        let entries = || {
-            let (own_root, size) = match mpi.is_inter(comm)? {
-                false => (mpi.rank(comm)? as c_int, mpi.size(comm)?),
-                true if collective.reduces() => (mpi.abi().root(), mpi.size(comm)?),
-                true => (mpi.abi().root(), mpi.remote_size(comm)?),
-            };
-            Ok((!collective.has_root() || root == own_root).then_some(size))
+        let (own_root, size) = match mpi.is_inter(comm)? {
+            false => (mpi.rank(comm)? as c_int, mpi.size(comm)?),
+            true if collective.reduces() => (mpi.abi().root(), mpi.size(comm)?),
+            true => (mpi.abi().root(), mpi.remote_size(comm)?),
         };
-        Ok(Self { entries: entries().map_err(Failure::Raised)?, lists: Vec::new() })
+        let entries = (!collective.has_root() || root == own_root).then_some(size);
+        Ok(Self { entries, lists: Vec::new() })
     }
 
+    /// A count or a displacement, if it fits.
     pub fn number(large: i64) -> Result<c_int> {
-        large.try_into().map_err(|_| Failure::BeyondInt(large))
+        large.try_into().map_err(|_| Error::BeyondInt(large))
     }
 
     /// A copy of a list, or null if it is ignored or null.
@@ -56,7 +53,7 @@ impl Narrowing {
     ///
     /// # Safety
     /// `request` must be null, or the address of a handle.
-    pub unsafe fn keep_for(self, mpi: &Mpi, request: Word) {
+    pub unsafe fn keep_for(self, mpi: &Mpi, request: *const u8) {
         static KEPT: Mutex<BTreeMap<usize, Vec<Vec<c_int>>>> = Mutex::new(BTreeMap::new());
         // SAFETY: the caller's promise.
         if let Some(request) = unsafe { mpi.abi().read_handle(request.cast()) } {
