@@ -18,6 +18,8 @@ pub struct Executor {
     /// How far into each buffer's place the current segment starts: nowhere but in a round that streams.
     starts: [usize; 5],
     len: usize,
+    /// How much of it has been copied out of a message that is still being written.
+    delivered: usize,
     /// It has room for all that any step has had.
     operands: Vec<Operand>,
     /// Room for a few packed bytes.
@@ -95,6 +97,7 @@ impl Default for Executor {
             round,
             starts,
             len,
+            delivered: 0,
             operands,
             packed,
             targets,
@@ -105,13 +108,16 @@ impl Default for Executor {
     }
 }
 
+/// The local work between two turns of a link that is waiting for a peer.
+const PART_BYTES: usize = 16 << 10;
+
 const NO_OPERAND: Operand = Operand { data: null(), merges: 0 };
 
 impl Executor {
     /// Goes to the start of a plan, wherever it was.
     #[inline]
     pub fn rewind(&mut self) {
-        (self.next, self.foreseen, self.starts) = (0, false, [0; 5]);
+        (self.next, self.foreseen, self.starts, self.delivered) = (0, false, [0; 5], 0);
     }
 
     /// As [`rewind`](Self::rewind), for a link that is to have the plan's first messages `announced` or not.
@@ -282,6 +288,7 @@ impl Executor {
                     | Op::Turn { .. }
                     | Op::Work { .. }
                     | Op::Attend
+                    | Op::MoveInParts(..)
                     | Op::LoadAll { .. } => break Sprint::Stopped,
                 }
                 op = op.add(1);
@@ -312,23 +319,43 @@ impl Executor {
             match plan.ops()[self.next] {
                 Op::Brief { round, len, .. } => {
                     (self.round, self.len) = (round, len);
-                    (self.running, self.announced) = (Cursor::END, Cursor::default());
-                    self.announce(plan, buffers, link).map(|()| true)?
+                    for step in plan.steps(self.round(plan)).iter().filter(|step| step.receives > 0)
+                    {
+                        expect(plan, (step, 0..step.len), buffers, link)?;
+                    }
+                    link.end_notice().map(|()| true)?
                 }
                 Op::Receive { merges, index, peer } => link
                     .receive(peer, self.len)?
                     .map(|data| self.set(index, data, merges))
                     .is_some(),
                 Op::Deliver(peer, place) => {
-                    let Some(data) = link.receive(peer, self.len)? else { return Ok(false) };
-                    self.copy_to(data, self.address(buffers, place), memory)?;
-                    link.release().map(|()| true)?
+                    self.deliver(peer, self.address(buffers, place), link, memory)?
                 }
                 Op::Post { lends, place, to } => {
                     self.send(self.address(buffers, place), buffers.allow(lends), to, link, memory)?
                 }
                 Op::Forward(to) => self.send(self.operands[0].data, false, to, link, memory)?,
-                Op::Attend => link.attend(self.len).map(|()| true)?,
+                Op::Attend => {
+                    // A peer that is in step is about to answer, and a poll takes about as long as a part.
+                    for _ in 0..16 + self.len / PART_BYTES {
+                        if link.attend()? {
+                            break;
+                        }
+                    }
+                    true
+                }
+                Op::MoveInParts(from, to) => {
+                    let (from, to) = (self.address(buffers, from), self.address(buffers, to));
+                    let mut start = if from == to { self.len } else { 0 };
+                    while start < self.len {
+                        let left = self.len - start;
+                        let len = if link.attend()? { left } else { left.min(PART_BYTES) };
+                        memory.copy(from.add(start), &[to.add(start)], len)?;
+                        start += len;
+                    }
+                    true
+                }
                 Op::LoadAll { step } => {
                     let terms = plan.terms(&plan.steps(self.round(plan))[step]);
                     for (index, &Term { source, merges }) in terms.iter().enumerate() {
@@ -401,6 +428,30 @@ impl Executor {
         unsafe { memory.copy(from, &[to], self.len) }
     }
 
+    /// Copies as much of a message as has come, and returns whether that was all.
+    unsafe fn deliver(
+        &mut self,
+        from: Rank,
+        to: *mut u8,
+        link: &mut impl SendRecv,
+        memory: &mut impl Memory,
+    ) -> Result<bool> {
+        while let Some((data, arrived)) = link.receive_start(from, self.len)? {
+            let start = std::mem::replace(&mut self.delivered, arrived);
+            if data != to && start < arrived {
+                // SAFETY: the caller vouches for the place, and the link for its message.
+                unsafe { memory.copy(data.add(start), &[to.add(start)], arrived - start) }?;
+            }
+            if arrived == self.len {
+                self.delivered = 0;
+                return link.release().map(|()| true);
+            } else if arrived == start {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
     /// Sends the segment at an address, which the plan perhaps `lends`, unless there is no room yet.
     unsafe fn send(
         &mut self,
@@ -417,8 +468,8 @@ impl Executor {
         }
         // SAFETY: the caller vouches for the bytes, and the link for its slot.
         unsafe {
-            link.fill(from, len, &mut self.targets);
-            self.targets.iter().try_for_each(|&slot| self.copy_to(from, slot, memory))?;
+            self.targets.retain(|&slot| from != slot);
+            fill((from, len), (&[to], &self.targets), link, memory)?;
             link.send(&[to], len, lent).map(|()| true)
         }
     }
@@ -459,9 +510,6 @@ impl Executor {
 
         // SAFETY: the caller's promise, and the work fills the slots.
         unsafe {
-            if step.work == Work::Copy && !to.is_empty() {
-                link.fill(first, len, &mut self.targets);
-            }
             match (step.work, self.targets.as_slice()) {
                 _ if len == 0 => {}
                 (Work::Unpack, targets) => {
@@ -484,7 +532,12 @@ impl Executor {
                 (Work::Fold, targets) => {
                     memory.fold(&self.operands[..terms.len()], targets, len)?
                 }
-                (Work::Copy, targets) => memory.copy(first, targets, len)?,
+                (Work::Copy, targets) => {
+                    let is_stored = store.is_some_and(|store| first != store);
+                    let (stores, slots) = targets.split_at(is_stored.into());
+                    fill((first, len), (to, slots), link, memory)?;
+                    stores.iter().try_for_each(|&store| self.copy_to(first, store, memory))?;
+                }
                 (Work::Patch, targets) => {
                     // Both pointers are those of the segment, as if it were contiguous.
                     let (from, to) =
@@ -541,22 +594,50 @@ impl Executor {
                 if self.announced > self.running && self.expected >= notice {
                     break;
                 }
-                let into = step
-                    .store
-                    .filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
-                let into = into.map(|place| buffers.address(place + segment.start));
-                for peer in plan.terms(step).iter().filter_map(|term| term.source.peer()) {
-                    // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives
-                    // only into bytes that it has finished with by the time the message can be sent.
-                    unsafe { link.expect(peer, segment.len(), into)? };
-                }
-                self.expected =
-                    self.expected.wrapping_add(step.receives * segment.len().max(LEAST_WEIGHT));
+                self.expected += step.receives * segment.len().max(LEAST_WEIGHT);
+                // SAFETY: the caller vouches for the buffers.
+                unsafe { expect(plan, (step, segment), buffers, link) }?;
             }
             self.announced.step += 1;
         }
         link.end_notice()
     }
+}
+
+/// Copies a message for some ranks into its slots, in the way that the link asks for.
+#[inline]
+unsafe fn fill(
+    (from, len): (*const u8, usize),
+    (to, slots): (&[Rank], &[*mut u8]),
+    link: &mut impl SendRecv,
+    memory: &mut impl Memory,
+) -> Result<()> {
+    if slots.is_empty() || len == 0 {
+        return Ok(());
+    }
+    // SAFETY: the caller's promise.
+    link.fill(to, len, |part, streams| unsafe {
+        let (from, len) = (from.add(part.start), part.len());
+        slots.iter().map(|slot| [slot.add(part.start)]).try_for_each(|slot| {
+            if streams { memory.stream(from, &slot, len) } else { memory.copy(from, &slot, len) }
+        })
+    })
+}
+
+/// Announces the messages of one segment of a step.
+#[inline]
+unsafe fn expect(
+    plan: &Plan,
+    (step, segment): (&Step, Range<usize>),
+    buffers: &Buffers<'_>,
+    link: &mut impl SendRecv,
+) -> Result<()> {
+    let into = step.store.filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
+    let into = into.map(|place| buffers.address(place + segment.start));
+    let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+    // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives only into bytes
+    // that it has finished with by the time the message can be sent.
+    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into) })
 }
 
 #[inline(never)]
@@ -579,8 +660,6 @@ struct Cursor {
 }
 
 impl Cursor {
-    const END: Self = Self { turn: usize::MAX, step: 0 };
-
     /// Moves to the first step at or after this point that has a segment to handle.
     #[inline]
     fn seek<'a>(&mut self, round: &Round, steps: &'a [Step]) -> Option<(&'a Step, Range<usize>)> {

@@ -15,6 +15,16 @@ pub trait Memory {
     /// Every pointer must be valid for `len` bytes, and no two may overlap.
     unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()>;
 
+    /// The same, past the caches if it can.
+    ///
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy).
+    unsafe fn stream(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(from, to, len) }
+    }
+
     /// Does what [`Patch::copy`] does.
     ///
     /// # Safety

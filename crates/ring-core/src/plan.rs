@@ -171,7 +171,14 @@ impl Plan {
     /// The length of its longest step, if [`sprint`](crate::Executor::sprint) knows all its ops.
     pub fn longest_in_a_sprint(&self) -> Option<usize> {
         let is_known = |op: &Op| {
-            !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. } | Op::Attend)
+            !matches!(
+                op,
+                Op::Stream { .. }
+                    | Op::LoadAll { .. }
+                    | Op::Work { .. }
+                    | Op::Attend
+                    | Op::MoveInParts(..)
+            )
         };
         let is_sprint = matches!(self.ops[..], [Op::Brief { .. }, _, ..])
             && self.most_terms <= SPRINT_TERMS

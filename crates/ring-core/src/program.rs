@@ -42,6 +42,8 @@ pub(crate) enum Op {
     Attend,
     /// Copies from one place to another.
     Move(Place, Place),
+    /// The same, and meanwhile gives the link turns for as long as it needs them.
+    MoveInParts(Place, Place),
     /// Copies the operand to a place.
     Keep(Place),
     /// Folds so many operands into a place.
@@ -133,14 +135,13 @@ fn add_step(
     };
     let posts = |place| receivers.iter().map(move |&to| Op::Post { lends, place, to });
     let forwards = receivers.iter().map(|&to| Op::Forward(to));
-    let attend = (step.len > LONG_WORK_BYTES).then_some(Op::Attend);
+    let is_long = step.len > LONG_WORK_BYTES;
     let needs_no_slot = is_brief && step.len <= PACKET_BYTES || receivers.is_empty();
     let is_one_copy = needs_no_slot || is_brief && receivers.len() == 1;
     if let (Work::Copy, Source::Local(from), true) = (step.work, terms[0].source, is_one_copy) {
         ops.extend(posts(from));
-        let store = step.store.filter(|_| step.len > 0);
-        ops.extend(store.and(attend));
-        return ops.extend(store.map(|to| Op::Move(from, to)));
+        let copy = if is_long { Op::MoveInParts } else { Op::Move };
+        return ops.extend(step.store.filter(|_| step.len > 0).map(|to| copy(from, to)));
     }
     if let (Work::Copy, Source::Peer(peer), Some(place), true) =
         (step.work, terms[0].source, step.store, needs_no_slot)
@@ -152,7 +153,7 @@ fn add_step(
         return ops
             .extend([Op::Pack(from)].into_iter().chain(forwards).chain(step.store.map(Op::Keep)));
     }
-    ops.extend(attend.filter(|_| step.receives == 0 && receivers.is_empty()));
+    ops.extend((is_long && step.receives == 0 && receivers.is_empty()).then_some(Op::Attend));
     if step.receives == 0 && terms.len() > MOST_LOADS {
         ops.push(Op::LoadAll { step: number });
     } else {

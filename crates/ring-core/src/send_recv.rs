@@ -1,5 +1,7 @@
 //! What the executor needs from a transport.
 
+use std::ops::Range;
+
 use crate::{Rank, Result};
 
 /// Messages to one peer that a transport must accept before that peer has received any of them.
@@ -67,6 +69,12 @@ pub unsafe trait SendRecv {
     /// [`release`](Self::release).
     fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>>;
 
+    /// The same, as soon as its start has come: then it gives the number of bytes that have. Until those
+    /// are all, the message is still the next.
+    fn receive_start(&mut self, from: Rank, len: usize) -> Result<Option<(*const u8, usize)>> {
+        Ok(self.receive(from, len)?.map(|data| (data, len)))
+    }
+
     /// Gives back every message received since the last release, if there are any.
     fn release(&mut self) -> Result<()>;
 
@@ -83,13 +91,16 @@ pub unsafe trait SendRecv {
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool>;
 
-    /// Copies the message just reserved to those of its `slots` that the transport has its own way to
-    /// fill, and takes them off the list.
-    ///
-    /// # Safety
-    ///
-    /// The bytes must be readable in the call's memory space, and lie in no slot.
-    unsafe fn fill(&mut self, _from: *const u8, _len: usize, _slots: &mut Vec<*mut u8>) {}
+    /// Has `copy` put each part of the message just reserved into its slots, and tells it whether to
+    /// [stream](crate::Memory::stream) that. The first parts may leave before the rest are there.
+    fn fill(
+        &mut self,
+        _to: &[Rank],
+        len: usize,
+        mut copy: impl FnMut(Range<usize>, bool) -> Result<()>,
+    ) -> Result<()> {
+        copy(0..len, false)
+    }
 
     /// Sends the message just reserved.
     ///
@@ -122,9 +133,9 @@ pub unsafe trait SendRecv {
         Ok(Collected::Unknown)
     }
 
-    /// Sets going what it can, before the rank turns to `len` bytes of local work.
-    fn attend(&mut self, _len: usize) -> Result<()> {
-        Ok(())
+    /// Sets going what it can, before the rank turns to local work. Returns whether it needs no further turn.
+    fn attend(&mut self) -> Result<bool> {
+        Ok(true)
     }
 
     /// Whether everything sent has left: it needs neither lent memory nor this rank's attention.

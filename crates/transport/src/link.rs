@@ -49,11 +49,6 @@ impl LinkState {
         self.sending.tidy();
         self.receiving.tidy();
     }
-
-    /// The bytes that its links have [copied into slots](SendRecv::fill) themselves.
-    pub fn filled_bytes(&self) -> usize {
-        self.near.filled
-    }
 }
 
 impl<'a> Link<'a> {
@@ -269,24 +264,27 @@ unsafe impl SendRecv for Link<'_> {
     }
 
     #[inline]
-    fn receive(&mut self, member: Rank, len: usize) -> Result<Option<*const u8>> {
-        let tests = self.patience();
+    fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>> {
+        Ok(self
+            .receive_start(from, len)?
+            .and_then(|(data, arrived)| (arrived == len).then_some(data)))
+    }
+
+    #[inline]
+    fn receive_start(&mut self, member: Rank, len: usize) -> Result<Option<(*const u8, usize)>> {
+        let (tests, whole) = (self.patience(), |data| (data, len));
         let (call, LinkState { near, sending, receiving, .. }) = (&self.call, &mut *self.state);
         receiving.keep_promises(*call, sending.lacks_credit())?;
         let message = match call.channel.route(member).via() {
             Via::Mailbox(at) => near.receive(call, Peer { member, at }, len)?,
-            Via::Wire(_) if call.is_long(len) => {
-                receiving.receive_long(*call, if sending.lacks_credit() { 1 } else { tests })?
-            }
-            Via::Wire(at) => receiving.receive_packet(
-                call,
-                Peer { member, at },
-                len,
-                &mut sending.spares,
-                tests,
-            )?,
+            Via::Wire(_) if call.is_long(len) => receiving
+                .receive_long(*call, if sending.lacks_credit() { 1 } else { tests })?
+                .map(whole),
+            Via::Wire(at) => receiving
+                .receive_packet(call, Peer { member, at }, len, &mut sending.spares, tests)?
+                .map(whole),
         };
-        if message.is_none() {
+        if message.is_none_or(|(_, arrived)| arrived < len) {
             self.wait_for(Some(member))?;
         }
         Ok(message)
@@ -363,7 +361,7 @@ unsafe impl SendRecv for Link<'_> {
         let (call, LinkState { near, sending, .. }) = (&self.call, &mut *self.state);
         let room = (!over_wire || sending.has_room(*call, call.distant(to))?)
             && (over_wire && call.nearby(to).next().is_none()
-                || near.reserve(call, to, len, slots)?);
+                || near.reserve(call, to, (len, lent), slots)?);
         if !room {
             self.wait_for(to.first().copied())?;
         } else if over_wire {
@@ -373,9 +371,13 @@ unsafe impl SendRecv for Link<'_> {
     }
 
     #[inline(always)]
-    unsafe fn fill(&mut self, from: *const u8, len: usize, slots: &mut Vec<*mut u8>) {
-        // SAFETY: the caller's promise.
-        unsafe { self.state.near.fill(from, len, slots) }
+    fn fill(
+        &mut self,
+        to: &[Rank],
+        len: usize,
+        copy: impl FnMut(Range<usize>, bool) -> Result<()>,
+    ) -> Result<()> {
+        self.state.near.fill(&self.call, to, len, copy)
     }
 
     #[inline(always)]
@@ -389,23 +391,16 @@ unsafe impl SendRecv for Link<'_> {
         Ok(())
     }
 
-    /// A wire moves a long message only once both its ranks have attended to it, and a peer that is in
-    /// step is about to. So this waits for that, but for no longer than part of the work would take.
+    /// A wire moves a long message only once both its ranks have attended to it.
     #[inline(never)]
-    fn attend(&mut self, len: usize) -> Result<()> {
-        const BYTES_PER_POLL: usize = 16 << 10;
-        let polls = match self.patience() {
-            1 => 1,
-            patience => patience as usize / 2 + len / BYTES_PER_POLL,
-        };
-        for _ in 0..polls {
-            if !self.state.sending.lacks_credit() && !self.state.receiving.is_pending() {
-                break;
-            }
+    fn attend(&mut self) -> Result<bool> {
+        let is_settled =
+            |state: &LinkState| !state.sending.lacks_credit() && !state.receiving.is_pending();
+        if !is_settled(self.state) {
             self.flush_once()?;
             self.state.receiving.test_next(self.call)?;
         }
-        Ok(())
+        Ok(is_settled(self.state))
     }
 
     #[inline(always)]

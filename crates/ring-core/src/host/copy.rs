@@ -1,8 +1,7 @@
 //! Copies of every length.
 //!
-//! Between 2 KiB and the size of the L2 cache, glibc copies with `rep movsb`. On AMD's processors that takes up
-//! to twice as long if the target lies just after the source within a page, as memory from `malloc` does
-//! beside a transport's. So those lengths take a vector loop.
+//! Between 2 KiB and the size of the L2 cache, glibc copies with `rep movsb`. Nothing beats that if both ends
+//! start at the same place in a cache line. Otherwise it takes AMD's processors up to twice as long as a vector loop.
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -11,6 +10,9 @@ use crate::PACKET_BYTES;
 /// The lengths that take the loop.
 const LEAST_BYTES: usize = 2 << 10;
 const MOST_BYTES: usize = 1 << 20;
+/// Streaming fewer does not repay the fence.
+#[cfg(target_arch = "x86_64")]
+const LEAST_STREAMED_BYTES: usize = 1 << 10;
 const LINE_BYTES: usize = 64;
 /// How far a prefetch leads its load. The hardware's own stops at the end of each page.
 const LEAD_BYTES: usize = 4 << 10;
@@ -65,6 +67,33 @@ pub unsafe fn copy_bytes(bytes: *const [u8], to: *mut u8) {
     }
 }
 
+/// As [`copy_bytes`], past the caches where it can. Later stores follow it, as they do any other.
+///
+/// # Safety
+///
+/// As there.
+pub(super) unsafe fn stream(bytes: *const [u8], to: *mut u8) {
+    #[cfg(target_arch = "x86_64")]
+    if let (from, len @ LEAST_STREAMED_BYTES..) = (bytes.cast::<u8>(), bytes.len()) {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        let start = to.addr().wrapping_neg() % LINE_BYTES;
+        let end = len - (len - start) % LINE_BYTES;
+        // SAFETY: the caller's promise, and the lines between the two ends are aligned in the target.
+        return unsafe {
+            to.copy_from_nonoverlapping(from, start);
+            for line in (start..end).step_by(LINE_BYTES) {
+                for at in [0, 16, 32, 48].map(|offset| line + offset) {
+                    _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
+                }
+            }
+            to.add(end).copy_from_nonoverlapping(from.add(end), len - end);
+            _mm_sfence();
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy_bytes(bytes, to) }
+}
+
 /// Starts fetching the first lines of `len` bytes that are about to be read.
 #[inline(always)]
 pub fn prefetch(start: *const u8, len: usize) {
@@ -82,7 +111,9 @@ pub fn prefetch(start: *const u8, len: usize) {
 #[inline(never)]
 unsafe fn copy_long(from: *const u8, to: *mut u8, len: usize) {
     match len {
-        ..=MOST_BYTES => Arch::new().dispatch(Loop { from, to, len }),
+        ..=MOST_BYTES if from.addr() % LINE_BYTES != to.addr() % LINE_BYTES => {
+            Arch::new().dispatch(Loop { from, to, len })
+        }
         // SAFETY: the caller's promise.
         _ => unsafe { to.copy_from_nonoverlapping(from, len) },
     }
@@ -130,11 +161,13 @@ mod tests {
         let source = Vec::from_iter((0..12_000).map(|_| rng.u8(1..)));
         for len in (0..100).chain((0..1000).map(|step| LEAST_BYTES - 100 + 9 * step)) {
             let (bytes, shift) = (&source[rng.usize(..64)..][..len], rng.usize(..64));
-            let [mut target, mut expected] = [(); 2].map(|()| vec![0; source.len()]);
-            // SAFETY: the target has that room.
-            unsafe { copy_bytes(bytes, target[shift..].as_mut_ptr()) };
-            expected[shift..][..len].copy_from_slice(bytes);
-            assert!(target == expected, "{len} bytes");
+            for copy in [copy_bytes, stream] {
+                let [mut target, mut expected] = [(); 2].map(|()| vec![0; source.len()]);
+                // SAFETY: the target has that room.
+                unsafe { copy(bytes, target[shift..].as_mut_ptr()) };
+                expected[shift..][..len].copy_from_slice(bytes);
+                assert!(target == expected, "{len} bytes");
+            }
         }
     }
 }

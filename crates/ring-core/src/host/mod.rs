@@ -29,10 +29,14 @@ pub struct Host<'a> {
     reduction: Option<&'a Reduction<'a>>,
     threads: Option<&'a ThreadPool>,
     working: &'a mut Working,
+    /// Copies to these bytes are streamed.
+    vast: Range<*mut u8>,
 }
 
 /// The least reading and writing that repays handing it to another thread.
 const BYTES_PER_TASK: usize = 128 << 10;
+/// The shortest fold that repays an extra pass to align it.
+const ALIGNED_BYTES: usize = 2 << 10;
 
 impl<'a> Host<'a> {
     /// The memory space for one call, which has no `reduction` if it only moves data. Long segments
@@ -43,7 +47,13 @@ impl<'a> Host<'a> {
         threads: Option<&'a ThreadPool>,
         working: &'a mut Working,
     ) -> Self {
-        Self { reduction, threads, working }
+        Self { reduction, threads, working, vast: Range::default() }
+    }
+
+    /// The same, for a call that writes more of these bytes than caches hold. Ordinary stores would first read them.
+    #[inline]
+    pub fn with_vast_output(self, vast: Range<*mut u8>) -> Self {
+        Self { vast, ..self }
     }
 }
 
@@ -53,12 +63,21 @@ impl Memory for Host<'_> {
         // SAFETY: the caller vouches for the pointers.
         unsafe {
             match to {
+                [only] if !self.vast.is_empty() && self.vast.contains(only) => {
+                    return self.stream(from, to, len);
+                }
                 [only] if self.threads.is_none() => {
                     copy_bytes(ptr::slice_from_raw_parts(from, len), *only)
                 }
-                _ => copy_to_all(self.threads, from, to, len),
+                _ => copy_to_all(self.threads, from, to, len, copy_bytes),
             }
         }
+        Ok(())
+    }
+
+    unsafe fn stream(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { copy_to_all(self.threads, from, to, len, copy::stream) };
         Ok(())
     }
 
@@ -85,7 +104,7 @@ impl Memory for Host<'_> {
                     Ok(())
                 }
                 (Some(kernels), _) if self.threads.is_none() => {
-                    fold_alone(kernels, operands, to, 0..len);
+                    fold_alone((kernels, reduction.element_bytes()), operands, to, 0..len);
                     Ok(())
                 }
                 _ => fold_anything(reduction, operands, to, len, self.threads, self.working),
@@ -95,12 +114,18 @@ impl Memory for Host<'_> {
 }
 
 #[inline(never)]
-unsafe fn copy_to_all(threads: Option<&ThreadPool>, from: *const u8, to: &[*mut u8], len: usize) {
+unsafe fn copy_to_all(
+    threads: Option<&ThreadPool>,
+    from: *const u8,
+    to: &[*mut u8],
+    len: usize,
+    copy: unsafe fn(*const [u8], *mut u8),
+) {
     // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
     unsafe {
         share_out(threads, len, 1 + to.len(), 1, |start, len| {
             let bytes = ptr::slice_from_raw_parts(from.add(start), len);
-            to.iter().for_each(|to| copy_bytes(bytes, to.add(start)));
+            to.iter().for_each(|to| copy(bytes, to.add(start)));
         });
     }
 }
@@ -127,7 +152,19 @@ unsafe fn fold_anything(
 }
 
 #[inline(never)]
-unsafe fn fold_alone(kernels: &Kernels, operands: &[Operand], to: &[*mut u8], bytes: Range<usize>) {
+unsafe fn fold_alone(
+    (kernels, element_bytes): (&Kernels, usize),
+    operands: &[Operand],
+    to: &[*mut u8],
+    mut bytes: Range<usize>,
+) {
+    // Operands mostly start where the target does in a cache line. Then no vector straddles two lines.
+    let head = to[0].wrapping_add(bytes.start).addr().wrapping_neg() % SHORT_BYTES;
+    if bytes.len() >= ALIGNED_BYTES && head > 0 && head.is_multiple_of(element_bytes) {
+        // SAFETY: the caller's promise, and those are whole elements.
+        unsafe { kernels.fold_short(operands, to, bytes.start..bytes.start + head) };
+        bytes.start += head;
+    }
     let _mode = Standard::<Vector>::enter();
     // SAFETY: the caller's promise.
     unsafe { kernels.fold(Arch::new(), operands, to, bytes) };
@@ -146,7 +183,12 @@ unsafe fn fold_long(
         share_out(threads, len, operands.len() + to.len(), element.bytes(), |start, len| {
             let bytes = start..start + len;
             if !exact {
-                return fold_alone(&KERNELS[element.index_with(op)], operands, to, bytes);
+                return fold_alone(
+                    (&KERNELS[element.index_with(op)], element.bytes()),
+                    operands,
+                    to,
+                    bytes,
+                );
             }
             let _mode = Standard::<Vector>::enter();
             match element {

@@ -94,8 +94,7 @@ impl Writer<'_> {
     /// One pipelined step down the trees of all rings, the first ring's last.
     fn flow_down(&mut self, rings: &[Ring], data: View, span: &Range<usize>) {
         let (root, block) = (self.call.root, self.call.block(data, span));
-        let segments = rings.iter().map(|ring| self.flowing_segment(ring, block.bytes));
-        let Some(segment) = segments.min() else { return };
+        let Some(segment) = rings.iter().map(|ring| self.segment(ring)).min() else { return };
         let reached_on = rings.iter().position(|ring| !ring.is_at(root));
         let parent = reached_on.and_then(|level| Family::new(&rings[level], root).parent());
         let onward = &rings[..reached_on.map_or(rings.len(), |level| level + 1)];

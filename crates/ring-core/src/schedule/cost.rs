@@ -1,6 +1,7 @@
-//! When a vector is short: so short that messages cost more than bytes.
+//! Choices between messages and bytes: when a vector is short, and how finely to cut one that is not.
 
-use super::{Collective, Schedule, exchange};
+use super::{Collective, Schedule, Writer, exchange};
+use crate::IN_FLIGHT;
 use crate::topology::{Ring, Teams};
 
 /// Adding a byte that has arrived, relative to moving it.
@@ -68,5 +69,25 @@ impl Schedule<'_> {
         ];
         let ways = ways.into_iter().chain(teams.map(in_teams));
         ways.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are at least two")
+    }
+}
+
+impl Writer<'_> {
+    /// Whether the root's only peer should just send its vector: the root reads N bytes of it either way.
+    /// But on a wire, a long one is cheaper to add if half of it arrives straight in the output.
+    pub(super) fn is_direct(&self, ring: &Ring) -> bool {
+        let call = self.call;
+        let is_short = call.count * call.element_bytes < self.segment(ring);
+        ring.size == 2 && call.cuts_freely() && (is_short || call.topology.is_within_node)
+    }
+
+    /// The segment of `bytes` that flow one way into a fold. Within a node they go in a few pieces at least, so that one is added
+    /// while the next is written.
+    pub(super) fn flowing_segment(&self, ring: &Ring, bytes: usize) -> usize {
+        let piece = bytes.div_ceil(IN_FLIGHT).max(ring.costs.message_bytes.saturating_mul(16));
+        match self.call.topology.is_within_node {
+            true => self.segment(ring).min(self.whole_elements(piece.saturating_add(63) & !63)),
+            false => self.segment(ring),
+        }
     }
 }

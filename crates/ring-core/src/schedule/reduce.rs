@@ -48,14 +48,6 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether the root's only peer should just send its vector: the root reads N bytes of it either way.
-    /// But on a wire, a long one is cheaper to add if half of it arrives straight in the output.
-    fn is_direct(&self, ring: &Ring) -> bool {
-        let call = self.call;
-        let is_short = call.count * call.element_bytes < self.segment(ring);
-        ring.size == 2 && call.cuts_freely() && (is_short || call.topology.is_within_node)
-    }
-
     /// Both phases as one pipeline, with no partial sums to keep.
     fn reduce_on_one_ring(&mut self, ring: &Ring) {
         let call = self.call;

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::slice;
 
 use super::Schedule;
+use crate::Rule;
 use crate::plan::{Buffer, Place, Plan, Source, Term};
 use crate::topology::Ring;
-use crate::{IN_FLIGHT, Rule};
 
 /// A schedule while it writes one window. Each algorithm is a method.
 pub(super) struct Writer<'a> {
@@ -126,16 +126,6 @@ impl<'a> Writer<'a> {
     /// The segment for a round in which a rank talks to all others on `ring`.
     pub fn segment(&self, ring: &Ring) -> usize {
         self.whole_elements(ring.segment_bytes(ring.size - 1))
-    }
-
-    /// That of `bytes` that flow one way. Within a node they go in a few pieces at least, so that one is read
-    /// while the next is written.
-    pub fn flowing_segment(&self, ring: &Ring, bytes: usize) -> usize {
-        let piece = bytes.div_ceil(IN_FLIGHT).max(ring.costs.message_bytes.saturating_mul(16));
-        match self.call.topology.is_within_node {
-            true => self.segment(ring).min(self.whole_elements(piece.saturating_add(63) & !63)),
-            false => self.segment(ring),
-        }
     }
 
     /// Starts a round that sends and receives nothing.

@@ -14,6 +14,8 @@ use crate::error::Result;
 
 /// Calls from this length on share their copies and folds among a rank's own cores.
 const THREADED_BYTES: usize = 16 << 20;
+/// An output of this length is not in the caches, and will not stay there.
+const VAST_BYTES: usize = 8 << 20;
 
 /// The rings of a communicator.
 pub(crate) struct Rings {
@@ -62,6 +64,8 @@ pub(crate) struct Compiled {
     pub sprints: [bool; 2],
     /// Whether a wire must be told of its first messages.
     pub opens_with_notice: bool,
+    /// The span of its output, if that is dense and too long for the caches, or else 0.
+    pub vast_bytes: usize,
     /// Whether it takes little memory of any kind.
     pub is_light: bool,
     /// Absent if it has no schedule, but only a plan.
@@ -128,6 +132,16 @@ impl Compiled {
         self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
         self.extents.take();
+        let longest = chunks
+            .iter()
+            .fold(count.saturating_mul(topology.size()), |longest, it| longest.max(it.end));
+        self.vast_bytes = 0;
+        if longest.saturating_mul(args.element_bytes()) >= VAST_BYTES && layouts[1].is_none() {
+            let written = &self.extents(reduction)[1];
+            if written.iter().map(Range::len).sum::<usize>() >= VAST_BYTES {
+                self.vast_bytes = written.iter().fold(0, |end, run| run.end.max(end));
+            }
+        }
 
         let mut plan = std::mem::take(&mut self.plan);
         self.write(0, reduction, &mut plan, draft);
@@ -135,7 +149,10 @@ impl Compiled {
         self.is_self_contained = self.windows == 1 && space == 0;
         let longest =
             plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
-        self.sprints = [longest.is_some_and(|len| len <= PACKET_BYTES), longest.is_some()];
+        self.sprints = [
+            longest.is_some_and(|len| len <= PACKET_BYTES),
+            longest.is_some_and(|len| !needs_notice(1, len)),
+        ];
         self.opens_with_notice = plan
             .first_receives()
             .is_some_and(|(messages, longest)| needs_notice(messages, longest));

@@ -68,7 +68,9 @@ impl<'a> Run<'a> {
         let helpers = if self.compiled.is_threaded { caller.group.context.helpers() } else { None };
         // SAFETY: nothing replaces it while this runs.
         let link = &mut caller.link(unsafe { &*std::ptr::from_ref(&*self.compiled) }, link);
-        let memory = &mut Host::new(kernel.as_ref(), helpers, working);
+        let [_, output, ..] = self.buffers.addresses;
+        let vast = output..output.wrapping_add(self.compiled.vast_bytes);
+        let memory = &mut Host::new(kernel.as_ref(), helpers, working).with_vast_output(vast);
         let follower = Follower { executor, plan, draft: &mut cache.draft };
         self.advance(follower, link, memory, |space, len| Ok(spaces[space].first(len).as_mut_ptr()))
     }

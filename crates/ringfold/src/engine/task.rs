@@ -207,13 +207,16 @@ impl<'a> Task<'a> {
     #[inline(always)]
     fn sprint(&mut self, reach: Reach) -> bool {
         let (group, Run { compiled, buffers, kernel, .. }) = (self.group, &self.run);
-        let is_new =
-            self.stage == Stage::Waiting && compiled.sprints[reach as usize] && !group.has_failed();
-        let (true, Some(Workspace { executor, link, working, .. })) =
-            (is_new || self.stage == Stage::Sprinting, self.workspace.as_deref_mut())
-        else {
-            return self.advance_anywhere();
-        };
+        let (is_new, Workspace { executor, link, working, .. }) =
+            match (self.stage, self.workspace.as_deref_mut()) {
+                (Stage::Waiting, Some(workspace))
+                    if compiled.sprints[reach as usize] && !group.has_failed() =>
+                {
+                    (true, workspace)
+                }
+                (Stage::Sprinting, Some(workspace)) => (false, workspace),
+                _ => return self.advance_anywhere(),
+            };
         let is_far = reach == Reach::Wire;
         let caller =
             Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };

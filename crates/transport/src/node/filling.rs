@@ -5,11 +5,8 @@
 //! cores share what, and moves them, so each way is timed now and then.
 
 use std::ops::RangeInclusive;
-use std::ptr::slice_from_raw_parts;
 use std::sync::atomic::{Ordering::SeqCst, fence};
 use std::time::Instant;
-
-use ring_core::copy_bytes;
 
 /// What is known of the copies to one reader.
 #[derive(Clone, Copy, Default)]
@@ -18,6 +15,13 @@ pub(super) struct Filling {
     costs: [f32; 2],
     /// The copies since the choice last changed.
     turn: u32,
+}
+
+/// How one copy is made.
+#[derive(Clone, Copy)]
+pub(super) struct Way {
+    pub streams: bool,
+    start: Option<Instant>,
 }
 
 /// The lengths for which the choice matters. Longer copies may be shared among threads.
@@ -30,88 +34,26 @@ const LONGEST_WAIT: u32 = 256;
 const MARGIN: f32 = 2.0;
 
 impl Filling {
-    /// Copies `len` bytes to the start of a block.
-    ///
-    /// # Safety
-    ///
-    /// As for [`std::ptr::copy_nonoverlapping`].
-    pub unsafe fn fill(&mut self, from: *const u8, block: *mut u8, len: usize) {
+    /// Chooses the way for a copy of `len` bytes, which is about to start.
+    pub fn begin(&self, len: usize) -> Way {
         let is_trial =
             |turn: u32| turn.is_multiple_of(LONGEST_WAIT) || matches!(turn, 1 | 4 | 16 | 64);
-        let (choice, turn) = (self.prefers_streaming(), self.turn.wrapping_add(1));
-        let streams = choice != is_trial(turn);
-        // SAFETY: the caller's promise, and a block is aligned.
-        let copy = || unsafe {
-            if streams {
-                stream(from, block, len)
-            } else {
-                copy_bytes(slice_from_raw_parts(from, len), block)
-            }
-        };
-        if len >= TIMED_BYTES || is_trial(turn) || is_trial(self.turn) {
-            self.costs[usize::from(streams)] = time(copy) / len as f32;
-        } else {
-            copy();
+        let (choice, is_due) = (self.prefers_streaming(), is_trial(self.turn.wrapping_add(1)));
+        let is_timed = len >= TIMED_BYTES || is_due || is_trial(self.turn);
+        Way { streams: choice != is_due, start: is_timed.then(Instant::now) }
+    }
+
+    /// Takes note that the copy has ended.
+    pub fn end(&mut self, Way { streams, start }: Way, len: usize) {
+        let choice = self.prefers_streaming();
+        if let Some(start) = start {
+            fence(SeqCst);
+            self.costs[usize::from(streams)] = start.elapsed().as_secs_f32() / len as f32;
         }
-        self.turn = if self.prefers_streaming() == choice { turn } else { 0 };
+        self.turn = if self.prefers_streaming() == choice { self.turn.wrapping_add(1) } else { 0 };
     }
 
     fn prefers_streaming(&self) -> bool {
         MARGIN * self.costs[1] < self.costs[0]
-    }
-}
-
-fn time(copy: impl FnOnce()) -> f32 {
-    let start = Instant::now();
-    copy();
-    fence(SeqCst);
-    start.elapsed().as_secs_f32()
-}
-
-/// A copy that passes the caches by where it can. Later stores follow it, as they do any other.
-///
-/// # Safety
-///
-/// As for [`std::ptr::copy_nonoverlapping`], and `to` must be aligned to a cache line.
-unsafe fn stream(from: *const u8, to: *mut u8, len: usize) {
-    let lines = if cfg!(target_arch = "x86_64") { len & !63 } else { 0 };
-    // SAFETY: the caller's promise.
-    unsafe {
-        to.add(lines).copy_from_nonoverlapping(from.add(lines), len - lines);
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-            for line in (0..lines).step_by(64) {
-                for at in [0, 16, 32, 48].map(|offset| line + offset) {
-                    _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
-                }
-            }
-            _mm_sfence();
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ring_core::AlignedBytes;
-
-    use super::*;
-
-    #[test]
-    fn every_way_copies_just_the_bytes() {
-        let source = Vec::from_iter((0..1200_u32).map(|index| (index % 251) as u8));
-        for (costs, turn) in [([1.0, 0.0], 0), ([1.0, 0.0], 7), ([0.0, 1.0], 0), ([0.0, 1.0], 7)] {
-            for (start, len) in (0..3).flat_map(|start| (1024..1100).map(move |len| (start, len))) {
-                let mut space = AlignedBytes::default();
-                let block = space.first(1200);
-                block.fill(u8::MAX);
-                // SAFETY: both have those bytes.
-                unsafe {
-                    Filling { costs, turn }.fill(source[start..].as_ptr(), block.as_mut_ptr(), len);
-                }
-                assert_eq!(block[..len], source[start..][..len]);
-                assert!(block[len..].iter().all(|&byte| byte == u8::MAX));
-            }
-        }
     }
 }

@@ -59,7 +59,7 @@ impl Mailbox {
             correspondence: Mutex::new(Correspondence {
                 end: End::new(seat < peer),
                 unexpected: Unexpected::with_capacity(0),
-                kept: Vec::with_capacity(KEPT_BLOCKS),
+                kept: Vec::with_capacity(2 * KEPT_BLOCKS),
             }),
         };
         let peers = (0..region.seats()).map(neighbour).collect();
@@ -127,10 +127,13 @@ impl Mailbox {
             return self.seal(peer, block.reversed(), Fate::Returned);
         }
         let kept = &mut self.peers[peer].correspondence.lock().kept;
-        if kept.len() == KEPT_BLOCKS {
-            self.seal(peer, kept.remove(0), Fate::Returned);
+        let block = self.turn_round(peer, block);
+        let is_alike = |other: &Block| other.is_receivers() == block.is_receivers();
+        if kept.iter().filter(|other| is_alike(other)).count() == KEPT_BLOCKS {
+            let oldest = kept.iter().position(is_alike).expect("there are some");
+            self.seal(peer, kept.remove(oldest), Fate::Returned);
         }
-        kept.push(self.turn_round(peer, block));
+        kept.push(block);
     }
 
     /// Whether a block has an [`address`](Self::address). If not, it is copied in and out.

@@ -10,6 +10,7 @@
 mod allowance;
 mod file;
 mod filling;
+mod frame;
 mod handover;
 mod host;
 mod layout;

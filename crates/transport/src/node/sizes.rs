@@ -14,7 +14,7 @@ pub const GRANULE_BYTES: usize = 2 << 10;
 
 /// A pair may keep only blocks below this, so that idle pairs cannot pin much.
 pub const KEEPABLE_BYTES: usize = 3 << 20;
-/// The blocks that a rank keeps for each peer.
+/// The blocks that a rank keeps for each peer, of its own pool and of the peer's.
 pub const KEPT_BLOCKS: usize = IN_FLIGHT;
 
 /// Learning which blocks are back costs a cache miss, so short messages go this deep before asking.

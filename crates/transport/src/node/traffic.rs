@@ -7,6 +7,7 @@
 //! Before it comes to that, a payload that finds the mapped part of the pool full is spilt: it goes
 //! through the rest, at the cost of a copy by the kernel on each side.
 
+use std::ops::Range;
 use std::ptr::slice_from_raw_parts;
 
 use bytemuck::Zeroable;
@@ -14,6 +15,7 @@ use ring_core::{Collected, Error, IN_FLIGHT, Rank, Result, copy_short, prefetch}
 use smallvec::SmallVec;
 
 use super::filling::{FILLED_BYTES, Filling};
+use super::frame::Frame;
 use super::mailbox::Search;
 use super::pool::{Block, Refusal};
 use super::queue::{INLINE_BYTES, Packet, transcribe};
@@ -25,13 +27,13 @@ pub(crate) struct Traffic {
     /// The slot of a message that fits a packet.
     draft: Inline,
     /// The block that a longer one names for each receiver.
-    blocks: Vec<Block>,
-    /// Its first receiver and its slot, if that is a block that other cores had last.
-    cold: Option<(LocalRank, *mut u8)>,
+    blocks: Vec<(Block, Frame)>,
+    /// The address of its one block, until that is filled, with its first receiver if other cores had it last.
+    unfilled: Option<(*mut u8, Option<LocalRank>)>,
+    /// Whether its packets left while it was being filled.
+    has_left: bool,
     /// For receivers, by their seats modulo the length.
     fillings: Box<[Filling; 64]>,
-    /// The bytes that those have copied.
-    pub filled: usize,
     /// Its payload, if that must be spilt or cut up.
     loose: Vec<u8>,
     /// Messages that have not fitted into their queues yet, oldest first.
@@ -43,9 +45,14 @@ pub(crate) struct Traffic {
     #[expect(clippy::vec_box)]
     received: Vec<Box<Received>>,
     held: usize,
+    /// Whether the next of those has its packet, and waits for the rest of its block.
+    is_arriving: bool,
 }
 
 const MOST_COLLECTED: usize = 8;
+
+/// A payload that one core copies is published in parts of this length, if it has several.
+const PART_BYTES: usize = 16 << 10;
 
 #[repr(align(16))]
 #[derive(Clone, Copy)]
@@ -73,8 +80,9 @@ impl Default for Traffic {
         Self {
             draft,
             blocks: vec![],
-            cold: None,
-            filled: 0,
+            unfilled: None,
+            has_left: false,
+            is_arriving: false,
             fillings: Box::new([Filling::default(); _]),
             loose: vec![],
             backlog,
@@ -87,20 +95,20 @@ impl Default for Traffic {
 }
 
 impl Traffic {
-    /// Makes room for a message to those of `to` that are on the node.
+    /// Makes room for a message to those of `to` that are on the node. Its bytes may be known to lie at a `source`.
     #[inline(always)]
     pub fn reserve(
         &mut self,
         call: &Call<'_>,
         to: &[Rank],
-        len: usize,
+        (len, source): (usize, Option<*const u8>),
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
         if !self.backlog.is_empty() && self.is_backed_up(call, to) {
             return Ok(false);
         }
         if len > INLINE_BYTES {
-            return self.reserve_block(call, to, len, slots);
+            return self.reserve_block(call, to, (len, source), slots);
         }
         slots.push(self.draft.0.as_mut_ptr());
         Ok(true)
@@ -116,30 +124,36 @@ impl Traffic {
         &mut self,
         call: &Call<'_>,
         to: &[Rank],
-        len: usize,
+        (len, source): (usize, Option<*const u8>),
         slots: &mut Vec<*mut u8>,
     ) -> Result<bool> {
         assert!(u32::try_from(len).is_ok(), "a segment is far below 4 GiB");
         let to = call.nearby(to);
         self.blocks.clear();
         self.loose.clear();
-        self.cold = None;
+        self.unfilled = None;
         let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
-        if self.reuse_blocks(mailbox, seats.clone(), len) {
-            slots
-                .extend(seats.zip(&self.blocks).map(|(seat, &block)| mailbox.address(seat, block)));
+        if self.answer_in_operands(mailbox, seats.clone(), len) {
+            let slot = |(seat, &(block, frame)): (_, &(_, Frame))| {
+                frame.payload(mailbox.address(seat, block))
+            };
+            slots.extend(seats.zip(&self.blocks).map(slot));
             return Ok(true);
         }
-        match mailbox.lend(call.channel.name(), seats.clone(), len) {
+        let ((frame, room), Some(first)) = (Frame::new(len, source), seats.clone().next()) else {
+            return Ok(true);
+        };
+        let kept = if seats.clone().count() == 1 { mailbox.take_kept(first, room) } else { None };
+        match kept.map_or_else(|| mailbox.lend(call.channel.name(), seats.clone(), room), Ok) {
             Ok(block) => {
                 if mailbox.is_mapped(block) {
-                    self.cold =
-                        seats.clone().next().map(|seat| (seat, mailbox.address(seat, block)));
-                    slots.extend(self.cold.map(|(_, slot)| slot));
+                    let start = mailbox.address(first, block);
+                    self.unfilled = Some((start, kept.is_none().then_some(first)));
+                    slots.push(frame.payload(start));
                 } else {
                     slots.push(self.loose_slot(len));
                 }
-                self.blocks.extend(seats.map(|_| block));
+                self.blocks.extend(seats.map(|_| (block, frame)));
             }
             Err(Refusal::Ahead) => {
                 let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
@@ -150,10 +164,9 @@ impl Traffic {
         Ok(true)
     }
 
-    /// Finds a block for each receiver that is already in this core's cache, or takes none. A fold
-    /// answers in the very blocks that its operands came in.
+    /// A fold answers in the very blocks that its operands came in, if it has one from each receiver.
     #[inline]
-    fn reuse_blocks(
+    fn answer_in_operands(
         &mut self,
         mailbox: &Mailbox,
         to: impl Iterator<Item = LocalRank> + Clone,
@@ -168,37 +181,60 @@ impl Traffic {
         if to.clone().all(|seat| operand(held, seat).is_some()) {
             for seat in to {
                 let packet = &mut held[operand(held, seat).expect("found just above")].packet;
-                self.blocks.push(mailbox.turn_round(seat, packet.replace_block(Block::NONE)));
+                let block = mailbox.turn_round(seat, packet.replace_block(Block::NONE));
+                self.blocks.push((block, Frame::in_packet(&packet.inline).counted(false)));
             }
-        } else if let (Some(seat), 1) = (to.clone().next(), to.count()) {
-            self.blocks.extend(mailbox.take_kept(seat, len));
         }
         !self.blocks.is_empty()
     }
 
     /// As [`SendRecv::fill`](ring_core::SendRecv::fill).
     #[inline]
-    pub unsafe fn fill(&mut self, from: *const u8, len: usize, slots: &mut Vec<*mut u8>) {
-        if let Some((seat, slot)) = self.cold.take().filter(|_| FILLED_BYTES.contains(&len))
-            && let Some(index) = slots.iter().position(|&other| other == slot)
-        {
-            slots.remove(index);
-            self.filled = self.filled.wrapping_add(len);
-            // SAFETY: the caller's promise, and the slot has that room.
-            unsafe { self.fillings[seat % self.fillings.len()].fill(from, slot, len) };
+    pub fn fill(
+        &mut self,
+        call: &Call<'_>,
+        to: &[Rank],
+        len: usize,
+        mut copy: impl FnMut(Range<usize>, bool) -> Result<()>,
+    ) -> Result<()> {
+        let Some((block, cold)) = self.unfilled.take().filter(|_| FILLED_BYTES.contains(&len))
+        else {
+            return copy(0..len, false);
+        };
+        let way = cold
+            .map(|seat| seat % self.fillings.len())
+            .map(|index| (index, self.fillings[index].begin(len)));
+        let streams = way.is_some_and(|(_, way)| way.streams);
+        let part = if len >= 2 * PART_BYTES { PART_BYTES } else { len };
+        for (start, end) in (0..len).step_by(part).map(|start| (start, len.min(start + part))) {
+            copy(start..end, streams)?;
+            if part < len {
+                // SAFETY: the readers hold it until they have seen the last count.
+                unsafe { Frame::publish(block, end) };
+            }
+            if part < len && start == 0 {
+                self.blocks.iter_mut().for_each(|(_, frame)| *frame = frame.counted(true));
+                self.send(call, to, len);
+                self.has_left = true;
+            }
         }
+        way.into_iter().for_each(|(index, way)| self.fillings[index].end(way, len));
+        Ok(())
     }
 
-    /// Sends the message that has been reserved.
+    /// Sends the message that has been reserved, unless it has left.
     #[inline]
     pub fn send(&mut self, call: &Call<'_>, to: &[Rank], len: usize) {
+        if std::mem::take(&mut self.has_left) {
+            return;
+        }
         if len > INLINE_BYTES && !self.loose.is_empty() {
             self.spill(*call, call.nearby(to));
         }
         for (index, to) in call.nearby(to).enumerate() {
             let (block, payload) = match self.blocks.get(index) {
                 _ if len <= INLINE_BYTES => (Block::NONE, &self.draft.0[..len]),
-                Some(&block) => (block, &[][..]),
+                Some((block, frame)) => (*block, bytemuck::bytes_of(frame)),
                 None => (Block::NONE, &self.loose[..]),
             };
             let header = call.header(to.member, len, bytemuck::cast(block));
@@ -283,14 +319,14 @@ impl Traffic {
         )
     }
 
-    /// Takes the call's next message, whatever it is and whatever is in its way.
+    /// As [`SendRecv::receive_start`](ring_core::SendRecv::receive_start), whatever the message is and whatever is in its way.
     #[inline]
     pub fn receive(
         &mut self,
         call: &Call<'_>,
         from: Peer,
         len: usize,
-    ) -> Result<Option<*const u8>> {
+    ) -> Result<Option<(*const u8, usize)>> {
         if self.held == self.received.len() {
             self.received.push(Received::boxed());
         }
@@ -299,7 +335,12 @@ impl Traffic {
         // All that a peer sent is visible once its departure is, so one more look settles it.
         let mut departed = false;
         loop {
-            match call.neighbour(from).search(call.channel.name(), packet) {
+            let search = if self.is_arriving {
+                Search::Found
+            } else {
+                call.neighbour(from).search(call.channel.name(), packet)
+            };
+            match search {
                 Search::Found => {}
                 Search::Exhausted if departed => return Err(Error::PeerGone { peer: from.member }),
                 Search::Exhausted if mailbox.has_departed(from.at) => {
@@ -320,8 +361,19 @@ impl Traffic {
                     pieced.as_ptr()
                 }
                 block if mailbox.is_mapped(block) => {
-                    let payload = mailbox.address(from.at, block.reversed());
-                    prefetch(payload, len);
+                    let (frame, block) = (
+                        Frame::in_packet(&packet.inline),
+                        mailbox.address(from.at, block.reversed()),
+                    );
+                    // SAFETY: both came in this packet.
+                    let (payload, written) =
+                        (frame.payload(block), unsafe { frame.written(block, len) });
+                    if !std::mem::replace(&mut self.is_arriving, written < len) {
+                        prefetch(payload, written);
+                    }
+                    if written < len {
+                        return Ok(Some((payload, written)));
+                    }
                     payload
                 }
                 _ => {
@@ -330,7 +382,7 @@ impl Traffic {
                 }
             };
             (*sender, self.held) = (from.at, self.held + 1);
-            return Ok(Some(payload));
+            return Ok(Some((payload, len)));
         }
     }
 
@@ -379,7 +431,7 @@ impl Traffic {
     /// Moves a loose payload to its block, if it has one. Failing that, it will be cut up.
     #[cold]
     fn spill(&mut self, call: Call<'_>, to: impl Iterator<Item = Peer>) {
-        let Some(&block) = self.blocks.first() else { return };
+        let Some(&(block, _)) = self.blocks.first() else { return };
         match call.mailbox().spill(block, to.map(|peer| peer.at), &self.loose) {
             Ok(()) => self.loose.clear(),
             Err(_) => self.blocks.clear(),

@@ -96,7 +96,7 @@ impl Envelope {
 
     /// That of the message that has just come, unless it was left out.
     #[inline(always)]
-    fn sent_header(&self) -> Option<&Header> {
+    pub fn sent_header(&self) -> Option<&Header> {
         // SAFETY: the place is aligned and initialised, and the wire has finished with it.
         unsafe { is_header(self.start.read()).then(|| &*self.start.cast()) }
     }

@@ -37,6 +37,8 @@ pub(crate) struct Inbox {
     /// What the next packet is received in.
     envelope: Option<Packet>,
     receive: Receive,
+    /// Why it has failed, for the next call that needs a packet.
+    failure: Option<Error>,
     /// Each is for one envelope.
     prepared: Vec<Ticket>,
     may_prepare: bool,
@@ -56,8 +58,8 @@ enum Receive {
     Idle,
     Started(Ticket),
     Complete,
-    /// It failed when no call needed it. The next that does is told why.
-    Failed(Box<Error>),
+    /// It failed when no call needed it.
+    Failed,
     /// There will be none: pieces may be left over from a packet that was lost.
     Broken,
 }
@@ -83,6 +85,7 @@ impl Port {
             peer,
             envelope: None,
             receive: Receive::Idle,
+            failure: None,
             prepared: Vec::with_capacity(MOST_PREPARED),
             may_prepare: is_regular,
             pieces: Vec::with_capacity(ROOMY),
@@ -123,6 +126,25 @@ impl Port {
         Ok(None)
     }
 
+    /// The same for a credit, which is only a header, and so leaves its envelope where it is.
+    pub fn take_credit(&self, name: Name, spares: &mut Spares) -> Result<Option<Header>> {
+        if let Some(mut inbox) = self.inbox.try_lock().filter(|inbox| inbox.is_clear()) {
+            if !inbox.has_message(self.wire(), spares, 1)? {
+                return Ok(None);
+            }
+            let sent = inbox.envelope.as_ref().and_then(|it| it.sent_header());
+            if let Some(&header) = sent.filter(|sent| sent.name == name) {
+                inbox.receive = Receive::Idle;
+                return Ok(Some(header));
+            }
+        }
+        Ok(self.take(name, spares, 1)?.map(|packet| {
+            let header = packet.header;
+            spares.give_back(packet);
+            header
+        }))
+    }
+
     /// As [`take`](Self::take), if the next packet comes in one piece and has just this `header`. Its
     /// payload is copied `into` a place, or else the `spares` hold it.
     ///
@@ -138,7 +160,7 @@ impl Port {
         tests: u32,
     ) -> Result<Collected> {
         let Some(mut inbox) = self.inbox.try_lock() else { return Ok(Collected::Nothing) };
-        if inbox.unexpected.len() > 0 || inbox.has_header {
+        if !inbox.is_clear() {
             return Ok(Collected::Unknown);
         }
         if !inbox.has_message(self.wire(), spares, tests)? {
@@ -200,7 +222,7 @@ impl Inbox {
             match self.next(wire, spares, 1) {
                 Ok(Some(packet)) => self.set_aside(packet, spares),
                 Ok(None) => break,
-                Err(error) => break self.receive = Receive::Failed(error.into()),
+                Err(error) => break (self.receive, self.failure) = (Receive::Failed, Some(error)),
             }
         }
         let oldest = [name, name.of_credits()].map(|name| self.unexpected.peek(name));
@@ -220,6 +242,12 @@ impl Inbox {
         self.tags.retain(|&other| other != tag);
     }
 
+    /// Whether the next message to come is the oldest packet that has not been taken.
+    #[inline(always)]
+    fn is_clear(&self) -> bool {
+        self.unexpected.len() == 0 && !self.has_header
+    }
+
     /// Leaves no receive of its own on the wire.
     #[inline(never)]
     fn close(&mut self, wire: &dyn Wire) {
@@ -235,10 +263,7 @@ impl Inbox {
     /// Why it has no receive.
     #[cold]
     fn failure(&mut self, wire: &dyn Wire) -> Error {
-        let Receive::Failed(error) = &self.receive else { return lost() };
-        let error = Error::clone(error);
-        self.close(wire);
-        error
+        self.failure.take().inspect(|_| self.close(wire)).unwrap_or_else(lost)
     }
 
     /// As [`close`](Self::close), for good.
@@ -278,7 +303,7 @@ impl Inbox {
             Receive::Started(ticket) => ticket,
             Receive::Complete => return Ok(true),
             Receive::Idle => return Ok(false),
-            Receive::Failed(_) | Receive::Broken => return Err(self.failure(wire)),
+            Receive::Failed | Receive::Broken => return Err(self.failure(wire)),
         };
         loop {
             match wire.test(ticket) {

@@ -277,8 +277,7 @@ impl Sending {
             self.transfers.reserve(PLENTY);
             self.queued.reserve(PLENTY);
             self.owed.reserve(PLENTY);
-            let credits = [(); PLENTY].map(|()| self.staging.take(0));
-            credits.into_iter().for_each(|held| self.staging.give_back(held));
+            self.staging.reserve_shortest(PLENTY);
         }
     }
 
@@ -344,11 +343,9 @@ impl Sending {
             let is_due = wanted(to.member) && contact.lacked_credit != self.search;
             if is_due
                 && contact.credit.messages == 0
-                && let Some(packet) =
-                    call.port(to).take(call.channel.name().of_credits(), &mut self.spares, 1)?
+                && let Some(header) =
+                    call.port(to).take_credit(call.channel.name().of_credits(), &mut self.spares)?
             {
-                let header = packet.header;
-                self.spares.give_back(packet);
                 header.check(to.member, &call.signature_for(to.member), len)?;
                 contact.credit = Credit::in_header(&header);
             }

@@ -79,6 +79,11 @@ impl Staging {
         self.bytes > 0
     }
 
+    /// Sees that so many of the shortest buffers are free.
+    pub fn reserve_shortest(&mut self, count: usize) {
+        (self.free[0].len()..count).for_each(|_| _ = self.grow(0));
+    }
+
     /// Frees everything if too much has piled up. No buffer may be held.
     #[inline]
     pub fn trim(&mut self) {

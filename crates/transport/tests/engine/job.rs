@@ -140,7 +140,6 @@ impl Arguments {
             };
             std::future::poll_fn(advance).await?;
         }
-        written.by_copies += state.filled_bytes();
         Ok((output, written))
     }
 }

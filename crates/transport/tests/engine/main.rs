@@ -3,5 +3,6 @@
 mod copies;
 mod job;
 mod network;
+mod parts;
 mod schedules;
 mod stalls;

@@ -68,7 +68,7 @@ impl Link {
                 return Ok(());
             }
         }
-        until(|| self.traffic.reserve(call, to, len, &mut slots))?;
+        until(|| self.traffic.reserve(call, to, (len, None), &mut slots))?;
         for slot in slots {
             // SAFETY: a slot holds `len` bytes.
             unsafe { self.channel.region.write(slot, &bytes) };
@@ -92,7 +92,7 @@ impl Link {
                     Collected::Message(bytes) => Some(bytes),
                     _ => None,
                 },
-                false => self.traffic.receive(call, peer, len)?,
+                false => self.traffic.receive(call, peer, len)?.map(|(bytes, _)| bytes),
             };
             let Some(bytes) = message else { return Ok(false) };
             // SAFETY: a message that is held has `len` bytes.

@@ -4,6 +4,8 @@
 
 #[path = "../../../src/node/filling.rs"]
 mod filling;
+#[path = "../../../src/node/frame.rs"]
+mod frame;
 #[path = "../../../src/node/mailbox.rs"]
 mod mailbox;
 #[path = "../../../src/node/pool.rs"]
