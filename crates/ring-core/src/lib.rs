@@ -37,7 +37,7 @@ pub use error::{Error, Result};
 pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
 pub use half::{bf16, f16};
-pub use host::{AlignedBytes, Host, Working, copy_bytes, copy_short, prefetch};
+pub use host::{AlignedBytes, Host, Working, copy_bytes, copy_short, prefetch, stream_bytes};
 pub use layout::{Layout, Pack, Runs};
 pub use lowering::{Lowering, Overlap};
 pub use memory::{Memory, Operand};

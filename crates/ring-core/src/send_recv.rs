@@ -109,7 +109,7 @@ pub unsafe trait SendRecv {
     /// Its slots must have been filled. The arguments must be those given to `reserve`.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
 
-    /// Sends a copy of some bytes and returns true, if it can at once and without a slot.
+    /// Sends a copy of some bytes and returns true, if it can at once and by itself.
     ///
     /// # Safety
     ///

@@ -23,7 +23,9 @@ pub use channel::{Channel, Members};
 pub use control::Noticeboard;
 pub use endpoint::{Endpoint, Neighbourhood};
 pub use link::{Link, LinkState};
-pub use node::{Cores, Invitation, Layout, Listener, Mailbox, Region, Resident, room_for_a_region};
+pub use node::{
+    Cores, Invitation, Layout, Listener, Mailbox, POSTED_BYTES, Region, Resident, room_for_a_region,
+};
 pub use packet::Name;
 pub use waiting::Waiting;
 pub use wire::{MpiWire, Ticket, Wire, needs_notice};

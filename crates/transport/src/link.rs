@@ -1,12 +1,14 @@
 //! The messages of one call, each routed through the mailbox or over the wire.
 
 use std::ops::Range;
-use std::ptr::slice_from_raw_parts;
+use std::ptr::{null_mut, slice_from_raw_parts};
 
-use ring_core::{Collected, Error, PACKET_BYTES, Rank, Result, SendRecv, Signature, copy_bytes};
+use ring_core::{
+    Collected, Error, PACKET_BYTES, Rank, Result, SendRecv, Signature, copy_bytes, stream_bytes,
+};
 
 use crate::channel::{Call, Peer, Via};
-use crate::node::Neighbour;
+use crate::node::{Neighbour, POSTED_BYTES};
 use crate::wire::{PATIENCE, marked};
 use crate::{Channel, node, wire};
 
@@ -83,10 +85,11 @@ impl<'a> Link<'a> {
         Self { uses_wire: false, is_short_and_near: true, ..self }
     }
 
-    /// The same, compiled for a channel that is known to use the wire.
+    /// The same, compiled for a channel of which it is known whether it `uses_wire`.
     #[inline(always)]
-    pub fn on_wire(self) -> Self {
-        Self { uses_wire: true, ..self }
+    pub fn on_wire(self, uses_wire: bool) -> Self {
+        debug_assert_eq!(uses_wire, self.uses_wire);
+        Self { uses_wire, ..self }
     }
 
     /// Whether a message of `len` bytes goes straight between the callers' buffers.
@@ -164,6 +167,48 @@ impl<'a> Link<'a> {
             slots.into_iter().for_each(|slot| copy_bytes(slice_from_raw_parts(data, len), slot));
             self.send(&[to], len, lent).map(|()| true)
         }
+    }
+
+    /// As [`post`](SendRecv::post), for a message to a neighbour that takes a block.
+    #[inline(never)]
+    unsafe fn post_block(self, member: Rank, bytes: *const [u8]) -> bool {
+        let (call, near, len, mut slot) =
+            (&self.call, &mut self.state.near, bytes.len(), null_mut());
+        let (Via::Mailbox(at), ..=POSTED_BYTES) = (call.channel.route(member).via(), len) else {
+            return false;
+        };
+        let to = std::iter::once(Peer { member, at });
+        if !matches!(near.reserve(call, to.clone(), (len, None), |it| slot = it), Ok(true)) {
+            return false;
+        }
+        let copy = |_, streams| {
+            // SAFETY: the caller's promise, and so short a message is one part.
+            unsafe { if streams { stream_bytes(bytes, slot) } else { copy_bytes(bytes, slot) } };
+            Ok(())
+        };
+        near.fill(call, to.clone(), len, copy).map(|()| near.send(call, to, len)).is_ok()
+    }
+
+    /// As [`collect`](SendRecv::collect), likewise.
+    #[inline(never)]
+    unsafe fn collect_block(
+        mut self,
+        member: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Result<Collected> {
+        let (call, near) = (&self.call, &mut self.state.near);
+        let (Via::Mailbox(at), ..=POSTED_BYTES) = (call.channel.route(member).via(), len) else {
+            return Ok(Collected::Unknown);
+        };
+        let Some((data, _)) = near.receive(call, Peer { member, at }, len)? else {
+            return self.wait_for(Some(member)).map(|()| Collected::Nothing);
+        };
+        let Some(into) = into else { return Ok(Collected::Message(data)) };
+        // SAFETY: the caller's promise, and so short a message comes whole.
+        unsafe { copy_bytes(slice_from_raw_parts(data, len), into) };
+        near.release(*call);
+        Ok(Collected::Message(into))
     }
 
     /// The queues to and from a peer, if a message of `len` bytes travels in them.
@@ -304,7 +349,8 @@ unsafe impl SendRecv for Link<'_> {
             return Ok(unsafe { near.collect(queues, (len, into), || call.header(from, len, 0)) });
         }
         let Some(port) = call.channel.regular(from).filter(|port| len <= port.piece_bytes) else {
-            return Ok(Collected::Unknown);
+            // SAFETY: as above.
+            return unsafe { Link { state: self.state, ..*self }.collect_block(from, len, into) };
         };
         // SAFETY: as above.
         let collected = unsafe {
@@ -333,7 +379,7 @@ unsafe impl SendRecv for Link<'_> {
                 Some(queues) => near.post(queues, || call.header(to, len, 0), bytes),
                 None => match call.channel.regular(to) {
                     Some(port) => sending.post(call, (to, port), bytes),
-                    None => false,
+                    None => Link { state: self.state, ..*self }.post_block(to, bytes),
                 },
             }
         }
@@ -361,7 +407,7 @@ unsafe impl SendRecv for Link<'_> {
         let (call, LinkState { near, sending, .. }) = (&self.call, &mut *self.state);
         let room = (!over_wire || sending.has_room(*call, call.distant(to))?)
             && (over_wire && call.nearby(to).next().is_none()
-                || near.reserve(call, to, (len, lent), slots)?);
+                || near.reserve(call, call.nearby(to), (len, lent), |slot| slots.push(slot))?);
         if !room {
             self.wait_for(to.first().copied())?;
         } else if over_wire {
@@ -377,13 +423,13 @@ unsafe impl SendRecv for Link<'_> {
         len: usize,
         copy: impl FnMut(Range<usize>, bool) -> Result<()>,
     ) -> Result<()> {
-        self.state.near.fill(&self.call, to, len, copy)
+        self.state.near.fill(&self.call, self.call.nearby(to), len, copy)
     }
 
     #[inline(always)]
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()> {
         let call = &self.call;
-        self.state.near.send(call, to, len);
+        self.state.near.send(call, call.nearby(to), len);
         if self.uses_wire && call.distant(to).next().is_some() {
             // SAFETY: the caller's promise.
             unsafe { self.state.sending.send(*call, call.distant(to), len, lent)? };

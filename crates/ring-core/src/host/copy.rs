@@ -72,7 +72,7 @@ pub unsafe fn copy_bytes(bytes: *const [u8], to: *mut u8) {
 /// # Safety
 ///
 /// As there.
-pub(super) unsafe fn stream(bytes: *const [u8], to: *mut u8) {
+pub unsafe fn stream_bytes(bytes: *const [u8], to: *mut u8) {
     #[cfg(target_arch = "x86_64")]
     if let (from, len @ LEAST_STREAMED_BYTES..) = (bytes.cast::<u8>(), bytes.len()) {
         use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
@@ -161,7 +161,7 @@ mod tests {
         let source = Vec::from_iter((0..12_000).map(|_| rng.u8(1..)));
         for len in (0..100).chain((0..1000).map(|step| LEAST_BYTES - 100 + 9 * step)) {
             let (bytes, shift) = (&source[rng.usize(..64)..][..len], rng.usize(..64));
-            for copy in [copy_bytes, stream] {
+            for copy in [copy_bytes, stream_bytes] {
                 let [mut target, mut expected] = [(); 2].map(|()| vec![0; source.len()]);
                 // SAFETY: the target has that room.
                 unsafe { copy(bytes, target[shift..].as_mut_ptr()) };

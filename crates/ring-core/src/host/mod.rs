@@ -16,7 +16,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 pub use aligned::AlignedBytes;
-pub use copy::{copy_bytes, copy_short, prefetch};
+pub use copy::{copy_bytes, copy_short, prefetch, stream_bytes};
 pub use custom::Working;
 use float_mode::{Standard, Vector};
 use kernel::{KERNELS, Kernels, SHORT_BYTES};
@@ -77,7 +77,7 @@ impl Memory for Host<'_> {
 
     unsafe fn stream(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { copy_to_all(self.threads, from, to, len, copy::stream) };
+        unsafe { copy_to_all(self.threads, from, to, len, stream_bytes) };
         Ok(())
     }
 

@@ -49,15 +49,17 @@ impl Writer<'_> {
             let partner = rank ^ block;
             let needed_later = (rank | (2 * block - 1)) + 1 < ranks;
             let mut theirs = Source::Peer(partner);
-            self.plan.overwriting_round(if streams {
-                self.whole_elements(segment)
+            let segment = if streams { self.whole_elements(segment) } else { segment };
+            let makes_own = inclusive && rank == 0 && block == 1 && is_made_early;
+            if partner < rank || needed_later || makes_own {
+                self.plan.overwriting_round(segment);
             } else {
-                segment
-            });
+                self.plan.round(segment);
+            }
             if partner > rank || needed_later {
                 self.plan.copy(own.bytes, total).send([partner]);
             }
-            if inclusive && rank == 0 && block == 1 && is_made_early {
+            if makes_own {
                 self.plan.fold(own.bytes, chain([total])).store(output);
             }
             // What arrives is kept if it is added twice, or can be added only once it is whole.

@@ -7,7 +7,7 @@ use ring_core::{
     Collective, Combine, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Plan, Rank, Reduction,
     Rule, Signature, Topology,
 };
-use transport::needs_notice;
+use transport::{POSTED_BYTES, needs_notice};
 
 use crate::call::{Args, Extent, Keepsake, Key};
 use crate::error::Result;
@@ -60,8 +60,8 @@ pub(crate) struct Compiled {
     pub is_threaded: bool,
     /// Whether it has one window, which takes no working space.
     pub is_self_contained: bool,
-    /// Whether a [sprint](ring_core::Executor::sprint) is all that it takes within a node, and beyond.
-    pub sprints: [bool; 2],
+    /// Whether a [sprint](ring_core::Executor::sprint) is all that it takes, on each [`Track`].
+    pub sprints: [bool; 3],
     /// Whether a wire must be told of its first messages.
     pub opens_with_notice: bool,
     /// The span of its output, if that is dense and too long for the caches, or else 0.
@@ -77,6 +77,16 @@ pub(crate) struct Compiled {
     /// Whether only this rank knows all of the chunks.
     is_sole_judge: bool,
     extents: OnceLock<[Extent; 2]>,
+}
+
+/// What the messages of a sprint travel in.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Track {
+    /// A node's queues alone.
+    Packets,
+    /// Its pools too.
+    Blocks,
+    Wire,
 }
 
 /// What a plan leaves open, but for addresses.
@@ -149,10 +159,8 @@ impl Compiled {
         self.is_self_contained = self.windows == 1 && space == 0;
         let longest =
             plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
-        self.sprints = [
-            longest.is_some_and(|len| len <= PACKET_BYTES),
-            longest.is_some_and(|len| !needs_notice(1, len)),
-        ];
+        let fits = |len| [len <= PACKET_BYTES, len <= POSTED_BYTES, !needs_notice(1, len)];
+        self.sprints = longest.map(fits).unwrap_or_default();
         self.opens_with_notice = plan
             .first_receives()
             .is_some_and(|(messages, longest)| needs_notice(messages, longest));

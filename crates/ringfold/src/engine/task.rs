@@ -8,7 +8,7 @@ use device::Stream;
 use ring_core::{Host, Purpose, Rule, SendRecv, Signature, Sprint};
 
 use super::cache::Loan;
-use super::compile::Compiled;
+use super::compile::{Compiled, Track};
 use super::gpu::GpuPath;
 use super::group::{Group, Reach};
 use super::progress::wait_until;
@@ -195,35 +195,42 @@ impl<'a> Task<'a> {
 
     #[inline(never)]
     fn advance_on_the_node(&mut self) -> bool {
-        self.sprint(Reach::Node)
+        self.sprint(Track::Packets).unwrap_or_else(|| self.advance_in_blocks())
+    }
+
+    #[inline(never)]
+    fn advance_in_blocks(&mut self) -> bool {
+        self.sprint(Track::Blocks).unwrap_or_else(|| self.advance_anywhere())
     }
 
     #[inline(never)]
     fn advance_on_the_wire(&mut self) -> bool {
-        self.sprint(Reach::Wire)
+        self.sprint(Track::Wire).unwrap_or_else(|| self.advance_anywhere())
     }
 
-    /// Stays in the executor's inner loop for as long as that is enough. It is compiled for each `reach`.
+    /// As [`advance`](Self::advance), if the call can start or go on in the executor's inner loop. That is
+    /// compiled for each `track`.
     #[inline(always)]
-    fn sprint(&mut self, reach: Reach) -> bool {
+    fn sprint(&mut self, track: Track) -> Option<bool> {
         let (group, Run { compiled, buffers, kernel, .. }) = (self.group, &self.run);
-        let (is_new, Workspace { executor, link, working, .. }) =
-            match (self.stage, self.workspace.as_deref_mut()) {
-                (Stage::Waiting, Some(workspace))
-                    if compiled.sprints[reach as usize] && !group.has_failed() =>
-                {
-                    (true, workspace)
-                }
-                (Stage::Sprinting, Some(workspace)) => (false, workspace),
-                _ => return self.advance_anywhere(),
-            };
-        let is_far = reach == Reach::Wire;
+        let Workspace { executor, link, working, .. } =
+            self.workspace.as_deref_mut().filter(|_| compiled.sprints[track as usize])?;
+        let is_new = match self.stage {
+            Stage::Waiting if !group.has_failed() => true,
+            Stage::Sprinting => false,
+            _ => return None,
+        };
+        let is_far = track == Track::Wire;
         let caller =
             Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
-        // SAFETY: it is a sprint within its reach, and a task that fails rewinds the executor.
+        // SAFETY: it is a sprint on that track, and a task that fails rewinds the executor.
         let sprint = unsafe {
             let link = caller.link(compiled, link);
-            let link = &mut if is_far { link.on_wire() } else { link.short_and_near() };
+            let link = &mut if track == Track::Packets {
+                link.short_and_near()
+            } else {
+                link.on_wire(is_far)
+            };
             if is_new {
                 self.stage = Stage::Sprinting;
                 executor.enter(&compiled.plan, buffers, link, is_far && compiled.opens_with_notice);
@@ -236,12 +243,12 @@ impl<'a> Task<'a> {
                 &mut Host::new(kernel.as_ref(), None, working),
             )
         };
-        match sprint {
+        Some(match sprint {
             Ok(Sprint::Ended) => self.settle(true),
             Ok(Sprint::Waiting) if !self.is_due() => false,
             Ok(_) => self.advance_anywhere(),
             Err(error) => self.fail(error.into()),
-        }
+        })
     }
 
     #[inline(never)]

@@ -35,6 +35,8 @@ struct Correspondence {
     unexpected: Unexpected<Packet>,
     /// Blocks that this rank read last, oldest first, as its next packet would name them.
     kept: Vec<Block>,
+    /// How many of those lie in its own pool, and in the peer's.
+    counts: [usize; 2],
 }
 
 /// How a search for a packet has ended.
@@ -60,6 +62,7 @@ impl Mailbox {
                 end: End::new(seat < peer),
                 unexpected: Unexpected::with_capacity(0),
                 kept: Vec::with_capacity(2 * KEPT_BLOCKS),
+                counts: [0; 2],
             }),
         };
         let peers = (0..region.seats()).map(neighbour).collect();
@@ -107,8 +110,13 @@ impl Mailbox {
     /// Takes the newest block kept for `peer` that holds `len` bytes, if there is one.
     #[inline]
     pub(super) fn take_kept(&self, peer: LocalRank, len: usize) -> Option<Block> {
-        let kept = &mut self.peers[peer].correspondence.lock().kept;
-        kept.iter().rposition(|block| block.capacity() >= len).map(|index| kept.remove(index))
+        let Correspondence { kept, counts, .. } = &mut *self.peers[peer].correspondence.lock();
+        let fits = |block: &Block| block.capacity() >= len;
+        let block = kept
+            .pop_if(|newest| fits(newest))
+            .or_else(|| Some(kept.remove(kept.iter().rposition(fits)?)))?;
+        counts[usize::from(block.is_receivers())] -= 1;
+        Some(block)
     }
 
     /// Turns a keepable block that came from `peer` into one that can go there.
@@ -126,12 +134,15 @@ impl Mailbox {
         if !block.is_keepable() {
             return self.seal(peer, block.reversed(), Fate::Returned);
         }
-        let kept = &mut self.peers[peer].correspondence.lock().kept;
+        let Correspondence { kept, counts, .. } = &mut *self.peers[peer].correspondence.lock();
         let block = self.turn_round(peer, block);
-        let is_alike = |other: &Block| other.is_receivers() == block.is_receivers();
-        if kept.iter().filter(|other| is_alike(other)).count() == KEPT_BLOCKS {
-            let oldest = kept.iter().position(is_alike).expect("there are some");
-            self.seal(peer, kept.remove(oldest), Fate::Returned);
+        match &mut counts[usize::from(block.is_receivers())] {
+            &mut KEPT_BLOCKS => {
+                let oldest =
+                    kept.iter().position(|other| other.is_receivers() == block.is_receivers());
+                self.seal(peer, kept.remove(oldest.expect("there are some")), Fate::Returned);
+            }
+            count => *count += 1,
         }
         kept.push(block);
     }

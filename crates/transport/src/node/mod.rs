@@ -31,6 +31,7 @@ pub use layout::Layout;
 pub use mailbox::Mailbox;
 pub(crate) use mailbox::Neighbour;
 pub use region::Region;
+pub use traffic::POSTED_BYTES;
 pub(crate) use traffic::Traffic;
 
 /// A rank's index among those of its node.

@@ -53,6 +53,8 @@ const MOST_COLLECTED: usize = 8;
 
 /// A payload that one core copies is published in parts of this length, if it has several.
 const PART_BYTES: usize = 16 << 10;
+/// The longest message that a link posts or collects. It has one part.
+pub const POSTED_BYTES: usize = PART_BYTES;
 
 #[repr(align(16))]
 #[derive(Clone, Copy)]
@@ -95,49 +97,48 @@ impl Default for Traffic {
 }
 
 impl Traffic {
-    /// Makes room for a message to those of `to` that are on the node. Its bytes may be known to lie at a `source`.
+    /// Makes room for a message to some neighbours. Its bytes may be known to lie at a `source`.
     #[inline(always)]
     pub fn reserve(
         &mut self,
         call: &Call<'_>,
-        to: &[Rank],
+        to: impl Iterator<Item = Peer> + Clone,
         (len, source): (usize, Option<*const u8>),
-        slots: &mut Vec<*mut u8>,
+        mut add_slot: impl FnMut(*mut u8),
     ) -> Result<bool> {
-        if !self.backlog.is_empty() && self.is_backed_up(call, to) {
+        if !self.backlog.is_empty() && self.is_backed_up(to.clone()) {
             return Ok(false);
         }
         if len > INLINE_BYTES {
-            return self.reserve_block(call, to, (len, source), slots);
+            return self.reserve_block(call, to, (len, source), add_slot);
         }
-        slots.push(self.draft.0.as_mut_ptr());
+        add_slot(self.draft.0.as_mut_ptr());
         Ok(true)
     }
 
     #[cold]
-    fn is_backed_up(&self, call: &Call<'_>, to: &[Rank]) -> bool {
+    fn is_backed_up(&self, mut to: impl Iterator<Item = Peer>) -> bool {
         let waiting_for = |seat| self.backlog.iter().filter(|parcel| parcel.to.at == seat).count();
-        call.nearby(to).any(|peer| waiting_for(peer.at) >= IN_FLIGHT)
+        to.any(|peer| waiting_for(peer.at) >= IN_FLIGHT)
     }
 
+    #[inline(always)]
     fn reserve_block(
         &mut self,
         call: &Call<'_>,
-        to: &[Rank],
+        to: impl Iterator<Item = Peer> + Clone,
         (len, source): (usize, Option<*const u8>),
-        slots: &mut Vec<*mut u8>,
+        mut add_slot: impl FnMut(*mut u8),
     ) -> Result<bool> {
         assert!(u32::try_from(len).is_ok(), "a segment is far below 4 GiB");
-        let to = call.nearby(to);
         self.blocks.clear();
         self.loose.clear();
-        self.unfilled = None;
         let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
-        if self.answer_in_operands(mailbox, seats.clone(), len) {
+        if self.held > 0 && self.answer_in_operands(mailbox, seats.clone(), len) {
             let slot = |(seat, &(block, frame)): (_, &(_, Frame))| {
                 frame.payload(mailbox.address(seat, block))
             };
-            slots.extend(seats.zip(&self.blocks).map(slot));
+            seats.zip(&self.blocks).map(slot).for_each(add_slot);
             return Ok(true);
         }
         let ((frame, room), Some(first)) = (Frame::new(len, source), seats.clone().next()) else {
@@ -149,9 +150,9 @@ impl Traffic {
                 if mailbox.is_mapped(block) {
                     let start = mailbox.address(first, block);
                     self.unfilled = Some((start, kept.is_none().then_some(first)));
-                    slots.push(frame.payload(start));
+                    add_slot(frame.payload(start));
                 } else {
-                    slots.push(self.loose_slot(len));
+                    add_slot(self.loose_slot(len));
                 }
                 self.blocks.extend(seats.map(|_| (block, frame)));
             }
@@ -159,7 +160,7 @@ impl Traffic {
                 let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
                 return gone.map_or(Ok(false), |peer| Err(Error::PeerGone { peer: peer.member }));
             }
-            Err(Refusal::Exhausted) => slots.push(self.loose_slot(len)),
+            Err(Refusal::Exhausted) => add_slot(self.loose_slot(len)),
         }
         Ok(true)
     }
@@ -189,11 +190,11 @@ impl Traffic {
     }
 
     /// As [`SendRecv::fill`](ring_core::SendRecv::fill).
-    #[inline]
+    #[inline(always)]
     pub fn fill(
         &mut self,
         call: &Call<'_>,
-        to: &[Rank],
+        to: impl Iterator<Item = Peer> + Clone,
         len: usize,
         mut copy: impl FnMut(Range<usize>, bool) -> Result<()>,
     ) -> Result<()> {
@@ -214,7 +215,7 @@ impl Traffic {
             }
             if part < len && start == 0 {
                 self.blocks.iter_mut().for_each(|(_, frame)| *frame = frame.counted(true));
-                self.send(call, to, len);
+                self.send(call, to.clone(), len);
                 self.has_left = true;
             }
         }
@@ -223,15 +224,16 @@ impl Traffic {
     }
 
     /// Sends the message that has been reserved, unless it has left.
-    #[inline]
-    pub fn send(&mut self, call: &Call<'_>, to: &[Rank], len: usize) {
+    #[inline(always)]
+    pub fn send(&mut self, call: &Call<'_>, to: impl Iterator<Item = Peer> + Clone, len: usize) {
+        self.unfilled = None;
         if std::mem::take(&mut self.has_left) {
             return;
         }
         if len > INLINE_BYTES && !self.loose.is_empty() {
-            self.spill(*call, call.nearby(to));
+            self.spill(*call, to.clone());
         }
-        for (index, to) in call.nearby(to).enumerate() {
+        for (index, to) in to.enumerate() {
             let (block, payload) = match self.blocks.get(index) {
                 _ if len <= INLINE_BYTES => (Block::NONE, &self.draft.0[..len]),
                 Some((block, frame)) => (*block, bytemuck::bytes_of(frame)),
@@ -241,12 +243,8 @@ impl Traffic {
             // SAFETY: it is called only for a payload that fits.
             let post = || unsafe { self.post(call.neighbour(to), || header, payload) };
             if payload.len() > INLINE_BYTES || !post() {
-                self.backlog.push(Parcel {
-                    to,
-                    header,
-                    loose: SmallVec::from_slice(payload),
-                    sent: 0,
-                });
+                let loose = SmallVec::from_slice(payload);
+                self.postpone(Parcel { to, header, loose, sent: 0 });
             }
         }
     }
@@ -320,7 +318,7 @@ impl Traffic {
     }
 
     /// As [`SendRecv::receive_start`](ring_core::SendRecv::receive_start), whatever the message is and whatever is in its way.
-    #[inline]
+    #[inline(always)]
     pub fn receive(
         &mut self,
         call: &Call<'_>,
@@ -420,6 +418,11 @@ impl Traffic {
     pub fn abandon(&mut self, call: &Call<'_>) {
         self.release(*call);
         *self = Self::default();
+    }
+
+    #[cold]
+    fn postpone(&mut self, parcel: Parcel) {
+        self.backlog.push(parcel);
     }
 
     #[cold]

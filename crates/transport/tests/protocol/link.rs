@@ -68,12 +68,14 @@ impl Link {
                 return Ok(());
             }
         }
-        until(|| self.traffic.reserve(call, to, (len, None), &mut slots))?;
+        until(|| {
+            self.traffic.reserve(call, call.nearby(to), (len, None), |slot| slots.push(slot))
+        })?;
         for slot in slots {
             // SAFETY: a slot holds `len` bytes.
             unsafe { self.channel.region.write(slot, &bytes) };
         }
-        self.traffic.send(call, to, len);
+        self.traffic.send(call, call.nearby(to), len);
         until(|| self.traffic.flush(*call))
     }
 
