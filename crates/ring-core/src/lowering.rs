@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::Schedule;
 use crate::plan::Buffer::{Aside, Bounce, Input, Output};
 use crate::plan::{Place, Plan, Round, Source, Step, Term, Work};
 
@@ -40,9 +41,19 @@ pub enum Overlap {
 }
 
 impl Lowering {
-    /// Whether plans stay as they are.
-    pub fn is_idle(&self) -> bool {
-        *self == Self::default()
+    /// Replaces `plan` with that of one of so many windows of a schedule, fitted to the buffers.
+    pub fn write(
+        &self,
+        schedule: &Schedule<'_>,
+        (window, windows): (usize, usize),
+        plan: &mut Plan,
+        draft: &mut Plan,
+    ) {
+        if *self == Self::default() {
+            return schedule.write(window, plan);
+        }
+        schedule.write(window, draft);
+        self.lower(draft, schedule.element_bytes, window + 1 == windows, plan);
     }
 
     /// The bytes that a call keeps [aside](Aside) from one window to the next.
@@ -51,7 +62,7 @@ impl Lowering {
     }
 
     /// Replaces `lowered` with the form of a window's `plan` that suits the buffers.
-    pub fn lower(&self, plan: &Plan, element_bytes: usize, is_last: bool, lowered: &mut Plan) {
+    fn lower(&self, plan: &Plan, element_bytes: usize, is_last: bool, lowered: &mut Plan) {
         let local_segment = (LOCAL_SEGMENT_BYTES / element_bytes).max(1) * element_bytes;
         lowered.clear();
         for round @ &Round { segment, lends, .. } in plan.rounds() {

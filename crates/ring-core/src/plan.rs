@@ -236,11 +236,12 @@ impl Plan {
         for round in &mut self.rounds {
             let steps = &mut self.steps[round.steps.clone()];
             // With one segment each there is nothing to overlap, and steps are in order of lag.
-            if steps.iter().all(|step| step.len <= round.segment) {
+            round.turns = if steps.iter().all(|step| step.len <= round.segment) {
                 steps.iter_mut().for_each(|step| step.lag = 0);
-            }
-            round.turns =
-                steps.iter().map(|step| step.lag + round.segments(step)).max().unwrap_or(0);
+                steps.len().min(1)
+            } else {
+                steps.iter().fold(0, |turns, step| turns.max(step.lag + round.segments(step)))
+            };
         }
         let mut ops = std::mem::take(&mut self.ops);
         assemble(self, &mut ops);

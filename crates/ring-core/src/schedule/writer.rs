@@ -79,8 +79,8 @@ impl Schedule<'_> {
     /// Whether a message on any ring can carry a whole element, which can then be folded as it arrives.
     /// The other rules only add numbers.
     pub(super) fn streams(&self) -> bool {
-        let fits = |ring: &Ring| self.element_bytes <= ring.segment_bytes(ring.size - 1);
-        self.rule != Rule::Ordered || self.rings().iter().all(fits)
+        self.rule != Rule::Ordered
+            || self.rings().iter().all(|ring| ring.carries(self.element_bytes))
     }
 
     /// Whether partial sums can be formed on chunks of the schedule's own choosing. `relay` has its own.

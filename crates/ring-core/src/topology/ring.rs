@@ -22,6 +22,9 @@ pub(crate) struct Ring {
     factors: Vec<usize>,
 }
 
+/// Below this, messages cost more than the memory that they save.
+const SHORTEST_SEGMENT_BYTES: usize = 1024;
+
 /// How many ranks a merged ring may have on some kind of link.
 pub(super) type Widest<'a> = &'a dyn Fn(&LinkCosts) -> usize;
 
@@ -108,10 +111,15 @@ impl Ring {
 
     /// The longest message when a rank sends to `peers` ranks at once.
     pub fn segment_bytes(&self, peers: usize) -> usize {
-        /// Below this, messages cost more than the memory that they save.
-        const SHORTEST: usize = 1024;
         let share = self.costs.in_flight_bytes / (IN_FLIGHT * peers.max(1));
-        (1 << share.max(SHORTEST).ilog2()).min(self.costs.segment_bytes)
+        (1 << share.max(SHORTEST_SEGMENT_BYTES).ilog2()).min(self.costs.segment_bytes)
+    }
+
+    /// Whether so many `bytes` fit one message when a rank sends to all the others. Most need no division.
+    #[inline]
+    pub fn carries(&self, bytes: usize) -> bool {
+        bytes <= SHORTEST_SEGMENT_BYTES.min(self.costs.segment_bytes)
+            || bytes <= self.segment_bytes(self.size - 1)
     }
 
     /// The `ordered` tree over one term from each position.

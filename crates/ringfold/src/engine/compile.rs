@@ -46,8 +46,6 @@ pub(crate) struct Compiled {
     /// That of its first window. The others are written as they come, so memory does not grow with them.
     pub plan: Plan,
     pub windows: usize,
-    /// What its folds compute, unless that is a custom op.
-    pub kernel: Option<Reduction<'static>>,
     pub exactness: Exactness,
     /// It holds only for a call that has its key, and has not lent its arguments.
     binding: Binding<'static>,
@@ -118,9 +116,9 @@ impl Compiled {
         let Args { collective, reduction, count, root, chunks, layouts, overlap } = *args;
         args.check(&rings.usual, chosen)?;
         let (rule, rank) = (collective.rule(reduction.copied(), chosen), rings.usual.rank());
-        let builtin = reduction.copied().and_then(Reduction::as_builtin);
-        self.kernel = builtin.map(|builtin| builtin.reduction()?.under(rule)).transpose()?;
-        self.exactness = self.kernel.map(Reduction::exactness).unwrap_or_default();
+        let exact =
+            reduction.filter(|_| rule == Rule::Exact).map(|it| it.under(rule)).transpose()?;
+        self.exactness = exact.map(Reduction::exactness).unwrap_or_default();
 
         self.common_bytes = args.schedule(&rings.usual, rule).common_bytes();
         let threaded =
@@ -153,8 +151,8 @@ impl Compiled {
             }
         }
 
-        let mut plan = std::mem::take(&mut self.plan);
-        self.write(0, reduction, &mut plan, draft);
+        let plan = &mut self.plan;
+        self.lowering.write(&schedule, (0, self.windows), plan, draft);
         let space = plan.scratch_bytes() | plan.bounce_bytes() | self.lowering.aside_bytes();
         self.is_self_contained = self.windows == 1 && space == 0;
         let longest =
@@ -164,7 +162,6 @@ impl Compiled {
         self.opens_with_notice = plan
             .first_receives()
             .is_some_and(|(messages, longest)| needs_notice(messages, longest));
-        self.plan = plan;
         Ok(())
     }
 
@@ -201,13 +198,8 @@ impl Compiled {
         plan: &mut Plan,
         draft: &mut Plan,
     ) {
-        let args = self.args(reduction);
-        let schedule = args.schedule(self.topology(), self.rule);
-        if self.lowering.is_idle() {
-            return schedule.write(window, plan);
-        }
-        schedule.write(window, draft);
-        self.lowering.lower(draft, args.element_bytes(), window + 1 == self.windows, plan);
+        let schedule = self.args(reduction).schedule(self.topology(), self.rule);
+        self.lowering.write(&schedule, (window, self.windows), plan, draft);
     }
 
     /// Arguments that compile to it. Their layouts only stand for the call's.
