@@ -109,7 +109,7 @@ impl Default for Executor {
 }
 
 /// The local work between two turns of a link that is waiting for a peer.
-const PART_BYTES: usize = 16 << 10;
+const TURN_BYTES: usize = 16 << 10;
 
 const NO_OPERAND: Operand = Operand { data: null(), merges: 0 };
 
@@ -337,8 +337,8 @@ impl Executor {
                 }
                 Op::Forward(to) => self.send(self.operands[0].data, false, to, link, memory)?,
                 Op::Attend => {
-                    // A peer that is in step is about to answer, and a poll takes about as long as a part.
-                    for _ in 0..16 + self.len / PART_BYTES {
+                    // A peer that is in step is about to answer, and a poll takes about as long as a turn of work.
+                    for _ in 0..16 + self.len / TURN_BYTES {
                         if link.attend()? {
                             break;
                         }
@@ -350,7 +350,7 @@ impl Executor {
                     let mut start = if from == to { self.len } else { 0 };
                     while start < self.len {
                         let left = self.len - start;
-                        let len = if link.attend()? { left } else { left.min(PART_BYTES) };
+                        let len = if link.attend()? { left } else { left.min(TURN_BYTES) };
                         memory.copy(from.add(start), &[to.add(start)], len)?;
                         start += len;
                     }
@@ -469,7 +469,7 @@ impl Executor {
         // SAFETY: the caller vouches for the bytes, and the link for its slot.
         unsafe {
             self.targets.retain(|&slot| from != slot);
-            fill((from, len), (&[to], &self.targets), link, memory)?;
+            fill((from, len), &[to], (&self.targets, 0), link, memory)?;
             link.send(&[to], len, lent).map(|()| true)
         }
     }
@@ -533,10 +533,8 @@ impl Executor {
                     memory.fold(&self.operands[..terms.len()], targets, len)?
                 }
                 (Work::Copy, targets) => {
-                    let is_stored = store.is_some_and(|store| first != store);
-                    let (stores, slots) = targets.split_at(is_stored.into());
-                    fill((first, len), (to, slots), link, memory)?;
-                    stores.iter().try_for_each(|&store| self.copy_to(first, store, memory))?;
+                    let stores = store.is_some_and(|store| first != store).into();
+                    fill((first, len), to, (targets, stores), link, memory)?;
                 }
                 (Work::Patch, targets) => {
                     // Both pointers are those of the segment, as if it were contiguous.
@@ -604,24 +602,38 @@ impl Executor {
     }
 }
 
-/// Copies a message for some ranks into its slots, in the way that the link asks for.
+/// Copies a message for some ranks to its `targets`: so many `stores`, and then its slots, which are filled in
+/// the way that the link asks for.
 #[inline]
 unsafe fn fill(
     (from, len): (*const u8, usize),
-    (to, slots): (&[Rank], &[*mut u8]),
+    to: &[Rank],
+    (targets, stores): (&[*mut u8], usize),
     link: &mut impl SendRecv,
     memory: &mut impl Memory,
 ) -> Result<()> {
-    if slots.is_empty() || len == 0 {
-        return Ok(());
-    }
+    let (mut rest, slots) = targets.split_at(stores);
     // SAFETY: the caller's promise.
-    link.fill(to, len, |part, streams| unsafe {
-        let (from, len) = (from.add(part.start), part.len());
-        slots.iter().map(|slot| [slot.add(part.start)]).try_for_each(|slot| {
-            if streams { memory.stream(from, &slot, len) } else { memory.copy(from, &slot, len) }
-        })
-    })
+    unsafe {
+        if !slots.is_empty() && len > 0 {
+            link.fill(to, len, |part, streams| {
+                // A GPU reads the source once for all targets.
+                if part.len() == len && !streams {
+                    rest = &[];
+                    return memory.copy(from, targets, len);
+                }
+                let (from, len) = (from.add(part.start), part.len());
+                slots.iter().map(|slot| [slot.add(part.start)]).try_for_each(|slot| {
+                    if streams {
+                        memory.stream(from, &slot, len)
+                    } else {
+                        memory.copy(from, &slot, len)
+                    }
+                })
+            })?;
+        }
+        if rest.is_empty() { Ok(()) } else { memory.copy(from, rest, len) }
+    }
 }
 
 /// Announces the messages of one segment of a step.

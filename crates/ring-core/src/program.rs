@@ -1,7 +1,7 @@
 //! A plan as the executor reads it: a flat list of ops, with every choice already made.
 //!
 //! Ops work on a current segment and a list of operands. A step's first ops fill that list, and the
-//! next does its work. A message of a few bytes needs no slot, so it is posted from where it lies.
+//! next does its work. A message of a few bytes, or one for a single peer, is posted from where it lies.
 
 use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Work};
 use crate::{PACKET_BYTES, Rank};

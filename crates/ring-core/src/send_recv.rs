@@ -33,7 +33,8 @@ pub enum Collected {
 /// # Safety
 ///
 /// The executor trusts the pointers that [`receive`](Self::receive) and
-/// [`reserve`](Self::reserve) give to be valid for `len` bytes, for as long as they say.
+/// [`reserve`](Self::reserve) give to be valid for `len` bytes, for as long as they say. That of
+/// [`receive_start`](Self::receive_start) need be so only for the bytes that have come.
 pub unsafe trait SendRecv {
     /// How many bytes of messages to announce with [`expect`](Self::expect) ahead of need, so that
     /// they travel during other work. With 0, none are announced at all.
@@ -118,7 +119,7 @@ pub unsafe trait SendRecv {
         false
     }
 
-    /// As [`receive`](Self::receive), if the message is one that was posted and nothing is in its way.
+    /// As [`receive`](Self::receive), if the message is short and little is in its way.
     /// If it is to go `into` a place, it is put there and needs no release.
     ///
     /// # Safety

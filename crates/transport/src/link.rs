@@ -178,7 +178,10 @@ impl<'a> Link<'a> {
             return false;
         };
         let to = std::iter::once(Peer { member, at });
-        if !matches!(near.reserve(call, to.clone(), (len, None), |it| slot = it), Ok(true)) {
+        if !matches!(
+            near.reserve(call, to.clone(), (len, Some(bytes.cast())), |it| slot = it),
+            Ok(true)
+        ) {
             return false;
         }
         let copy = |_, streams| {
@@ -446,7 +449,8 @@ unsafe impl SendRecv for Link<'_> {
             self.flush_once()?;
             self.state.receiving.test_next(self.call)?;
         }
-        Ok(is_settled(self.state))
+        // A thread that has other things to do, or shares its core, does not wait for the peer.
+        Ok(is_settled(self.state) || self.patience() == 1)
     }
 
     #[inline(always)]

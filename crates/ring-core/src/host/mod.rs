@@ -33,6 +33,7 @@ pub struct Host<'a> {
     vast: Range<*mut u8>,
 }
 
+const ANYWHERE: Range<*mut u8> = ptr::null_mut()..ptr::without_provenance_mut(usize::MAX);
 /// The least reading and writing that repays handing it to another thread.
 const BYTES_PER_TASK: usize = 128 << 10;
 /// The shortest fold that repays an extra pass to align it.
@@ -63,13 +64,10 @@ impl Memory for Host<'_> {
         // SAFETY: the caller vouches for the pointers.
         unsafe {
             match to {
-                [only] if !self.vast.is_empty() && self.vast.contains(only) => {
-                    return self.stream(from, to, len);
-                }
-                [only] if self.threads.is_none() => {
+                [only] if self.threads.is_none() && self.vast.is_empty() => {
                     copy_bytes(ptr::slice_from_raw_parts(from, len), *only)
                 }
-                _ => copy_to_all(self.threads, from, to, len, copy_bytes),
+                _ => copy_to_all(self.threads, (from, len), to, self.vast.clone()),
             }
         }
         Ok(())
@@ -77,7 +75,7 @@ impl Memory for Host<'_> {
 
     unsafe fn stream(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { copy_to_all(self.threads, from, to, len, stream_bytes) };
+        unsafe { copy_to_all(self.threads, (from, len), to, ANYWHERE) };
         Ok(())
     }
 
@@ -113,19 +111,22 @@ impl Memory for Host<'_> {
     }
 }
 
+/// It streams to the targets that lie in `streamed`.
 #[inline(never)]
 unsafe fn copy_to_all(
     threads: Option<&ThreadPool>,
-    from: *const u8,
+    (from, len): (*const u8, usize),
     to: &[*mut u8],
-    len: usize,
-    copy: unsafe fn(*const [u8], *mut u8),
+    streamed: Range<*mut u8>,
 ) {
     // SAFETY: the caller vouches for the pointers, and each run touches only its own bytes.
     unsafe {
         share_out(threads, len, 1 + to.len(), 1, |start, len| {
             let bytes = ptr::slice_from_raw_parts(from.add(start), len);
-            to.iter().for_each(|to| copy(bytes, to.add(start)));
+            for to in to {
+                let copy = if streamed.contains(to) { stream_bytes } else { copy_bytes };
+                copy(bytes, to.add(start));
+            }
         });
     }
 }

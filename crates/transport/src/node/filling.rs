@@ -24,7 +24,7 @@ pub(super) struct Way {
     start: Option<Instant>,
 }
 
-/// The lengths for which the choice matters. Longer copies may be shared among threads.
+/// The lengths of the copies that a link has a say in. Longer ones may be shared among threads.
 pub(super) const FILLED_BYTES: RangeInclusive<usize> = 1 << 10..=256 << 10;
 /// From this length on, the clock costs so little that every copy is timed.
 const TIMED_BYTES: usize = 16 << 10;

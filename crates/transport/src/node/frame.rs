@@ -1,8 +1,8 @@
 //! Where a payload lies in its block.
 //!
-//! A long one starts at the same place in a cache line as its source, and so most likely as its target, since
-//! copies are fastest then. Before it lies a count of its bytes that have been written. With that, a reader can
-//! follow close behind the writer, at less cost than a packet for each part would have.
+//! A long one starts at the same place in a cache line as its source, if that is known, and so most likely as
+//! its target. Copies are fastest then. Before it lies a count of its bytes that have been written. With that, a
+//! reader can follow close behind the writer, at less cost than a packet for each part would have.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};

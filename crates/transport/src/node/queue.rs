@@ -131,6 +131,7 @@ impl End {
             // SAFETY: the cell is this end's.
             unsafe {
                 packet.header = (*cell).header;
+                // The first bytes are always copied, and a block's frame lies in those.
                 let len = if packet.header.place == 0 { packet.header.len as usize } else { 0 };
                 transcribe(cell, &mut packet.inline, len);
             }

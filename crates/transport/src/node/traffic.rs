@@ -45,8 +45,8 @@ pub(crate) struct Traffic {
     #[expect(clippy::vec_box)]
     received: Vec<Box<Received>>,
     held: usize,
-    /// Whether the next of those has its packet, and waits for the rest of its block.
-    is_arriving: bool,
+    /// The sender of the next of those, if its packet has come, but not all of its block. No other comes before it.
+    arriving: Option<LocalRank>,
 }
 
 const MOST_COLLECTED: usize = 8;
@@ -84,7 +84,7 @@ impl Default for Traffic {
             blocks: vec![],
             unfilled: None,
             has_left: false,
-            is_arriving: false,
+            arriving: None,
             fillings: Box::new([Filling::default(); _]),
             loose: vec![],
             backlog,
@@ -333,10 +333,10 @@ impl Traffic {
         // All that a peer sent is visible once its departure is, so one more look settles it.
         let mut departed = false;
         loop {
-            let search = if self.is_arriving {
-                Search::Found
-            } else {
-                call.neighbour(from).search(call.channel.name(), packet)
+            let search = match self.arriving {
+                None => call.neighbour(from).search(call.channel.name(), packet),
+                Some(seat) if seat == from.at => Search::Found,
+                Some(_) => Search::Blocked,
             };
             match search {
                 Search::Found => {}
@@ -366,7 +366,9 @@ impl Traffic {
                     // SAFETY: both came in this packet.
                     let (payload, written) =
                         (frame.payload(block), unsafe { frame.written(block, len) });
-                    if !std::mem::replace(&mut self.is_arriving, written < len) {
+                    if std::mem::replace(&mut self.arriving, (written < len).then_some(from.at))
+                        .is_none()
+                    {
                         prefetch(payload, written);
                     }
                     if written < len {
@@ -394,6 +396,7 @@ impl Traffic {
 
     #[inline(never)]
     fn give_back(&mut self, mailbox: &Mailbox) {
+        debug_assert!(self.arriving.is_none(), "it would lose its place in the list");
         for message in &mut self.received[..std::mem::take(&mut self.held)] {
             match message.packet.block() {
                 Block::NONE => message.pieced = Vec::new(),
@@ -416,6 +419,7 @@ impl Traffic {
     }
 
     pub fn abandon(&mut self, call: &Call<'_>) {
+        self.arriving = None;
         self.release(*call);
         *self = Self::default();
     }
