@@ -1,9 +1,17 @@
 //! The few of the vendor's own collectives that ringfold uses, to set itself up.
 
 use crate::raw::int;
-use crate::{Comm, Mpi, Named, NamedOp, Result};
+use crate::{Comm, Mpi, Named, NamedOp, Request, Result};
 
 impl Mpi {
+    /// Starts a barrier.
+    pub fn start_barrier(&self, comm: Comm) -> Result<Request> {
+        let mut request = Request(0);
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Ibarrier(comm, &mut request)) }?;
+        Ok(request)
+    }
+
     /// The greatest of all ranks' values at each place.
     pub fn greatest<const N: usize>(&self, mut values: [u64; N], comm: Comm) -> Result<[u64; N]> {
         let word = self.datatype(Named::Uint64).expect("every MPI has MPI_UINT64_T");

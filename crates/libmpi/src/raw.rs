@@ -94,6 +94,7 @@ table! {
         Finalized(*mut Int);
         Group_free(*mut Group);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
+        Ibarrier(Comm, *mut Request);
         Init(*mut Int, *mut c_void);
         Initialized(*mut Int);
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);

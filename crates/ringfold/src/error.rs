@@ -126,14 +126,13 @@ pub enum Error {
         problem: String,
     },
 
-    /// Some rank has not come to a job's set-up.
-    #[error(
-        "set-up has waited {seconds} s for the other ranks; most likely one was started without the \
-         preload, so put `ringfold run` before every program of the job"
-    )]
+    /// Some rank has not come to a set-up.
+    #[error("set-up has waited {seconds} s for the other ranks; {advice}")]
     Absent {
         /// For how long.
         seconds: u64,
+        /// The likely cause, and its cure.
+        advice: &'static str,
     },
 
     /// Ranks of one job with different settings.

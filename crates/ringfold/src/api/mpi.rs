@@ -16,7 +16,8 @@ use transport::Name;
 use super::communicator::Communicator;
 use crate::bootstrap::future::{self, block_on};
 use crate::bootstrap::mpi::{
-    await_everyone, context_on, group_on, private_copy, take_leave, topology, wire_on,
+    FROM_A_JOB, context_on, group_on, private_copy, take_leave, topology, watched, wire_alone,
+    wire_on,
 };
 use crate::bootstrap::sharing::Sharing;
 use crate::engine::context::Context;
@@ -42,12 +43,13 @@ impl Job {
     /// Sets up the ranks of `world`. Collective. It duplicates that, and so runs its attribute callbacks.
     pub fn join(mpi: &'static Mpi, world: Comm, settings: &Settings) -> Result<Self> {
         let copy = mpi.start_duplicate(world)?;
-        await_everyone(settings, async {
+        let join = async {
             let wire = wire_on(mpi, copy).await?;
             let private = wire.comm();
             let (context, sharing) = context_on(mpi, wire, settings).await?;
             Ok(Self { mpi, private, context, sharing, made: Mutex::default() })
-        })
+        };
+        block_on(None, watched(settings, FROM_A_JOB, join))
     }
 
     /// A communicator of the ranks of `comm`, an intracommunicator. Collective. All must make those of
@@ -80,8 +82,8 @@ impl Job {
         settings: &Settings,
     ) -> Result<Communicator> {
         let topology = topology(mpi, comm)?;
-        block_on(None, group_on(mpi, private_copy(mpi, comm)?, topology, settings))
-            .map(Communicator::first)
+        let wire = block_on(None, private_copy(mpi, comm, settings))?;
+        block_on(None, group_on(mpi, wire, topology, settings)).map(Communicator::first)
     }
 
     /// Starts [`communicator_alone`](Self::communicator_alone). Its private copy comes from
@@ -94,9 +96,8 @@ impl Job {
         let (topology, settings) = (topology(mpi, comm)?, settings.clone());
         let copy = mpi.start_duplicate(comm)?;
         Ok(future::start(None, async move {
-            group_on(mpi, wire_on(mpi, copy).await?, topology, &settings)
-                .await
-                .map(Communicator::first)
+            let wire = wire_alone(mpi, copy, &settings).await?;
+            group_on(mpi, wire, topology, &settings).await.map(Communicator::first)
         }))
     }
 

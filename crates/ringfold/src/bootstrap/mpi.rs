@@ -14,9 +14,8 @@ use super::set_up::{errand, set_up};
 use super::sharing::Sharing;
 use super::split::Wish;
 use crate::call::Args;
-use crate::engine::context::Context;
+use crate::engine::context::{Context, WARN_AFTER};
 use crate::engine::group::Group;
-use crate::engine::progress::wait_until;
 use crate::engine::task::{Mode, Task};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
@@ -58,25 +57,34 @@ pub(crate) async fn group_on(
     Ok(Group::root(&context, settings.procs.grid(place.1, topology)?))
 }
 
-/// Waits for a job's set-up, which a rank without ringfold never comes to.
-pub(crate) fn await_everyone<T>(
+/// How long set-up waits for ranks before it says so, and what it then takes for the cause.
+pub(crate) type Absence = (Duration, &'static str);
+
+/// Ranks leave `MPI_Init` at about the same time, and one without ringfold never comes.
+pub(crate) const FROM_A_JOB: Absence = (
+    Duration::from_secs(20),
+    "most likely one was started without the preload, so put `ringfold run` before every program of the job",
+);
+const FROM_A_COMMUNICATOR: Absence = (WARN_AFTER, "every member must make this communicator");
+
+/// A `step` of set-up that waits in MPI, where no stall detector sees it.
+pub(crate) async fn watched<T>(
     settings: &Settings,
-    set_up: impl Future<Output = Result<T>>,
+    (warn_after, advice): Absence,
+    step: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    /// Ranks leave `MPI_Init` at about the same time.
-    const WARN_AFTER: Duration = Duration::from_secs(20);
-    let (since, mut set_up, mut warned) = (Instant::now(), pin!(set_up), false);
-    wait_until(None, || {
-        let waited = since.elapsed();
-        let absence = Error::Absent { seconds: waited.as_secs() };
-        if settings.timeout.is_some_and(|limit| waited >= limit) {
-            return Some(Err(absence));
-        }
-        if waited >= WARN_AFTER && !std::mem::replace(&mut warned, true) {
-            crate::say(format_args!("{absence}; it goes on waiting"));
-        }
-        poll_once(set_up.as_mut())
-    })
+    let (since, mut step, mut warned) = (Instant::now(), pin!(step), false);
+    let poll = || {
+        poll_once(step.as_mut()).or_else(|| {
+            let waited = since.elapsed();
+            let absence = Error::Absent { seconds: waited.as_secs(), advice };
+            if waited >= warn_after && !std::mem::replace(&mut warned, true) {
+                crate::say(format_args!("{absence}; it goes on waiting"));
+            }
+            settings.timeout.filter(|&limit| waited >= limit).map(|_| Err(absence))
+        })
+    };
+    until(poll).await
 }
 
 /// Answers the questions of ranks on other nodes, until none of the job's `ranks` can have any more.
@@ -107,8 +115,26 @@ pub(crate) async fn wire_on(mpi: &'static Mpi, mut copy: Duplicate) -> Result<Ar
     Ok(Arc::new(unsafe { MpiWire::adopt(mpi, private) }?))
 }
 
+/// As [`wire_on`], for a communicator with a set-up of its own.
+pub(crate) async fn wire_alone(
+    mpi: &'static Mpi,
+    copy: Duplicate,
+    settings: &Settings,
+) -> Result<Arc<MpiWire>> {
+    watched(settings, FROM_A_COMMUNICATOR, wire_on(mpi, copy)).await
+}
+
 /// A wire on a new copy of `comm`, made without the program's attribute callbacks. Collective.
-pub(crate) fn private_copy(mpi: &'static Mpi, comm: Comm) -> Result<Arc<MpiWire>> {
+pub(crate) async fn private_copy(
+    mpi: &'static Mpi,
+    comm: Comm,
+    settings: &Settings,
+) -> Result<Arc<MpiWire>> {
+    // Such a copy can only be made by a call that blocks, so all ranks must have come first.
+    let mut barrier = mpi.start_barrier(comm)?;
+    let has_ended =
+        || mpi.test(&mut barrier).map(|ended| ended.then_some(())).map_err(Error::from).transpose();
+    watched(settings, FROM_A_COMMUNICATOR, until(has_ended)).await?;
     // SAFETY: only an endpoint uses the wire.
     Ok(Arc::new(unsafe { MpiWire::copy_of(mpi, comm) }?))
 }

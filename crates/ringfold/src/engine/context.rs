@@ -39,6 +39,8 @@ pub(crate) struct Context {
 /// All that a topology follows from.
 type Viewpoint = (Grid, Rank, Tuning);
 
+/// How long a rank waits for a peer before it says so.
+pub(crate) const WARN_AFTER: Duration = Duration::from_secs(300);
 /// A segment has no work for more threads than this.
 const MOST_HELPERS: usize = 8;
 
@@ -48,7 +50,7 @@ impl Context {
         Self {
             endpoint,
             has_gpus: false,
-            patience: Patience { warn_after: Duration::from_secs(300), timeout: settings.timeout },
+            patience: Patience { warn_after: WARN_AFTER, timeout: settings.timeout },
             settings,
             nodes: vec![],
             cores: 1,
