@@ -1,5 +1,6 @@
 /* Short calls whose instructions callgrind counts on rank 0. That rank comes last, so it need not wait. */
 #include <mpi.h>
+#include <ringfold.h>
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
@@ -30,17 +31,22 @@ static void add(void *a, void *b, int *count, MPI_Datatype *type) { *(double *)b
 int main(void) {
   MPI_Comm world = MPI_COMM_WORLD;
   MPI_Op own;
+  ringfold_comm *comm;
+  ringfold_request *request;
   double in[SHAPES] = {1}, out[SHAPES];
   int counts[MOST_RANKS], places[MOST_RANKS];
   MPI_Init(NULL, NULL), MPI_Comm_rank(world, &rank), MPI_Comm_size(world, &ranks);
   MPI_Op_create(add, 1, &own);
   for (int peer = 0; peer < MOST_RANKS; peer++) counts[peer] = 1, places[peer] = peer;
+  ringfold_comm_from_mpi(world, &comm);
   CALLGRIND_START_INSTRUMENTATION;
   COUNT("all-reduce", MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_SUM, world));
   COUNT("shapes", MPI_Allreduce(in, out, 1 + (i + 30) % SHAPES, MPI_INT8_T, MPI_SUM, world));
   COUNT("user-op", MPI_Allreduce(in, out, 1, MPI_DOUBLE, own, world));
   COUNT("maxloc", MPI_Allreduce(in, out, 1, MPI_DOUBLE_INT, MPI_MAXLOC, world));
   COUNT("all-gatherv", MPI_Allgatherv(in, 1, MPI_DOUBLE, out, counts, places, MPI_DOUBLE, world));
-  MPI_Op_free(&own);
+  COUNT("start-and-wait", ringfold_iallreduce(comm, in, out, 1, RINGFOLD_DOUBLE, RINGFOLD_SUM, &request);
+        ringfold_wait(&request));
+  ringfold_comm_free(&comm), MPI_Op_free(&own);
   return MPI_Finalize();
 }

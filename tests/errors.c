@@ -74,6 +74,24 @@ static void other_collectives(void) {
   MPI_Comm_free(&c);
 }
 
+static void add_nothing(void *a, void *b, int *count, MPI_Datatype *type) {}
+
+/* No machine has room for a copy of an element with such an extent. */
+static void no_room_for_a_user_op(void) {
+  MPI_Comm c;
+  MPI_Datatype strided, vast;
+  MPI_Op op;
+  MPI_Comm_dup(MPI_COMM_WORLD, &c), MPI_Comm_set_errhandler(c, MPI_ERRORS_RETURN);
+  MPI_Type_vector(2, 1, 2, MPI_DOUBLE, &strided), MPI_Type_create_resized(strided, 0, 1L << 58, &vast);
+  MPI_Type_commit(&vast), MPI_Op_create(add_nothing, 1, &op);
+  int class = class_of(MPI_Allreduce(in, out, 1, vast, op, c)), found = class == MPI_ERR_NO_MEM;
+  /* A rank may hear of another's failure first. */
+  CHECK(ranks == 1 || found || class == MPI_ERR_OTHER);
+  MPI_Allreduce(MPI_IN_PLACE, &found, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+  CHECK(ranks == 1 || found);
+  MPI_Op_free(&op), MPI_Type_free(&vast), MPI_Type_free(&strided), MPI_Comm_free(&c);
+}
+
 static void other_handlers_are_left_alone(void) {
   MPI_Errhandler world, self;
   MPI_Comm_get_errhandler(MPI_COMM_WORLD, &world), MPI_Comm_get_errhandler(MPI_COMM_SELF, &self);
@@ -84,6 +102,7 @@ int main(void) {
   const Test tests[] = {
       TEST(bad_count), TEST(bad_buffers),       TEST(bad_datatypes),
       TEST(bad_ops),   TEST(other_collectives), TEST(other_handlers_are_left_alone),
+      TEST(no_room_for_a_user_op),
   };
   return run_suite(tests, LENGTH(tests));
 }
