@@ -22,7 +22,7 @@ pub struct LinkCosts {
     pub segment_bytes: usize,
     /// The most bytes that a rank should have in flight to all its peers together.
     pub in_flight_bytes: usize,
-    /// Rings are merged into one as long as it has no more ranks than this. A brief call merges
+    /// Rings are merged into one as long as it has no more ranks than this. A latency-bound call merges
     /// far rings at least as widely as near ones.
     pub widest_merge: usize,
     /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
@@ -49,7 +49,7 @@ impl Tuning {
     }
 
     /// The length below which a round between nodes costs more than its messages do.
-    pub(crate) const fn brief_bytes(self) -> usize {
+    pub(crate) const fn latency_bound_bytes(self) -> usize {
         self.far.message_bytes.saturating_mul(16)
     }
 }

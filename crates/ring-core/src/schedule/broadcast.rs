@@ -17,7 +17,7 @@ impl Writer<'_> {
         let call = self.call;
         let everything = 0..call.count;
         let data = if call.is_root() { View::INPUT } else { View::OUTPUT };
-        if call.is_brief() {
+        if call.is_latency_bound() {
             self.step_down(call.rings(), call.block(data, &everything));
         } else {
             self.spread(call.rings(), data, everything.clone(), call.count);

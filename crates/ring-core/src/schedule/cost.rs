@@ -20,9 +20,9 @@ pub(super) enum Way<'a> {
 
 impl Schedule<'_> {
     /// Whether the call mostly waits for the network's latency, and so wants the fewest rounds.
-    pub(super) fn is_brief(&self) -> bool {
+    pub(super) fn is_latency_bound(&self) -> bool {
         use Collective::*;
-        let limit = self.topology.brief_bytes;
+        let limit = self.topology.latency_bound_bytes;
         matches!(self.collective, AllReduce | Barrier | Broadcast | AllGather)
             && limit > 0
             && self.total() * self.element_bytes < limit
@@ -41,7 +41,7 @@ impl Schedule<'_> {
                 return f64::INFINITY;
             }
             // Each doubling waits for the one before, which between nodes costs as much again.
-            let waits = if ring.is_wide() && self.is_brief() { 2 } else { 1 };
+            let waits = if ring.is_wide() && self.is_latency_bound() { 2 } else { 1 };
             let messages = waits * exchange::steps(ring) * ring.costs.message_bytes;
             messages as f64 + ((ring.size - 1) * bytes) as f64 * (1.0 + ADDITION)
         };

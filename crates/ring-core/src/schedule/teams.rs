@@ -14,8 +14,8 @@ use crate::topology::{Ring, Teams};
 impl Schedule<'_> {
     /// Among how many members each team shares `bytes`.
     pub(super) fn owners(&self, ring: &Ring, teams: &Teams, bytes: usize) -> usize {
-        // A brief call's parts should be short enough to cross the other rings whole.
-        let part_bytes = ring.costs.message_bytes / if self.is_brief() { 2 } else { 1 };
+        // A latency-bound call's parts should be short enough to cross the other rings whole.
+        let part_bytes = ring.costs.message_bytes / if self.is_latency_bound() { 2 } else { 1 };
         match ring.costs.one_owner {
             true => 1,
             false => bytes.div_ceil(part_bytes.max(1)).clamp(1, teams.smallest),

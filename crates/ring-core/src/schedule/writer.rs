@@ -73,7 +73,7 @@ impl Schedule<'_> {
 
     /// The rings with the `ordered` tree that suit the call's length.
     pub(super) fn pairwise_rings(&self) -> &[Ring] {
-        if self.is_brief() { &self.topology.broad } else { &self.topology.regrouped }
+        if self.is_latency_bound() { &self.topology.broad } else { &self.topology.regrouped }
     }
 
     /// Whether a message on any ring can carry a whole element, which can then be folded as it arrives.

@@ -19,14 +19,14 @@ pub const MAX_RANKS: usize = 1 << 24;
 pub struct Topology {
     id: u64,
     pub(crate) window_bytes: usize,
-    /// Calls on fewer bytes than this are *brief*: they mostly wait for the network's latency.
-    pub(crate) brief_bytes: usize,
+    /// Calls on fewer bytes than this are *latency-bound*: they mostly wait for the network's latency.
+    pub(crate) latency_bound_bytes: usize,
     pub(crate) is_within_node: bool,
     /// One ring for each dimension, last first.
     pub(crate) dimensions: Vec<Ring>,
     /// Rings with the `ordered` tree of those dimensions, split and merged for speed.
     pub(crate) regrouped: Vec<Ring>,
-    /// The same, merged between nodes as within one, so that a brief call takes fewer rounds.
+    /// The same, merged between nodes as within one, so that a latency-bound call takes fewer rounds.
     pub(crate) broad: Vec<Ring>,
     /// Every rank, as one ring.
     pub(crate) everyone: Ring,
@@ -70,7 +70,7 @@ impl Topology {
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             window_bytes: tuning.window_bytes,
-            brief_bytes: if spans_nodes { tuning.brief_bytes() } else { 0 },
+            latency_bound_bytes: if spans_nodes { tuning.latency_bound_bytes() } else { 0 },
             is_within_node,
             dimensions: nest(extents(), ring).collect(),
             regrouped: regroup(&|costs| costs.widest_merge),

@@ -121,7 +121,7 @@ impl Port {
             if packet.header.name == name {
                 return Ok(Some(packet));
             }
-            inbox.set_aside(packet, spares);
+            inbox.keep_unexpected(packet, spares);
         }
         Ok(None)
     }
@@ -220,7 +220,7 @@ impl Inbox {
         self.unexpected.make_room();
         loop {
             match self.next(wire, spares, 1) {
-                Ok(Some(packet)) => self.set_aside(packet, spares),
+                Ok(Some(packet)) => self.keep_unexpected(packet, spares),
                 Ok(None) => break,
                 Err(error) => break (self.receive, self.failure) = (Receive::Failed, Some(error)),
             }
@@ -356,7 +356,7 @@ impl Inbox {
     /// Keeps a packet for another communicator.
     #[cold]
     #[inline(never)]
-    fn set_aside(&mut self, mut packet: Packet, spares: &mut Spares) {
+    fn keep_unexpected(&mut self, mut packet: Packet, spares: &mut Spares) {
         if self.unexpected.len() >= ROOMY {
             let copy = packet.copy_to(Envelope::with_room(packet.payload_bytes()));
             spares.give_back(std::mem::replace(&mut packet, copy));
