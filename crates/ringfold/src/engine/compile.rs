@@ -140,16 +140,7 @@ impl Compiled {
         self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
         self.extents.take();
-        let longest = chunks
-            .iter()
-            .fold(count.saturating_mul(topology.size()), |longest, it| longest.max(it.end));
-        self.vast_bytes = 0;
-        if longest.saturating_mul(args.element_bytes()) >= VAST_BYTES && layouts[1].is_none() {
-            let written = &self.extents(reduction)[1];
-            if written.iter().map(Range::len).sum::<usize>() >= VAST_BYTES {
-                self.vast_bytes = written.iter().fold(0, |end, run| run.end.max(end));
-            }
-        }
+        self.vast_bytes = self.vast_span(args);
 
         let plan = &mut self.plan;
         self.lowering.write(&schedule, (0, self.windows), plan, draft);
@@ -225,6 +216,19 @@ impl Compiled {
     #[inline]
     pub fn lengths(&self) -> &[Range<usize>] {
         if self.is_sole_judge { &self.chunks } else { &[] }
+    }
+
+    /// As [`vast_bytes`](Self::vast_bytes), for the `args` that it is being compiled from.
+    fn vast_span(&self, args: &Args<'_>) -> usize {
+        let even = args.count.saturating_mul(self.topology().size());
+        let most = args.chunks.iter().fold(even, |most, chunk| most.max(chunk.end));
+        // Finding the extents allocates.
+        if most.saturating_mul(args.element_bytes()) < VAST_BYTES || args.layouts[1].is_some() {
+            return 0;
+        }
+        let [_, written] = self.extents(args.reduction);
+        let is_vast = written.iter().map(Range::len).sum::<usize>() >= VAST_BYTES;
+        written.iter().map(|run| run.end).max().filter(|_| is_vast).unwrap_or(0)
     }
 
     fn topology(&self) -> &Topology {

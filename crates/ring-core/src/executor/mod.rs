@@ -1,11 +1,15 @@
 //! The one engine that runs every plan.
 
+mod notice;
+mod work;
+
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 
-use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Term, Work};
-use crate::program::{LEAST_WEIGHT, Lends, Op, SPRINT_TERMS};
-use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, Rank, Result, SendRecv};
+use crate::plan::{Place, Plan, Round, Source, Term};
+use crate::program::{Lends, Op, SPRINT_TERMS};
+use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, Result, SendRecv};
+use notice::{Cursor, foresee};
 
 /// Runs a plan's ops as far as its peers allow, and resumes where it stopped.
 #[derive(Debug)]
@@ -107,9 +111,6 @@ impl Default for Executor {
         }
     }
 }
-
-/// The local work between two turns of a link that is waiting for a peer.
-const TURN_BYTES: usize = 16 << 10;
 
 const NO_OPERAND: Operand = Operand { data: null(), merges: 0 };
 
@@ -319,11 +320,7 @@ impl Executor {
             match plan.ops()[self.next] {
                 Op::Brief { round, len, .. } => {
                     (self.round, self.len) = (round, len);
-                    for step in plan.steps(self.round(plan)).iter().filter(|step| step.receives > 0)
-                    {
-                        expect(plan, (step, 0..step.len), buffers, link)?;
-                    }
-                    link.end_notice().map(|()| true)?
+                    self.announce_round(plan, buffers, link).map(|()| true)?
                 }
                 Op::Receive { merges, index, peer } => link
                     .receive(peer, self.len)?
@@ -336,25 +333,10 @@ impl Executor {
                     self.send(self.address(buffers, place), buffers.allow(lends), to, link, memory)?
                 }
                 Op::Forward(to) => self.send(self.operands[0].data, false, to, link, memory)?,
-                Op::Attend => {
-                    // A peer that is in step is about to answer, and a poll takes about as long as a turn of work.
-                    for _ in 0..16 + self.len / TURN_BYTES {
-                        if link.attend()? {
-                            break;
-                        }
-                    }
-                    true
-                }
+                Op::Attend => self.attend(link).map(|()| true)?,
                 Op::MoveInParts(from, to) => {
                     let (from, to) = (self.address(buffers, from), self.address(buffers, to));
-                    let mut start = if from == to { self.len } else { 0 };
-                    while start < self.len {
-                        let left = self.len - start;
-                        let len = if link.attend()? { left } else { left.min(TURN_BYTES) };
-                        memory.copy(from.add(start), &[to.add(start)], len)?;
-                        start += len;
-                    }
-                    true
+                    self.move_in_parts(from, to, link, memory).map(|()| true)?
                 }
                 Op::LoadAll { step } => {
                     let terms = plan.terms(&plan.steps(self.round(plan))[step]);
@@ -426,264 +408,5 @@ impl Executor {
         }
         // SAFETY: the caller's promise.
         unsafe { memory.copy(from, &[to], self.len) }
-    }
-
-    /// Copies as much of a message as has come, and returns whether that was all.
-    unsafe fn deliver(
-        &mut self,
-        from: Rank,
-        to: *mut u8,
-        link: &mut impl SendRecv,
-        memory: &mut impl Memory,
-    ) -> Result<bool> {
-        while let Some((data, arrived)) = link.receive_start(from, self.len)? {
-            let start = std::mem::replace(&mut self.delivered, arrived);
-            if data != to && start < arrived {
-                // SAFETY: the caller vouches for the place, and the link for its message.
-                unsafe { memory.copy(data.add(start), &[to.add(start)], arrived - start) }?;
-            }
-            if arrived == self.len {
-                self.delivered = 0;
-                return link.release().map(|()| true);
-            } else if arrived == start {
-                break;
-            }
-        }
-        Ok(false)
-    }
-
-    /// Sends the segment at an address, which the plan perhaps `lends`, unless there is no room yet.
-    unsafe fn send(
-        &mut self,
-        from: *const u8,
-        lends: bool,
-        to: Rank,
-        link: &mut impl SendRecv,
-        memory: &mut impl Memory,
-    ) -> Result<bool> {
-        let (len, lent) = (self.len, lends.then_some(from));
-        self.targets.clear();
-        if !link.reserve(&[to], len, lent, &mut self.targets)? {
-            return Ok(false);
-        }
-        // SAFETY: the caller vouches for the bytes, and the link for its slot.
-        unsafe {
-            self.targets.retain(|&slot| from != slot);
-            fill((from, len), &[to], (&self.targets, 0), link, memory)?;
-            link.send(&[to], len, lent).map(|()| true)
-        }
-    }
-
-    /// Finds a step's targets, does its work and sends the result, unless there is no room yet.
-    #[inline]
-    unsafe fn work(
-        &mut self,
-        lends: Lends,
-        step: &Step,
-        plan: &Plan,
-        buffers: &Buffers<'_>,
-        link: &mut impl SendRecv,
-        memory: &mut impl Memory,
-    ) -> Result<bool> {
-        let (terms, to, len) = (plan.terms(step), plan.receivers(step), self.len);
-        let (first, segment) = (self.operands[0].data, self.starts[0]..self.starts[0] + len);
-        let store = step
-            .store
-            .filter(|_| step.work != Work::Unpack)
-            .map(|place| self.address(buffers, place));
-        let lent = match lends {
-            Lends::Store => store.map(<*mut u8>::cast_const),
-            _ => buffers.allow(lends).then_some(first),
-        };
-        self.targets.clear();
-        if let Some(store) = store {
-            self.targets.push(store);
-        }
-        if !to.is_empty() && !link.reserve(to, len, lent, &mut self.targets)? {
-            return Ok(false);
-        }
-        if matches!(step.work, Work::Copy | Work::Unpack)
-            && self.targets.iter().any(|&target| first == target)
-        {
-            self.targets.retain(|&target| first != target);
-        }
-
-        // SAFETY: the caller's promise, and the work fills the slots.
-        unsafe {
-            match (step.work, self.targets.as_slice()) {
-                _ if len == 0 => {}
-                (Work::Unpack, targets) => {
-                    if !targets.is_empty() {
-                        memory.copy(first, targets, len)?;
-                    }
-                    let (packer, base, part) =
-                        buffers.stream(step.store.expect("it stores"), segment);
-                    packer.unpack(first, base, part)?;
-                }
-                (_, []) => {}
-                (Work::Pack, [packed, others @ ..]) => {
-                    let Source::Local(place) = terms[0].source else { unreachable!("it is local") };
-                    let (packer, base, part) = buffers.stream(place, segment);
-                    packer.pack(base, part, *packed)?;
-                    if !others.is_empty() {
-                        memory.copy(*packed, others, len)?;
-                    }
-                }
-                (Work::Fold, targets) => {
-                    memory.fold(&self.operands[..terms.len()], targets, len)?
-                }
-                (Work::Copy, targets) => {
-                    let stores = store.is_some_and(|store| first != store).into();
-                    fill((first, len), to, (targets, stores), link, memory)?;
-                }
-                (Work::Patch, targets) => {
-                    // Both pointers are those of the segment, as if it were contiguous.
-                    let (from, to) =
-                        (first.wrapping_sub(segment.start), targets[0].wrapping_sub(segment.start));
-                    plan.patches(step, segment)
-                        .try_for_each(|(patch, part)| memory.copy_patch(patch, from, to, part))?;
-                }
-            }
-            if !to.is_empty() {
-                link.send(to, len, lent)?;
-            }
-        }
-        link.release().map(|()| true)
-    }
-
-    /// Makes this turn's segment of a step the current one, if there is one.
-    #[inline]
-    unsafe fn take_up(
-        &mut self,
-        step: usize,
-        plan: &Plan,
-        buffers: &Buffers<'_>,
-        link: &mut impl SendRecv,
-    ) -> Result<bool> {
-        let round = self.round(plan);
-        self.running.step = step;
-        let step = &plan.steps(round)[step];
-        let Some(segment) = round.segment_of(step, self.running.turn) else { return Ok(false) };
-        (self.starts, self.len) = ([segment.start; 5], segment.len());
-        self.starts[Buffer::Bounce as usize] = 0;
-        if link.notice_bytes() > 0 {
-            // SAFETY: the caller vouches for the buffers.
-            unsafe { self.announce(plan, buffers, link)? };
-            self.expected -= step.receives * self.len.max(LEAST_WEIGHT);
-        }
-        Ok(true)
-    }
-
-    /// Announces the messages of the round up to the running segment, and as many later ones as fit.
-    /// So receives start before any send, and no peer's answer finds this rank unprepared.
-    #[inline]
-    unsafe fn announce(
-        &mut self,
-        plan: &Plan,
-        buffers: &Buffers<'_>,
-        link: &mut impl SendRecv,
-    ) -> Result<()> {
-        let round = self.round(plan);
-        while let Some((step, segment)) = self.announced.seek(round, plan.steps(round)) {
-            if step.receives > 0 {
-                // Beyond the next turn, less notice is enough, and more would evict what is needed sooner.
-                let is_distant = self.announced.turn.saturating_sub(self.running.turn) > 1;
-                let notice = link.notice_bytes() >> u8::from(is_distant);
-                if self.announced > self.running && self.expected >= notice {
-                    break;
-                }
-                self.expected += step.receives * segment.len().max(LEAST_WEIGHT);
-                // SAFETY: the caller vouches for the buffers.
-                unsafe { expect(plan, (step, segment), buffers, link) }?;
-            }
-            self.announced.step += 1;
-        }
-        link.end_notice()
-    }
-}
-
-/// Copies a message for some ranks to its `targets`: so many `stores`, and then its slots, which are filled in
-/// the way that the link asks for.
-#[inline]
-unsafe fn fill(
-    (from, len): (*const u8, usize),
-    to: &[Rank],
-    (targets, stores): (&[*mut u8], usize),
-    link: &mut impl SendRecv,
-    memory: &mut impl Memory,
-) -> Result<()> {
-    let (mut rest, slots) = targets.split_at(stores);
-    // SAFETY: the caller's promise.
-    unsafe {
-        if !slots.is_empty() && len > 0 {
-            link.fill(to, len, |part, streams| {
-                // A GPU reads the source once for all targets.
-                if part.len() == len && !streams {
-                    rest = &[];
-                    return memory.copy(from, targets, len);
-                }
-                let (from, len) = (from.add(part.start), part.len());
-                slots.iter().map(|slot| [slot.add(part.start)]).try_for_each(|slot| {
-                    if streams {
-                        memory.stream(from, &slot, len)
-                    } else {
-                        memory.copy(from, &slot, len)
-                    }
-                })
-            })?;
-        }
-        if rest.is_empty() { Ok(()) } else { memory.copy(from, rest, len) }
-    }
-}
-
-/// Announces the messages of one segment of a step.
-#[inline]
-unsafe fn expect(
-    plan: &Plan,
-    (step, segment): (&Step, Range<usize>),
-    buffers: &Buffers<'_>,
-    link: &mut impl SendRecv,
-) -> Result<()> {
-    let into = step.store.filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
-    let into = into.map(|place| buffers.address(place + segment.start));
-    let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
-    // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives only into bytes
-    // that it has finished with by the time the message can be sent.
-    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into) })
-}
-
-#[inline(never)]
-fn foresee(plan: &Plan, link: &mut impl SendRecv) -> Result<()> {
-    for round in plan.rounds() {
-        for step in plan.steps(round) {
-            let len = step.len.min(round.segment);
-            let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
-            senders.try_for_each(|peer| link.foresee(peer, len))?;
-        }
-    }
-    Ok(())
-}
-
-/// A point in a round. Cursors compare in the order of execution.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Cursor {
-    turn: usize,
-    step: usize,
-}
-
-impl Cursor {
-    /// Moves to the first step at or after this point that has a segment to handle.
-    #[inline]
-    fn seek<'a>(&mut self, round: &Round, steps: &'a [Step]) -> Option<(&'a Step, Range<usize>)> {
-        while self.turn < round.turns {
-            while let Some(step) = steps.get(self.step) {
-                if let Some(segment) = round.segment_of(step, self.turn) {
-                    return Some((step, segment));
-                }
-                self.step += 1;
-            }
-            *self = Self { turn: self.turn + 1, step: 0 };
-        }
-        None
     }
 }

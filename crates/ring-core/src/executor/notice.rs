@@ -1,0 +1,128 @@
+//! Telling a link of the messages that are to come, so that they can travel during other work.
+
+use std::ops::Range;
+
+use super::{Buffers, Executor};
+use crate::plan::{Buffer, Plan, Round, Step, Work};
+use crate::program::LEAST_WEIGHT;
+use crate::{Result, SendRecv};
+
+impl Executor {
+    /// Announces all the messages of a round that has one turn.
+    #[inline]
+    pub(super) unsafe fn announce_round(
+        &self,
+        plan: &Plan,
+        buffers: &Buffers<'_>,
+        link: &mut impl SendRecv,
+    ) -> Result<()> {
+        for step in plan.steps(self.round(plan)).iter().filter(|step| step.receives > 0) {
+            // SAFETY: the caller vouches for the buffers.
+            unsafe { expect(plan, (step, 0..step.len), buffers, link) }?;
+        }
+        link.end_notice()
+    }
+
+    /// Makes this turn's segment of a step the current one, if there is one.
+    #[inline]
+    pub(super) unsafe fn take_up(
+        &mut self,
+        step: usize,
+        plan: &Plan,
+        buffers: &Buffers<'_>,
+        link: &mut impl SendRecv,
+    ) -> Result<bool> {
+        let round = self.round(plan);
+        self.running.step = step;
+        let step = &plan.steps(round)[step];
+        let Some(segment) = round.segment_of(step, self.running.turn) else { return Ok(false) };
+        (self.starts, self.len) = ([segment.start; 5], segment.len());
+        self.starts[Buffer::Bounce as usize] = 0;
+        if link.notice_bytes() > 0 {
+            // SAFETY: the caller vouches for the buffers.
+            unsafe { self.announce(plan, buffers, link)? };
+            self.expected -= step.receives * self.len.max(LEAST_WEIGHT);
+        }
+        Ok(true)
+    }
+
+    /// Announces the messages of the round up to the running segment, and as many later ones as fit.
+    /// So receives start before any send, and no peer's answer finds this rank unprepared.
+    #[inline]
+    unsafe fn announce(
+        &mut self,
+        plan: &Plan,
+        buffers: &Buffers<'_>,
+        link: &mut impl SendRecv,
+    ) -> Result<()> {
+        let round = self.round(plan);
+        while let Some((step, segment)) = self.announced.seek(round, plan.steps(round)) {
+            if step.receives > 0 {
+                // Beyond the next turn, less notice is enough, and more would evict what is needed sooner.
+                let is_distant = self.announced.turn.saturating_sub(self.running.turn) > 1;
+                let notice = link.notice_bytes() >> u8::from(is_distant);
+                if self.announced > self.running && self.expected >= notice {
+                    break;
+                }
+                self.expected += step.receives * segment.len().max(LEAST_WEIGHT);
+                // SAFETY: the caller vouches for the buffers.
+                unsafe { expect(plan, (step, segment), buffers, link) }?;
+            }
+            self.announced.step += 1;
+        }
+        link.end_notice()
+    }
+}
+
+/// Announces the messages of one segment of a step.
+#[inline]
+unsafe fn expect(
+    plan: &Plan,
+    (step, segment): (&Step, Range<usize>),
+    buffers: &Buffers<'_>,
+    link: &mut impl SendRecv,
+) -> Result<()> {
+    let into = step.store.filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
+    let into = into.map(|place| buffers.address(place + segment.start));
+    let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+    // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives only into bytes
+    // that it has finished with by the time the message can be sent.
+    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into) })
+}
+
+/// Tells of the first message that each step receives from each peer.
+#[inline(never)]
+pub(super) fn foresee(plan: &Plan, link: &mut impl SendRecv) -> Result<()> {
+    for round in plan.rounds() {
+        for step in plan.steps(round) {
+            let len = step.len.min(round.segment);
+            let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+            senders.try_for_each(|peer| link.foresee(peer, len))?;
+        }
+    }
+    Ok(())
+}
+
+/// A point in a round. Cursors compare in the order of execution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cursor {
+    pub turn: usize,
+    step: usize,
+}
+
+impl Cursor {
+    /// Moves to the first step at or after this point that has a segment to handle.
+    #[inline]
+    fn seek<'a>(&mut self, round: &Round, steps: &'a [Step]) -> Option<(&'a Step, Range<usize>)> {
+        while self.turn < round.turns {
+            while let Some(step) = steps.get(self.step) {
+                if let Some(segment) = round.segment_of(step, self.turn) {
+                    return Some((step, segment));
+                }
+                self.step += 1;
+            }
+            *self = Self { turn: self.turn + 1, step: 0 };
+        }
+        None
+    }
+}
