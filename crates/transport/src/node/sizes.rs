@@ -12,9 +12,8 @@ pub const POOL_BYTES: usize = 62 << 20;
 /// Blocks start at multiples of this.
 pub const GRANULE_BYTES: usize = 2 << 10;
 
-/// A pair may keep only blocks below this, so that idle pairs cannot pin much. It fits three of the
-/// longest segments, with their frames.
-pub const KEEPABLE_BYTES: usize = 3 * ((1 << 20) + GRANULE_BYTES);
+/// A pair may keep only blocks below this, so that idle pairs cannot pin much.
+pub const KEEPABLE_BYTES: usize = 3 << 20;
 /// The blocks that a rank keeps for each peer, of its own pool and of the peer's.
 pub const KEPT_BLOCKS: usize = IN_FLIGHT;
 
