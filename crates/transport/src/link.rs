@@ -9,7 +9,7 @@ use ring_core::{
 
 use crate::channel::{Call, Peer, Via};
 use crate::node::{Neighbour, POSTED_BYTES};
-use crate::wire::{PATIENCE, marked};
+use crate::wire::{PATIENCE, Port, marked};
 use crate::{Channel, node, wire};
 
 /// One call's traffic on a [`Channel`]. Every message is checked against the call's signature
@@ -214,6 +214,13 @@ impl<'a> Link<'a> {
         Ok(Collected::Message(into))
     }
 
+    /// The port of a peer, if that is regular and a message of `len` bytes goes through it in one piece.
+    #[inline(always)]
+    fn port_for(&self, peer: Rank, len: usize) -> Option<&'a Port> {
+        let port = if self.uses_wire { self.call.channel.regular(peer) } else { None };
+        port.filter(|port| len <= port.piece_bytes)
+    }
+
     /// The queues to and from a peer, if a message of `len` bytes travels in them.
     #[inline(always)]
     fn queues_for(&self, peer: Rank, len: usize) -> Option<&'a Neighbour> {
@@ -345,23 +352,27 @@ unsafe impl SendRecv for Link<'_> {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<Collected> {
-        let (call, queues, tests) = (self.call, self.queues_for(from, len), self.patience());
-        let LinkState { near, sending, .. } = &mut *self.state;
-        if let Some(queues) = queues {
+        let call = self.call;
+        let Some(port) = self.port_for(from, len) else {
             // SAFETY: the caller's promise.
-            return Ok(unsafe { near.collect(queues, (len, into), || call.header(from, len, 0)) });
-        }
-        let Some(port) = call.channel.regular(from).filter(|port| len <= port.piece_bytes) else {
-            // SAFETY: as above.
-            return unsafe { Link { state: self.state, ..*self }.collect_block(from, len, into) };
+            return unsafe {
+                match self.queues_for(from, len) {
+                    Some(queues) => Ok(self
+                        .state
+                        .near
+                        .collect(queues, (len, into), || call.header(from, len, 0))),
+                    None => Link { state: self.state, ..*self }.collect_block(from, len, into),
+                }
+            };
         };
+        let tests = self.patience();
         // SAFETY: as above.
         let collected = unsafe {
             port.collect(
                 (len, into),
                 #[inline(always)]
                 || call.header(from, len, marked(len as u32)),
-                &mut sending.spares,
+                &mut self.state.sending.spares,
                 tests,
             )
         }?;
@@ -373,17 +384,15 @@ unsafe impl SendRecv for Link<'_> {
 
     #[inline(always)]
     unsafe fn post(&mut self, to: Rank, data: *const u8, len: usize) -> bool {
-        let (call, queues, bytes) =
-            (self.call, self.queues_for(to, len), slice_from_raw_parts(data, len));
-        let LinkState { near, sending, .. } = &mut *self.state;
+        let (call, bytes) = (self.call, slice_from_raw_parts(data, len));
         // SAFETY: the caller's promise.
         unsafe {
-            match queues {
-                Some(queues) => near.post(queues, || call.header(to, len, 0), bytes),
-                None => match call.channel.regular(to) {
-                    Some(port) => sending.post(call, (to, port), bytes),
-                    None => Link { state: self.state, ..*self }.post_block(to, bytes),
-                },
+            if let Some(port) = self.port_for(to, len) {
+                return self.state.sending.post(call, (to, port), bytes);
+            }
+            match self.queues_for(to, len) {
+                Some(queues) => self.state.near.post(queues, || call.header(to, len, 0), bytes),
+                None => Link { state: self.state, ..*self }.post_block(to, bytes),
             }
         }
     }

@@ -8,8 +8,8 @@ use ring_core::{Collected, Error, Rank, Result, copy_bytes};
 use super::envelope::{Envelope, Packet, Spares};
 use super::forecast::{Forecast, unmarked};
 use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
-use crate::Mutex;
 use crate::packet::{Header, Name, Unexpected};
+use crate::{Mutex, seldom};
 
 /// All that concerns one peer. Threads may share it.
 pub(crate) struct Port {
@@ -159,16 +159,16 @@ impl Port {
         spares: &mut Spares,
         tests: u32,
     ) -> Result<Collected> {
-        let Some(mut inbox) = self.inbox.try_lock() else { return Ok(Collected::Nothing) };
+        let Some(mut inbox) = self.inbox.try_lock() else { return Ok(seldom(Collected::Nothing)) };
         if !inbox.is_clear() {
-            return Ok(Collected::Unknown);
+            return Ok(seldom(Collected::Unknown));
         }
         if !inbox.has_message(self.wire(), spares, tests)? {
             return Ok(Collected::Nothing);
         }
         let Inbox { envelope, receive, forecast, .. } = &mut *inbox;
         let Some(payload) = envelope.as_ref().and_then(|it| it.open_if(header, forecast)) else {
-            return Ok(Collected::Unknown);
+            return Ok(seldom(Collected::Unknown));
         };
         *receive = Receive::Idle;
         let Some(into) = into else {
@@ -202,14 +202,14 @@ impl Inbox {
                 match packet.standing {
                     Some((_, index)) => wire.start_prepared(&mut self.prepared[index]),
                     None => wire.receive(
-                        Some(self.peer),
+                        Some(seldom(self.peer)),
                         Tag::PACKET,
                         packet.start,
                         HEADER_BYTES + EAGER_BYTES,
                     ),
                 }
             };
-            self.receive = Receive::Started(ticket?);
+            self.receive = Receive::Started(ticket.map_err(seldom)?);
         }
         Ok(())
     }
@@ -249,6 +249,7 @@ impl Inbox {
     }
 
     /// Leaves no receive of its own on the wire.
+    #[cold]
     #[inline(never)]
     fn close(&mut self, wire: &dyn Wire) {
         let next = if self.is_cutting { Receive::Broken } else { Receive::Idle };
@@ -273,6 +274,7 @@ impl Inbox {
     }
 
     /// Takes a spare envelope, with a prepared receive if it can have one.
+    #[cold]
     #[inline(never)]
     fn enlist(&mut self, wire: &dyn Wire, spares: &mut Spares) {
         let mut packet = spares.take_standing(self.peer).unwrap_or_else(|| spares.take());
@@ -301,15 +303,15 @@ impl Inbox {
         self.listen(wire, spares)?;
         let ticket = match &mut self.receive {
             Receive::Started(ticket) => ticket,
-            Receive::Complete => return Ok(true),
-            Receive::Idle => return Ok(false),
+            Receive::Complete => return Ok(seldom(true)),
+            Receive::Idle => return Ok(seldom(false)),
             Receive::Failed | Receive::Broken => return Err(self.failure(wire)),
         };
         loop {
             match wire.test(ticket) {
                 Ok(true) => break,
                 Ok(false) if tests > 1 => tests -= 1,
-                Ok(false) => return Ok(false),
+                Ok(false) => return Ok(seldom(false)),
                 Err(error) => {
                     self.close(wire);
                     return Err(error);

@@ -13,6 +13,7 @@ use super::staging::{Held, Staging};
 use super::{HEADER_BYTES, Tag, Ticket};
 use crate::channel::{Call, Peer};
 use crate::packet::{Header, Name};
+use crate::seldom;
 
 #[derive(Default)]
 pub(crate) struct Sending {
@@ -116,7 +117,7 @@ impl Sending {
         Ok(())
     }
 
-    /// Sends a copy of a short message and returns true, if there is room and it needs no cutting. One that
+    /// Sends a copy of a short message and returns true, which must need no cutting, if there is room. One that
     /// the wire refuses is not sent either: [`send`](Self::send) will tell why.
     /// The port, which must be regular, also starts to receive, so that the peer's answer does not find it unprepared.
     ///
@@ -131,7 +132,7 @@ impl Sending {
         bytes: *const [u8],
     ) -> bool {
         let len = bytes.len();
-        if len > port.piece_bytes || !self.transfers.is_empty() && self.is_backed_up(to) {
+        if !self.transfers.is_empty() && seldom(self.is_backed_up(to)) {
             return false;
         }
         let (slot, header) = (self.staging.peek(len), call.header(to, len, marked(len as u32)));
@@ -141,7 +142,7 @@ impl Sending {
             let piece = slice_from_raw_parts_mut(slot, len);
             send_first_piece(port, &mut port.outbox.lock(), header, piece, false).ok()
         };
-        let Some(ticket) = ticket else { return false };
+        let Some(ticket) = ticket else { return seldom(false) };
         if let Some(mut inbox) = port.inbox.try_lock() {
             // Whoever waits for a packet will be told why no receive can start.
             inbox.listen(port.wire(), &mut self.spares).ok();
@@ -434,8 +435,10 @@ unsafe fn send_first_piece(
     let ticket = unsafe {
         let (start, len) = match is_foretold && (piece == 0 || !is_header(*payload)) {
             true => (payload.cast_const(), piece),
-            false if is_written => (payload.cast_const().sub(HEADER_BYTES), HEADER_BYTES + piece),
-            false => (frame(payload, header), HEADER_BYTES + piece),
+            false if seldom(is_written) => {
+                (payload.cast_const().sub(HEADER_BYTES), HEADER_BYTES + piece)
+            }
+            false => (frame(payload, seldom(header)), HEADER_BYTES + piece),
         };
         port.wire().send(port.peer, Tag::PACKET, start, len)
     }?;
@@ -443,7 +446,7 @@ unsafe fn send_first_piece(
         forecast.confirm();
     } else {
         // SAFETY: it has been written there, and sends only read it.
-        forecast.note(unsafe { payload.sub(HEADER_BYTES).cast::<Header>().read() });
+        forecast.note(seldom(unsafe { payload.sub(HEADER_BYTES).cast::<Header>().read() }));
     }
     Ok(ticket)
 }
