@@ -117,9 +117,9 @@ impl Sending {
         Ok(())
     }
 
-    /// Sends a copy of a short message and returns true, which must need no cutting, if there is room. One that
-    /// the wire refuses is not sent either: [`send`](Self::send) will tell why.
-    /// The port, which must be regular, also starts to receive, so that the peer's answer does not find it unprepared.
+    /// Sends a copy of a message that needs no cutting and returns true, if there is room. One that the wire
+    /// refuses is not sent either: [`send`](Self::send) will tell why. The port, which must be regular, also
+    /// starts to receive, so that the peer's answer does not find it unprepared.
     ///
     /// # Safety
     ///
