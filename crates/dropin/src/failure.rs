@@ -4,8 +4,8 @@ use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libmpi::{Comm, ErrorClass, Mpi, NamedOp};
-use ringfold::ErrorKind;
 use ringfold::raw::say;
+use ringfold::{EngineError, ErrorKind};
 
 use crate::report::Reason;
 
@@ -107,8 +107,8 @@ impl<E: Into<Stop>> From<E> for Halt {
     }
 }
 
-impl From<ringfold::EngineError> for Failure {
-    fn from(error: ringfold::EngineError) -> Self {
+impl From<EngineError> for Failure {
+    fn from(error: EngineError) -> Self {
         Self::Engine(error.into())
     }
 }
@@ -125,10 +125,7 @@ impl Failure {
             Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
             Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,
             Self::Raised(_) | Self::Mpi(_) | Self::Strict(..) => ErrorClass::Other,
-            // An op's failure comes through the engine as text.
-            Self::Engine(error) if error.to_string().contains(libmpi::Error::NO_MEMORY) => {
-                ErrorClass::NoMemory
-            }
+            Self::Engine(ringfold::Error::Engine(EngineError::NoMemory(_))) => ErrorClass::NoMemory,
             Self::Engine(error) => match error.kind() {
                 ErrorKind::Argument | ErrorKind::Setting => ErrorClass::Argument,
                 ErrorKind::Op => ErrorClass::Op,

@@ -1,7 +1,7 @@
 //! An op that MPI applies: the program's own, or a built-in one on a type without a kernel.
 
 use libmpi::{Mpi, Op, Packed};
-use ringfold::{Arithmetic, Combine};
+use ringfold::{Arithmetic, Combine, EngineError};
 
 use crate::datatypes::Type;
 
@@ -34,16 +34,20 @@ impl Combine for LocalOp<'_> {
     }
 
     fn combine(&self, left: &mut [u8], right: &mut [u8]) -> Result<(), String> {
-        self.combine_in_place(left, right).expect("they are aligned")
+        let combined = self.combine_in_place(left, right).expect("they are aligned");
+        combined.map_err(|error| match error {
+            EngineError::CustomOp(problem) => problem,
+            error => error.to_string(),
+        })
     }
 
-    fn combine_in_place(&self, left: &[u8], right: &mut [u8]) -> Option<Result<(), String>> {
+    fn combine_in_place(&self, left: &[u8], right: &mut [u8]) -> Option<Result<(), EngineError>> {
         let Type { handle: datatype, ref bounds, ref stream, misalignment, .. } = *self.element;
         let Self { mpi, together, op, .. } = *self;
         let Some(misalignment) = misalignment else {
             let packed = Packed { datatype, bounds, stream, together };
             // SAFETY: all three are that type's.
-            return Some(unsafe { packed.reduce(mpi, left, right, op) }.map_err(explain));
+            return Some(unsafe { packed.reduce(mpi, left, right, op) });
         };
         let (count, left, right) = (left.len() / bounds.size, left.as_ptr(), right.as_mut_ptr());
         // SAFETY: each slice holds so many dense elements.
@@ -54,6 +58,6 @@ impl Combine for LocalOp<'_> {
 
 #[cold]
 #[inline(never)]
-fn explain(error: libmpi::Error) -> String {
-    error.to_string()
+fn explain(error: libmpi::Error) -> EngineError {
+    EngineError::CustomOp(error.to_string())
 }

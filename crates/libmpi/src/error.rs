@@ -36,9 +36,6 @@ pub enum Error {
         "this MPI takes no count or displacement of {0} in this call; use one that has MPI 4.0"
     )]
     BeyondInt(i64),
-    /// So many bytes could not be mapped for the operands of an op.
-    #[error("{start} {0} bytes of scratch space; use a datatype with smaller elements", start = Self::NO_MEMORY)]
-    NoMemory(usize),
     /// A number does not fit the `int` that MPI takes.
     #[error("a {what} of {value} is beyond MPI's limit of {}", i32::MAX)]
     TooLarge {
@@ -47,11 +44,6 @@ pub enum Error {
         /// The number.
         value: usize,
     },
-}
-
-impl Error {
-    /// How the text of [`NoMemory`](Self::NoMemory) starts.
-    pub const NO_MEMORY: &str = "no memory for";
 }
 
 /// The standard's error classes, as far as ringfold raises them.

@@ -32,8 +32,6 @@ mod static_mpi;
 pub mod symbol;
 mod type_map;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use abi::Abi;
 pub use comm::Duplicate;
 pub use datatype::Bounds;
@@ -44,6 +42,7 @@ pub use named::{Family, Named, NamedOp};
 pub use narrowing::Narrowing;
 pub use packed::Packed;
 pub use registry::Registry;
+use ring_core::lock;
 pub use static_mpi::StaticMpi;
 pub use type_map::TypeMap;
 
@@ -85,9 +84,4 @@ handles! {
     Op;
     /// An `MPI_Request`.
     Request;
-}
-
-/// No update under these locks can be left half done, so a panic poisons nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

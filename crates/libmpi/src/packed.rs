@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
-use ring_core::{Layout, Pack};
+use ring_core::{Error, Layout, Pack, Result};
 
-use crate::{Bounds, Datatype, Error, Mpi, Op, Result};
+use crate::{Bounds, Datatype, Mpi, Op};
 
 /// How much memory the unpacked elements of one operand may span, unless one alone spans more.
 const OPERAND_BYTES: usize = 256 << 10;
@@ -38,7 +38,6 @@ impl Packed<'_> {
     /// The bounds and the stream must be the datatype's, and each operand the same whole number of elements.
     #[inline(never)]
     pub unsafe fn reduce(&self, mpi: &Mpi, left: &[u8], right: &mut [u8], op: Op) -> Result<()> {
-        const ON_HOST: &str = "a layout on the host cannot fail";
         let Self { datatype, bounds, stream, together } = *self;
         // Elements may interleave, as the columns of a matrix do, but their data never overlaps.
         let fitting = (OPERAND_BYTES / bounds.extent.unsigned_abs().max(bounds.size)).max(1);
@@ -57,16 +56,11 @@ impl Packed<'_> {
         {
             // SAFETY: each half of the pages has room for `at_once` elements.
             unsafe {
-                stream.unpack(left.as_ptr(), spread_left, 0..left.len()).expect(ON_HOST);
-                stream.unpack(right.as_ptr(), spread_right, 0..left.len()).expect(ON_HOST);
-                mpi.reduce_local(
-                    spread_left,
-                    spread_right,
-                    left.len() / bounds.size,
-                    datatype,
-                    op,
-                )?;
-                stream.pack(spread_right, 0..left.len(), right.as_mut_ptr()).expect(ON_HOST);
+                stream.unpack(left.as_ptr(), spread_left, 0..left.len())?;
+                stream.unpack(right.as_ptr(), spread_right, 0..left.len())?;
+                mpi.reduce_local(spread_left, spread_right, left.len() / bounds.size, datatype, op)
+                    .map_err(|error| Error::CustomOp(error.to_string()))?;
+                stream.pack(spread_right, 0..left.len(), right.as_mut_ptr())?;
             }
         }
         OPERANDS

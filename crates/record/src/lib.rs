@@ -13,15 +13,9 @@ mod journal;
 mod reader;
 mod writer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use digest::Digest;
 pub use error::{Error, Problem, Result};
 pub use format::{Entry, Header, Site};
 pub use journal::Journal;
 pub use reader::{Call, Reader};
-
-/// No update under these locks can be left half done, so a panic poisons nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use ring_core::lock;

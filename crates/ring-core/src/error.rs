@@ -26,6 +26,10 @@ pub enum Error {
     #[error("the custom op failed: {0}")]
     CustomOp(String),
 
+    /// So many bytes could not be had for the operands of a custom reduction.
+    #[error("no memory for {0} bytes of scratch space; use a datatype with smaller elements")]
+    NoMemory(usize),
+
     /// Two ranks made different calls.
     #[error(
         "ranks disagree: this rank's call is {ours}, but rank {peer}'s is {theirs}; \

@@ -32,12 +32,16 @@ mod strided;
 mod topology;
 mod tuning;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
 pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
 pub use half::{bf16, f16};
-pub use host::{AlignedBytes, Host, Working, copy_bytes, copy_short, prefetch, stream_bytes};
+pub use host::{
+    AlignedBytes, Host, LINE_BYTES, Working, copy_bytes, copy_short, prefetch, stream_bytes,
+};
 pub use layout::{Layout, Pack, Runs};
 pub use lowering::{Lowering, Overlap};
 pub use memory::{Memory, Operand};
@@ -53,3 +57,8 @@ pub use tuning::{LinkCosts, Tuning};
 
 /// A member of a communicator.
 pub type Rank = usize;
+
+/// Locks a mutex under which no update can be left half done, so that a panic poisons nothing.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

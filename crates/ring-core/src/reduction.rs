@@ -69,11 +69,7 @@ pub trait Combine: Sync {
 
     /// As [`combine`](Self::combine), on operands where they lie, at any alignment. That saves copying
     /// them. It gives `None`, and changes nothing, if it cannot take them there.
-    fn combine_in_place(
-        &self,
-        _left: &[u8],
-        _right: &mut [u8],
-    ) -> Option<std::result::Result<(), String>> {
+    fn combine_in_place(&self, _left: &[u8], _right: &mut [u8]) -> Option<Result<()>> {
         None
     }
 

@@ -188,7 +188,10 @@ impl Error {
         use ring_core::Error as Engine;
         match self {
             Self::Engine(
-                Engine::UnsuitableOp { .. } | Engine::NotExact(_) | Engine::CustomOp(_),
+                Engine::UnsuitableOp { .. }
+                | Engine::NotExact(_)
+                | Engine::CustomOp(_)
+                | Engine::NoMemory(_),
             ) => ErrorKind::Op,
             Self::Engine(Engine::Mismatch { .. } | Engine::Length { .. }) => ErrorKind::Mismatch,
             Self::Engine(Engine::Device(_)) => ErrorKind::Device,

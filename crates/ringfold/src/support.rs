@@ -1,12 +1,8 @@
 //! What every part of the crate, and the drop-in, may need.
 
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// No update under these locks can be left half done, so a panic poisons nothing.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use ring_core::lock;
 
 /// Writes one line to standard error, in one piece, since all ranks of a job share that.
 pub fn say(message: std::fmt::Arguments<'_>) {

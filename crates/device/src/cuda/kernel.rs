@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_int};
 use std::ptr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUfunction, CUmodule, CUstream};
 use ring_core::Result;
@@ -56,7 +56,7 @@ impl Source {
     /// Loads it if no rank has done so in this context.
     fn module(self, _: &Current, context: Context) -> Option<CUmodule> {
         static LOADED: Mutex<BTreeMap<(u64, Source), usize>> = Mutex::new(BTreeMap::new());
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = ring_core::lock(&LOADED);
         if let Some(&module) = loaded.get(&(context.id, self)) {
             return Some(module as CUmodule);
         }

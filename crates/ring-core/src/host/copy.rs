@@ -7,13 +7,15 @@ use pulp::{Arch, Simd, WithSimd};
 
 use crate::PACKET_BYTES;
 
+/// The size of a cache line.
+pub const LINE_BYTES: usize = 64;
+
 /// The lengths that take the loop.
 const LEAST_BYTES: usize = 2 << 10;
 const MOST_BYTES: usize = 1 << 20;
 /// Streaming fewer does not repay the fence.
 #[cfg(target_arch = "x86_64")]
 const LEAST_STREAMED_BYTES: usize = 1 << 10;
-const LINE_BYTES: usize = 64;
 /// How far a prefetch leads its load. The hardware's own stops at the end of each page.
 const LEAD_BYTES: usize = 4 << 10;
 

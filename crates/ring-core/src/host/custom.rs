@@ -215,11 +215,7 @@ unsafe fn combine(
     // SAFETY: the caller vouches for both.
     let (left, right) =
         unsafe { (slice::from_raw_parts(left, len), slice::from_raw_parts_mut(right, len)) };
-    match op.combine_in_place(left, right) {
-        Some(Ok(())) => Ok(()),
-        Some(Err(problem)) => Err(Error::CustomOp(problem)),
-        None => on_copies(op, left, right, working),
-    }
+    op.combine_in_place(left, right).unwrap_or_else(|| on_copies(op, left, right, working))
 }
 
 #[inline]

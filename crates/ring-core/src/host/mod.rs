@@ -16,7 +16,7 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 
 pub use aligned::AlignedBytes;
-pub use copy::{copy_bytes, copy_short, prefetch, stream_bytes};
+pub use copy::{LINE_BYTES, copy_bytes, copy_short, prefetch, stream_bytes};
 pub use custom::Working;
 use float_mode::{Standard, Vector};
 use kernel::{KERNELS, Kernels, SHORT_BYTES};

@@ -105,10 +105,10 @@ impl Side {
     unsafe fn digest(&self, stream: Stream) -> Result<u64> {
         let buffer =
             Buffer { start: self.start, layout: self.layout.as_ref(), extent: &self.extent };
-        let mut digest = Digest::default();
+        let (mut digest, mut copy) = (Digest::default(), Vec::new());
         let add = |bytes: &[u8]| {
             let Some(size) = self.long_double_bytes else { return digest.add(bytes) };
-            let mut copy = bytes.to_vec();
+            bytes.clone_into(&mut copy);
             let numbers = copy.chunks_exact_mut(size).flat_map(|it| it.chunks_exact_mut(16));
             numbers.for_each(|number| number[10..].fill(0));
             digest.add(&copy);

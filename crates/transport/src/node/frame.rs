@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use bytemuck::{Pod, Zeroable};
+use ring_core::LINE_BYTES;
 
 /// It travels in the packet that names the block.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -18,7 +19,6 @@ pub(super) struct Frame {
     is_counted: u8,
 }
 
-const LINE_BYTES: usize = 64;
 /// Payloads of up to this length start where their blocks do.
 const SHORT_BYTES: usize = 8 << 10;
 

@@ -3,7 +3,7 @@
 use std::ptr::slice_from_raw_parts;
 
 use bytemuck::Zeroable;
-use ring_core::{AlignedBytes, PACKET_BYTES, Rank, copy_bytes, copy_short};
+use ring_core::{AlignedBytes, LINE_BYTES, PACKET_BYTES, Rank, copy_bytes, copy_short};
 
 use super::forecast::{Forecast, is_header, unmarked};
 use super::{EAGER_BYTES, HEADER_BYTES};
@@ -45,12 +45,10 @@ const PLENTY: usize = 16;
 unsafe impl Send for Envelope {}
 
 impl Envelope {
-    const LINE_BYTES: usize = 64;
-
     #[cold]
     pub fn with_room(len: usize) -> Packet {
         let mut bytes = AlignedBytes::default();
-        let start = bytes.first(Self::LINE_BYTES + len).as_mut_ptr();
+        let start = bytes.first(LINE_BYTES + len).as_mut_ptr();
         Box::new(Self { header: Header::zeroed(), payload: start, start, standing: None, bytes })
     }
 
@@ -71,7 +69,7 @@ impl Envelope {
     /// Whether it has room for any packet.
     #[inline]
     pub fn is_roomy(&self) -> bool {
-        self.bytes.capacity() == Self::LINE_BYTES + EAGER_BYTES
+        self.bytes.capacity() == LINE_BYTES + EAGER_BYTES
     }
 
     /// Takes note of the message that has just come and gives its payload, if it has just this `header`.

@@ -3,7 +3,7 @@
 use std::mem;
 use std::ptr::NonNull;
 
-use ring_core::AlignedBytes;
+use ring_core::{AlignedBytes, LINE_BYTES};
 
 /// Buffers in sizes that are powers of two. Each is held by any number of transfers.
 #[derive(Default)]
@@ -24,7 +24,6 @@ struct Tally {
     class: usize,
 }
 
-const LINE_BYTES: usize = 64;
 /// The size of the first class.
 const LEAST_BYTES: usize = 128;
 const CLASSES: usize = 32;
