@@ -66,6 +66,23 @@ impl Mpi {
         Ok(request)
     }
 
+    /// Makes a persistent request to send `len` bytes to rank `to`.
+    #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only starting it touches them")]
+    pub fn prepare_send(
+        &self,
+        comm: Comm,
+        to: usize,
+        tag: u32,
+        data: *const u8,
+        len: usize,
+    ) -> Result<Request> {
+        let (len, to, tag) = (int("length", len)?, int("rank", to)?, int("tag", tag as usize)?);
+        let (mut request, byte) = (Request(0), self.constants.byte);
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Send_init(data, len, byte, to, tag, comm, &mut request)) }?;
+        Ok(request)
+    }
+
     /// Makes a persistent request to receive up to `capacity` bytes from rank `from`.
     #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "only starting it touches them")]
     pub fn prepare_receive(
@@ -89,7 +106,7 @@ impl Mpi {
     /// Starts a persistent request.
     ///
     /// # Safety
-    /// As for [`irecv`](Self::irecv).
+    /// As for [`isend`](Self::isend) or [`irecv`](Self::irecv).
     #[inline]
     pub unsafe fn start(&self, request: &mut Request) -> Result<()> {
         // SAFETY: the caller's promise.

@@ -103,6 +103,7 @@ table! {
         Recv_init(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Reduce_local(In, Out, Int, Datatype, Op);
         Request_free(*mut Request);
+        Send_init(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Start(*mut Request);
         Test(*mut Request, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
@@ -129,7 +130,11 @@ table! {
 /// Narrows a count, rank or tag to the `int` that MPI takes.
 #[inline]
 pub(crate) fn int(what: &'static str, value: usize) -> Result<c_int> {
-    c_int::try_from(value).map_err(|_| Error::TooLarge { what, value })
+    #[cold]
+    fn too_large(what: &'static str, value: usize) -> Error {
+        Error::TooLarge { what, value }
+    }
+    c_int::try_from(value).map_err(|_| too_large(what, value))
 }
 
 /// # Safety

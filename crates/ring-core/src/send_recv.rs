@@ -110,7 +110,8 @@ pub unsafe trait SendRecv {
     /// Its slots must have been filled. The arguments must be those given to `reserve`.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
 
-    /// Sends a copy of some bytes and returns true, if it can at once and by itself.
+    /// Sends a copy of some bytes and returns true, if it can at once and by itself. It takes
+    /// [`reserve`](Self::reserve) to tell of a failure.
     ///
     /// # Safety
     ///
@@ -125,13 +126,8 @@ pub unsafe trait SendRecv {
     /// # Safety
     ///
     /// That must be valid for writing `len` bytes in the call's memory space.
-    unsafe fn collect(
-        &mut self,
-        _from: Rank,
-        _len: usize,
-        _into: Option<*mut u8>,
-    ) -> Result<Collected> {
-        Ok(Collected::Unknown)
+    unsafe fn collect(&mut self, _from: Rank, _len: usize, _into: Option<*mut u8>) -> Collected {
+        Collected::Unknown
     }
 
     /// Sets going what it can, before the rank turns to local work. Returns whether it needs no further turn.

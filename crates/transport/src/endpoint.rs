@@ -21,7 +21,7 @@ pub struct Endpoint {
     pub(crate) neighbours: Vec<Rank>,
     /// Those on the same host, whether they do or not.
     residents: Vec<Rank>,
-    wire: Option<Arc<dyn Wire>>,
+    pub(crate) wire: Option<Arc<dyn Wire>>,
     /// For each rank of the job, from its first message over the wire on.
     ports: Box<[OnceLock<Box<Port>>]>,
     /// How many of those have been opened.
@@ -103,7 +103,7 @@ impl Endpoint {
     }
 
     #[inline]
-    pub(crate) fn wire(&self) -> Option<&dyn Wire> {
+    pub(crate) fn wire(&self) -> Option<&(dyn Wire + 'static)> {
         self.wire.as_deref()
     }
 
@@ -115,8 +115,7 @@ impl Endpoint {
             let is_regular =
                 !self.control.is_provisional() && self.opened.fetch_add(1, Relaxed) < REGULAR_PORTS;
             let lengths = (wire.eager_bytes(is_resident), self.eager_bytes);
-            // SAFETY: this keeps both.
-            Box::new(unsafe { Port::new(wire, peer, lengths, is_regular) })
+            Box::new(Port::new(wire, peer, lengths, is_regular))
         })
     }
 

@@ -22,7 +22,7 @@ mod wire;
 pub use channel::{Channel, Members};
 pub use control::Noticeboard;
 pub use endpoint::{Endpoint, Neighbourhood};
-pub use link::{Link, LinkState};
+pub use link::{Link, LinkState, known};
 pub use node::{
     Cores, Invitation, Layout, Listener, Mailbox, POSTED_BYTES, Region, Resident, room_for_a_region,
 };
@@ -38,4 +38,10 @@ type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;
 #[cold]
 fn seldom<T>(value: T) -> T {
     value
+}
+
+/// Does some `work` in a function of its own, so that its caller needs no registers for it.
+#[inline(never)]
+fn apart<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }

@@ -56,13 +56,19 @@ impl Name {
 impl PartialEq for Header {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        let ([a, b, c], [x, y, z]) = (self.signature.words(), other.signature.words());
         let extent = |header: &Self| bytemuck::cast::<_, u64>([header.place, header.len]);
-        b == y && self.name == other.name && a == x && c == z && extent(self) == extent(other)
+        self.is_of(other.name, other.signature) && extent(self) == extent(other)
     }
 }
 
 impl Header {
+    /// Whether it belongs to the call with this `signature`, on the communicator with this `name`.
+    #[inline(always)]
+    pub fn is_of(&self, name: Name, signature: Signature) -> bool {
+        let ([a, b, c], [x, y, z]) = (self.signature.words(), signature.words());
+        b == y && self.name == name && a == x && c == z
+    }
+
     /// Accepts it from `peer` only if it is for a message of `len` bytes in the same call.
     #[inline(always)]
     pub fn check(&self, peer: Rank, call: &Signature, len: usize) -> Result<()> {

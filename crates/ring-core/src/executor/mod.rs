@@ -122,7 +122,8 @@ impl Executor {
     }
 
     /// As [`rewind`](Self::rewind), for a link that is to have the plan's first messages `announced` or not.
-    /// A peer may be waiting, so if the plan starts with a message that can leave, it does at once.
+    /// A peer may be waiting, so if the plan starts with a message that can leave, it does at once. Gives
+    /// the op at which a [sprint](Self::sprint) must go on.
     ///
     /// # Safety
     ///
@@ -135,7 +136,7 @@ impl Executor {
         buffers: &Buffers<'_>,
         link: &mut impl SendRecv,
         announced: bool,
-    ) {
+    ) -> usize {
         // SAFETY: the caller's promise.
         unsafe {
             let &[Op::Brief { len, .. }, ref first, ..] = plan.ops() else {
@@ -146,7 +147,8 @@ impl Executor {
                 Op::Post { place, to, .. } if link.post(to, buffers.address(place), len) => 2,
                 _ => 1,
             };
-            (self.next, self.len, self.foreseen) = (next, len, false);
+            (self.len, self.foreseen) = (len, false);
+            next
         }
     }
 
@@ -169,7 +171,9 @@ impl Executor {
         }
         // SAFETY: the caller's promise, and there is room for every operand.
         unsafe {
-            while self.sprint(plan, buffers, link, memory)? != Sprint::Ended {
+            while self.next < plan.ops().len()
+                && self.sprint(self.next, plan, buffers, link, memory)? != Sprint::Ended
+            {
                 if !self.stride(plan, buffers, link, memory)? {
                     // The first wait lets the link prepare for later messages.
                     if link.notice_bytes() > 0
@@ -185,24 +189,23 @@ impl Executor {
         Ok(true)
     }
 
-    /// The inner loop of [`advance`](Self::advance): runs ops for as long as each needs no more of the
+    /// The inner loop of [`advance`](Self::advance): runs ops, from the `next` on, for as long as each needs no more of the
     /// link than to post, collect or flush messages.
     ///
     /// # Safety
     ///
-    /// As there. Unless that has been called, the plan must [be a sprint](Plan::longest_in_a_sprint).
+    /// As there. Unless that has been called, the plan must [be a sprint](Plan::longest_in_a_sprint). It
+    /// must not have ended.
     #[inline(always)]
     pub unsafe fn sprint(
         &mut self,
+        next: usize,
         plan: &Plan,
         buffers: &Buffers<'_>,
         link: &mut impl SendRecv,
         memory: &mut impl Memory,
     ) -> Result<Sprint> {
-        let Some(op) = plan.ops().get(self.next..).filter(|rest| !rest.is_empty()) else {
-            return Ok(Sprint::Ended);
-        };
-        let mut op = op.as_ptr();
+        let mut op = plan.ops().as_ptr().wrapping_add(next);
         // SAFETY: the last op is `End`. The caller vouches for the buffers and the link for its own. A
         // schedule's places are equal or disjoint, and its trees are whole.
         unsafe {
@@ -220,14 +223,14 @@ impl Executor {
                         self.set(index, self.address(buffers, place), merges)
                     }
                     Op::Receive { ref merges, ref index, peer } => {
-                        match link.collect(peer, self.len, None)? {
+                        match link.collect(peer, self.len, None) {
                             Collected::Message(data) => self.set(*index, data, *merges),
                             Collected::Nothing => break Sprint::Waiting,
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
                     Op::Deliver(peer, place) => {
-                        match link.collect(peer, self.len, Some(self.address(buffers, place)))? {
+                        match link.collect(peer, self.len, Some(self.address(buffers, place))) {
                             Collected::Message(_) => {}
                             Collected::Nothing => break Sprint::Waiting,
                             Collected::Unknown => break Sprint::Stopped,
@@ -297,6 +300,12 @@ impl Executor {
             self.next = op.offset_from_unsigned(plan.ops().as_ptr());
             Ok(stop)
         }
+    }
+
+    /// The op at which the last sprint has stopped.
+    #[inline(always)]
+    pub fn next(&self) -> usize {
+        self.next
     }
 
     /// A value that changes whenever the plan advances: it tells slow progress from none.

@@ -21,6 +21,12 @@ impl AlignedBytes {
         &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
     }
 
+    /// Where its bytes start.
+    #[inline(always)]
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+
     /// The bytes held.
     #[inline]
     pub fn capacity(&self) -> usize {

@@ -10,8 +10,8 @@ use crate::PACKET_BYTES;
 /// The size of a cache line.
 pub const LINE_BYTES: usize = 64;
 
-/// The lengths that take the loop.
-const LEAST_BYTES: usize = 2 << 10;
+/// The lengths that take the loop. Fewer do not repay choosing an instruction set.
+const LEAST_BYTES: usize = 8 << 10;
 const MOST_BYTES: usize = 1 << 20;
 /// Streaming fewer does not repay the fence.
 #[cfg(target_arch = "x86_64")]
@@ -33,7 +33,9 @@ pub unsafe fn copy_short(bytes: *const [u8], to: *mut u8) {
         to.add(len - end).copy_from_nonoverlapping(from.add(len - end), end);
     };
     // Comparisons take half the instructions of a match on ranges.
-    if len > 16 {
+    if is_a_word_or_two(len) {
+        ends(8)
+    } else if len > 16 {
         if len <= 32 {
             ends(16)
         } else if len <= 64 {
@@ -41,8 +43,6 @@ pub unsafe fn copy_short(bytes: *const [u8], to: *mut u8) {
         } else {
             ends(48)
         }
-    } else if len >= 8 {
-        ends(8)
     } else if len >= 4 {
         ends(4)
     } else if len >= 2 {
@@ -62,6 +62,7 @@ pub unsafe fn copy_bytes(bytes: *const [u8], to: *mut u8) {
     // SAFETY: the caller's promise.
     unsafe {
         match bytes.len() {
+            len if is_a_word_or_two(len) => copy_short(bytes, to),
             ..=PACKET_BYTES => copy_short(bytes, to),
             len @ ..LEAST_BYTES => to.copy_from_nonoverlapping(bytes.cast(), len),
             len => copy_long(bytes.cast(), to, len),
@@ -107,6 +108,12 @@ pub fn prefetch(start: *const u8, len: usize) {
         }
         let _ = line;
     }
+}
+
+/// The commonest lengths of all.
+#[inline(always)]
+fn is_a_word_or_two(len: usize) -> bool {
+    (8..=16).contains(&len)
 }
 
 /// As [`copy_bytes`], for at least [`LEAST_BYTES`].
@@ -160,7 +167,7 @@ mod tests {
     #[test]
     fn just_the_bytes_are_copied_at_any_alignment() {
         let rng = &mut fastrand::Rng::with_seed(0);
-        let source = Vec::from_iter((0..12_000).map(|_| rng.u8(1..)));
+        let source = Vec::from_iter((0..LEAST_BYTES + 10_000).map(|_| rng.u8(1..)));
         for len in (0..100).chain((0..1000).map(|step| LEAST_BYTES - 100 + 9 * step)) {
             let (bytes, shift) = (&source[rng.usize(..64)..][..len], rng.usize(..64));
             for copy in [copy_bytes, stream_bytes] {

@@ -20,8 +20,8 @@ use crate::{Located, MAX_RANKS, Op, Operand, Type};
 /// of [`Memory::fold`](crate::Memory::fold).
 #[derive(Clone, Copy)]
 pub(super) struct Kernels {
-    /// It leaves fewer than [`SHORT_BYTES`] in the range.
-    long: unsafe fn(Arch, &[Operand], &[*mut u8], &mut Range<usize>),
+    /// For at least [`SHORT_BYTES`].
+    long: unsafe fn(Arch, &[Operand], &[*mut u8], Range<usize>),
     /// For up to 1, 2, 4 and so on to [`SHORT_BYTES`], on the baseline instruction set.
     short: [Short; 1 + SHORT_BYTES.ilog2() as usize],
 }
@@ -59,13 +59,14 @@ impl Kernels {
         arch: Arch,
         operands: &[Operand],
         to: &[*mut u8],
-        mut bytes: Range<usize>,
+        bytes: Range<usize>,
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            (self.long)(arch, operands, to, &mut bytes);
-            if !bytes.is_empty() {
-                self.fold_short(operands, to, bytes);
+            match bytes.end - bytes.start {
+                SHORT_BYTES.. => (self.long)(arch, operands, to, bytes),
+                1.. => self.fold_short(operands, to, bytes),
+                0 => {}
             }
         }
     }
@@ -159,14 +160,14 @@ const fn per_end<T>(most: usize) -> usize {
     if most < size_of::<T>() { 1 } else { (most / size_of::<T>()).div_ceil(2) }
 }
 
-/// Takes blocks of `LANES` elements, and then of `FEW`. Never inlined, so that its arithmetic
+/// Takes blocks of `LANES` elements, and then pairs of `FEW`, of which the last may overlap. Never inlined, so that its arithmetic
 /// stays inside the caller's floating-point mode.
 #[inline(never)]
 unsafe fn long<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize>(
     arch: Arch,
     operands: &[Operand],
     to: &[*mut u8],
-    bytes: &mut Range<usize>,
+    bytes: Range<usize>,
 ) {
     arch.dispatch(Blocks::<O, T, LANES, FEW>(Fold { operands, to, op: PhantomData }, bytes));
 }
@@ -207,8 +208,8 @@ struct Fold<'a, O, T> {
     op: PhantomData<(O, T)>,
 }
 
-/// The same, with the bytes that it has yet to fold.
-struct Blocks<'a, O, T, const LANES: usize, const FEW: usize>(Fold<'a, O, T>, &'a mut Range<usize>);
+/// The same, with the bytes to fold.
+struct Blocks<'a, O, T, const LANES: usize, const FEW: usize>(Fold<'a, O, T>, Range<usize>);
 
 impl<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize> WithSimd
     for Blocks<'_, O, T, LANES, FEW>
@@ -217,23 +218,26 @@ impl<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize> WithSimd
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Self(fold, bytes) = self;
-        let start = fold.whole_blocks::<LANES>(bytes.clone());
-        bytes.start = fold.whole_blocks::<FEW>(start..bytes.end);
+        let (Self(fold, Range { mut start, end }), few) = (self, size_of::<[T; FEW]>());
+        // No step leaves less than a short block, unless it leaves nothing.
+        let fits = |step: usize, left: usize| left == step || left >= step + few;
+        while fits(size_of::<[T; LANES]>(), end - start) {
+            fold.blocks::<LANES, 1>([start]);
+            start += size_of::<[T; LANES]>();
+        }
+        while start < end {
+            let step = match end - start {
+                left if left <= 2 * few => left,
+                left if fits(2 * few, left) => 2 * few,
+                _ => few,
+            };
+            fold.blocks::<FEW, 2>([start, start + step - few]);
+            start += step;
+        }
     }
 }
 
 impl<O: Operation<T>, T: Pod> Fold<'_, O, T> {
-    /// Folds as many blocks of `N` elements as fit, and gives their end.
-    #[inline(always)]
-    fn whole_blocks<const N: usize>(&self, Range { mut start, end }: Range<usize>) -> usize {
-        while end - start >= size_of::<[T; N]>() {
-            self.blocks::<N, 1>([start]);
-            start += size_of::<[T; N]>();
-        }
-        start
-    }
-
     /// Folds `N` elements from each of `starts`.
     #[inline(always)]
     fn blocks<const N: usize, const BLOCKS: usize>(&self, starts: [usize; BLOCKS]) {

@@ -58,8 +58,8 @@ pub(crate) struct Compiled {
     pub is_threaded: bool,
     /// Whether it has one window, which takes no working space.
     pub is_self_contained: bool,
-    /// Whether a [sprint](ring_core::Executor::sprint) is all that it takes, on each [`Track`].
-    pub sprints: [bool; 3],
+    /// The way that it takes at each [`Reach`].
+    pub tracks: [Track; 3],
     /// Whether a wire must be told of its first messages.
     pub opens_with_notice: bool,
     /// The span of its output, if that is dense and too long for the caches, or else 0.
@@ -72,19 +72,32 @@ pub(crate) struct Compiled {
     pub chunks: Vec<Range<usize>>,
     count: usize,
     root: Rank,
-    /// Whether only this rank knows all of the chunks.
-    is_sole_judge: bool,
+    /// The bytes in each peer's chunk, if the peer knows no other.
+    pub lengths: Vec<usize>,
     extents: OnceLock<[Extent; 2]>,
 }
 
-/// What the messages of a sprint travel in.
+/// The most that a communicator's calls may need.
 #[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    /// Shared memory.
+    Node,
+    Wire,
+    /// A GPU or a record.
+    Extras,
+}
+
+/// What the messages of a call travel in, if a [sprint](ring_core::Executor::sprint) is all that it takes.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Track {
     /// A node's queues alone.
     Packets,
     /// Its pools too.
     Blocks,
     Wire,
+    /// It takes more.
+    #[default]
+    None,
 }
 
 /// What a plan leaves open, but for addresses.
@@ -135,7 +148,10 @@ impl Compiled {
         (self.signature, self.windows) =
             (Signature::new(0, &schedule, reduction.copied()), schedule.windows());
         (self.rule, self.count, self.root) = (rule, count, root);
-        self.is_sole_judge = collective.is_uneven() && root == rank;
+        self.lengths.clear();
+        if collective.is_uneven() && root == rank {
+            self.lengths.extend(chunks.iter().map(Range::len));
+        }
         self.is_threaded = threaded.is_some();
         self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
@@ -148,8 +164,13 @@ impl Compiled {
         self.is_self_contained = self.windows == 1 && space == 0;
         let longest =
             plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
-        let fits = |len| [len <= PACKET_BYTES, len <= POSTED_BYTES, !needs_notice(1, len)];
-        self.sprints = longest.map(fits).unwrap_or_default();
+        let near = match longest {
+            Some(..=PACKET_BYTES) => Track::Packets,
+            Some(len) if len <= POSTED_BYTES => Track::Blocks,
+            _ => Track::None,
+        };
+        let is_far = longest.is_some_and(|len| !needs_notice(1, len));
+        self.tracks = [near, if is_far { Track::Wire } else { Track::None }, Track::None];
         self.opens_with_notice = plan
             .first_receives()
             .is_some_and(|(messages, longest)| needs_notice(messages, longest));
@@ -210,12 +231,6 @@ impl Compiled {
 
     pub fn collective(&self) -> Option<Collective> {
         self.scheduled.as_ref().map(|&(collective, _)| collective)
-    }
-
-    /// Each peer's chunk, if the peer knows no other.
-    #[inline]
-    pub fn lengths(&self) -> &[Range<usize>] {
-        if self.is_sole_judge { &self.chunks } else { &[] }
     }
 
     /// As [`vast_bytes`](Self::vast_bytes), for the `args` that it is being compiled from.

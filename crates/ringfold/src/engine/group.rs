@@ -10,7 +10,7 @@ use record::Journal;
 use ring_core::{Purpose, Rank, Signature, Tuning};
 use transport::{Channel, Members, Name};
 
-use super::compile::Rings;
+use super::compile::{Reach, Rings};
 use super::context::Context;
 use super::progress::{Queue, wait_until};
 use crate::error::{Error, Result};
@@ -28,16 +28,6 @@ pub(crate) struct Group {
     /// Present once a call has had to wait without its caller.
     queue: OnceLock<Arc<Queue>>,
     failure: OnceLock<Box<Error>>,
-}
-
-/// The most that its calls may need.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
-    /// Shared memory.
-    Node,
-    Wire,
-    /// A GPU or a record.
-    Extras,
 }
 
 /// How its members are laid out. Its duplicates share this.

@@ -156,7 +156,7 @@ impl<'a> Caller<'a> {
     /// The link of its `call`.
     #[inline(always)]
     pub fn link(self, call: &'a Compiled, state: &'a mut LinkState) -> Link<'a> {
-        Link::new(&self.group.channel, self.signature, call.lengths(), state)
+        Link::new(&self.group.channel, self.signature, &call.lengths, state)
             .lingering(self.is_awaited)
     }
 }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use device::Stream;
 use ring_core::{Host, Purpose, Rule, SendRecv, Signature, Sprint};
+use transport::known::{Known, Near, NearAndShort, Wired};
 
 use super::cache::Loan;
-use super::compile::{Compiled, Track};
+use super::compile::{Compiled, Reach, Track};
 use super::gpu::GpuPath;
-use super::group::{Group, Reach};
+use super::group::Group;
 use super::progress::wait_until;
 use super::record::Recorded;
 use super::request::Request;
@@ -26,6 +27,8 @@ pub(crate) struct Task<'a> {
     signature: Signature,
     run: Run<'a>,
     stage: Stage,
+    /// Unless that is none, it has a workspace, and is waiting or sprinting.
+    track: Track,
     /// Absent while it waits for its turn.
     workspace: ManuallyDrop<Option<Box<Workspace>>>,
     /// Those that found nothing to do.
@@ -186,73 +189,73 @@ impl<'a> Task<'a> {
     /// Does all that needs no waiting, and returns whether the call has ended. Earlier ones must have.
     #[inline(always)]
     pub fn advance(&mut self) -> bool {
-        match self.group.reach {
-            Reach::Node => self.advance_on_the_node(),
-            Reach::Wire => self.advance_on_the_wire(),
-            Reach::Extras => self.advance_anywhere(),
+        match self.track {
+            Track::Packets => self.sprint_in_packets(),
+            Track::Wire => self.sprint_on_the_wire(),
+            Track::Blocks => self.sprint_in_blocks(),
+            Track::None => self.advance_anywhere(),
         }
     }
 
     #[inline(never)]
-    fn advance_on_the_node(&mut self) -> bool {
-        self.sprint(Track::Packets).unwrap_or_else(|| self.advance_in_blocks())
+    fn sprint_in_packets(&mut self) -> bool {
+        self.sprint::<NearAndShort>()
     }
 
     #[inline(never)]
-    fn advance_in_blocks(&mut self) -> bool {
-        self.sprint(Track::Blocks).unwrap_or_else(|| self.advance_anywhere())
+    fn sprint_in_blocks(&mut self) -> bool {
+        self.sprint::<Near>()
     }
 
     #[inline(never)]
-    fn advance_on_the_wire(&mut self) -> bool {
-        self.sprint(Track::Wire).unwrap_or_else(|| self.advance_anywhere())
+    fn sprint_on_the_wire(&mut self) -> bool {
+        self.sprint::<Wired>()
     }
 
-    /// As [`advance`](Self::advance), if the call can start or go on in the executor's inner loop. That is
-    /// compiled for each `track`.
+    /// As [`advance`](Self::advance), in the executor's inner loop. That is compiled for what is known on each track.
     #[inline(always)]
-    fn sprint(&mut self, track: Track) -> Option<bool> {
+    fn sprint<K: Known>(&mut self) -> bool {
         let (group, Run { compiled, buffers, kernel, .. }) = (self.group, &self.run);
+        // SAFETY: it is on a track.
         let Workspace { executor, link, working, .. } =
-            self.workspace.as_deref_mut().filter(|_| compiled.sprints[track as usize])?;
-        let is_new = match self.stage {
-            Stage::Waiting if !group.has_failed() => true,
-            Stage::Sprinting => false,
-            _ => return None,
-        };
-        let is_far = track == Track::Wire;
+            unsafe { self.workspace.as_deref_mut().unwrap_unchecked() };
+        let is_new = self.stage == Stage::Waiting;
+        if is_new && group.has_failed() {
+            return self.advance_anywhere();
+        }
+        let is_far = K::USES_WIRE == Some(true);
         let caller =
             Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
         // SAFETY: it is a sprint on that track, and a task that fails rewinds the executor.
         let sprint = unsafe {
-            let link = caller.link(compiled, link);
-            let link = &mut if track == Track::Packets {
-                link.short_and_near()
-            } else {
-                link.on_wire(is_far)
-            };
-            if is_new {
+            let link = &mut caller.link(compiled, link).knowing::<K>();
+            let next = if is_new {
                 self.stage = Stage::Sprinting;
-                executor.enter(&compiled.plan, buffers, link, is_far && compiled.opens_with_notice);
+                let next = executor.enter(
+                    &compiled.plan,
+                    buffers,
+                    link,
+                    is_far && compiled.opens_with_notice,
+                );
                 group.channel.log(&self.signature);
-            }
-            executor.sprint(
-                &compiled.plan,
-                buffers,
-                link,
-                &mut Host::new(kernel.as_ref(), None, working),
-            )
+                next
+            } else {
+                executor.next()
+            };
+            let memory = &mut Host::new(kernel.as_ref(), None, working);
+            executor.sprint(next, &compiled.plan, buffers, link, memory)
         };
-        Some(match sprint {
+        match sprint {
             Ok(Sprint::Ended) => self.settle(true),
             Ok(Sprint::Waiting) if !self.is_due() => false,
             Ok(_) => self.advance_anywhere(),
             Err(error) => self.fail(error.into()),
-        })
+        }
     }
 
     #[inline(never)]
     fn advance_anywhere(&mut self) -> bool {
+        self.track = Track::None;
         match self.stage {
             Stage::Waiting if self.group.has_failed() => self.stage = Stage::Failed,
             Stage::Waiting => {
@@ -295,7 +298,7 @@ impl<'a> Task<'a> {
         {
             return self.fail(error.into());
         }
-        self.stage = Stage::Succeeded;
+        (self.stage, self.track) = (Stage::Succeeded, Track::None);
         true
     }
 
@@ -322,8 +325,10 @@ impl<'a> Task<'a> {
         let (workspace, extras) = (ManuallyDrop::new(workspace), ManuallyDrop::new(extras));
         let mut signature: Signature = bytemuck::cast(compiled.signature.words());
         signature.renumber(group.next_sequence());
+        let track =
+            workspace.as_ref().map_or(Track::None, |_| compiled.tracks[group.reach as usize]);
         let (run, stage) = (Run::new(compiled, lent, addresses), Stage::Waiting);
-        Self { group, signature, run, stage, workspace, polls: 0, is_awaited: false, extras }
+        Self { group, signature, run, stage, track, workspace, polls: 0, is_awaited: false, extras }
     }
 
     /// Those of one that is under way.
@@ -364,6 +369,7 @@ impl<'a> Task<'a> {
         /// Its fields are dropped in this order.
         struct Queued<F>(Task<'static>, Option<F>, #[expect(dead_code)] Arc<Group>);
         if self.stage == Stage::Waiting {
+            self.track = Track::None;
             self.run.compiled.hold();
             self.give_back_workspace();
         }
@@ -423,7 +429,7 @@ impl<'a> Task<'a> {
             turn.caller.link(&run.compiled, &mut turn.workspace.link).abandon();
         }
         self.group.fail(error);
-        self.stage = Stage::Draining;
+        (self.stage, self.track) = (Stage::Draining, Track::None);
         self.extras.get_or_insert_default().failed_at = Some(Instant::now());
         self.has_ended()
     }

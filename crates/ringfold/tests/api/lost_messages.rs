@@ -101,19 +101,33 @@ impl<B> Ordeal<'_, B> {
         ACTS.into_iter().for_each(|act| network.fail(act, None));
 
         assert!(fault.is_some() || !failed, "{case}");
-        check_aftermath(&mut ranks, &mut twins, failed);
+        check_aftermath(&mut ranks, &mut twins, failed, network.is_like_mpi() && fault.is_some());
         acts
     }
 }
 
-/// A failure is for good, on every member, and on no other communicator.
-fn check_aftermath(ranks: &mut [Communicator], twins: &mut [Communicator], failed: bool) {
+/// A failure is for good, on every member, and on no other communicator, unless pieces of a packet
+/// `may_be_lost`. Even then no sum is wrong.
+fn check_aftermath(
+    ranks: &mut [Communicator],
+    twins: &mut [Communicator],
+    failed: bool,
+    may_be_lost: bool,
+) {
     let start = |comm: &mut Communicator| comm.start((), |_| Operation::barrier()).unwrap();
     for barrier in Vec::from_iter(ranks.iter_mut().map(start)) {
         if failed { _ = failure(barrier.wait()) } else { barrier.wait().unwrap() }
     }
-    let sums = Request::wait_all(twins.iter_mut().map(|twin| start_sum(twin, 3000))).unwrap();
-    assert!(sums.iter().flatten().all(|&sum| sum as usize == twins.len()));
+    let sums = Vec::from_iter(twins.iter_mut().map(|twin| start_sum(twin, 3000)));
+    for _ in 0..if may_be_lost { 10_000 } else { 0 } {
+        if sums.iter().all(Request::test) {
+            break;
+        }
+    }
+    twins.iter().filter(|_| may_be_lost).for_each(Communicator::abort);
+    for sums in sums.into_iter().map(Request::wait).filter(|sums| sums.is_ok() || !may_be_lost) {
+        assert!(sums.unwrap().iter().all(|&sum| sum as usize == twins.len()));
+    }
     assert!(ranks.iter().all(|comm| comm.poll().is_err() == failed));
 }
 

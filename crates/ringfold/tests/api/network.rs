@@ -3,6 +3,8 @@
 //! Messages between two ranks keep their order. Each takes a random time, and is either copied at once
 //! or read from its sender's buffer when it is received. Time passes only in tests of transfers, so on
 //! one thread a seed decides everything. As in MPI, a send that is forgotten is still read.
+//!
+//! With an odd seed it also has ringfold cut packets, and prepares transfers.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -36,11 +38,16 @@ struct State {
     now: u64,
     last_send: u64,
     bytes_sent: usize,
+    prepared_sends: usize,
     tickets: usize,
     /// Both oldest first.
     letters: Vec<Letter>,
     receives: Vec<Receive>,
     closed: Vec<Rank>,
+    /// Whether it has the limits and the prepared transfers of an MPI.
+    is_like_mpi: bool,
+    /// Each with the ticket of its last start, until it is discarded.
+    prepared: Vec<Option<(Prepared, usize)>>,
     /// How many acts of each kind there have been, and the number of one that fails.
     acts: [usize; 3],
     faults: [Option<usize>; 3],
@@ -60,6 +67,12 @@ enum Body {
     Lent(*const [u8]),
 }
 
+#[derive(Clone, Copy)]
+enum Prepared {
+    Send(Rank, u32, *const u8, usize),
+    Receive(Rank, u32, *mut u8, usize),
+}
+
 struct Receive {
     ticket: usize,
     from: Option<Rank>,
@@ -75,7 +88,8 @@ const LONGEST_DELAY: u64 = 256;
 
 impl Network {
     pub fn new(seed: u64) -> Self {
-        Self(Arc::new(Mutex::new(State { rng: Rng::with_seed(seed), ..State::default() })))
+        let (rng, is_like_mpi) = (Rng::with_seed(seed), seed % 2 == 1);
+        Self(Arc::new(Mutex::new(State { rng, is_like_mpi, ..State::default() })))
     }
 
     pub fn port(&self, rank: Rank) -> Port {
@@ -88,6 +102,11 @@ impl Network {
         Request::wait_all((0..size).map(start)).unwrap()
     }
 
+    /// Whether packets are cut and transfers prepared.
+    pub fn is_like_mpi(&self) -> bool {
+        self.state().is_like_mpi
+    }
+
     /// How many such acts there have been.
     pub fn count(&self, act: Act) -> usize {
         self.state().acts[act as usize]
@@ -96,6 +115,12 @@ impl Network {
     /// The bytes of all sends so far.
     pub fn bytes_sent(&self) -> usize {
         self.state().bytes_sent
+    }
+
+    /// How many sends have been prepared, and how many transfers of either kind have yet to be discarded.
+    pub fn prepared(&self) -> (usize, usize) {
+        let state = self.state();
+        (state.prepared_sends, state.prepared.iter().flatten().count())
     }
 
     /// Makes the act with this number fail, or none.
@@ -166,6 +191,46 @@ impl Wire for Port {
 
     fn forget_send(&self, _: Ticket) {}
 
+    fn eager_bytes(&self, _: bool) -> usize {
+        if self.network.state().is_like_mpi { 4000 } else { usize::MAX }
+    }
+
+    fn inline_bytes(&self) -> usize {
+        if self.network.state().is_like_mpi { 256 } else { usize::MAX }
+    }
+
+    fn prepare_send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Option<Ticket> {
+        let state = &mut *self.network.state();
+        state.prepared_sends += 1;
+        state.prepare(Prepared::Send(to, tag, data, len))
+    }
+
+    fn prepare_receive(&self, from: Rank, tag: u32, data: *mut u8, len: usize) -> Option<Ticket> {
+        self.network.state().prepare(Prepared::Receive(from, tag, data, len))
+    }
+
+    unsafe fn start_prepared(&self, prepared: &mut Ticket) -> Result<Ticket> {
+        let state = self.network.state();
+        let (transfer, last) = state.prepared[prepared.0].expect("it has not been discarded");
+        let is_read = |it: &Letter| it.ticket == last && matches!(it.body, Body::Lent(_));
+        assert!(!state.letters.iter().any(is_read), "its send is under way");
+        assert!(state.receives.iter().all(|it| it.ticket != last), "its receive is under way");
+        drop(state);
+        // SAFETY: the caller's promise.
+        let ticket = unsafe {
+            match transfer {
+                Prepared::Send(to, tag, data, len) => self.send(to, tag, data, len),
+                Prepared::Receive(from, tag, data, len) => self.receive(Some(from), tag, data, len),
+            }
+        }?;
+        self.network.state().prepared[prepared.0] = Some((transfer, ticket.0));
+        Ok(ticket)
+    }
+
+    fn discard_prepared(&self, prepared: Ticket) {
+        self.network.state().prepared[prepared.0].take().expect("it is discarded once");
+    }
+
     fn idle(&self) {
         let state = self.network.state();
         if state.now > state.last_send + 2 * LONGEST_DELAY {
@@ -193,6 +258,13 @@ impl State {
         }
         self.tickets += 1;
         Ok(self.tickets)
+    }
+
+    fn prepare(&mut self, transfer: Prepared) -> Option<Ticket> {
+        self.is_like_mpi.then(|| {
+            self.prepared.push(Some((transfer, 0)));
+            Ticket(self.prepared.len() - 1)
+        })
     }
 
     /// Lets go of the buffer of a transfer that has failed. A send's bytes still arrive.

@@ -94,6 +94,23 @@ fn a_repeated_call_sends_no_header_unless_its_bytes_look_like_one() {
 }
 
 #[test]
+fn a_repeated_packet_is_prepared_once_and_discarded_in_the_end() {
+    for len in [257, 3960, 3961, 4216, 4217, 8000] {
+        let network = Network::new(1);
+        let mut ranks = network.ranks(2, &Settings::default());
+        for call in 0..20 {
+            let data = Vec::from_iter((0..len).map(|index| (call + index % 50) as u8));
+            let expected = Vec::from_iter(data.iter().map(|byte| byte + 1));
+            for sum in sum_bytes(&mut ranks, [data, vec![1; len]]) {
+                assert!(sum.unwrap() == expected, "{len} bytes");
+            }
+        }
+        drop(ranks);
+        assert_eq!(network.prepared(), (2, 0), "{len} bytes");
+    }
+}
+
+#[test]
 fn a_mismatch_is_caught_after_repeated_calls() {
     for (longer, repeats) in [0, 1].into_iter().flat_map(|rank| (0..5).map(move |n| (rank, n))) {
         let mut ranks = Network::new(repeats).ranks(2, &Settings::default());

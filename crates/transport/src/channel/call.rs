@@ -1,7 +1,5 @@
 //! What both halves of a link know of their call.
 
-use std::ops::Range;
-
 use ring_core::{Rank, Signature};
 
 use super::{Channel, Via};
@@ -14,8 +12,8 @@ use crate::{Mailbox, Wire};
 pub(crate) struct Call<'a> {
     pub channel: &'a Channel,
     pub signature: &'a Signature,
-    /// Each peer's chunk, where its signature gives that length and not this rank's.
-    pub lengths: &'a [Range<usize>],
+    /// The bytes in each peer's chunk, where its signature gives that length and not this rank's.
+    pub lengths: &'a [usize],
 }
 
 /// A member of the communicator, with its rank on this node or on the wire.
@@ -29,9 +27,7 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn signature_for(self, peer: Rank) -> Signature {
         let [bytes, ..] = self.signature.words();
-        self.signature.with_bytes(
-            self.lengths.get(peer).map_or(bytes as usize, |chunk| chunk.end - chunk.start),
-        )
+        self.signature.with_bytes(self.lengths.get(peer).map_or(bytes as usize, |&bytes| bytes))
     }
 
     /// That of a message of `len` bytes, which lie at some `place`.
@@ -57,7 +53,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn wire(self) -> &'a dyn Wire {
-        self.channel.endpoint().wire().expect("a wire reaches all but the neighbours")
+        self.channel.wire().expect("a wire reaches all but the neighbours")
     }
 
     /// Whether a message of `len` bytes on the wire needs a credit.

@@ -13,8 +13,8 @@ use ring_core::{Rank, Signature};
 
 use crate::call_log::Page;
 use crate::node::{LocalRank, Neighbour};
-use crate::wire::Port;
-use crate::{Endpoint, Mutex, Name};
+use crate::wire::{PATIENCE, Port};
+use crate::{Endpoint, Mutex, Name, Wire};
 pub(crate) use call::{Call, Peer};
 
 /// One member's view of a communicator.
@@ -23,7 +23,10 @@ pub struct Channel {
     /// What each message needs of them.
     neighbours: NonNull<[Option<NonNull<Neighbour>>]>,
     regulars: NonNull<[AtomicPtr<Port>]>,
-    uses_wire: bool,
+    /// Present if any peer is reached over it.
+    wire: Option<NonNull<dyn Wire>>,
+    /// The tests of the wire in one poll, by a thread that has nothing else to do.
+    pub(crate) patience: u32,
     name: Name,
     /// Where it logs its calls, in the endpoint's log.
     page: NonNull<Page>,
@@ -113,11 +116,14 @@ impl Channel {
     pub fn new(members: Arc<Members>, name: Name) -> Self {
         let page_index = members.endpoint.writers.lock().add();
         let page = members.endpoint.log().page(page_index).into();
-        let (neighbours, uses_wire) = (NonNull::from(&*members.neighbours), members.uses_wire);
-        let regulars = NonNull::from(&*members.regulars);
+        let (neighbours, regulars) =
+            (NonNull::from(&*members.neighbours), NonNull::from(&*members.regulars));
+        let wire = members.endpoint.wire().filter(|_| members.uses_wire).map(NonNull::from);
+        let patience = if members.endpoint.is_crowded() { 1 } else { PATIENCE };
         Self {
             members,
-            uses_wire,
+            wire,
+            patience,
             neighbours,
             regulars,
             name,
@@ -136,7 +142,7 @@ impl Channel {
     /// Whether all its members share memory.
     #[inline]
     pub fn is_within_node(&self) -> bool {
-        !self.uses_wire
+        self.wire.is_none()
     }
 
     /// Its members.
@@ -193,10 +199,11 @@ impl Channel {
         self.members.routes.len()
     }
 
-    /// Whether any peer is reached over the wire.
-    #[inline]
-    pub(crate) fn uses_wire(&self) -> bool {
-        self.uses_wire
+    /// The endpoint's, if any peer is reached over it.
+    #[inline(always)]
+    pub(crate) fn wire(&self) -> Option<&dyn Wire> {
+        // SAFETY: the members keep the endpoint, and that keeps it.
+        self.wire.map(|wire| unsafe { wire.as_ref() })
     }
 
     #[inline]

@@ -240,9 +240,9 @@ impl Traffic {
                 None => (Block::NONE, &self.loose[..]),
             };
             let header = call.header(to.member, len, bytemuck::cast(block));
-            // SAFETY: it is called only for a payload that fits.
-            let post = || unsafe { self.post(call.neighbour(to), || header, payload) };
-            if payload.len() > INLINE_BYTES || !post() {
+            let fits = payload.len() <= INLINE_BYTES;
+            // SAFETY: it fits.
+            if !(fits && unsafe { self.post(call.neighbour(to), || header, payload) }) {
                 let loose = SmallVec::from_slice(payload);
                 self.postpone(Parcel { to, header, loose, sent: 0 });
             }
@@ -267,8 +267,14 @@ impl Traffic {
 
     /// Whether the backlog is empty.
     #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.backlog.is_empty()
+    }
+
+    /// The same, after posting what it can of that.
+    #[inline(always)]
     pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
-        if self.backlog.is_empty() { Ok(true) } else { self.work_off_backlog(&{ call }) }
+        if self.is_idle() { Ok(true) } else { self.work_off_backlog(&{ call }) }
     }
 
     /// Takes the next packet if it is the one with this `header`. All `len` bytes of its payload are copied

@@ -3,11 +3,13 @@
 use std::ptr::slice_from_raw_parts;
 
 use bytemuck::Zeroable;
-use ring_core::{AlignedBytes, LINE_BYTES, PACKET_BYTES, Rank, copy_bytes, copy_short};
+use ring_core::{AlignedBytes, LINE_BYTES, Rank, copy_bytes};
 
-use super::forecast::{Forecast, is_header, unmarked};
+use super::forecast::{Forecast, is_header, marked, unmarked};
 use super::{EAGER_BYTES, HEADER_BYTES};
+use crate::channel::Call;
 use crate::packet::Header;
+use crate::seldom;
 
 pub(crate) type Packet = Box<Envelope>;
 
@@ -29,14 +31,19 @@ pub(crate) struct Spares {
     packets: Vec<Packet>,
     held: usize,
     most_held: usize,
-    /// Copies of the shortest payloads, which leave their envelopes where they are. The first `copied` are in use.
-    copies: [Short; 8],
+    /// Copies of short payloads, which leave their envelopes where they are. The first `copied` bytes are in use.
+    copies: Copies,
     copied: usize,
 }
 
-#[derive(Default)]
-#[repr(align(16))]
-struct Short([u128; PACKET_BYTES / 16]);
+#[repr(align(64))]
+struct Copies([u8; 1024]);
+
+impl Default for Copies {
+    fn default() -> Self {
+        Self([0; _])
+    }
+}
 
 /// The spares that a call needs at most, besides those that it holds.
 const PLENTY: usize = 16;
@@ -72,23 +79,25 @@ impl Envelope {
         self.bytes.capacity() == LINE_BYTES + EAGER_BYTES
     }
 
-    /// Takes note of the message that has just come and gives its payload, if it has just this `header`.
+    /// Takes note of the message that has just come and gives its payload, if that is all `len` bytes of
+    /// a `call`'s packet from a `peer`.
     #[inline(always)]
     pub fn open_if(
         &self,
-        header: impl Fn() -> Header,
+        (call, peer, len): (&Call<'_>, Rank, usize),
         forecast: &mut Forecast,
     ) -> Option<*const u8> {
         match self.sent_header() {
-            None if *forecast.next() == header() => {
+            None => forecast.foretells(call, peer, len).then(|| {
                 forecast.confirm();
-                Some(self.start)
+                self.start.cast_const()
+            }),
+            Some(sent) => {
+                (*seldom(sent) == call.header(peer, len, marked(len as u32))).then(|| {
+                    forecast.note(*sent);
+                    self.start.cast_const().wrapping_add(HEADER_BYTES)
+                })
             }
-            Some(sent) if *sent == header() => {
-                forecast.note(*sent);
-                Some(self.start.wrapping_add(HEADER_BYTES))
-            }
-            _ => None,
         }
     }
 
@@ -130,11 +139,12 @@ impl Spares {
         payload: *const u8,
         len: usize,
     ) -> *const u8 {
-        if let (Some(Short(copy)), ..=PACKET_BYTES) = (self.copies.get_mut(self.copied), len) {
-            self.copied += 1;
+        if self.copied + len <= size_of::<Copies>() {
+            let copy = (&raw mut self.copies.0).cast::<u8>().wrapping_add(self.copied);
+            self.copied += len.next_multiple_of(LINE_BYTES);
             // SAFETY: both have that room.
-            unsafe { copy_short(slice_from_raw_parts(payload, len), copy.as_mut_ptr().cast()) };
-            return copy.as_ptr().cast();
+            unsafe { copy_bytes(slice_from_raw_parts(payload, len), copy) };
+            return copy;
         }
         envelope.take().into_iter().for_each(|packet| self.hold_whole(packet));
         payload
@@ -167,13 +177,15 @@ impl Spares {
         }
     }
 
-    /// One that serves only this peer, if there is one.
+    /// One that serves only this peer, or else one that may serve any.
     #[inline(always)]
-    pub fn take_standing(&mut self, peer: Rank) -> Option<Packet> {
-        self.take_if(|packet| packet.standing.is_some_and(|(own, _)| own == peer))
+    pub fn take_for(&mut self, peer: Rank) -> Packet {
+        let standing = self.take_if(|packet| packet.standing.is_some_and(|(own, _)| own == peer));
+        standing.unwrap_or_else(|| self.take())
     }
 
     /// One that may serve any.
+    #[inline(never)]
     pub fn take(&mut self) -> Packet {
         // Calls that run at once end up with each other's, so any surplus is freed.
         let kept = 2 * (PLENTY + self.most_held);

@@ -8,7 +8,9 @@
 //! receiver ends up with the very header that the sender had, and checks it like any other.
 
 use bytemuck::Zeroable;
+use ring_core::Rank;
 
+use crate::channel::Call;
 use crate::packet::Header;
 
 /// Rare in numbers of any type, and in text.
@@ -17,10 +19,19 @@ const MARK: u8 = 0xb7;
 /// The [`place`](Header::place) of a header that could not be foretold. It has no mark.
 pub(super) const UNKNOWN: u32 = 0;
 
+/// No packet is so long.
+const NONE: u32 = u32::MAX;
+
 /// The next header with a payload that a port will carry, if the last two are any guide.
 pub(crate) struct Forecast {
     next: Header,
     stride: u32,
+    /// The length of its payload if that comes in one piece, or else [`NONE`].
+    whole: u32,
+    /// Whether the other end may have seen other headers.
+    is_astray: bool,
+    /// Whether it awaits a piece that was not sent, and would take any later one for that.
+    pub lacks_a_piece: bool,
 }
 
 /// The [`place`](Header::place) of a header on a wire that says `number`, which is under 2^24.
@@ -44,7 +55,13 @@ pub(super) fn is_header(first: u8) -> bool {
 impl Default for Forecast {
     /// No packet has its header.
     fn default() -> Self {
-        Self { next: Header::zeroed(), stride: 0 }
+        Self {
+            next: Header::zeroed(),
+            stride: 0,
+            whole: NONE,
+            is_astray: false,
+            lacks_a_piece: false,
+        }
     }
 }
 
@@ -52,6 +69,12 @@ impl Forecast {
     #[inline]
     pub fn next(&self) -> &Header {
         &self.next
+    }
+
+    /// Whether the next is that of a `call`'s packet for a `peer`, with `len` bytes in one piece.
+    #[inline(always)]
+    pub fn foretells(&self, call: &Call<'_>, peer: Rank, len: usize) -> bool {
+        self.whole as usize == len && self.next.is_of(call.channel.name(), call.signature_for(peer))
     }
 
     /// Takes note of a packet that had the [`next`](Self::next) header.
@@ -62,16 +85,26 @@ impl Forecast {
 
     /// Takes note that a packet may have been lost. Until the next header comes, no call accepts any.
     pub fn doubt(&mut self) {
-        (self.next.place, self.next.len) = (UNKNOWN, 0);
+        (self.next.place, self.next.len, self.whole) = (UNKNOWN, 0, NONE);
+    }
+
+    /// Takes note that a packet that it knows of was not sent. It foretells no more.
+    #[cold]
+    pub fn give_up(&mut self) {
+        *self = Self { is_astray: true, lacks_a_piece: self.lacks_a_piece, ..Self::default() };
     }
 
     /// Takes note of any packet.
     #[inline]
     pub fn note(&mut self, mut header: Header) {
+        if self.is_astray {
+            return;
+        }
         let (last, sequence) =
             (self.next.signature.sequence().wrapping_sub(self.stride), header.signature.sequence());
         self.stride = sequence.wrapping_sub(last);
         header.signature.advance(self.stride);
         self.next = header;
+        self.whole = if header.len == unmarked(header.place) { header.len } else { NONE };
     }
 }

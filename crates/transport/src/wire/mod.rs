@@ -12,18 +12,22 @@
 
 mod envelope;
 mod forecast;
+mod framing;
 mod mpi;
 mod port;
+mod posting;
 mod receiving;
 mod sending;
 mod staging;
 
-use ring_core::{Rank, Result};
+use ring_core::{Collected, Rank, Result};
 
+use crate::Link;
+use crate::known::Wired;
 use crate::packet::Header;
-pub(crate) use forecast::marked;
 pub use mpi::MpiWire;
 pub(crate) use port::Port;
+pub(crate) use posting::Posting;
 pub(crate) use receiving::Receiving;
 pub(crate) use sending::Sending;
 
@@ -120,6 +124,16 @@ pub trait Wire: Send + Sync {
         None
     }
 
+    /// The longest message that it sends with less ado than a [prepared](Self::prepare_send) one.
+    fn inline_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Prepares a longer send that will be started many times, if it can.
+    fn prepare_send(&self, _to: Rank, _tag: u32, _data: *const u8, _len: usize) -> Option<Ticket> {
+        None
+    }
+
     /// Prepares a receive that will be started many times, if it can and that saves time.
     fn prepare_receive(
         &self,
@@ -131,21 +145,46 @@ pub trait Wire: Send + Sync {
         None
     }
 
-    /// Starts a receive that was prepared, and is not under way.
+    /// Starts a transfer that was prepared, and is not under way.
     ///
     /// # Safety
     ///
-    /// As for [`receive`](Self::receive).
+    /// As for [`send`](Self::send) or [`receive`](Self::receive).
     unsafe fn start_prepared(&self, _prepared: &mut Ticket) -> Result<Ticket> {
         unreachable!("it prepares none")
     }
 
-    /// Forgets such a receive.
+    /// Forgets such a transfer. Only a send may be under way.
     fn discard_prepared(&self, _prepared: Ticket) {}
 
     /// The largest tag that it can carry.
     fn largest_tag(&self) -> u32 {
         i32::MAX as u32
+    }
+
+    /// Not for a wire to define. Each gets its own copy of this, in which its methods are inlined.
+    #[doc(hidden)]
+    unsafe fn post_for(&self, link: &mut Link<'_, Wired>, to: Rank, bytes: *const [u8]) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { link.post_over(self, to, bytes) }
+    }
+
+    /// Likewise.
+    #[doc(hidden)]
+    unsafe fn collect_for(
+        &self,
+        link: &mut Link<'_, Wired>,
+        from: Rank,
+        into: *mut [u8],
+    ) -> Collected {
+        // SAFETY: the caller's promise.
+        unsafe { link.collect_over(self, from, into) }
+    }
+
+    /// Likewise.
+    #[doc(hidden)]
+    fn flush_for(&self, link: &mut Link<'_, Wired>) -> Result<bool> {
+        link.flush_over(self)
     }
 }
 

@@ -44,6 +44,7 @@ impl MpiWire {
 }
 
 impl Wire for MpiWire {
+    #[inline(always)]
     unsafe fn send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Result<Ticket> {
         // SAFETY: the caller's promise.
         ticket(unsafe { self.mpi.isend(self.comm, to, tag, data, len) })
@@ -60,6 +61,7 @@ impl Wire for MpiWire {
         ticket(unsafe { self.mpi.irecv(self.comm, from, tag, data, capacity) })
     }
 
+    #[inline(always)]
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
         self.mpi.test(in_place(ticket)).map_err(failure)
     }
@@ -90,6 +92,15 @@ impl Wire for MpiWire {
         self.completed.map(Ticket)
     }
 
+    fn inline_bytes(&self) -> usize {
+        // Up to this length, it needs no request.
+        if self.mpi.abi() == Abi::OpenMpi { 256 } else { usize::MAX }
+    }
+
+    fn prepare_send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Option<Ticket> {
+        ticket(self.mpi.prepare_send(self.comm, to, tag, data, len)).ok()
+    }
+
     fn prepare_receive(
         &self,
         from: Rank,
@@ -100,6 +111,7 @@ impl Wire for MpiWire {
         ticket(self.mpi.prepare_receive(self.comm, from, tag, data, capacity)).ok()
     }
 
+    #[inline(always)]
     unsafe fn start_prepared(&self, prepared: &mut Ticket) -> Result<Ticket> {
         // SAFETY: the caller's promise.
         unsafe { self.mpi.start(in_place(prepared)) }.map_err(failure)?;

@@ -1,13 +1,14 @@
 //! The packets that come from one peer on a wire, for all communicators.
 
 use std::ops::Range;
-use std::ptr::NonNull;
 
 use ring_core::{Collected, Error, Rank, Result, copy_bytes};
 
 use super::envelope::{Envelope, Packet, Spares};
-use super::forecast::{Forecast, unmarked};
+use super::forecast::{Forecast, UNKNOWN, unmarked};
+use super::framing::{lost, pieces};
 use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
+use crate::channel::Call;
 use crate::packet::{Header, Name, Unexpected};
 use crate::{Mutex, seldom};
 
@@ -16,21 +17,18 @@ pub(crate) struct Port {
     pub inbox: Mutex<Inbox>,
     /// Held while a packet leaves, so that the peer sees headers and pieces in the same order.
     pub outbox: Mutex<Forecast>,
-    /// The most bytes that follow a header in one message.
-    pub piece_bytes: usize,
+    /// The most bytes that follow a header.
+    pub packet_bytes: u16,
+    /// The most that do so in one message.
+    piece_bytes: u16,
+    /// The most that do so within [`Wire::inline_bytes`], if the header is left out.
+    pub inline_bytes: u16,
     /// As [`Wire::completed`].
     pub completed: Option<usize>,
     /// Whether its receives are prepared, and start with each send. That takes memory, so only a few are.
     pub is_regular: bool,
     pub peer: Rank,
-    /// The endpoint's.
-    wire: NonNull<dyn Wire>,
 }
-
-// SAFETY: the pointer stands for a shared reference.
-unsafe impl Send for Port {}
-// SAFETY: as above.
-unsafe impl Sync for Port {}
 
 pub(crate) struct Inbox {
     peer: Rank,
@@ -67,15 +65,12 @@ enum Receive {
 /// Unexpected packets beyond so many keep no more memory than they fill.
 const ROOMY: usize = 8;
 const MOST_PREPARED: usize = 4;
+const _: () = assert!(EAGER_BYTES <= u16::MAX as usize);
 
 impl Port {
     /// One on a wire that sends `message_bytes` at once, for packets of up to `packet_bytes`.
-    ///
-    /// # Safety
-    ///
-    /// The wire must outlast it.
-    pub unsafe fn new(
-        wire: &(dyn Wire + 'static),
+    pub fn new(
+        wire: &dyn Wire,
         peer: Rank,
         (message_bytes, packet_bytes): (usize, usize),
         is_regular: bool,
@@ -99,16 +94,36 @@ impl Port {
         Self {
             inbox: inbox.into(),
             outbox: Mutex::default(),
-            piece_bytes,
+            packet_bytes: packet_bytes as u16,
+            piece_bytes: piece_bytes as u16,
+            inline_bytes: wire.inline_bytes().min(piece_bytes) as u16,
             completed,
             is_regular,
             peer,
-            wire: wire.into(),
+        }
+    }
+
+    /// The length of the pieces of a payload of `len` bytes. If the last cannot go inline, they are about
+    /// equal, so that one is read while the next is written.
+    #[inline(always)]
+    pub fn piece_for(&self, len: usize) -> usize {
+        /// Similar payloads then start with the same piece, whose send can be prepared.
+        const GRAIN: usize = 256;
+        match usize::from(self.piece_bytes) {
+            most if len <= most => len,
+            most if len - most <= self.inline_bytes.into() => most,
+            most => most.min(len.div_ceil(len.div_ceil(most)).next_multiple_of(GRAIN)),
         }
     }
 
     /// The oldest packet with a name, if it comes within so many `tests` and no other thread is looking.
-    pub fn take(&self, name: Name, spares: &mut Spares, tests: u32) -> Result<Option<Packet>> {
+    pub fn take(
+        &self,
+        wire: &dyn Wire,
+        name: Name,
+        spares: &mut Spares,
+        tests: u32,
+    ) -> Result<Option<Packet>> {
         let Some(mut inbox) = self.inbox.try_lock() else { return Ok(None) };
         if let Some(packet) = inbox.unexpected.take(name) {
             return Ok(Some(if packet.is_roomy() {
@@ -117,7 +132,7 @@ impl Port {
                 packet.copy_to(spares.take())
             }));
         }
-        while let Some(packet) = inbox.next(self.wire(), spares, tests)? {
+        while let Some(packet) = inbox.next(wire, spares, tests)? {
             if packet.header.name == name {
                 return Ok(Some(packet));
             }
@@ -127,9 +142,14 @@ impl Port {
     }
 
     /// The same for a credit, which is only a header, and so leaves its envelope where it is.
-    pub fn take_credit(&self, name: Name, spares: &mut Spares) -> Result<Option<Header>> {
+    pub fn take_credit(
+        &self,
+        wire: &dyn Wire,
+        name: Name,
+        spares: &mut Spares,
+    ) -> Result<Option<Header>> {
         if let Some(mut inbox) = self.inbox.try_lock().filter(|inbox| inbox.is_clear()) {
-            if !inbox.has_message(self.wire(), spares, 1)? {
+            if !inbox.has_message(wire, spares, 1)? {
                 return Ok(None);
             }
             let sent = inbox.envelope.as_ref().and_then(|it| it.sent_header());
@@ -138,14 +158,14 @@ impl Port {
                 return Ok(Some(header));
             }
         }
-        Ok(self.take(name, spares, 1)?.map(|packet| {
+        Ok(self.take(wire, name, spares, 1)?.map(|packet| {
             let header = packet.header;
             spares.give_back(packet);
             header
         }))
     }
 
-    /// As [`take`](Self::take), if the next packet comes in one piece and has just this `header`. Its
+    /// As [`take`](Self::take), if the next packet is a `call`'s, of `len` bytes. Its
     /// payload is copied `into` a place, or else the `spares` hold it.
     ///
     /// # Safety
@@ -154,8 +174,9 @@ impl Port {
     #[inline(always)]
     pub unsafe fn collect(
         &self,
+        wire: &(impl Wire + ?Sized),
+        (call, from): (&Call<'_>, Rank),
         (len, into): (usize, Option<*mut u8>),
-        header: impl Fn() -> Header,
         spares: &mut Spares,
         tests: u32,
     ) -> Result<Collected> {
@@ -163,13 +184,19 @@ impl Port {
         if !inbox.is_clear() {
             return Ok(seldom(Collected::Unknown));
         }
-        if !inbox.has_message(self.wire(), spares, tests)? {
+        if !inbox.has_message(wire, spares, tests)? {
             return Ok(Collected::Nothing);
         }
-        let Inbox { envelope, receive, forecast, .. } = &mut *inbox;
-        let Some(payload) = envelope.as_ref().and_then(|it| it.open_if(header, forecast)) else {
-            return Ok(seldom(Collected::Unknown));
+        let Inbox { envelope, forecast, .. } = &mut *inbox;
+        let payload = match envelope.as_ref().and_then(|it| it.open_if((call, from, len), forecast))
+        {
+            Some(payload) => payload,
+            None => match seldom(&mut *inbox).complete(wire, (call, from, len), spares, tests)? {
+                Collected::Message(payload) => payload,
+                other => return Ok(other),
+            },
         };
+        let Inbox { envelope, receive, .. } = &mut *inbox;
         *receive = Receive::Idle;
         let Some(into) = into else {
             return Ok(Collected::Message(spares.hold(envelope, payload, len)));
@@ -178,39 +205,24 @@ impl Port {
         unsafe { copy_bytes(std::ptr::slice_from_raw_parts(payload, len), into) };
         Ok(Collected::Message(into))
     }
-
-    #[inline(always)]
-    pub fn wire(&self) -> &dyn Wire {
-        // SAFETY: the promise of its maker.
-        unsafe { self.wire.as_ref() }
-    }
 }
 
 impl Inbox {
     /// Starts receiving the next packet, unless that is under way or too many are waiting.
     #[inline(always)]
-    pub fn listen(&mut self, wire: &dyn Wire, spares: &mut Spares) -> Result<()> {
-        if matches!(self.receive, Receive::Idle) && !self.unexpected.is_full() {
-            if self.envelope.is_none() {
-                self.enlist(wire, spares);
-            }
-            let packet = self.envelope.as_ref().expect("it has one now");
-            // SAFETY: the packet has that room, and is kept until the receive ends.
-            let ticket = unsafe {
-                // An empty message has no header.
-                packet.start.write(0);
-                match packet.standing {
-                    Some((_, index)) => wire.start_prepared(&mut self.prepared[index]),
-                    None => wire.receive(
-                        Some(seldom(self.peer)),
-                        Tag::PACKET,
-                        packet.start,
-                        HEADER_BYTES + EAGER_BYTES,
-                    ),
-                }
-            };
-            self.receive = Receive::Started(ticket.map_err(seldom)?);
+    pub fn listen(&mut self, wire: &(impl Wire + ?Sized), spares: &mut Spares) -> Result<()> {
+        if !matches!(self.receive, Receive::Idle) || self.unexpected.is_full() {
+            return Ok(());
         }
+        let Some(&Envelope { start, standing: Some((_, index)), .. }) = self.envelope.as_deref()
+        else {
+            return seldom(self).listen_afresh(wire, spares);
+        };
+        // SAFETY: the index is of its receive, and it is kept until that ends. An empty message has no header.
+        self.receive = Receive::Started(unsafe {
+            start.write(0);
+            wire.start_prepared(self.prepared.get_unchecked_mut(index))?
+        });
         Ok(())
     }
 
@@ -251,7 +263,7 @@ impl Inbox {
     /// Leaves no receive of its own on the wire.
     #[cold]
     #[inline(never)]
-    fn close(&mut self, wire: &dyn Wire) {
+    fn close(&mut self, wire: &(impl Wire + ?Sized)) {
         let next = if self.is_cutting { Receive::Broken } else { Receive::Idle };
         if let Receive::Started(ticket) = std::mem::replace(&mut self.receive, next) {
             wire.cancel_receive(ticket);
@@ -263,7 +275,7 @@ impl Inbox {
 
     /// Why it has no receive.
     #[cold]
-    fn failure(&mut self, wire: &dyn Wire) -> Error {
+    fn failure(&mut self, wire: &(impl Wire + ?Sized)) -> Error {
         self.failure.take().inspect(|_| self.close(wire)).unwrap_or_else(lost)
     }
 
@@ -273,39 +285,44 @@ impl Inbox {
         self.prepared.drain(..).for_each(|ticket| wire.discard_prepared(ticket));
     }
 
-    /// Takes a spare envelope, with a prepared receive if it can have one.
-    #[cold]
+    /// As [`listen`](Self::listen), without an envelope that has a prepared receive.
     #[inline(never)]
-    fn enlist(&mut self, wire: &dyn Wire, spares: &mut Spares) {
-        let mut packet = spares.take_standing(self.peer).unwrap_or_else(|| spares.take());
+    fn listen_afresh(&mut self, wire: &(impl Wire + ?Sized), spares: &mut Spares) -> Result<()> {
+        const CAPACITY: usize = HEADER_BYTES + EAGER_BYTES;
+        let peer = self.peer;
+        let packet = self.envelope.get_or_insert_with(|| spares.take_for(peer));
         if self.may_prepare && packet.standing.is_none() {
-            let ticket = wire.prepare_receive(
-                self.peer,
-                Tag::PACKET,
-                packet.start,
-                HEADER_BYTES + EAGER_BYTES,
-            );
-            packet.standing = ticket.is_some().then_some((self.peer, self.prepared.len()));
+            let ticket = wire.prepare_receive(peer, Tag::PACKET, packet.start, CAPACITY);
+            packet.standing = ticket.is_some().then_some((peer, self.prepared.len()));
             self.prepared.extend(ticket);
             self.may_prepare = packet.standing.is_some() && self.prepared.len() < MOST_PREPARED;
         }
-        self.envelope = Some(packet);
+        if packet.standing.is_some() {
+            return self.listen(wire, spares);
+        }
+        // SAFETY: as there, and it has that room.
+        self.receive = Receive::Started(unsafe {
+            packet.start.write(0);
+            wire.receive(Some(peer), Tag::PACKET, packet.start, CAPACITY)?
+        });
+        Ok(())
     }
 
     /// Whether the next message comes within so many `tests` of the wire.
     #[inline(always)]
     fn has_message(
         &mut self,
-        wire: &dyn Wire,
+        wire: &(impl Wire + ?Sized),
         spares: &mut Spares,
         mut tests: u32,
     ) -> Result<bool> {
-        self.listen(wire, spares)?;
-        let ticket = match &mut self.receive {
-            Receive::Started(ticket) => ticket,
-            Receive::Complete => return Ok(seldom(true)),
-            Receive::Idle => return Ok(seldom(false)),
+        match self.receive {
+            Receive::Started(_) => {}
             Receive::Failed | Receive::Broken => return Err(self.failure(wire)),
+            _ => self.listen(wire, spares)?,
+        }
+        let Receive::Started(ticket) = &mut self.receive else {
+            return Ok(seldom(matches!(self.receive, Receive::Complete)));
         };
         loop {
             match wire.test(ticket) {
@@ -322,8 +339,33 @@ impl Inbox {
         Ok(true)
     }
 
+    /// The payload of the packet that has begun to come, once it is whole, if it is all `len` bytes of a
+    /// `call`'s from a `peer`. That stays in the envelope, and any other is set aside.
+    #[inline(never)]
+    fn complete(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        (call, peer, len): (&Call<'_>, Rank, usize),
+        spares: &mut Spares,
+        tests: u32,
+    ) -> Result<Collected> {
+        let Some(packet) = self.next(wire, spares, tests)? else { return Ok(Collected::Nothing) };
+        let place = packet.header.place;
+        if place == UNKNOWN || packet.header != call.header(peer, len, place) {
+            self.keep_unexpected(packet, spares);
+            return Ok(Collected::Unknown);
+        }
+        Ok(Collected::Message(self.envelope.insert(packet).payload))
+    }
+
     /// The next packet, once it is whole.
-    fn next(&mut self, wire: &dyn Wire, spares: &mut Spares, tests: u32) -> Result<Option<Packet>> {
+    #[inline]
+    fn next(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        spares: &mut Spares,
+        tests: u32,
+    ) -> Result<Option<Packet>> {
         while self.has_message(wire, spares, tests)? {
             if !self.has_header
                 && !self.envelope.as_mut().is_some_and(|it| it.open(&mut self.forecast))
@@ -340,7 +382,7 @@ impl Inbox {
         Ok(None)
     }
 
-    fn receive_pieces(&mut self, wire: &dyn Wire) -> Result<()> {
+    fn receive_pieces(&mut self, wire: &(impl Wire + ?Sized)) -> Result<()> {
         let packet = self.envelope.as_ref().expect("its header has come");
         let Header { len, place, .. } = packet.header;
         if len as usize > EAGER_BYTES {
@@ -365,23 +407,4 @@ impl Inbox {
         }
         self.unexpected.push(packet.header.name, packet);
     }
-}
-
-#[cold]
-pub(super) fn lost() -> Error {
-    Error::Transport("an earlier message from the peer was lost".into())
-}
-
-/// The bytes that travel with the header, of a payload of `len` that is cut into pieces of `piece`. Among
-/// many pieces none do: the receiver then starts its receives while the first is still being written.
-#[inline]
-pub(super) fn first_piece(len: usize, piece: usize) -> usize {
-    if len > 5 * piece { 0 } else { piece }
-}
-
-/// The parts of that payload that follow.
-pub(super) fn pieces(len: usize, piece: usize) -> impl Iterator<Item = Range<usize>> {
-    (first_piece(len, piece)..len)
-        .step_by(piece.max(1))
-        .map(move |start| start..len.min(start + piece))
 }

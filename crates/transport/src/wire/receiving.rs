@@ -7,7 +7,7 @@ use ring_core::Result;
 use super::Ticket;
 use super::envelope::Spares;
 use super::forecast::UNKNOWN;
-use super::port::lost;
+use super::framing::lost;
 use super::staging::{Held, Staging};
 use crate::channel::{Call, Peer};
 
@@ -68,7 +68,13 @@ impl Receiving {
     /// swap messages would copy them in turn.
     #[inline(always)]
     pub fn keep_promises(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
-        if self.promised == 0 { Ok(()) } else { self.start_promised(call, is_about_to_send) }
+        if self.is_idle() { Ok(()) } else { self.start_promised(call, is_about_to_send) }
+    }
+
+    /// Whether it has kept all its promises.
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.promised == 0
     }
 
     #[inline(never)]
@@ -98,7 +104,8 @@ impl Receiving {
         spares: &mut Spares,
         tests: u32,
     ) -> Result<Option<*const u8>> {
-        let Some(packet) = call.port(from).take(call.channel.name(), spares, tests)? else {
+        let Some(packet) = call.port(from).take(call.wire(), call.channel.name(), spares, tests)?
+        else {
             return Ok(None);
         };
         if packet.header.place == UNKNOWN {

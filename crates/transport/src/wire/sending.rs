@@ -4,16 +4,15 @@ use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 use std::time::{Duration, Instant};
 
-use ring_core::{IN_FLIGHT, Rank, Result, copy_bytes};
+use ring_core::{IN_FLIGHT, Rank, Result};
 
 use super::envelope::Spares;
-use super::forecast::{Forecast, is_header, marked, unmarked};
-use super::port::{Port, first_piece, pieces};
+use super::forecast::{marked, unmarked};
+use super::framing::{first_piece, frame, introduce, send_pieces};
 use super::staging::{Held, Staging};
 use super::{HEADER_BYTES, Tag, Ticket};
 use crate::channel::{Call, Peer};
 use crate::packet::{Header, Name};
-use crate::seldom;
 
 #[derive(Default)]
 pub(crate) struct Sending {
@@ -85,9 +84,9 @@ impl Sending {
 
     /// Adds a slot for the next message, unless it `is_direct`: long, and sent from where it is lent.
     #[inline]
-    pub fn stage(&mut self, len: usize, is_direct: bool, slots: &mut Vec<*mut u8>) {
+    pub fn stage(&mut self, len: usize, is_direct: bool, add_slot: impl FnOnce(*mut u8)) {
         if !is_direct {
-            slots.push(self.staged.insert(self.staging.take(len)).data());
+            add_slot(self.staged.insert(self.staging.take(len)).data());
         }
     }
 
@@ -117,64 +116,8 @@ impl Sending {
         Ok(())
     }
 
-    /// Sends a copy of a message that needs no cutting and returns true, if there is room. One that the wire
-    /// refuses is not sent either: [`send`](Self::send) will tell why. The port, which must be regular, also
-    /// starts to receive, so that the peer's answer does not find it unprepared.
-    ///
-    /// # Safety
-    ///
-    /// The bytes must be readable, unless there are none.
-    #[inline(always)]
-    pub unsafe fn post(
-        &mut self,
-        call: Call<'_>,
-        (to, port): (Rank, &Port),
-        bytes: *const [u8],
-    ) -> bool {
-        let len = bytes.len();
-        if !self.transfers.is_empty() && seldom(self.is_backed_up(to)) {
-            return false;
-        }
-        let (slot, header) = (self.staging.peek(len), call.header(to, len, marked(len as u32)));
-        // SAFETY: the caller's promise. The slot has that room, and is taken unless the send has ended.
-        let ticket = unsafe {
-            copy_bytes(bytes, slot);
-            let piece = slice_from_raw_parts_mut(slot, len);
-            send_first_piece(port, &mut port.outbox.lock(), header, piece, false).ok()
-        };
-        let Some(ticket) = ticket else { return seldom(false) };
-        if let Some(mut inbox) = port.inbox.try_lock() {
-            // Whoever waits for a packet will be told why no receive can start.
-            inbox.listen(port.wire(), &mut self.spares).ok();
-        }
-        if Some(ticket.0) != port.completed {
-            self.follow(to, len, ticket);
-        }
-        true
-    }
-
     fn is_backed_up(&self, member: Rank) -> bool {
         self.contacts.get(member).is_some_and(|contact| contact.under_way as usize >= IN_FLIGHT)
-    }
-
-    /// Takes the slot from which a packet of `len` bytes has been posted, until its send ends.
-    #[inline(never)]
-    fn follow(&mut self, member: Rank, len: usize, ticket: Ticket) {
-        let slot = self.staging.take(len);
-        self.watch(Transfer {
-            member,
-            counts: true,
-            data: slot.data(),
-            ticket,
-            buffer: Some(slot),
-        });
-    }
-
-    /// Keeps the first send of a packet until it ends.
-    #[inline]
-    fn watch(&mut self, transfer: Transfer) {
-        self.contact(transfer.member).under_way += 1;
-        self.transfers.push(transfer);
     }
 
     #[inline]
@@ -194,7 +137,7 @@ impl Sending {
     /// Whether it takes no [`flush`](Self::flush) to know that every send has completed.
     #[inline]
     pub fn is_idle(&self) -> bool {
-        self.queued.is_empty() && self.transfers.is_empty() && self.owed.is_empty()
+        self.queued.len() | self.transfers.len() | self.owed.len() == 0
     }
 
     /// Adds to the next credit for a peer that a receive of `len` bytes will await it under `tag`.
@@ -304,31 +247,22 @@ impl Sending {
         slot: &Held,
         len: usize,
     ) -> Result<()> {
-        let piece = to.clone().fold(len, |piece, to| piece.min(call.port(to).piece_bytes));
-        // Only a message to one peer has a signature of its own, so all can share one header.
-        let Some(first) = to.clone().next() else { return Ok(()) };
-        let header = call.header(first.member, len, marked(piece as u32));
-        // SAFETY: the slot has not been sent from.
-        unsafe { frame(slot.data(), header) };
+        let piece = to.clone().fold(len, |piece, to| piece.min(call.port(to).piece_for(len)));
+        let payload = slice_from_raw_parts_mut(slot.data(), len);
         for to in to {
-            let port = call.port(to);
-            let forecast = &mut *port.outbox.lock();
-            // SAFETY: the pieces lie in the slot, which lasts until their sends end.
+            let forecast = &mut *call.port(to).outbox.lock();
+            // SAFETY: only a message to one peer has a signature of its own, so all have the same header.
+            // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                let ticket = send_first_piece(
-                    port,
-                    forecast,
-                    header,
-                    slice_from_raw_parts_mut(slot.data(), first_piece(len, piece)),
-                    true,
-                )?;
-                let (member, data, buffer) =
-                    (to.member, slot.data(), Some(self.staging.share(slot)));
-                self.watch(Transfer { member, counts: true, data, ticket, buffer });
-                for Range { start, end } in pieces(len, piece) {
+                let start = introduce(&call, to.member, (payload, piece), forecast);
+                let first = slot.data().addr() + first_piece(len, piece) - start.addr();
+                self.start(call, (to, Tag::PACKET), start, first, Some(slot), true)
+                    .inspect_err(|_| forecast.give_up())?;
+                self.contact(to.member).under_way += 1;
+                send_pieces((len, piece), forecast, |Range { start, end }| {
                     let data = slot.data().add(start);
-                    self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)?;
-                }
+                    self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)
+                })?;
             }
         }
         Ok(())
@@ -344,8 +278,11 @@ impl Sending {
             let is_due = wanted(to.member) && contact.lacked_credit != self.search;
             if is_due
                 && contact.credit.messages == 0
-                && let Some(header) =
-                    call.port(to).take_credit(call.channel.name().of_credits(), &mut self.spares)?
+                && let Some(header) = call.port(to).take_credit(
+                    call.wire(),
+                    call.channel.name().of_credits(),
+                    &mut self.spares,
+                )?
             {
                 header.check(to.member, &call.signature_for(to.member), len)?;
                 contact.credit = Credit::in_header(&header);
@@ -412,56 +349,5 @@ impl Credit {
         let tag = self.tag;
         (self.messages, self.tag) = (self.messages.checked_sub(1)?, tag.wrapping_add(1));
         Some(tag.into())
-    }
-}
-
-/// Starts sending the first piece of a packet, after its header unless the peer's `forecast` has that.
-///
-/// # Safety
-///
-/// The piece must start a slot, which lasts until the send ends. Unless the header `is_written`, no
-/// other send may be reading that.
-#[inline(always)]
-unsafe fn send_first_piece(
-    port: &Port,
-    forecast: &mut Forecast,
-    header: Header,
-    piece: *mut [u8],
-    is_written: bool,
-) -> Result<Ticket> {
-    let (payload, piece, is_foretold) =
-        (piece.cast::<u8>(), piece.len(), *forecast.next() == header);
-    // SAFETY: the caller's promise.
-    let ticket = unsafe {
-        let (start, len) = match is_foretold && (piece == 0 || !is_header(*payload)) {
-            true => (payload.cast_const(), piece),
-            false if seldom(is_written) => {
-                (payload.cast_const().sub(HEADER_BYTES), HEADER_BYTES + piece)
-            }
-            false => (frame(payload, seldom(header)), HEADER_BYTES + piece),
-        };
-        port.wire().send(port.peer, Tag::PACKET, start, len)
-    }?;
-    if is_foretold {
-        forecast.confirm();
-    } else {
-        // SAFETY: it has been written there, and sends only read it.
-        forecast.note(seldom(unsafe { payload.sub(HEADER_BYTES).cast::<Header>().read() }));
-    }
-    Ok(ticket)
-}
-
-/// Writes a header before a slot's `payload`, and gives its address.
-///
-/// # Safety
-///
-/// No send may be reading the slot.
-#[inline]
-unsafe fn frame(payload: *mut u8, header: Header) -> *const u8 {
-    // SAFETY: every slot has aligned room for a header before it.
-    unsafe {
-        let start = payload.sub(HEADER_BYTES);
-        start.cast::<Header>().write(header);
-        start
     }
 }

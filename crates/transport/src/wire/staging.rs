@@ -46,15 +46,8 @@ impl Held {
 impl Staging {
     #[inline]
     pub fn take(&mut self, len: usize) -> Held {
-        self.peek(len);
-        self.free[class_of(len)].pop().expect("there is one now")
-    }
-
-    /// The bytes of the buffer that [`take`](Self::take) will give next.
-    #[inline(always)]
-    pub fn peek(&mut self, len: usize) -> *mut u8 {
         let class = class_of(len);
-        self.free[class].last().map(Held::data).unwrap_or_else(|| self.grow(class))
+        self.free[class].pop().unwrap_or_else(|| self.grow(class))
     }
 
     #[inline]
@@ -80,7 +73,10 @@ impl Staging {
 
     /// Sees that so many of the shortest buffers are free.
     pub fn reserve_shortest(&mut self, count: usize) {
-        (self.free[0].len()..count).for_each(|_| _ = self.grow(0));
+        for _ in self.free[0].len()..count {
+            let held = self.grow(0);
+            self.give_back(held);
+        }
     }
 
     /// Frees everything if too much has piled up. No buffer may be held.
@@ -99,7 +95,7 @@ impl Staging {
     }
 
     #[cold]
-    fn grow(&mut self, class: usize) -> *mut u8 {
+    fn grow(&mut self, class: usize) -> Held {
         let (mut bytes, size) = (AlignedBytes::default(), LINE_BYTES + (LEAST_BYTES << class));
         // SAFETY: the bytes start with an aligned line.
         let held = unsafe {
@@ -110,9 +106,7 @@ impl Staging {
         self.buffers.push((held.0, bytes));
         self.free[class].reserve(self.buffers.len());
         self.bytes += size;
-        let data = held.data();
-        self.free[class].push(held);
-        data
+        held
     }
 }
 

@@ -1,0 +1,161 @@
+//! Posting and collecting: messages that are copied in one go, and need nothing of the executor.
+
+use std::ptr::slice_from_raw_parts;
+
+use ring_core::{Collected, PACKET_BYTES, Rank, Result, SendRecv, copy_bytes};
+
+use super::known::{Known, Wired};
+use super::{Link, LinkState};
+use crate::node::{Neighbour, POSTED_BYTES};
+use crate::{Wire, apart, seldom};
+
+impl Link<'_, Wired> {
+    /// As [`post`](SendRecv::post), on a channel that has this `wire`.
+    #[inline(always)]
+    pub(crate) unsafe fn post_over(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        to: Rank,
+        bytes: *const [u8],
+    ) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let Some(port) = self.call.channel.regular(to) else {
+                return seldom(apart(move || self.post_elsewhere(to, bytes)));
+            };
+            if bytes.len() > port.packet_bytes.into() {
+                return seldom(false);
+            }
+            let LinkState { posting, sending, .. } = self.state;
+            let posted = posting.post((&self.call, wire), (to, port), bytes, &mut sending.spares);
+            posted.unwrap_or_else(|error| self.state.put_off(error, false))
+        }
+    }
+
+    /// As [`collect`](SendRecv::collect), likewise. The place is null if there is none.
+    #[inline(always)]
+    pub(crate) unsafe fn collect_over(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        from: Rank,
+        place: *mut [u8],
+    ) -> Collected {
+        let (len, into) = (place.len(), || (!place.is_null()).then_some(place.cast()));
+        // SAFETY: the caller's promise.
+        let collected = unsafe {
+            let Some(port) = self.call.channel.regular(from) else {
+                return seldom(apart(move || self.collect_elsewhere(from, len, into())));
+            };
+            if len > port.packet_bytes.into() {
+                return seldom(Collected::Unknown);
+            }
+            let spares = &mut self.state.sending.spares;
+            port.collect(wire, (&self.call, from), (len, into()), spares, self.patience)
+        };
+        let outcome = match collected {
+            Ok(Collected::Nothing) => {
+                self.wait_for(Some(seldom(from))).map(|()| Collected::Nothing)
+            }
+            Ok(collected) => return collected,
+            failed => failed,
+        };
+        outcome.unwrap_or_else(|error| self.state.put_off(error, Collected::Unknown))
+    }
+
+    /// As [`flush`](SendRecv::flush), likewise. It goes on for a moment, if the call's thread has nothing else to do.
+    #[inline(always)]
+    pub(crate) fn flush_over(&mut self, wire: &(impl Wire + ?Sized)) -> Result<bool> {
+        if self.state.has_only_posted() && self.state.posting.flush(wire, self.patience)? {
+            return Ok(true);
+        }
+        self.linger()
+    }
+}
+
+impl<'a, K: Known> Link<'a, K> {
+    /// As [`post`](SendRecv::post), for a message that no regular port takes.
+    #[inline(always)]
+    pub(super) unsafe fn post_elsewhere(&mut self, to: Rank, bytes: *const [u8]) -> bool {
+        let (call, len) = (self.call, bytes.len());
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.queues_for(to, len) {
+                Some(queues) => self.state.near.post(queues, || call.header(to, len, 0), bytes),
+                None => self.apart(
+                    false,
+                    #[inline(always)]
+                    move |link| link.post_in_a_slot(to, bytes),
+                ),
+            }
+        }
+    }
+
+    /// As [`collect`](SendRecv::collect), likewise.
+    #[inline(always)]
+    pub(super) unsafe fn collect_elsewhere(
+        &mut self,
+        from: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Collected {
+        let header = || self.call.header(from, len, 0);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.queues_for(from, len) {
+                Some(queues) => self.state.near.collect(queues, (len, into), header),
+                None => self.apart(
+                    Collected::Unknown,
+                    #[inline(always)]
+                    move |link| link.collect_from_a_slot(from, len, into),
+                ),
+            }
+        }
+    }
+
+    /// Does some `work` in a function of its own. If that fails, it gives an `answer` for now.
+    #[inline(always)]
+    fn apart<T>(&mut self, answer: T, work: impl FnOnce(&mut Link<'_, K>) -> Result<T>) -> T {
+        let mut link = Link { state: self.state, ..*self };
+        apart(move || work(&mut link).unwrap_or_else(|error| link.state.put_off(error, answer)))
+    }
+
+    #[inline(always)]
+    unsafe fn post_in_a_slot(&mut self, to: Rank, bytes: *const [u8]) -> Result<bool> {
+        // SAFETY: the caller's promise, and only a direct message is read where it is lent.
+        Ok(self.is_one_part(to, bytes.len())
+            && unsafe { self.fill_and_send(to, bytes, Some(bytes.cast())) }?)
+    }
+
+    #[inline(always)]
+    unsafe fn collect_from_a_slot(
+        &mut self,
+        from: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Result<Collected> {
+        if !self.is_one_part(from, len) {
+            return Ok(Collected::Unknown);
+        }
+        let Some(data) = self.receive(from, len)? else { return Ok(Collected::Nothing) };
+        let Some(into) = into else { return Ok(Collected::Message(data)) };
+        // SAFETY: the caller's promise.
+        unsafe { copy_bytes(slice_from_raw_parts(data, len), into) };
+        self.release().map(|()| Collected::Message(into))
+    }
+
+    /// Whether a message of `len` bytes is copied to a slot all at once.
+    #[inline(always)]
+    fn is_one_part(&self, peer: Rank, len: usize) -> bool {
+        len <= POSTED_BYTES && !(self.uses_wire() && self.is_direct(peer, len))
+    }
+
+    /// The queues to and from a peer, if a message of `len` bytes travels in them.
+    #[inline(always)]
+    fn queues_for(&self, peer: Rank, len: usize) -> Option<&'a Neighbour> {
+        match K::IS_SHORT {
+            // SAFETY: the promise of the link's maker.
+            true => Some(unsafe { self.call.channel.neighbour(peer).unwrap_unchecked() }),
+            false => self.call.channel.neighbour(peer).filter(|_| len <= PACKET_BYTES),
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! The packets that a call posts: each to one peer, from a slot that is the same in every repeat of the call.
+//!
+//! So their sends need little bookkeeping, and those of a loop can be prepared once.
+
+use std::ptr::slice_from_raw_parts_mut;
+use std::sync::Arc;
+
+use ring_core::{AlignedBytes, LINE_BYTES, Rank, Result, copy_bytes};
+
+use super::envelope::Spares;
+use super::forecast::{Forecast, is_header};
+use super::framing::{first_piece, introduce, send_pieces};
+use super::port::Port;
+use super::{EAGER_BYTES, Tag, Ticket, Wire};
+use crate::channel::Call;
+use crate::seldom;
+
+#[derive(Default)]
+pub(crate) struct Posting {
+    slots: Vec<Slot>,
+    /// How many of those may be being read.
+    used: usize,
+    /// The payload of the next, if there is one, or else null.
+    next: *mut u8,
+    sends: Vec<Send>,
+    is_stopped: bool,
+}
+
+/// Room for any packet, after a line that has room for its header.
+struct Slot {
+    bytes: AlignedBytes,
+    /// Its last message that was not prepared, and how many in a row have been like that.
+    last: (Message, u32),
+    prepared: Option<Prepared>,
+}
+
+/// A receiver on the wire, an address and a length.
+type Message = (Rank, *const u8, usize);
+
+struct Prepared {
+    message: Message,
+    ticket: Ticket,
+    wire: Arc<dyn Wire>,
+}
+
+struct Send {
+    member: Rank,
+    ticket: Ticket,
+    /// Whether its slot owns the ticket.
+    is_prepared: bool,
+}
+
+const MOST_SLOTS: usize = 16;
+/// Preparing a send costs what two or three uses of it save.
+const TIMES_BEFORE_PREPARING: u32 = 4;
+
+impl Posting {
+    /// Sends a copy of a short message and returns true, if there is room. The port, which must be regular,
+    /// also starts to receive, so that the peer's answer does not find it unprepared.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must be readable, unless there are none.
+    #[inline(always)]
+    pub unsafe fn post(
+        &mut self,
+        (call, wire): (&Call<'_>, &(impl Wire + ?Sized)),
+        (member, port): (Rank, &Port),
+        bytes: *const [u8],
+        spares: &mut Spares,
+    ) -> Result<bool> {
+        if self.next.is_null() && !self.add_slot() {
+            return Ok(false);
+        }
+        let (slot, len) = (self.next, bytes.len());
+        // SAFETY: the caller's promise. The slot has that room, and is taken unless the send has ended.
+        unsafe {
+            copy_bytes(bytes, slot);
+            let forecast = &mut *port.outbox.lock();
+            let start = if forecast.foretells(call, member, len) && !is_header(*slot) {
+                forecast.confirm();
+                slot.cast_const()
+            } else {
+                let piece = port.piece_for(len);
+                introduce(
+                    call,
+                    seldom(member),
+                    (slice_from_raw_parts_mut(slot, len), piece),
+                    forecast,
+                )
+            };
+            if len > port.inline_bytes.into() {
+                self.send_longer((call, wire), (seldom(member), port), (start, len), forecast)?;
+            } else {
+                let ticket =
+                    wire.send(port.peer, Tag::PACKET, start, slot.addr() + len - start.addr());
+                let ticket = ticket.inspect_err(|_| forecast.give_up())?;
+                if Some(ticket.0) != port.completed {
+                    self.follow(seldom(Send { member, ticket, is_prepared: false }));
+                }
+            }
+        }
+        if let Some(mut inbox) = port.inbox.try_lock() {
+            // Whoever waits for a packet will be told why no receive can start.
+            inbox.listen(wire, spares).ok();
+        }
+        Ok(true)
+    }
+
+    /// Whether it takes no [`flush`](Self::flush) to know that every send has completed.
+    #[inline(always)]
+    pub fn is_idle(&self) -> bool {
+        self.used == 0
+    }
+
+    /// Whether every send has completed, within so many `tests` of the wire that find none that has.
+    #[inline(always)]
+    pub fn flush(&mut self, wire: &(impl Wire + ?Sized), mut tests: u32) -> Result<bool> {
+        while let Some(send) = self.sends.last_mut() {
+            match wire.test(&mut send.ticket)? {
+                true => _ = self.sends.pop(),
+                false if tests > 1 => tests -= 1,
+                false => return Ok(false),
+            }
+        }
+        self.use_up(0);
+        Ok(true)
+    }
+
+    /// A member that has yet to take a message.
+    pub fn slow_receiver(&self) -> Option<Rank> {
+        self.sends.last().map(|send| send.member)
+    }
+
+    /// Refuses all posts, until it is [abandoned](Self::abandon).
+    pub fn stop(&mut self) {
+        (self.is_stopped, self.next) = (true, std::ptr::null_mut());
+    }
+
+    /// Never frees the slots in use, since their sends cannot be stopped.
+    pub fn abandon(&mut self, wire: &dyn Wire) {
+        let unprepared = self.sends.drain(..).filter(|send| !send.is_prepared);
+        unprepared.for_each(|send| wire.forget_send(send.ticket));
+        self.slots.drain(..self.used).for_each(|slot| std::mem::forget(slot.bytes));
+        self.is_stopped = false;
+        self.use_up(0);
+    }
+
+    /// Sends the next slot's packet of `len` bytes, from the `start` of that or of its header.
+    #[inline(never)]
+    unsafe fn send_longer(
+        &mut self,
+        (call, wire): (&Call<'_>, &(impl Wire + ?Sized)),
+        (member, port): (Rank, &Port),
+        (start, len): (*const u8, usize),
+        forecast: &mut Forecast,
+    ) -> Result<()> {
+        let (payload, piece) = (self.next.cast_const(), port.piece_for(len));
+        let (to, slot) = (port.peer, &mut self.slots[self.used]);
+        let message = (to, start, payload.addr() + first_piece(len, piece) - start.addr());
+        let prepared = slot.prepared.as_mut().filter(|prepared| prepared.message == message);
+        let is_prepared = prepared.is_some();
+        // SAFETY: the slot was free, and lasts until the sends end.
+        let ticket = unsafe {
+            match prepared {
+                Some(prepared) => wire.start_prepared(&mut prepared.ticket),
+                None => wire.send(to, Tag::PACKET, start, message.2),
+            }
+        };
+        let ticket = ticket.inspect_err(|_| forecast.give_up())?;
+        if !is_prepared && message.2 > wire.inline_bytes() {
+            slot.note(call, message);
+        }
+        self.sends.push(Send { member, ticket, is_prepared });
+        self.use_up(self.used + 1);
+        send_pieces((len, piece), forecast, |part| {
+            // SAFETY: as above.
+            let ticket = unsafe { wire.send(to, Tag::PIECE, payload.add(part.start), part.len()) }?;
+            if Some(ticket.0) != port.completed {
+                self.sends.push(Send { member, ticket, is_prepared: false });
+            }
+            Ok(())
+        })
+    }
+
+    /// Takes the next slot, until a `send` from it ends.
+    #[inline(never)]
+    fn follow(&mut self, send: Send) {
+        self.sends.push(send);
+        self.use_up(self.used + 1);
+    }
+
+    #[inline(always)]
+    fn use_up(&mut self, slots: usize) {
+        let next = self.slots.get_mut(slots).map(Slot::payload);
+        (self.used, self.next) = (slots, next.unwrap_or_default());
+    }
+
+    /// Returns whether it may.
+    #[cold]
+    fn add_slot(&mut self) -> bool {
+        if self.slots.len() < MOST_SLOTS && !self.is_stopped {
+            let (mut bytes, last) = (AlignedBytes::default(), ((0, std::ptr::null(), 0), 0));
+            bytes.first(LINE_BYTES + EAGER_BYTES);
+            self.slots.push(Slot { bytes, last, prepared: None });
+            self.sends.reserve(4 * MOST_SLOTS);
+            self.use_up(self.used);
+        }
+        !self.next.is_null()
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    fn payload(&mut self) -> *mut u8 {
+        self.bytes.as_mut_ptr().wrapping_add(LINE_BYTES)
+    }
+
+    /// Takes note of a `message` that was not prepared, and prepares it if it keeps coming.
+    #[inline(never)]
+    fn note(&mut self, call: &Call<'_>, message @ (to, data, len): Message) {
+        let (last, times) = self.last;
+        self.last = (message, if last == message { times + 1 } else { 1 } % TIMES_BEFORE_PREPARING);
+        if let (0, Some(wire)) = (self.last.1, &call.channel.endpoint().wire) {
+            let ticket = wire.prepare_send(to, Tag::PACKET, data, len);
+            self.prepared = ticket.map(|ticket| Prepared { message, ticket, wire: wire.clone() });
+        }
+    }
+}
+
+impl Drop for Prepared {
+    fn drop(&mut self) {
+        if self.wire.is_open() {
+            self.wire.discard_prepared(Ticket(self.ticket.0));
+        }
+    }
+}
