@@ -16,6 +16,7 @@ mod element;
 mod error;
 mod exact;
 mod executor;
+pub mod fault;
 mod host;
 mod layout;
 mod lowering;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Rank, Result};
+use crate::Rank;
+use crate::fault::Result;
 
 /// Messages to one peer that a transport must accept before that peer has received any of them.
 pub const IN_FLIGHT: usize = 4;
@@ -110,14 +111,13 @@ pub unsafe trait SendRecv {
     /// Its slots must have been filled. The arguments must be those given to `reserve`.
     unsafe fn send(&mut self, to: &[Rank], len: usize, lent: Option<*const u8>) -> Result<()>;
 
-    /// Sends a copy of some bytes and returns true, if it can at once and by itself. It takes
-    /// [`reserve`](Self::reserve) to tell of a failure.
+    /// Sends a copy of some bytes and returns true, if it can at once and by itself.
     ///
     /// # Safety
     ///
     /// The bytes must be readable in the call's memory space.
-    unsafe fn post(&mut self, _to: Rank, _data: *const u8, _len: usize) -> bool {
-        false
+    unsafe fn post(&mut self, _to: Rank, _data: *const u8, _len: usize) -> Result<bool> {
+        Ok(false)
     }
 
     /// As [`receive`](Self::receive), if the message is short and little is in its way.
@@ -126,8 +126,13 @@ pub unsafe trait SendRecv {
     /// # Safety
     ///
     /// That must be valid for writing `len` bytes in the call's memory space.
-    unsafe fn collect(&mut self, _from: Rank, _len: usize, _into: Option<*mut u8>) -> Collected {
-        Collected::Unknown
+    unsafe fn collect(
+        &mut self,
+        _from: Rank,
+        _len: usize,
+        _into: Option<*mut u8>,
+    ) -> Result<Collected> {
+        Ok(Collected::Unknown)
     }
 
     /// Sets going what it can, before the rank turns to local work. Returns whether it needs no further turn.

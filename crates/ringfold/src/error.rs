@@ -166,6 +166,12 @@ pub enum ErrorKind {
     Aborted,
 }
 
+impl From<ring_core::fault::Fault> for Error {
+    fn from(fault: ring_core::fault::Fault) -> Self {
+        Self::Engine(fault.into())
+    }
+}
+
 impl From<record::Error> for Error {
     fn from(error: record::Error) -> Self {
         Self::Setting { name: "RINGFOLD_RECORD".into(), problem: error.to_string() }

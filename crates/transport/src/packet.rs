@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Error, Rank, Result, Signature};
+use ring_core::fault::Result;
+use ring_core::{Error, Rank, Signature};
 
 /// What the members of a communicator call it. All work it out alike from its parent's name, so they
 /// can send to each other without any set-up. Communicators with no two members in common may share one.
@@ -74,7 +75,7 @@ impl Header {
     pub fn check(&self, peer: Rank, call: &Signature, len: usize) -> Result<()> {
         call.check(peer, &self.signature)?;
         match self.len as usize {
-            got if got != len => Err(Error::Length { peer, expected: len, got }),
+            got if got != len => Err(Error::Length { peer, expected: len, got }.into()),
             _ => Ok(()),
         }
     }

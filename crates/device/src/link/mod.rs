@@ -6,7 +6,8 @@ mod staged;
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use ring_core::{Rank, Result, SendRecv};
+use ring_core::fault::Result;
+use ring_core::{Rank, SendRecv};
 use transport::Link;
 
 use crate::{Gpu, Neighbourhood};
@@ -61,10 +62,10 @@ impl<'a> DeviceLink<'a> {
 
     fn with<T>(
         &mut self,
-        act: impl FnOnce(&mut Mapped, &mut Staged, &mut Means<'_, 'a>) -> Result<T>,
+        act: impl FnOnce(&mut Mapped, &mut Staged, &mut Means<'_, 'a>) -> ring_core::Result<T>,
     ) -> Result<T> {
         let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
-        act(&mut self.state.mapped, &mut self.state.staged, means)
+        Ok(act(&mut self.state.mapped, &mut self.state.staged, means)?)
     }
 
     /// Passes on whatever the GPU has finished, and takes in whatever has arrived.

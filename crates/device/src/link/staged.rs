@@ -152,7 +152,7 @@ impl Staged {
             let full = ahead.clone().count() >= POSTED_MESSAGES
                 || ahead.map(|message| message.len).sum::<usize>() >= POSTED_BYTES;
             let Some(mut message) = (!full).then(|| self.expected.pop_front()).flatten() else {
-                return means.host.end_notice();
+                return Ok(means.host.end_notice()?);
             };
 
             let direct = self.hands_over(means, message.from, message.len);

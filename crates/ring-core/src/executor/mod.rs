@@ -6,9 +6,10 @@ mod work;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 
+use crate::fault::Result;
 use crate::plan::{Place, Plan, Round, Source, Term};
 use crate::program::{Lends, Op, SPRINT_TERMS};
-use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, Result, SendRecv};
+use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, SendRecv};
 use notice::{Cursor, foresee};
 
 /// Runs a plan's ops as far as its peers allow, and resumes where it stopped.
@@ -136,7 +137,7 @@ impl Executor {
         buffers: &Buffers<'_>,
         link: &mut impl SendRecv,
         announced: bool,
-    ) -> usize {
+    ) -> Result<usize> {
         // SAFETY: the caller's promise.
         unsafe {
             let &[Op::Brief { len, .. }, ref first, ..] = plan.ops() else {
@@ -144,11 +145,11 @@ impl Executor {
             };
             let next = match *first {
                 _ if announced => 0,
-                Op::Post { place, to, .. } if link.post(to, buffers.address(place), len) => 2,
+                Op::Post { place, to, .. } if link.post(to, buffers.address(place), len)? => 2,
                 _ => 1,
             };
             (self.len, self.foreseen) = (len, false);
-            next
+            Ok(next)
         }
     }
 
@@ -223,21 +224,21 @@ impl Executor {
                         self.set(index, self.address(buffers, place), merges)
                     }
                     Op::Receive { ref merges, ref index, peer } => {
-                        match link.collect(peer, self.len, None) {
+                        match link.collect(peer, self.len, None)? {
                             Collected::Message(data) => self.set(*index, data, *merges),
                             Collected::Nothing => break Sprint::Waiting,
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
                     Op::Deliver(peer, place) => {
-                        match link.collect(peer, self.len, Some(self.address(buffers, place))) {
+                        match link.collect(peer, self.len, Some(self.address(buffers, place)))? {
                             Collected::Message(_) => {}
                             Collected::Nothing => break Sprint::Waiting,
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
                     Op::Post { place, to, .. } => {
-                        if !link.post(to, buffers.address(place), self.len) {
+                        if !link.post(to, buffers.address(place), self.len)? {
                             break Sprint::Stopped;
                         }
                     }
@@ -248,7 +249,7 @@ impl Executor {
                         self.set(0, packed, 0);
                     }
                     Op::Forward(to) => {
-                        if !link.post(to, self.operands.get_unchecked(0).data, self.len) {
+                        if !link.post(to, self.operands.get_unchecked(0).data, self.len)? {
                             break Sprint::Stopped;
                         }
                     }
@@ -416,6 +417,6 @@ impl Executor {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        unsafe { memory.copy(from, &[to], self.len) }
+        Ok(unsafe { memory.copy(from, &[to], self.len) }?)
     }
 }

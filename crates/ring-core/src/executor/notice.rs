@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::{Buffers, Executor};
+use crate::SendRecv;
+use crate::fault::Result;
 use crate::plan::{Buffer, Plan, Round, Step, Work};
 use crate::program::LEAST_WEIGHT;
-use crate::{Result, SendRecv};
 
 impl Executor {
     /// Announces all the messages of a round that has one turn.

@@ -1,9 +1,10 @@
 //! The ops that move or add a step's bytes, outside a sprint.
 
 use super::{Buffers, Executor};
+use crate::fault::Result;
 use crate::plan::{Plan, Source, Step, Work};
 use crate::program::Lends;
-use crate::{Memory, Rank, Result, SendRecv};
+use crate::{Memory, Rank, SendRecv};
 
 /// The local work between two turns of a link that is waiting for a peer.
 const TURN_BYTES: usize = 16 << 10;
@@ -181,18 +182,18 @@ unsafe fn fill(
                 // A GPU reads the source once for all targets.
                 if part.len() == len && !streams {
                     rest = &[];
-                    return memory.copy(from, targets, len);
+                    return Ok(memory.copy(from, targets, len)?);
                 }
                 let (from, len) = (from.add(part.start), part.len());
-                slots.iter().map(|slot| [slot.add(part.start)]).try_for_each(|slot| {
-                    if streams {
-                        memory.stream(from, &slot, len)
-                    } else {
-                        memory.copy(from, &slot, len)
+                for slot in slots.iter().map(|slot| [slot.add(part.start)]) {
+                    match streams {
+                        true => memory.stream(from, &slot, len)?,
+                        false => memory.copy(from, &slot, len)?,
                     }
-                })
+                }
+                Ok(())
             })?;
         }
-        if rest.is_empty() { Ok(()) } else { memory.copy(from, rest, len) }
+        if rest.is_empty() { Ok(()) } else { Ok(memory.copy(from, rest, len)?) }
     }
 }

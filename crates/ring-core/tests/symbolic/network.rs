@@ -8,7 +8,8 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ptr::{without_provenance, without_provenance_mut};
 
-use ring_core::{IN_FLIGHT, Rank, Result, SendRecv};
+use ring_core::fault::Result;
+use ring_core::{IN_FLIGHT, Rank, SendRecv};
 
 use crate::memory::Space;
 use crate::tape::Tape;

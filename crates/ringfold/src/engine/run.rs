@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Result, Rule, SendRecv,
-    Signature,
+    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Rule, SendRecv, Signature,
 };
 use transport::{Link, LinkState};
 

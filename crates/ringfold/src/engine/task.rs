@@ -240,16 +240,19 @@ impl<'a> Task<'a> {
                 group.channel.log(&self.signature);
                 next
             } else {
-                executor.next()
+                Ok(executor.next())
             };
             let memory = &mut Host::new(kernel.as_ref(), None, working);
-            executor.sprint(next, &compiled.plan, buffers, link, memory)
+            match next {
+                Ok(next) => executor.sprint(next, &compiled.plan, buffers, link, memory),
+                Err(fault) => Err(fault),
+            }
         };
         match sprint {
             Ok(Sprint::Ended) => self.settle(true),
             Ok(Sprint::Waiting) if !self.is_due() => false,
             Ok(_) => self.advance_anywhere(),
-            Err(error) => self.fail(error.into()),
+            Err(fault) => self.fail(fault.into()),
         }
     }
 

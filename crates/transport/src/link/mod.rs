@@ -8,7 +8,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::{slice_from_raw_parts, slice_from_raw_parts_mut};
 
-use ring_core::{Collected, Error, Rank, Result, SendRecv, Signature, copy_bytes, stream_bytes};
+use ring_core::fault::Result;
+use ring_core::{Collected, Error, Rank, SendRecv, Signature, copy_bytes, stream_bytes};
 
 use crate::channel::{Call, Peer, Via};
 use crate::{Channel, Wire, wire};
@@ -111,11 +112,11 @@ impl<K: Known> Link<'_, K> {
                 if let Some(theirs) =
                     theirs.find(|theirs| *theirs != ours && !theirs.follows(&ours))
                 {
-                    return Err(Error::Mismatch { peer, ours, theirs });
+                    return Err(Error::Mismatch { peer, ours, theirs }.into());
                 }
             }
         }
-        call.channel.enquire(peer, &ours, !call.lengths.is_empty(), number)
+        Ok(call.channel.enquire(peer, &ours, !call.lengths.is_empty(), number)?)
     }
 
     /// Withdraws what it can, so that nothing more is written to the caller's buffers. They are free
@@ -126,7 +127,6 @@ impl<K: Known> Link<'_, K> {
         self.state.receiving.abandon(self.call);
         self.state.sending.abandon(self.call);
         self.call.channel.wire().inspect(|&wire| self.state.posting.abandon(wire));
-        self.state.failure = None;
     }
 
     #[inline(always)]
@@ -181,7 +181,6 @@ impl<K: Known> Link<'_, K> {
         lent: Option<*const u8>,
         mut add_slot: impl FnMut(*mut u8),
     ) -> Result<bool> {
-        self.state.check()?;
         let over_wire = self.uses_wire() && far.clone().next().is_some();
         let (call, state) = (&self.call, &mut *self.state);
         let room = (!over_wire || state.sending.has_room(*call, far)?)
@@ -220,9 +219,6 @@ impl<K: Known> Link<'_, K> {
     #[inline(always)]
     fn flush_once(&mut self) -> Result<bool> {
         let uses_wire = self.uses_wire();
-        if uses_wire {
-            self.state.check()?;
-        }
         let (call, LinkState { near, posting, sending, receiving, awaited, .. }) =
             (self.call, &mut *self.state);
         let mut flushed = true;
@@ -305,7 +301,6 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
 
     #[inline(always)]
     fn receive_start(&mut self, member: Rank, len: usize) -> Result<Option<(*const u8, usize)>> {
-        self.state.check()?;
         let (uses_wire, tests, whole) = (self.uses_wire(), self.patience, |data| (data, len));
         let (call, LinkState { near, sending, receiving, .. }) = (&self.call, &mut *self.state);
         if uses_wire {
@@ -328,7 +323,12 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
     }
 
     #[inline(always)]
-    unsafe fn collect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Collected {
+    unsafe fn collect(
+        &mut self,
+        from: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Result<Collected> {
         let place = slice_from_raw_parts_mut(into.unwrap_or_default(), len);
         // SAFETY: the caller's promise.
         unsafe {
@@ -340,7 +340,7 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
     }
 
     #[inline(always)]
-    unsafe fn post(&mut self, to: Rank, data: *const u8, len: usize) -> bool {
+    unsafe fn post(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
         let bytes = slice_from_raw_parts(data, len);
         // SAFETY: the caller's promise.
         unsafe {

@@ -2,7 +2,8 @@
 
 use std::ptr::slice_from_raw_parts;
 
-use ring_core::{Collected, PACKET_BYTES, Rank, Result, SendRecv, copy_bytes};
+use ring_core::fault::Result;
+use ring_core::{Collected, PACKET_BYTES, Rank, SendRecv, copy_bytes};
 
 use super::known::{Known, Wired};
 use super::{Link, LinkState};
@@ -17,18 +18,17 @@ impl Link<'_, Wired> {
         wire: &(impl Wire + ?Sized),
         to: Rank,
         bytes: *const [u8],
-    ) -> bool {
+    ) -> Result<bool> {
         // SAFETY: the caller's promise.
         unsafe {
             let Some(port) = self.call.channel.regular(to) else {
                 return seldom(apart(move || self.post_elsewhere(to, bytes)));
             };
             if bytes.len() > port.packet_bytes.into() {
-                return seldom(false);
+                return Ok(seldom(false));
             }
             let LinkState { posting, sending, .. } = self.state;
-            let posted = posting.post((&self.call, wire), (to, port), bytes, &mut sending.spares);
-            posted.unwrap_or_else(|error| self.state.put_off(error, false))
+            posting.post((&self.call, wire), (to, port), bytes, &mut sending.spares)
         }
     }
 
@@ -39,7 +39,7 @@ impl Link<'_, Wired> {
         wire: &(impl Wire + ?Sized),
         from: Rank,
         place: *mut [u8],
-    ) -> Collected {
+    ) -> Result<Collected> {
         let (len, into) = (place.len(), || (!place.is_null()).then_some(place.cast()));
         // SAFETY: the caller's promise.
         let collected = unsafe {
@@ -47,19 +47,15 @@ impl Link<'_, Wired> {
                 return seldom(apart(move || self.collect_elsewhere(from, len, into())));
             };
             if len > port.packet_bytes.into() {
-                return seldom(Collected::Unknown);
+                return Ok(seldom(Collected::Unknown));
             }
             let spares = &mut self.state.sending.spares;
             port.collect(wire, (&self.call, from), (len, into()), spares, self.patience)
         };
-        let outcome = match collected {
-            Ok(Collected::Nothing) => {
-                self.wait_for(Some(seldom(from))).map(|()| Collected::Nothing)
-            }
-            Ok(collected) => return collected,
-            failed => failed,
-        };
-        outcome.unwrap_or_else(|error| self.state.put_off(error, Collected::Unknown))
+        if matches!(collected, Ok(Collected::Nothing)) {
+            self.wait_for(Some(seldom(from)))?;
+        }
+        collected
     }
 
     /// As [`flush`](SendRecv::flush), likewise. It goes on for a moment, if the call's thread has nothing else to do.
@@ -75,14 +71,13 @@ impl Link<'_, Wired> {
 impl<'a, K: Known> Link<'a, K> {
     /// As [`post`](SendRecv::post), for a message that no regular port takes.
     #[inline(always)]
-    pub(super) unsafe fn post_elsewhere(&mut self, to: Rank, bytes: *const [u8]) -> bool {
+    pub(super) unsafe fn post_elsewhere(&mut self, to: Rank, bytes: *const [u8]) -> Result<bool> {
         let (call, len) = (self.call, bytes.len());
         // SAFETY: the caller's promise.
         unsafe {
             match self.queues_for(to, len) {
-                Some(queues) => self.state.near.post(queues, || call.header(to, len, 0), bytes),
+                Some(queues) => Ok(self.state.near.post(queues, || call.header(to, len, 0), bytes)),
                 None => self.apart(
-                    false,
                     #[inline(always)]
                     move |link| link.post_in_a_slot(to, bytes),
                 ),
@@ -97,14 +92,13 @@ impl<'a, K: Known> Link<'a, K> {
         from: Rank,
         len: usize,
         into: Option<*mut u8>,
-    ) -> Collected {
+    ) -> Result<Collected> {
         let header = || self.call.header(from, len, 0);
         // SAFETY: the caller's promise.
         unsafe {
             match self.queues_for(from, len) {
-                Some(queues) => self.state.near.collect(queues, (len, into), header),
+                Some(queues) => Ok(self.state.near.collect(queues, (len, into), header)),
                 None => self.apart(
-                    Collected::Unknown,
                     #[inline(always)]
                     move |link| link.collect_from_a_slot(from, len, into),
                 ),
@@ -112,11 +106,11 @@ impl<'a, K: Known> Link<'a, K> {
         }
     }
 
-    /// Does some `work` in a function of its own. If that fails, it gives an `answer` for now.
+    /// Does some `work` in a function of its own, on a copy of the link. This one can then stay in registers.
     #[inline(always)]
-    fn apart<T>(&mut self, answer: T, work: impl FnOnce(&mut Link<'_, K>) -> Result<T>) -> T {
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Link<'_, K>) -> T) -> T {
         let mut link = Link { state: self.state, ..*self };
-        apart(move || work(&mut link).unwrap_or_else(|error| link.state.put_off(error, answer)))
+        apart(move || work(&mut link))
     }
 
     #[inline(always)]

@@ -1,8 +1,8 @@
 //! What outlasts a link.
 
-use ring_core::{Error, Rank, Result};
+use ring_core::Rank;
 
-use crate::{node, seldom, wire};
+use crate::{node, wire};
 
 /// The working memory of a [`Link`](super::Link), which later calls reuse, on any channel.
 #[derive(Default)]
@@ -13,8 +13,6 @@ pub struct LinkState {
     pub(super) receiving: wire::Receiving,
     /// The peer whose message or room was last missing.
     pub(super) awaited: Option<Rank>,
-    /// That of a post or a collection, until the call is told.
-    pub(super) failure: Option<Error>,
 }
 
 // SAFETY: its pointers refer to its own buffers, to shared memory, and to the caller's buffers,
@@ -33,20 +31,6 @@ impl LinkState {
     /// Whether nothing but posted packets can need a flush.
     #[inline(always)]
     pub(super) fn has_only_posted(&self) -> bool {
-        (self.sending.is_idle() & self.receiving.is_idle() & self.near.is_idle())
-            && self.failure.is_none()
-    }
-
-    /// Keeps an `error` for the call, which is told an `answer` that makes it ask again. It posts no more.
-    #[cold]
-    pub(super) fn put_off<T>(&mut self, error: Error, answer: T) -> T {
-        self.failure = Some(error);
-        self.posting.stop();
-        answer
-    }
-
-    #[inline(always)]
-    pub(super) fn check(&self) -> Result<()> {
-        self.failure.as_ref().map_or(Ok(()), |error| Err(seldom(error).clone()))
+        self.sending.is_idle() & self.receiving.is_idle() & self.near.is_idle()
     }
 }

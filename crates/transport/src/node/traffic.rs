@@ -11,7 +11,8 @@ use std::ops::Range;
 use std::ptr::slice_from_raw_parts;
 
 use bytemuck::Zeroable;
-use ring_core::{Collected, Error, IN_FLIGHT, Rank, Result, copy_short, prefetch};
+use ring_core::fault::Result;
+use ring_core::{Collected, Error, IN_FLIGHT, Rank, copy_short, prefetch};
 use smallvec::SmallVec;
 
 use super::filling::{FILLED_BYTES, Filling};
@@ -158,7 +159,8 @@ impl Traffic {
             }
             Err(Refusal::Ahead) => {
                 let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
-                return gone.map_or(Ok(false), |peer| Err(Error::PeerGone { peer: peer.member }));
+                return gone
+                    .map_or(Ok(false), |peer| Err(Error::PeerGone { peer: peer.member }.into()));
             }
             Err(Refusal::Exhausted) => add_slot(self.loose_slot(len)),
         }
@@ -346,7 +348,9 @@ impl Traffic {
             };
             match search {
                 Search::Found => {}
-                Search::Exhausted if departed => return Err(Error::PeerGone { peer: from.member }),
+                Search::Exhausted if departed => {
+                    return Err(Error::PeerGone { peer: from.member }.into());
+                }
                 Search::Exhausted if mailbox.has_departed(from.at) => {
                     departed = true;
                     continue;
@@ -461,7 +465,7 @@ impl Traffic {
             if earlier.iter().all(|parcel| parcel.to.at != to.at) && rest[0].post(call) {
                 self.backlog.remove(index);
             } else if departed {
-                return Err(Error::PeerGone { peer: to.member });
+                return Err(Error::PeerGone { peer: to.member }.into());
             } else {
                 index += 1;
             }

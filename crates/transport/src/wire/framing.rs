@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ring_core::{Error, Rank, Result};
+use ring_core::fault::{Fault, Result};
+use ring_core::{Error, Rank};
 
 use super::HEADER_BYTES;
 use super::forecast::{Forecast, is_header, marked};
@@ -65,8 +66,8 @@ pub(super) fn send_pieces(
 }
 
 #[cold]
-pub(super) fn lost() -> Error {
-    Error::Transport("an earlier message to or from the peer was lost".into())
+pub(super) fn lost() -> Fault {
+    Error::Transport("an earlier message to or from the peer was lost".into()).into()
 }
 
 /// The parts of that payload that follow.

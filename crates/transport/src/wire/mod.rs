@@ -20,7 +20,7 @@ mod receiving;
 mod sending;
 mod staging;
 
-use ring_core::{Collected, Rank, Result};
+use ring_core::{Collected, Rank, Result, fault};
 
 use crate::Link;
 use crate::known::Wired;
@@ -164,7 +164,12 @@ pub trait Wire: Send + Sync {
 
     /// Not for a wire to define. Each gets its own copy of this, in which its methods are inlined.
     #[doc(hidden)]
-    unsafe fn post_for(&self, link: &mut Link<'_, Wired>, to: Rank, bytes: *const [u8]) -> bool {
+    unsafe fn post_for(
+        &self,
+        link: &mut Link<'_, Wired>,
+        to: Rank,
+        bytes: *const [u8],
+    ) -> fault::Result<bool> {
         // SAFETY: the caller's promise.
         unsafe { link.post_over(self, to, bytes) }
     }
@@ -176,14 +181,14 @@ pub trait Wire: Send + Sync {
         link: &mut Link<'_, Wired>,
         from: Rank,
         into: *mut [u8],
-    ) -> Collected {
+    ) -> fault::Result<Collected> {
         // SAFETY: the caller's promise.
         unsafe { link.collect_over(self, from, into) }
     }
 
     /// Likewise.
     #[doc(hidden)]
-    fn flush_for(&self, link: &mut Link<'_, Wired>) -> Result<bool> {
+    fn flush_for(&self, link: &mut Link<'_, Wired>) -> fault::Result<bool> {
         link.flush_over(self)
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ring_core::{Collected, Error, Rank, Result, copy_bytes};
+use ring_core::fault::{Fault, Result};
+use ring_core::{Collected, Error, Rank, copy_bytes};
 
 use super::envelope::{Envelope, Packet, Spares};
 use super::forecast::{Forecast, UNKNOWN, unmarked};
@@ -36,7 +37,7 @@ pub(crate) struct Inbox {
     envelope: Option<Packet>,
     receive: Receive,
     /// Why it has failed, for the next call that needs a packet.
-    failure: Option<Error>,
+    failure: Option<Fault>,
     /// Each is for one envelope.
     prepared: Vec<Ticket>,
     may_prepare: bool,
@@ -246,7 +247,7 @@ impl Inbox {
         let largest = wire.largest_tag().try_into().unwrap_or(u16::MAX);
         let tag = (Tag::LONG..=largest).find(|tag| !self.tags.contains(tag));
         let exhausted =
-            || Error::Transport("every tag is in use; have fewer calls in flight".into());
+            || Error::Transport("every tag is in use; have fewer calls in flight".into()).into();
         tag.inspect(|&tag| self.tags.push(tag)).ok_or_else(exhausted)
     }
 
@@ -275,7 +276,7 @@ impl Inbox {
 
     /// Why it has no receive.
     #[cold]
-    fn failure(&mut self, wire: &(impl Wire + ?Sized)) -> Error {
+    fn failure(&mut self, wire: &(impl Wire + ?Sized)) -> Fault {
         self.failure.take().inspect(|_| self.close(wire)).unwrap_or_else(lost)
     }
 
@@ -331,7 +332,7 @@ impl Inbox {
                 Ok(false) => return Ok(seldom(false)),
                 Err(error) => {
                     self.close(wire);
-                    return Err(error);
+                    return Err(error.into());
                 }
             }
         }

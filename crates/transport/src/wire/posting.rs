@@ -5,7 +5,8 @@
 use std::ptr::slice_from_raw_parts_mut;
 use std::sync::Arc;
 
-use ring_core::{AlignedBytes, LINE_BYTES, Rank, Result, copy_bytes};
+use ring_core::fault::Result;
+use ring_core::{AlignedBytes, LINE_BYTES, Rank, copy_bytes};
 
 use super::envelope::Spares;
 use super::forecast::{Forecast, is_header};
@@ -23,7 +24,6 @@ pub(crate) struct Posting {
     /// The payload of the next, if there is one, or else null.
     next: *mut u8,
     sends: Vec<Send>,
-    is_stopped: bool,
 }
 
 /// Room for any packet, after a line that has room for its header.
@@ -132,17 +132,11 @@ impl Posting {
         self.sends.last().map(|send| send.member)
     }
 
-    /// Refuses all posts, until it is [abandoned](Self::abandon).
-    pub fn stop(&mut self) {
-        (self.is_stopped, self.next) = (true, std::ptr::null_mut());
-    }
-
     /// Never frees the slots in use, since their sends cannot be stopped.
     pub fn abandon(&mut self, wire: &dyn Wire) {
         let unprepared = self.sends.drain(..).filter(|send| !send.is_prepared);
         unprepared.for_each(|send| wire.forget_send(send.ticket));
         self.slots.drain(..self.used).for_each(|slot| std::mem::forget(slot.bytes));
-        self.is_stopped = false;
         self.use_up(0);
     }
 
@@ -199,7 +193,7 @@ impl Posting {
     /// Returns whether it may.
     #[cold]
     fn add_slot(&mut self) -> bool {
-        if self.slots.len() < MOST_SLOTS && !self.is_stopped {
+        if self.slots.len() < MOST_SLOTS {
             let (mut bytes, last) = (AlignedBytes::default(), ((0, std::ptr::null(), 0), 0));
             bytes.first(LINE_BYTES + EAGER_BYTES);
             self.slots.push(Slot { bytes, last, prepared: None });

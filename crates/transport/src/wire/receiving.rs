@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ring_core::Result;
+use ring_core::fault::Result;
 
 use super::Ticket;
 use super::envelope::Spares;

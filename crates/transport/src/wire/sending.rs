@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 use std::time::{Duration, Instant};
 
-use ring_core::{IN_FLIGHT, Rank, Result};
+use ring_core::fault::Result;
+use ring_core::{IN_FLIGHT, Rank};
 
 use super::envelope::Spares;
 use super::forecast::{marked, unmarked};
@@ -192,7 +193,7 @@ impl Sending {
                 }
                 Err(error) => {
                     call.wire().forget_send(self.transfers.swap_remove(index).ticket);
-                    return Err(error);
+                    return Err(error.into());
                 }
             }
         }

@@ -69,14 +69,14 @@ impl Link {
             }
         }
         until(|| {
-            self.traffic.reserve(call, call.nearby(to), (len, None), |slot| slots.push(slot))
+            Ok(self.traffic.reserve(call, call.nearby(to), (len, None), |slot| slots.push(slot))?)
         })?;
         for slot in slots {
             // SAFETY: a slot holds `len` bytes.
             unsafe { self.channel.region.write(slot, &bytes) };
         }
         self.traffic.send(call, call.nearby(to), len);
-        until(|| self.traffic.flush(*call))
+        until(|| Ok(self.traffic.flush(*call)?))
     }
 
     /// Waits for a message, checks that it is `number`, and holds it.

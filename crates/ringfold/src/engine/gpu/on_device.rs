@@ -1,7 +1,8 @@
 //! A call that runs where its buffers are.
 
 use device::{DeviceLink, DeviceLinkState, DeviceMemory, Lease, Neighbourhood, Residence};
-use ring_core::{Error, Rank, Result, SendRecv};
+use ring_core::fault::Result;
+use ring_core::{Error, Rank, SendRecv};
 
 use crate::engine::run::{Follower, Run, Turn};
 use crate::engine::workspace::Workspace;

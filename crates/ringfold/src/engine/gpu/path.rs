@@ -78,7 +78,9 @@ impl GpuPath {
                     copies.take().map(|copies| copies.upload(&self.residence)).transpose()?;
                     return Ok(true);
                 }
-                Stage::OnDevice(on_device) => return on_device.advance(run, &self.residence, turn),
+                Stage::OnDevice(on_device) => {
+                    return Ok(on_device.advance(run, &self.residence, turn)?);
+                }
             };
         }
     }
