@@ -190,8 +190,8 @@ impl Executor {
         Ok(true)
     }
 
-    /// The inner loop of [`advance`](Self::advance): runs ops, from the `next` on, for as long as each needs no more of the
-    /// link than to post, collect or flush messages.
+    /// The inner loop of [`advance`](Self::advance): runs ops, from the `next` on, for as long as each
+    /// needs no more of the link than to post, collect or flush messages.
     ///
     /// # Safety
     ///

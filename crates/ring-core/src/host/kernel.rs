@@ -160,8 +160,8 @@ const fn per_end<T>(most: usize) -> usize {
     if most < size_of::<T>() { 1 } else { (most / size_of::<T>()).div_ceil(2) }
 }
 
-/// Takes blocks of `LANES` elements, and then pairs of `FEW`, of which the last may overlap. Never inlined, so that its arithmetic
-/// stays inside the caller's floating-point mode.
+/// Takes blocks of `LANES` elements, and then pairs of `FEW`, of which the last may overlap. Never inlined, so
+/// that its arithmetic stays inside the caller's floating-point mode.
 #[inline(never)]
 unsafe fn long<O: Operation<T>, T: Pod, const LANES: usize, const FEW: usize>(
     arch: Arch,
