@@ -21,6 +21,11 @@ impl AlignedBytes {
         &mut bytemuck::cast_slice_mut(&mut self.0)[..len]
     }
 
+    /// Room for `len` bytes that is not touched, and so may be read only where it has been written.
+    pub fn unwritten(len: usize) -> Self {
+        Self(Vec::with_capacity(len.div_ceil(super::LINE_BYTES)))
+    }
+
     /// Where its bytes start.
     #[inline(always)]
     pub fn as_mut_ptr(&mut self) -> *mut u8 {

@@ -107,7 +107,7 @@ impl<B> Ordeal<'_, B> {
 }
 
 /// A failure is for good, on every member, and on no other communicator, unless pieces of a packet
-/// `may_be_lost`. Even then no sum is wrong.
+/// `may_be_lost`. Even then none hangs, and no sum is wrong.
 fn check_aftermath(
     ranks: &mut [Communicator],
     twins: &mut [Communicator],
@@ -119,12 +119,6 @@ fn check_aftermath(
         if failed { _ = failure(barrier.wait()) } else { barrier.wait().unwrap() }
     }
     let sums = Vec::from_iter(twins.iter_mut().map(|twin| start_sum(twin, 3000)));
-    for _ in 0..if may_be_lost { 10_000 } else { 0 } {
-        if sums.iter().all(Request::test) {
-            break;
-        }
-    }
-    twins.iter().filter(|_| may_be_lost).for_each(Communicator::abort);
     for sums in sums.into_iter().map(Request::wait).filter(|sums| sums.is_ok() || !may_be_lost) {
         assert!(sums.unwrap().iter().all(|&sum| sum as usize == twins.len()));
     }

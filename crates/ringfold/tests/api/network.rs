@@ -267,9 +267,11 @@ impl State {
         })
     }
 
-    /// Lets go of the buffer of a transfer that has failed. A send's bytes still arrive.
+    /// Lets go of the buffer of a transfer that has failed, and discards it if it was prepared. A send's
+    /// bytes still arrive.
     fn end(&mut self, ticket: usize) {
         self.receives.retain(|receive| receive.ticket != ticket);
+        self.prepared.iter_mut().for_each(|it| _ = it.take_if(|(_, last)| *last == ticket));
         for letter in self.letters.iter_mut().filter(|letter| letter.ticket == ticket) {
             if let Body::Lent(bytes) = letter.body {
                 // SAFETY: the send has not ended before now.

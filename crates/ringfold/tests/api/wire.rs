@@ -3,10 +3,11 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use ringfold::raw::Name;
 use ringfold::{Communicator, Error, ErrorKind, InPlace, Op, Operation, Request, Rule, Settings};
 
 use crate::jobs::at_once;
-use crate::network::Network;
+use crate::network::{Act, Network};
 use crate::requests::{start_all, start_sum};
 use crate::trial::Trial;
 use crate::{arrays, workloads};
@@ -108,6 +109,26 @@ fn a_repeated_packet_is_prepared_once_and_discarded_in_the_end() {
         drop(ranks);
         assert_eq!(network.prepared(), (2, 0), "{len} bytes");
     }
+}
+
+#[test]
+fn a_prepared_transfer_that_fails_is_not_used_again() {
+    let sum = |ranks: &mut [Communicator]| sum_bytes(ranks, [vec![1; 1000], vec![2; 1000]]);
+    let mut failures = 0;
+    for (seed, number) in (0..300).map(|number| (2 * (number % 10) + 1, number as usize)) {
+        let network = Network::new(seed);
+        let mut ranks = network.ranks(2, &Settings::default());
+        let mut twins =
+            Vec::from_iter(ranks.iter().map(|comm| comm.duplicate(Name::ROOT.child("twin"))));
+        assert!((0..10).flat_map(|_| sum(&mut ranks)).all(|sum| sum.is_ok()));
+        network.fail(Act::Test, Some(network.count(Act::Test) + number));
+        let sums = [sum(&mut ranks), sum(&mut twins)];
+        failures += usize::from(sums[0].iter().any(Result::is_err));
+        assert!(sums.into_iter().flatten().flatten().all(|sum| sum == [3; 1000]));
+        drop((ranks, twins));
+        assert_eq!(network.prepared().1, 0, "test number {number}");
+    }
+    assert!(failures > 0);
 }
 
 #[test]

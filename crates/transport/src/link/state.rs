@@ -4,7 +4,7 @@ use ring_core::Rank;
 
 use crate::{node, wire};
 
-/// The working memory of a [`Link`](super::Link), which later calls reuse, on any channel.
+/// The working memory of a [`Link`](super::Link), which later calls reuse, on any channel of the same endpoint.
 #[derive(Default)]
 pub struct LinkState {
     pub(super) near: node::Traffic,

@@ -8,7 +8,8 @@
 //! receiver ends up with the very header that the sender had, and checks it like any other.
 
 use bytemuck::Zeroable;
-use ring_core::Rank;
+use ring_core::fault::{Fault, Result};
+use ring_core::{Error, Rank};
 
 use crate::channel::Call;
 use crate::packet::Header;
@@ -30,8 +31,8 @@ pub(crate) struct Forecast {
     whole: u32,
     /// Whether the other end may have seen other headers.
     is_astray: bool,
-    /// Whether it awaits a piece that was not sent, and would take any later one for that.
-    pub lacks_a_piece: bool,
+    /// Whether it awaits a piece that was not sent, and so reads no more.
+    lacks_a_piece: bool,
 }
 
 /// The [`place`](Header::place) of a header on a wire that says `number`, which is under 2^24.
@@ -50,6 +51,11 @@ pub(super) fn unmarked(place: u32) -> u32 {
 #[inline]
 pub(super) fn is_header(first: u8) -> bool {
     first == MARK
+}
+
+#[cold]
+pub(super) fn lost() -> Fault {
+    Error::Transport("an earlier message to or from the peer was lost".into()).into()
 }
 
 impl Default for Forecast {
@@ -91,7 +97,19 @@ impl Forecast {
     /// Takes note that a packet that it knows of was not sent. It foretells no more.
     #[cold]
     pub fn give_up(&mut self) {
-        *self = Self { is_astray: true, lacks_a_piece: self.lacks_a_piece, ..Self::default() };
+        *self = Self { is_astray: true, ..Self::default() };
+    }
+
+    /// Takes note that a piece of a packet was not sent.
+    #[cold]
+    pub fn break_off(&mut self) {
+        *self = Self { lacks_a_piece: true, ..Self::default() };
+    }
+
+    /// Fails if nothing more would reach the other end.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.lacks_a_piece { Err(lost()) } else { Ok(()) }
     }
 
     /// Takes note of any packet.

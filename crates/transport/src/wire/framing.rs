@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use ring_core::fault::{Fault, Result};
-use ring_core::{Error, Rank};
+use ring_core::Rank;
+use ring_core::fault::Result;
 
 use super::HEADER_BYTES;
 use super::forecast::{Forecast, is_header, marked};
@@ -22,12 +22,15 @@ pub(super) unsafe fn introduce(
     to: Rank,
     (payload, piece): (*mut [u8], usize),
     forecast: &mut Forecast,
-) -> *const u8 {
+) -> Result<*const u8> {
+    forecast.check()?;
     let (header, payload) = (call.header(to, payload.len(), marked(piece as u32)), payload.cast());
     let is_foretold = *forecast.next() == header;
     forecast.note(header);
     // SAFETY: the caller's promise.
-    unsafe { if is_foretold && !is_header(*payload) { payload } else { frame(payload, header) } }
+    Ok(unsafe {
+        if is_foretold && !is_header(*payload) { payload } else { frame(payload, header) }
+    })
 }
 
 /// Writes a header before a `payload`, and gives its address.
@@ -52,22 +55,14 @@ pub(super) fn first_piece(len: usize, piece: usize) -> usize {
     if len > 5 * piece { 0 } else { piece }
 }
 
-/// Has `send` start each part of that payload that follows, unless the peer would mistake it.
+/// Has `send` start each part of that payload that follows.
 #[inline(always)]
 pub(super) fn send_pieces(
     (len, piece): (usize, usize),
     forecast: &mut Forecast,
-    mut send: impl FnMut(Range<usize>) -> Result<()>,
+    send: impl FnMut(Range<usize>) -> Result<()>,
 ) -> Result<()> {
-    pieces(len, piece).try_for_each(|part| {
-        let sent = if forecast.lacks_a_piece { Err(lost()) } else { send(part) };
-        sent.inspect_err(|_| forecast.lacks_a_piece = true)
-    })
-}
-
-#[cold]
-pub(super) fn lost() -> Fault {
-    Error::Transport("an earlier message to or from the peer was lost".into()).into()
+    pieces(len, piece).try_for_each(send).inspect_err(|_| forecast.break_off())
 }
 
 /// The parts of that payload that follow.

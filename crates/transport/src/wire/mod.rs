@@ -145,7 +145,8 @@ pub trait Wire: Send + Sync {
         None
     }
 
-    /// Starts a transfer that was prepared, and is not under way.
+    /// Starts a transfer that was prepared, and is not under way. An error from [`test`](Self::test) spends
+    /// the `prepared` ticket too, as in Open MPI.
     ///
     /// # Safety
     ///

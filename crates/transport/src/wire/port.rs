@@ -6,8 +6,8 @@ use ring_core::fault::{Fault, Result};
 use ring_core::{Collected, Error, Rank, copy_bytes};
 
 use super::envelope::{Envelope, Packet, Spares};
-use super::forecast::{Forecast, UNKNOWN, unmarked};
-use super::framing::{lost, pieces};
+use super::forecast::{Forecast, UNKNOWN, lost, unmarked};
+use super::framing::pieces;
 use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
 use crate::channel::Call;
 use crate::packet::{Header, Name, Unexpected};
@@ -40,6 +40,8 @@ pub(crate) struct Inbox {
     failure: Option<Fault>,
     /// Each is for one envelope.
     prepared: Vec<Ticket>,
+    /// Which of those have failed.
+    spent: [bool; MOST_PREPARED],
     may_prepare: bool,
     /// Once its header has come, the receives for its other pieces.
     pieces: Vec<Ticket>,
@@ -83,6 +85,7 @@ impl Port {
             receive: Receive::Idle,
             failure: None,
             prepared: Vec::with_capacity(MOST_PREPARED),
+            spent: Default::default(),
             may_prepare: is_regular,
             pieces: Vec::with_capacity(ROOMY),
             has_header: false,
@@ -274,6 +277,18 @@ impl Inbox {
         self.forecast.doubt();
     }
 
+    /// Takes note that its receive has ended in an `error`.
+    #[cold]
+    #[inline(never)]
+    fn fail(&mut self, wire: &(impl Wire + ?Sized), error: Error) -> Fault {
+        let envelope = self.envelope.as_mut().filter(|_| !self.has_header);
+        if let Some((_, index)) = envelope.and_then(|it| it.standing.take()) {
+            self.spent[index] = true;
+        }
+        self.close(wire);
+        error.into()
+    }
+
     /// Why it has no receive.
     #[cold]
     fn failure(&mut self, wire: &(impl Wire + ?Sized)) -> Fault {
@@ -283,7 +298,8 @@ impl Inbox {
     /// As [`close`](Self::close), for good.
     pub fn shut_down(&mut self, wire: &dyn Wire) {
         self.close(wire);
-        self.prepared.drain(..).for_each(|ticket| wire.discard_prepared(ticket));
+        let kept = self.prepared.drain(..).zip(self.spent).filter(|&(_, is_spent)| !is_spent);
+        kept.for_each(|(ticket, _)| wire.discard_prepared(ticket));
     }
 
     /// As [`listen`](Self::listen), without an envelope that has a prepared receive.
@@ -330,10 +346,7 @@ impl Inbox {
                 Ok(true) => break,
                 Ok(false) if tests > 1 => tests -= 1,
                 Ok(false) => return Ok(seldom(false)),
-                Err(error) => {
-                    self.close(wire);
-                    return Err(error.into());
-                }
+                Err(error) => return Err(self.fail(wire, error)),
             }
         }
         self.receive = Receive::Complete;

@@ -1,12 +1,12 @@
-//! The packets that a call posts: each to one peer, from a slot that is the same in every repeat of the call.
+//! The packets that a call posts: each to one peer, from the first slot that no send is reading.
 //!
 //! So their sends need little bookkeeping, and those of a loop can be prepared once.
 
 use std::ptr::slice_from_raw_parts_mut;
 use std::sync::Arc;
 
-use ring_core::fault::Result;
-use ring_core::{AlignedBytes, LINE_BYTES, Rank, copy_bytes};
+use ring_core::fault::{Fault, Result};
+use ring_core::{AlignedBytes, Error, LINE_BYTES, Rank, copy_bytes};
 
 use super::envelope::Spares;
 use super::forecast::{Forecast, is_header};
@@ -18,6 +18,8 @@ use crate::seldom;
 
 #[derive(Default)]
 pub(crate) struct Posting {
+    /// Room for all the slots. How many a call takes depends on timing, and a repeated call must not allocate.
+    bytes: AlignedBytes,
     slots: Vec<Slot>,
     /// How many of those may be being read.
     used: usize,
@@ -28,7 +30,7 @@ pub(crate) struct Posting {
 
 /// Room for any packet, after a line that has room for its header.
 struct Slot {
-    bytes: AlignedBytes,
+    payload: *mut u8,
     /// Its last message that was not prepared, and how many in a row have been like that.
     last: (Message, u32),
     prepared: Option<Prepared>,
@@ -40,17 +42,19 @@ type Message = (Rank, *const u8, usize);
 struct Prepared {
     message: Message,
     ticket: Ticket,
-    wire: Arc<dyn Wire>,
+    /// Absent once the ticket is spent.
+    wire: Option<Arc<dyn Wire>>,
 }
 
 struct Send {
     member: Rank,
     ticket: Ticket,
-    /// Whether its slot owns the ticket.
-    is_prepared: bool,
+    /// The slot that owns the ticket, if it was prepared.
+    owner: Option<u8>,
 }
 
 const MOST_SLOTS: usize = 16;
+const SLOT_BYTES: usize = LINE_BYTES + EAGER_BYTES;
 /// Preparing a send costs what two or three uses of it save.
 const TIMES_BEFORE_PREPARING: u32 = 4;
 
@@ -87,7 +91,7 @@ impl Posting {
                     seldom(member),
                     (slice_from_raw_parts_mut(slot, len), piece),
                     forecast,
-                )
+                )?
             };
             if len > port.inline_bytes.into() {
                 self.send_longer((call, wire), (seldom(member), port), (start, len), forecast)?;
@@ -96,7 +100,7 @@ impl Posting {
                     wire.send(port.peer, Tag::PACKET, start, slot.addr() + len - start.addr());
                 let ticket = ticket.inspect_err(|_| forecast.give_up())?;
                 if Some(ticket.0) != port.completed {
-                    self.follow(seldom(Send { member, ticket, is_prepared: false }));
+                    self.follow(seldom(Send { member, ticket, owner: None }));
                 }
             }
         }
@@ -117,10 +121,11 @@ impl Posting {
     #[inline(always)]
     pub fn flush(&mut self, wire: &(impl Wire + ?Sized), mut tests: u32) -> Result<bool> {
         while let Some(send) = self.sends.last_mut() {
-            match wire.test(&mut send.ticket)? {
-                true => _ = self.sends.pop(),
-                false if tests > 1 => tests -= 1,
-                false => return Ok(false),
+            match wire.test(&mut send.ticket) {
+                Ok(true) => _ = self.sends.pop(),
+                Ok(false) if tests > 1 => tests -= 1,
+                Ok(false) => return Ok(false),
+                Err(error) => return Err(self.fail(error)),
             }
         }
         self.use_up(0);
@@ -132,12 +137,23 @@ impl Posting {
         self.sends.last().map(|send| send.member)
     }
 
-    /// Never frees the slots in use, since their sends cannot be stopped.
+    /// Never frees slots that are in use, since their sends cannot be stopped.
     pub fn abandon(&mut self, wire: &dyn Wire) {
-        let unprepared = self.sends.drain(..).filter(|send| !send.is_prepared);
+        let unprepared = self.sends.drain(..).filter(|send| send.owner.is_none());
         unprepared.for_each(|send| wire.forget_send(send.ticket));
-        self.slots.drain(..self.used).for_each(|slot| std::mem::forget(slot.bytes));
-        self.use_up(0);
+        if !self.is_idle() {
+            std::mem::forget(std::mem::take(self).bytes);
+        }
+    }
+
+    /// Takes note that the last send has ended in an `error`.
+    #[cold]
+    fn fail(&mut self, error: Error) -> Fault {
+        let owner = self.sends.pop().and_then(|send| send.owner);
+        if let Some(mut spent) = owner.and_then(|at| self.slots[usize::from(at)].prepared.take()) {
+            spent.wire = None;
+        }
+        error.into()
     }
 
     /// Sends the next slot's packet of `len` bytes, from the `start` of that or of its header.
@@ -153,7 +169,7 @@ impl Posting {
         let (to, slot) = (port.peer, &mut self.slots[self.used]);
         let message = (to, start, payload.addr() + first_piece(len, piece) - start.addr());
         let prepared = slot.prepared.as_mut().filter(|prepared| prepared.message == message);
-        let is_prepared = prepared.is_some();
+        let owner = prepared.is_some().then_some(self.used as u8);
         // SAFETY: the slot was free, and lasts until the sends end.
         let ticket = unsafe {
             match prepared {
@@ -162,16 +178,18 @@ impl Posting {
             }
         };
         let ticket = ticket.inspect_err(|_| forecast.give_up())?;
-        if !is_prepared && message.2 > wire.inline_bytes() {
+        if owner.is_some() {
+            slot.last.1 = 0;
+        } else if message.2 > wire.inline_bytes() {
             slot.note(call, message);
         }
-        self.sends.push(Send { member, ticket, is_prepared });
+        self.sends.push(Send { member, ticket, owner });
         self.use_up(self.used + 1);
         send_pieces((len, piece), forecast, |part| {
             // SAFETY: as above.
             let ticket = unsafe { wire.send(to, Tag::PIECE, payload.add(part.start), part.len()) }?;
             if Some(ticket.0) != port.completed {
-                self.sends.push(Send { member, ticket, is_prepared: false });
+                self.sends.push(Send { member, ticket, owner: None });
             }
             Ok(())
         })
@@ -186,18 +204,24 @@ impl Posting {
 
     #[inline(always)]
     fn use_up(&mut self, slots: usize) {
-        let next = self.slots.get_mut(slots).map(Slot::payload);
+        let next = self.slots.get(slots).map(|slot| slot.payload);
         (self.used, self.next) = (slots, next.unwrap_or_default());
     }
 
     /// Returns whether it may.
     #[cold]
     fn add_slot(&mut self) -> bool {
-        if self.slots.len() < MOST_SLOTS {
-            let (mut bytes, last) = (AlignedBytes::default(), ((0, std::ptr::null(), 0), 0));
-            bytes.first(LINE_BYTES + EAGER_BYTES);
-            self.slots.push(Slot { bytes, last, prepared: None });
+        if self.slots.is_empty() {
+            self.bytes = AlignedBytes::unwritten(MOST_SLOTS * SLOT_BYTES);
+            self.slots.reserve(MOST_SLOTS);
             self.sends.reserve(4 * MOST_SLOTS);
+        }
+        if self.slots.len() < MOST_SLOTS {
+            let payload =
+                self.bytes.as_mut_ptr().wrapping_add(self.slots.len() * SLOT_BYTES + LINE_BYTES);
+            // SAFETY: it lies in that room. A payload's first byte is read even if it has none.
+            unsafe { payload.write(0) };
+            self.slots.push(Slot { payload, last: ((0, std::ptr::null(), 0), 0), prepared: None });
             self.use_up(self.used);
         }
         !self.next.is_null()
@@ -205,11 +229,6 @@ impl Posting {
 }
 
 impl Slot {
-    #[inline(always)]
-    fn payload(&mut self) -> *mut u8 {
-        self.bytes.as_mut_ptr().wrapping_add(LINE_BYTES)
-    }
-
     /// Takes note of a `message` that was not prepared, and prepares it if it keeps coming.
     #[inline(never)]
     fn note(&mut self, call: &Call<'_>, message @ (to, data, len): Message) {
@@ -217,15 +236,16 @@ impl Slot {
         self.last = (message, if last == message { times + 1 } else { 1 } % TIMES_BEFORE_PREPARING);
         if let (0, Some(wire)) = (self.last.1, &call.channel.endpoint().wire) {
             let ticket = wire.prepare_send(to, Tag::PACKET, data, len);
-            self.prepared = ticket.map(|ticket| Prepared { message, ticket, wire: wire.clone() });
+            self.prepared =
+                ticket.map(|ticket| Prepared { message, ticket, wire: Some(wire.clone()) });
         }
     }
 }
 
 impl Drop for Prepared {
     fn drop(&mut self) {
-        if self.wire.is_open() {
-            self.wire.discard_prepared(Ticket(self.ticket.0));
+        if let Some(wire) = self.wire.as_ref().filter(|wire| wire.is_open()) {
+            wire.discard_prepared(Ticket(self.ticket.0));
         }
     }
 }

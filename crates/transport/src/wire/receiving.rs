@@ -6,8 +6,7 @@ use ring_core::fault::Result;
 
 use super::Ticket;
 use super::envelope::Spares;
-use super::forecast::UNKNOWN;
-use super::framing::lost;
+use super::forecast::{UNKNOWN, lost};
 use super::staging::{Held, Staging};
 use crate::channel::{Call, Peer};
 

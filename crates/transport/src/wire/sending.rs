@@ -155,6 +155,7 @@ impl Sending {
     #[inline]
     pub fn send_credits(&mut self, call: Call<'_>) -> Result<()> {
         for index in 0..self.owed.len() {
+            call.port(self.owed[index].0).outbox.lock().check()?;
             let ((to, credit, len), slot) = (self.owed[index], self.staging.take(0));
             let header = call.header(to.member, len, marked(credit.number()));
             // SAFETY: the slot is new, and lasts until the send ends.
@@ -255,7 +256,7 @@ impl Sending {
             // SAFETY: only a message to one peer has a signature of its own, so all have the same header.
             // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                let start = introduce(&call, to.member, (payload, piece), forecast);
+                let start = introduce(&call, to.member, (payload, piece), forecast)?;
                 let first = slot.data().addr() + first_piece(len, piece) - start.addr();
                 self.start(call, (to, Tag::PACKET), start, first, Some(slot), true)
                     .inspect_err(|_| forecast.give_up())?;
