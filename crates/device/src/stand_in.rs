@@ -355,7 +355,7 @@ fn with_allocation<T>(
     address: *const u8,
     act: impl FnOnce(usize, &mut Allocation) -> T,
 ) -> Option<T> {
-    let mut allocations = ALLOCATIONS.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    let mut allocations = ring_core::lock(&ALLOCATIONS);
     let (&start, allocation) = allocations.range_mut(..=address as usize).next_back()?;
     ((address as usize) < start + allocation.bytes.len()).then(|| act(start, allocation))
 }
