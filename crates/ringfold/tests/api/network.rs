@@ -44,6 +44,8 @@ struct State {
     letters: Vec<Letter>,
     receives: Vec<Receive>,
     closed: Vec<Rank>,
+    /// The tickets whose tests have failed, until they are given up.
+    failed: Vec<usize>,
     /// Whether it has the limits and the prepared transfers of an MPI.
     is_like_mpi: bool,
     /// Each with the ticket of its last start, until it is discarded.
@@ -123,6 +125,11 @@ impl Network {
         (state.prepared_sends, state.prepared.iter().flatten().count())
     }
 
+    /// How many transfers have failed, and have yet to be cancelled or forgotten.
+    pub fn failed(&self) -> usize {
+        self.state().failed.len()
+    }
+
     /// Makes the act with this number fail, or none.
     pub fn fail(&self, act: Act, number: Option<usize>) {
         self.state().faults[act as usize] = number;
@@ -187,9 +194,12 @@ impl Wire for Port {
 
     fn cancel_receive(&self, ticket: Ticket) {
         self.network.state().receives.retain(|receive| receive.ticket != ticket.0);
+        self.forget_send(ticket);
     }
 
-    fn forget_send(&self, _: Ticket) {}
+    fn forget_send(&self, ticket: Ticket) {
+        self.network.state().failed.retain(|&failed| failed != ticket.0);
+    }
 
     fn eager_bytes(&self, _: bool) -> usize {
         if self.network.state().is_like_mpi { 4000 } else { usize::MAX }
@@ -270,6 +280,7 @@ impl State {
     /// Lets go of the buffer of a transfer that has failed, and discards it if it was prepared. A send's
     /// bytes still arrive.
     fn end(&mut self, ticket: usize) {
+        self.failed.push(ticket);
         self.receives.retain(|receive| receive.ticket != ticket);
         self.prepared.iter_mut().for_each(|it| _ = it.take_if(|(_, last)| *last == ticket));
         for letter in self.letters.iter_mut().filter(|letter| letter.ticket == ticket) {

@@ -132,6 +132,24 @@ fn a_prepared_transfer_that_fails_is_not_used_again() {
 }
 
 #[test]
+fn a_packet_that_fails_is_given_up() {
+    let mut failures = 0;
+    for (seed, number) in [0, 2, 4].into_iter().flat_map(|seed| (0..300).map(move |n| (seed, n))) {
+        let network = Network::new(seed);
+        let mut ranks = network.ranks(2, &Settings::default());
+        let mut sum = || sum_bytes(&mut ranks, [vec![1; 1000], vec![2; 1000]]);
+        assert!(sum().iter().all(Result::is_ok));
+        network.fail(Act::Test, Some(network.count(Act::Test) + number));
+        let sums = sum();
+        network.fail(Act::Test, None);
+        failures += usize::from(sums.iter().any(Result::is_err));
+        drop(ranks);
+        assert_eq!(network.failed(), 0, "test number {number}");
+    }
+    assert!(failures > 0);
+}
+
+#[test]
 fn a_mismatch_is_caught_after_repeated_calls() {
     for (longer, repeats) in [0, 1].into_iter().flat_map(|rank| (0..5).map(move |n| (rank, n))) {
         let mut ranks = Network::new(repeats).ranks(2, &Settings::default());

@@ -146,10 +146,10 @@ impl Posting {
         }
     }
 
-    /// Takes note that the last send has ended in an `error`.
+    /// Takes note that the last send has ended in an `error`. It stays until it is [abandoned](Self::abandon).
     #[cold]
     fn fail(&mut self, error: Error) -> Fault {
-        let owner = self.sends.pop().and_then(|send| send.owner);
+        let owner = self.sends.last().and_then(|send| send.owner);
         if let Some(mut spent) = owner.and_then(|at| self.slots[usize::from(at)].prepared.take()) {
             spent.wire = None;
         }
