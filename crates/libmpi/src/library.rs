@@ -131,6 +131,7 @@ impl Mpi {
     }
 
     #[cold]
+    #[inline(never)]
     fn error(&self, function: &'static str, code: c_int) -> Error {
         // SAFETY: `text` passes room for the longest string.
         let text = text(|start, len| unsafe { (self.raw.Error_string)(code, start, len) });

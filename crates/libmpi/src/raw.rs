@@ -131,6 +131,7 @@ table! {
 #[inline]
 pub(crate) fn int(what: &'static str, value: usize) -> Result<c_int> {
     #[cold]
+    #[inline(never)]
     fn too_large(what: &'static str, value: usize) -> Error {
         Error::TooLarge { what, value }
     }

@@ -170,16 +170,8 @@ impl Plan {
 
     /// The length of its longest step, if [`sprint`](crate::Executor::sprint) knows all its ops.
     pub fn longest_in_a_sprint(&self) -> Option<usize> {
-        let is_known = |op: &Op| {
-            !matches!(
-                op,
-                Op::Stream { .. }
-                    | Op::LoadAll { .. }
-                    | Op::Work { .. }
-                    | Op::Attend
-                    | Op::MoveInParts(..)
-            )
-        };
+        let is_known =
+            |op: &Op| !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. });
         let is_sprint = matches!(self.ops[..], [Op::Brief { .. }, _, ..])
             && self.most_terms <= SPRINT_TERMS
             && self.ops.iter().all(is_known);

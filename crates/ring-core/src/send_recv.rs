@@ -120,7 +120,16 @@ pub unsafe trait SendRecv {
         Ok(false)
     }
 
-    /// As [`receive`](Self::receive), if the message is short and little is in its way.
+    /// Likewise, if it can read them where they lie.
+    ///
+    /// # Safety
+    ///
+    /// As there, and they must stay unchanged until the next [`flush`](Self::flush).
+    unsafe fn lend(&mut self, _to: Rank, _data: *const u8, _len: usize) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// As [`receive`](Self::receive), if the message comes in one part and little is in its way.
     /// If it is to go `into` a place, it is put there and needs no release.
     ///
     /// # Safety

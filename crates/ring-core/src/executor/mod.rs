@@ -214,10 +214,10 @@ impl Executor {
                 // No arm is a wildcard, so that the jump needs no check of its range.
                 match *op {
                     Op::Brief { round, len, receives, longest } => {
+                        (self.round, self.len) = (round, len);
                         if link.needs_notice(receives.into(), longest) {
-                            break Sprint::Stopped;
+                            self.announce_round(plan, buffers, link)?;
                         }
-                        (self.round, self.len) = (round, len)
                     }
                     Op::Length(len) => self.len = len,
                     Op::Load { merges, index, place } => {
@@ -237,8 +237,11 @@ impl Executor {
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
-                    Op::Post { place, to, .. } => {
-                        if !link.post(to, buffers.address(place), self.len)? {
+                    Op::Post { ref lends, ref place, ref to } => {
+                        if !link.post(*to, buffers.address(*place), self.len)?
+                            && !(buffers.allow(*lends)
+                                && link.lend(*to, buffers.address(*place), self.len)?)
+                        {
                             break Sprint::Stopped;
                         }
                     }
@@ -263,6 +266,11 @@ impl Executor {
                         self.address(buffers, to),
                         memory,
                     )?,
+                    Op::MoveInParts(from, to) => {
+                        let (from, to) = (self.address(buffers, from), self.address(buffers, to));
+                        self.move_in_parts(from, to, link, memory)?
+                    }
+                    Op::Attend => self.attend(link)?,
                     Op::Keep(place) => {
                         let from = self.operands.get_unchecked(0).data;
                         self.copy_to(from, self.address(buffers, place), memory)?;
@@ -292,8 +300,6 @@ impl Executor {
                     | Op::Segment { .. }
                     | Op::Turn { .. }
                     | Op::Work { .. }
-                    | Op::Attend
-                    | Op::MoveInParts(..)
                     | Op::LoadAll { .. } => break Sprint::Stopped,
                 }
                 op = op.add(1);
@@ -328,10 +334,6 @@ impl Executor {
         // SAFETY: as for `sprint`.
         let is_done = unsafe {
             match plan.ops()[self.next] {
-                Op::Brief { round, len, .. } => {
-                    (self.round, self.len) = (round, len);
-                    self.announce_round(plan, buffers, link).map(|()| true)?
-                }
                 Op::Receive { merges, index, peer } => link
                     .receive(peer, self.len)?
                     .map(|data| self.set(index, data, merges))
@@ -343,11 +345,6 @@ impl Executor {
                     self.send(self.address(buffers, place), buffers.allow(lends), to, link, memory)?
                 }
                 Op::Forward(to) => self.send(self.operands[0].data, false, to, link, memory)?,
-                Op::Attend => self.attend(link).map(|()| true)?,
-                Op::MoveInParts(from, to) => {
-                    let (from, to) = (self.address(buffers, from), self.address(buffers, to));
-                    self.move_in_parts(from, to, link, memory).map(|()| true)?
-                }
                 Op::LoadAll { step } => {
                     let terms = plan.terms(&plan.steps(self.round(plan))[step]);
                     for (index, &Term { source, merges }) in terms.iter().enumerate() {

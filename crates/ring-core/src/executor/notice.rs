@@ -10,7 +10,7 @@ use crate::program::LEAST_WEIGHT;
 
 impl Executor {
     /// Announces all the messages of a round that has one turn.
-    #[inline]
+    #[inline(never)]
     pub(super) unsafe fn announce_round(
         &self,
         plan: &Plan,
@@ -76,7 +76,7 @@ impl Executor {
 }
 
 /// Announces the messages of one segment of a step.
-#[inline]
+#[inline(always)]
 unsafe fn expect(
     plan: &Plan,
     (step, segment): (&Step, Range<usize>),

@@ -12,6 +12,7 @@ const TURN_BYTES: usize = 16 << 10;
 impl Executor {
     /// Gives the link turns before local work, for no longer than part of that would take. A peer that
     /// is in step is about to answer.
+    #[inline(always)]
     pub(super) fn attend(&self, link: &mut impl SendRecv) -> Result<()> {
         for _ in 0..16 + self.len / TURN_BYTES {
             if link.attend()? {
@@ -22,6 +23,7 @@ impl Executor {
     }
 
     /// Copies the segment, and meanwhile gives the link turns for as long as it needs them.
+    #[inline(always)]
     pub(super) unsafe fn move_in_parts(
         &self,
         from: *mut u8,

@@ -59,7 +59,7 @@ pub(crate) struct Compiled {
     /// Whether it has one window, which takes no working space.
     pub is_self_contained: bool,
     /// The way that it takes at each [`Reach`].
-    pub tracks: [Track; 3],
+    pub tracks: [Track; 4],
     /// Whether a wire must be told of its first messages.
     pub opens_with_notice: bool,
     /// The span of its output, if that is dense and too long for the caches, or else 0.
@@ -82,6 +82,8 @@ pub(crate) struct Compiled {
 pub(crate) enum Reach {
     /// Shared memory.
     Node,
+    Mpi,
+    /// Any other wire.
     Wire,
     /// A GPU or a record.
     Extras,
@@ -94,6 +96,7 @@ pub(crate) enum Track {
     Packets,
     /// Its pools too.
     Blocks,
+    Mpi,
     Wire,
     /// It takes more.
     #[default]
@@ -162,15 +165,15 @@ impl Compiled {
         self.lowering.write(&schedule, (0, self.windows), plan, draft);
         let space = plan.scratch_bytes() | plan.bounce_bytes() | self.lowering.aside_bytes();
         self.is_self_contained = self.windows == 1 && space == 0;
-        let longest =
-            plan.longest_in_a_sprint().filter(|_| self.is_self_contained && self.is_light);
-        let near = match longest {
+        let is_plain = self.is_self_contained && !self.is_threaded && self.vast_bytes == 0;
+        let longest = plan.longest_in_a_sprint().filter(|_| is_plain);
+        let near = match longest.filter(|_| self.is_light) {
             Some(..=PACKET_BYTES) => Track::Packets,
             Some(len) if len <= POSTED_BYTES => Track::Blocks,
             _ => Track::None,
         };
-        let is_far = longest.is_some_and(|len| !needs_notice(1, len));
-        self.tracks = [near, if is_far { Track::Wire } else { Track::None }, Track::None];
+        let far = |track| longest.map_or(Track::None, |_| track);
+        self.tracks = [near, far(Track::Mpi), far(Track::Wire), Track::None];
         self.opens_with_notice = plan
             .first_receives()
             .is_some_and(|(messages, longest)| needs_notice(messages, longest));

@@ -157,6 +157,7 @@ impl Group {
         let reach = match channel.is_within_node() {
             _ if has_extras => Reach::Extras,
             true => Reach::Node,
+            false if channel.is_over_mpi() => Reach::Mpi,
             false => Reach::Wire,
         };
         Arc::new(Self { reach, context, channel, shape, gpus, journal, sequence, queue, failure })

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use device::Stream;
 use ring_core::{Host, Purpose, Rule, SendRecv, Signature, Sprint};
-use transport::known::{Known, Near, NearAndShort, Wired};
+use transport::known::{Known, KnownWire, Near, NearAndShort, Wired};
+use transport::{MpiWire, Wire};
 
 use super::cache::Loan;
 use super::compile::{Compiled, Reach, Track};
@@ -191,7 +192,8 @@ impl<'a> Task<'a> {
     pub fn advance(&mut self) -> bool {
         match self.track {
             Track::Packets => self.sprint_in_packets(),
-            Track::Wire => self.sprint_on_the_wire(),
+            Track::Mpi => self.sprint_over::<MpiWire>(),
+            Track::Wire => self.sprint_over::<dyn Wire>(),
             Track::Blocks => self.sprint_in_blocks(),
             Track::None => self.advance_anywhere(),
         }
@@ -208,8 +210,8 @@ impl<'a> Task<'a> {
     }
 
     #[inline(never)]
-    fn sprint_on_the_wire(&mut self) -> bool {
-        self.sprint::<Wired>()
+    fn sprint_over<W: KnownWire + ?Sized>(&mut self) -> bool {
+        self.sprint::<Wired<W>>()
     }
 
     /// As [`advance`](Self::advance), in the executor's inner loop. That is compiled for what is known on each track.
@@ -217,13 +219,14 @@ impl<'a> Task<'a> {
     fn sprint<K: Known>(&mut self) -> bool {
         let (group, Run { compiled, buffers, kernel, .. }) = (self.group, &self.run);
         // SAFETY: it is on a track.
-        let Workspace { executor, link, working, .. } =
+        let Workspace { executor, link, working, is_tidy, .. } =
             unsafe { self.workspace.as_deref_mut().unwrap_unchecked() };
         let is_new = self.stage == Stage::Waiting;
         if is_new && group.has_failed() {
             return self.advance_anywhere();
         }
         let is_far = K::USES_WIRE == Some(true);
+        *is_tidy &= !is_far || compiled.is_light;
         let caller =
             Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
         // SAFETY: it is a sprint on that track, and a task that fails rewinds the executor.

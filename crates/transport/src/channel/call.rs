@@ -6,7 +6,7 @@ use super::{Channel, Via};
 use crate::node::Neighbour;
 use crate::packet::Header;
 use crate::wire::Port;
-use crate::{Mailbox, Wire};
+use crate::{Mailbox, seldom};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
@@ -15,6 +15,9 @@ pub(crate) struct Call<'a> {
     /// The bytes in each peer's chunk, where its signature gives that length and not this rank's.
     pub lengths: &'a [usize],
 }
+
+/// A call and its channel's wire, whose type may be known.
+pub(crate) type OnWire<'a, W> = (&'a Call<'a>, &'a W);
 
 /// A member of the communicator, with its rank on this node or on the wire.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +29,10 @@ pub(crate) struct Peer {
 impl<'a> Call<'a> {
     #[inline]
     pub fn signature_for(self, peer: Rank) -> Signature {
-        let [bytes, ..] = self.signature.words();
-        self.signature.with_bytes(self.lengths.get(peer).map_or(bytes as usize, |&bytes| bytes))
+        match self.lengths.get(peer) {
+            Some(&bytes) => self.signature.with_bytes(seldom(bytes)),
+            None => *self.signature,
+        }
     }
 
     /// That of a message of `len` bytes, which lie at some `place`.
@@ -51,18 +56,13 @@ impl<'a> Call<'a> {
         self.channel.neighbour(peer.member).expect("it is on the node")
     }
 
-    #[inline]
-    pub fn wire(self) -> &'a dyn Wire {
-        self.channel.wire().expect("a wire reaches all but the neighbours")
-    }
-
     /// Whether a message of `len` bytes on the wire needs a credit.
     #[inline]
     pub fn is_long(self, len: usize) -> bool {
         len > self.channel.endpoint().eager_bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn port(self, peer: Peer) -> &'a Port {
         self.channel.port(peer)
     }

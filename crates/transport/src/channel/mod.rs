@@ -15,7 +15,7 @@ use crate::call_log::Page;
 use crate::node::{LocalRank, Neighbour};
 use crate::wire::{PATIENCE, Port};
 use crate::{Endpoint, Mutex, Name, Wire};
-pub(crate) use call::{Call, Peer};
+pub(crate) use call::{Call, OnWire, Peer};
 
 /// One member's view of a communicator.
 pub struct Channel {
@@ -145,6 +145,12 @@ impl Channel {
         self.wire.is_none()
     }
 
+    /// Whether it has a wire, and that is MPI.
+    pub fn is_over_mpi(&self) -> bool {
+        self.wire()
+            .is_some_and(|wire| wire.as_mpi().is_some_and(|mpi| std::ptr::addr_eq(mpi, wire)))
+    }
+
     /// Its members.
     pub fn members(&self) -> &Arc<Members> {
         &self.members
@@ -167,16 +173,9 @@ impl Channel {
     }
 
     /// That of a peer on the wire.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn port(&self, peer: Peer) -> &Port {
-        self.regular(peer.member).unwrap_or_else(|| {
-            let port = self.endpoint().port(peer.at);
-            if let Some(place) = self.members.regulars.get(peer.member).filter(|_| port.is_regular)
-            {
-                place.store(std::ptr::from_ref(port).cast_mut(), Release);
-            }
-            port
-        })
+        self.regular(peer.member).unwrap_or_else(|| self.find_port(peer))
     }
 
     /// The same, if it is regular and has been used.
@@ -201,9 +200,18 @@ impl Channel {
 
     /// The endpoint's, if any peer is reached over it.
     #[inline(always)]
-    pub(crate) fn wire(&self) -> Option<&dyn Wire> {
+    pub(crate) fn wire(&self) -> Option<&(dyn Wire + 'static)> {
         // SAFETY: the members keep the endpoint, and that keeps it.
         self.wire.map(|wire| unsafe { wire.as_ref() })
+    }
+
+    #[inline(never)]
+    fn find_port(&self, peer: Peer) -> &Port {
+        let port = self.endpoint().port(peer.at);
+        if let Some(place) = self.members.regulars.get(peer.member).filter(|_| port.is_regular) {
+            place.store(std::ptr::from_ref(port).cast_mut(), Release);
+        }
+        port
     }
 
     #[inline]

@@ -6,14 +6,14 @@ mod state;
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::ptr::{slice_from_raw_parts, slice_from_raw_parts_mut};
+use std::ptr::slice_from_raw_parts;
 
 use ring_core::fault::Result;
 use ring_core::{Collected, Error, Rank, SendRecv, Signature, copy_bytes, stream_bytes};
 
 use crate::channel::{Call, Peer, Via};
-use crate::{Channel, Wire, wire};
-use known::{Anywhere, Known, Wired};
+use crate::{Channel, apart, seldom, wire};
+use known::{Anywhere, Known, KnownWire};
 pub use state::LinkState;
 
 /// One call's traffic on a [`Channel`]. Every message is checked against the call's signature
@@ -68,10 +68,13 @@ impl<'a> Link<'a> {
     }
 }
 
-impl<K: Known> Link<'_, K> {
+impl<'a, K: Known> Link<'a, K> {
     /// Whether a message of `len` bytes goes straight between the callers' buffers.
+    #[inline(always)]
     pub fn is_direct(&self, peer: Rank, len: usize) -> bool {
-        self.call.is_long(len) && matches!(self.call.channel.route(peer).via(), Via::Wire(_))
+        self.uses_wire()
+            && self.call.is_long(len)
+            && matches!(self.call.channel.route(peer).via(), Via::Wire(_))
     }
 
     /// Sends a copy of `bytes`, unless there is no room.
@@ -85,6 +88,7 @@ impl<K: Known> Link<'_, K> {
     /// # Safety
     ///
     /// They must stay unchanged for as long as [`is_reading`](Self::is_reading) says.
+    #[inline(always)]
     pub unsafe fn try_lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
         // SAFETY: the caller's promise.
         unsafe { self.fill_and_send(to, slice_from_raw_parts(data, len), Some(data)) }
@@ -107,7 +111,7 @@ impl<K: Known> Link<'_, K> {
             Via::Wire(at) => {
                 let inbox = &mut call.port(Peer { member: peer, at }).inbox.lock();
                 let sent =
-                    inbox.peek(call.wire(), call.channel.name(), &mut self.state.sending.spares);
+                    inbox.peek(self.wire(), call.channel.name(), &mut self.state.sending.spares);
                 let mut theirs = sent.iter().map(|header| header.signature);
                 if let Some(theirs) =
                     theirs.find(|theirs| *theirs != ours && !theirs.follows(&ours))
@@ -124,9 +128,11 @@ impl<K: Known> Link<'_, K> {
     #[cold]
     pub fn abandon(&mut self) {
         self.state.near.abandon(&self.call);
-        self.state.receiving.abandon(self.call);
-        self.state.sending.abandon(self.call);
-        self.call.channel.wire().inspect(|&wire| self.state.posting.abandon(wire));
+        if let Some(wire) = self.call.channel.wire() {
+            self.state.receiving.abandon(wire);
+            self.state.sending.abandon((&self.call, wire));
+            self.state.posting.abandon(wire);
+        }
     }
 
     #[inline(always)]
@@ -134,11 +140,19 @@ impl<K: Known> Link<'_, K> {
         K::USES_WIRE.unwrap_or_else(|| !self.call.channel.is_within_node())
     }
 
-    /// Does some `work` on a link that [uses the wire](Self::uses_wire).
+    /// That of a link that [uses one](Self::uses_wire).
     #[inline(always)]
-    fn wired<T>(&mut self, work: impl FnOnce(&dyn Wire, &mut Link<'_, Wired>) -> T) -> T {
-        // SAFETY: what is known of a link takes no room in it.
-        work(self.call.wire(), unsafe { &mut *std::ptr::from_mut(self).cast() })
+    fn wire(&self) -> &'a K::Wire {
+        assert!(self.uses_wire(), "a wire reaches all but the neighbours");
+        // SAFETY: the promise of the link's maker.
+        unsafe { K::Wire::of(self.call.channel) }
+    }
+
+    /// Does some `work` in a function of its own, on a copy of the link. This one can then stay in registers.
+    #[inline(always)]
+    fn apart<T>(&mut self, work: impl FnOnce(&mut Link<'_, K>) -> T) -> T {
+        let mut link = Link { state: self.state, ..*self };
+        apart(move || work(&mut link))
     }
 
     #[inline(always)]
@@ -182,10 +196,12 @@ impl<K: Known> Link<'_, K> {
         mut add_slot: impl FnMut(*mut u8),
     ) -> Result<bool> {
         let over_wire = self.uses_wire() && far.clone().next().is_some();
+        if over_wire && !self.state.sending.has_room((&self.call, self.wire()), far)? {
+            return Ok(false);
+        }
         let (call, state) = (&self.call, &mut *self.state);
-        let room = (!over_wire || state.sending.has_room(*call, far)?)
-            && (over_wire && near.clone().next().is_none()
-                || state.near.reserve(call, near, (len, lent), &mut add_slot)?);
+        let room = over_wire && near.clone().next().is_none()
+            || state.near.reserve(call, near, (len, lent), &mut add_slot)?;
         if room && over_wire {
             state.sending.stage(len, lent.is_some() && call.is_long(len), add_slot);
         }
@@ -203,7 +219,7 @@ impl<K: Known> Link<'_, K> {
         self.state.near.send(&self.call, near, len);
         if self.uses_wire() && far.clone().next().is_some() {
             // SAFETY: the caller's promise.
-            unsafe { self.state.sending.send(self.call, far, len, lent)? };
+            unsafe { self.state.sending.send((&self.call, self.wire()), far, len, lent)? };
         }
         Ok(())
     }
@@ -218,22 +234,23 @@ impl<K: Known> Link<'_, K> {
 
     #[inline(always)]
     fn flush_once(&mut self) -> Result<bool> {
-        let uses_wire = self.uses_wire();
+        let wire = self.uses_wire().then(|| self.wire());
         let (call, LinkState { near, posting, sending, receiving, awaited, .. }) =
-            (self.call, &mut *self.state);
+            (&self.call, &mut *self.state);
         let mut flushed = true;
-        if uses_wire {
-            flushed = sending.is_idle() || sending.flush(call)?;
-            receiving.keep_promises(call, sending.lacks_credit())?;
-            flushed &= posting.is_idle() || posting.flush(call.wire(), 1)?;
+        if let Some(wire) = wire {
+            flushed = sending.is_idle() || sending.flush((call, wire))?;
+            receiving.keep_promises(wire, sending.lacks_credit())?;
+            flushed &= posting.is_idle() || posting.flush(wire, 1)?;
         }
-        flushed &= near.flush(call)?;
+        flushed &= near.flush(*call)?;
         if !flushed {
             *awaited = near.slow_receiver().or(sending.slow_receiver()).or(posting.slow_receiver());
         }
         Ok(flushed)
     }
 
+    /// As [`flush`](SendRecv::flush). It goes on for a moment, if the call's thread has nothing else to do.
     #[inline(never)]
     fn linger(&mut self) -> Result<bool> {
         for _ in 0..self.patience {
@@ -244,14 +261,31 @@ impl<K: Known> Link<'_, K> {
         Ok(false)
     }
 
-    #[inline]
+    /// Whether the long message that is expected next has come, within so many `tests`. A wire moves one only
+    /// once both its ranks have attended to it.
+    #[inline(never)]
+    fn has_long_message(&mut self, tests: u32) -> Result<bool> {
+        let on @ (_, wire) = (&self.call, self.wire());
+        let LinkState { sending, receiving, .. } = self.state;
+        for _ in 0..tests {
+            sending.keep_moving(on)?;
+            receiving.keep_promises(wire, sending.lacks_credit())?;
+            receiving.test_next(on)?;
+            if !receiving.is_pending() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline(never)]
     fn listen(&mut self, from: Peer) -> Result<()> {
         // A receive that no call needs would take a packet of the endpoint that comes next.
         if self.call.channel.endpoint().control.is_provisional() {
             return Ok(());
         }
         let Some(mut inbox) = self.call.port(from).inbox.try_lock() else { return Ok(()) };
-        inbox.listen(self.call.wire(), &mut self.state.sending.spares)
+        inbox.listen(self.wire(), &mut self.state.sending.spares)
     }
 }
 
@@ -268,13 +302,13 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         self.uses_wire() && wire::needs_notice(messages, longest)
     }
 
-    #[inline]
+    #[inline(always)]
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
         let call = self.call;
         match call.distant(&[from]).next() {
             Some(from) if call.is_long(len) => {
                 // SAFETY: the caller's promise.
-                let tag = unsafe { self.state.receiving.expect_long(call, from, len, into) }?;
+                let tag = unsafe { self.state.receiving.expect_long(&call, from, len, into) }?;
                 self.state.sending.grant(from, len, tag);
                 Ok(())
             }
@@ -282,9 +316,12 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_notice(&mut self) -> Result<()> {
-        self.state.sending.send_credits(self.call)
+        if !self.uses_wire() {
+            return Ok(());
+        }
+        self.state.sending.send_credits((&self.call, self.wire()))
     }
 
     fn foresee(&mut self, from: Rank, len: usize) -> Result<()> {
@@ -301,20 +338,25 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
 
     #[inline(always)]
     fn receive_start(&mut self, member: Rank, len: usize) -> Result<Option<(*const u8, usize)>> {
-        let (uses_wire, tests, whole) = (self.uses_wire(), self.patience, |data| (data, len));
-        let (call, LinkState { near, sending, receiving, .. }) = (&self.call, &mut *self.state);
-        if uses_wire {
-            receiving.keep_promises(*call, sending.lacks_credit())?;
-        }
-        let message = match call.channel.route(member).via() {
-            Via::Mailbox(at) => near.receive(call, Peer { member, at }, len)?,
-            Via::Wire(_) if !uses_wire => unreachable!("its channel has a wire"),
-            Via::Wire(_) if call.is_long(len) => receiving
-                .receive_long(*call, if sending.lacks_credit() { 1 } else { tests })?
-                .map(whole),
-            Via::Wire(at) => receiving
-                .receive_packet(call, Peer { member, at }, len, &mut sending.spares, tests)?
-                .map(whole),
+        let (tests, whole) = (self.patience, |data| (data, len));
+        let message = match self.call.channel.route(member).via() {
+            Via::Wire(_) if !self.uses_wire() => unreachable!("its channel has a wire"),
+            Via::Wire(_) if self.call.is_long(len) => {
+                self.has_long_message(tests)?.then(|| whole(self.state.receiving.take_long()))
+            }
+            Via::Wire(at) => {
+                let (on, from) = ((&self.call, self.wire()), Peer { member, at });
+                let LinkState { sending, receiving, .. } = self.state;
+                receiving.keep_promises(on.1, sending.lacks_credit())?;
+                receiving.receive_packet(on, from, len, &mut sending.spares, tests)?.map(whole)
+            }
+            Via::Mailbox(at) => {
+                if self.uses_wire() {
+                    let is_about_to_send = self.state.sending.lacks_credit();
+                    self.state.receiving.keep_promises(self.wire(), is_about_to_send)?;
+                }
+                self.state.near.receive(&self.call, Peer { member, at }, len)?
+            }
         };
         if message.is_none_or(|(_, arrived)| arrived < len) {
             self.wait_for(Some(member))?;
@@ -329,12 +371,14 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<Collected> {
-        let place = slice_from_raw_parts_mut(into.unwrap_or_default(), len);
         // SAFETY: the caller's promise.
         unsafe {
-            match self.uses_wire() {
-                true => self.wired(|wire, link| wire.collect_for(link, from, place)),
-                false => self.collect_elsewhere(from, len, into),
+            match K::USES_WIRE {
+                Some(true) => self.collect_over(from, len, into),
+                None if self.uses_wire() => {
+                    self.apart(move |link| link.collect_over(from, len, into))
+                }
+                _ => self.collect_elsewhere(from, len, into),
             }
         }
     }
@@ -344,11 +388,21 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         let bytes = slice_from_raw_parts(data, len);
         // SAFETY: the caller's promise.
         unsafe {
-            match self.uses_wire() {
-                true => self.wired(|wire, link| wire.post_for(link, to, bytes)),
-                false => self.post_elsewhere(to, bytes),
+            match K::USES_WIRE {
+                Some(true) => self.post_over(to, bytes),
+                None if self.uses_wire() => self.apart(move |link| link.post_over(to, bytes)),
+                _ => self.post_elsewhere(to, bytes),
             }
         }
+    }
+
+    #[inline(always)]
+    unsafe fn lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        let lend = move |link: &mut Link<'_, K>| {
+            Ok(link.is_direct(to, len) && unsafe { link.try_lend(to, data, len) }?)
+        };
+        if self.uses_wire() { self.apart(lend) } else { Ok(false) }
     }
 
     #[inline(always)]
@@ -390,26 +444,25 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         unsafe { self.dispatch((self.call.nearby(to), self.call.distant(to)), len, lent) }
     }
 
-    /// A wire moves a long message only once both its ranks have attended to it.
-    #[inline(never)]
+    #[inline(always)]
     fn attend(&mut self) -> Result<bool> {
-        let is_settled =
-            |state: &LinkState| !state.sending.lacks_credit() && !state.receiving.is_pending();
-        if !is_settled(self.state) {
-            self.flush_once()?;
-            self.state.receiving.test_next(self.call)?;
+        if !self.uses_wire() {
+            return Ok(true);
         }
+        let is_settled = self.has_long_message(1)? && !self.state.sending.lacks_credit();
         // A thread that has other things to do, or shares its core, does not wait for the peer.
-        Ok(is_settled(self.state) || self.patience == 1)
+        Ok(is_settled || self.patience == 1)
     }
 
     #[inline(always)]
     fn flush(&mut self) -> Result<bool> {
-        match self.uses_wire() {
-            true if self.state.posting.is_idle() & self.state.has_only_posted() => Ok(true),
-            true => self.wired(|wire, link| wire.flush_for(link)),
-            false => self.flush_once(),
+        if !self.uses_wire() {
+            return self.flush_once();
         }
+        let (wire, state) = (self.wire(), &mut *self.state);
+        let is_done = state.has_only_posted()
+            && (state.posting.is_idle() || state.posting.flush(wire, self.patience)?);
+        if is_done { Ok(true) } else { seldom(self).linger() }
     }
 
     #[inline]

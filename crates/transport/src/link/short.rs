@@ -5,52 +5,46 @@ use std::ptr::slice_from_raw_parts;
 use ring_core::fault::Result;
 use ring_core::{Collected, PACKET_BYTES, Rank, SendRecv, copy_bytes};
 
-use super::known::{Known, Wired};
+use super::known::Known;
 use super::{Link, LinkState};
 use crate::node::{Neighbour, POSTED_BYTES};
-use crate::{Wire, apart, seldom};
+use crate::seldom;
+use crate::wire::Port;
 
-impl Link<'_, Wired> {
-    /// As [`post`](SendRecv::post), on a channel that has this `wire`.
+impl<'a, K: Known> Link<'a, K> {
+    /// As [`post`](SendRecv::post), on a channel that has a wire.
     #[inline(always)]
-    pub(crate) unsafe fn post_over(
-        &mut self,
-        wire: &(impl Wire + ?Sized),
-        to: Rank,
-        bytes: *const [u8],
-    ) -> Result<bool> {
+    pub(super) unsafe fn post_over(&mut self, to: Rank, bytes: *const [u8]) -> Result<bool> {
         // SAFETY: the caller's promise.
         unsafe {
             let Some(port) = self.call.channel.regular(to) else {
-                return seldom(apart(move || self.post_elsewhere(to, bytes)));
+                return seldom(self.apart(move |link| link.post_elsewhere(to, bytes)));
             };
             if bytes.len() > port.packet_bytes.into() {
                 return Ok(seldom(false));
             }
+            let on = (&self.call, self.wire());
             let LinkState { posting, sending, .. } = self.state;
-            posting.post((&self.call, wire), (to, port), bytes, &mut sending.spares)
+            posting.post(on, (to, port), bytes, &mut sending.spares)
         }
     }
 
-    /// As [`collect`](SendRecv::collect), likewise. The place is null if there is none.
+    /// As [`collect`](SendRecv::collect), likewise.
     #[inline(always)]
-    pub(crate) unsafe fn collect_over(
+    pub(super) unsafe fn collect_over(
         &mut self,
-        wire: &(impl Wire + ?Sized),
         from: Rank,
-        place: *mut [u8],
+        len: usize,
+        into: Option<*mut u8>,
     ) -> Result<Collected> {
-        let (len, into) = (place.len(), || (!place.is_null()).then_some(place.cast()));
+        let takes = |port: &&Port| len <= port.packet_bytes.into();
         // SAFETY: the caller's promise.
         let collected = unsafe {
-            let Some(port) = self.call.channel.regular(from) else {
-                return seldom(apart(move || self.collect_elsewhere(from, len, into())));
+            let Some(port) = self.call.channel.regular(from).filter(takes) else {
+                return seldom(self.collect_elsewhere(from, len, into));
             };
-            if len > port.packet_bytes.into() {
-                return Ok(seldom(Collected::Unknown));
-            }
-            let spares = &mut self.state.sending.spares;
-            port.collect(wire, (&self.call, from), (len, into()), spares, self.patience)
+            let (wire, spares) = (self.wire(), &mut self.state.sending.spares);
+            port.collect(wire, (&self.call, from), (len, into), spares, self.patience)
         };
         if matches!(collected, Ok(Collected::Nothing)) {
             self.wait_for(Some(seldom(from)))?;
@@ -58,17 +52,6 @@ impl Link<'_, Wired> {
         collected
     }
 
-    /// As [`flush`](SendRecv::flush), likewise. It goes on for a moment, if the call's thread has nothing else to do.
-    #[inline(always)]
-    pub(crate) fn flush_over(&mut self, wire: &(impl Wire + ?Sized)) -> Result<bool> {
-        if self.state.has_only_posted() && self.state.posting.flush(wire, self.patience)? {
-            return Ok(true);
-        }
-        self.linger()
-    }
-}
-
-impl<'a, K: Known> Link<'a, K> {
     /// As [`post`](SendRecv::post), for a message that no regular port takes.
     #[inline(always)]
     pub(super) unsafe fn post_elsewhere(&mut self, to: Rank, bytes: *const [u8]) -> Result<bool> {
@@ -106,17 +89,11 @@ impl<'a, K: Known> Link<'a, K> {
         }
     }
 
-    /// Does some `work` in a function of its own, on a copy of the link. This one can then stay in registers.
-    #[inline(always)]
-    fn apart<T>(&mut self, work: impl FnOnce(&mut Link<'_, K>) -> T) -> T {
-        let mut link = Link { state: self.state, ..*self };
-        apart(move || work(&mut link))
-    }
-
     #[inline(always)]
     unsafe fn post_in_a_slot(&mut self, to: Rank, bytes: *const [u8]) -> Result<bool> {
         // SAFETY: the caller's promise, and only a direct message is read where it is lent.
-        Ok(self.is_one_part(to, bytes.len())
+        Ok(bytes.len() <= POSTED_BYTES
+            && !self.is_direct(to, bytes.len())
             && unsafe { self.fill_and_send(to, bytes, Some(bytes.cast())) }?)
     }
 
@@ -127,20 +104,16 @@ impl<'a, K: Known> Link<'a, K> {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<Collected> {
-        if !self.is_one_part(from, len) {
+        if len > POSTED_BYTES && !self.is_direct(from, len) {
             return Ok(Collected::Unknown);
         }
         let Some(data) = self.receive(from, len)? else { return Ok(Collected::Nothing) };
         let Some(into) = into else { return Ok(Collected::Message(data)) };
-        // SAFETY: the caller's promise.
-        unsafe { copy_bytes(slice_from_raw_parts(data, len), into) };
+        if data != into {
+            // SAFETY: the caller's promise.
+            unsafe { copy_bytes(slice_from_raw_parts(data, len), into) };
+        }
         self.release().map(|()| Collected::Message(into))
-    }
-
-    /// Whether a message of `len` bytes is copied to a slot all at once.
-    #[inline(always)]
-    fn is_one_part(&self, peer: Rank, len: usize) -> bool {
-        len <= POSTED_BYTES && !(self.uses_wire() && self.is_direct(peer, len))
     }
 
     /// The queues to and from a peer, if a message of `len` bytes travels in them.

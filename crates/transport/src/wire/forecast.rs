@@ -29,10 +29,16 @@ pub(crate) struct Forecast {
     stride: u32,
     /// The length of its payload if that comes in one piece, or else [`NONE`].
     whole: u32,
-    /// Whether the other end may have seen other headers.
-    is_astray: bool,
-    /// Whether it awaits a piece that was not sent, and so reads no more.
-    lacks_a_piece: bool,
+    other_end: End,
+}
+
+#[derive(PartialEq)]
+enum End {
+    InStep,
+    /// It may have seen other headers.
+    Astray,
+    /// It awaits a piece that was not sent, and so reads no more.
+    Stuck,
 }
 
 /// The [`place`](Header::place) of a header on a wire that says `number`, which is under 2^24.
@@ -61,13 +67,7 @@ pub(super) fn lost() -> Fault {
 impl Default for Forecast {
     /// No packet has its header.
     fn default() -> Self {
-        Self {
-            next: Header::zeroed(),
-            stride: 0,
-            whole: NONE,
-            is_astray: false,
-            lacks_a_piece: false,
-        }
+        Self { next: Header::zeroed(), stride: 0, whole: NONE, other_end: End::InStep }
     }
 }
 
@@ -97,25 +97,25 @@ impl Forecast {
     /// Takes note that a packet that it knows of was not sent. It foretells no more.
     #[cold]
     pub fn give_up(&mut self) {
-        *self = Self { is_astray: true, ..Self::default() };
+        *self = Self { other_end: End::Astray, ..Self::default() };
     }
 
     /// Takes note that a piece of a packet was not sent.
     #[cold]
     pub fn break_off(&mut self) {
-        *self = Self { lacks_a_piece: true, ..Self::default() };
+        *self = Self { other_end: End::Stuck, ..Self::default() };
     }
 
     /// Fails if nothing more would reach the other end.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.lacks_a_piece { Err(lost()) } else { Ok(()) }
+        if self.other_end == End::Stuck { Err(lost()) } else { Ok(()) }
     }
 
     /// Takes note of any packet.
     #[inline]
     pub fn note(&mut self, mut header: Header) {
-        if self.is_astray {
+        if self.other_end != End::InStep {
             return;
         }
         let (last, sequence) =

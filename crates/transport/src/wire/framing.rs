@@ -10,26 +10,32 @@ use super::forecast::{Forecast, is_header, marked};
 use crate::channel::Call;
 use crate::packet::Header;
 
-/// Has a peer's `forecast` take note of a `call`'s packet, which goes in pieces of a length. Gives the start
-/// of its header or, if that is foretold, of its payload.
+/// Has a peer's `forecast` take note of a `call`'s packet, which goes in pieces of a length. Gives its first
+/// message, which starts with its header unless that is foretold.
 ///
 /// # Safety
 ///
 /// As for [`frame`].
-#[inline(never)]
+#[inline(always)]
 pub(super) unsafe fn introduce(
     call: &Call<'_>,
     to: Rank,
     (payload, piece): (*mut [u8], usize),
     forecast: &mut Forecast,
-) -> Result<*const u8> {
+) -> Result<(*const u8, usize)> {
     forecast.check()?;
-    let (header, payload) = (call.header(to, payload.len(), marked(piece as u32)), payload.cast());
+    let (header, len) =
+        (call.header(to, payload.len(), marked(piece as u32)), first_piece(payload.len(), piece));
+    let payload = payload.cast::<u8>();
     let is_foretold = *forecast.next() == header;
     forecast.note(header);
     // SAFETY: the caller's promise.
     Ok(unsafe {
-        if is_foretold && !is_header(*payload) { payload } else { frame(payload, header) }
+        if is_foretold && !is_header(*payload) {
+            (payload, len)
+        } else {
+            (frame(payload, header), HEADER_BYTES + len)
+        }
     })
 }
 
@@ -51,7 +57,7 @@ pub(super) unsafe fn frame(payload: *mut u8, header: Header) -> *const u8 {
 /// The bytes that travel with the header, of a payload of `len` that is cut into pieces of `piece`. Among
 /// many pieces none do: the receiver then starts its receives while the first is still being written.
 #[inline]
-pub(super) fn first_piece(len: usize, piece: usize) -> usize {
+fn first_piece(len: usize, piece: usize) -> usize {
     if len > 5 * piece { 0 } else { piece }
 }
 

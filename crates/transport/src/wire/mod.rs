@@ -19,11 +19,10 @@ mod posting;
 mod receiving;
 mod sending;
 mod staging;
+mod tags;
 
-use ring_core::{Collected, Rank, Result, fault};
+use ring_core::{Rank, Result};
 
-use crate::Link;
-use crate::known::Wired;
 use crate::packet::Header;
 pub use mpi::MpiWire;
 pub(crate) use port::Port;
@@ -56,6 +55,12 @@ impl Tag {
 #[inline]
 pub fn needs_notice(messages: usize, longest: usize) -> bool {
     messages > 1 || longest > LOCAL_EAGER_BYTES
+}
+
+/// Whether a send that has just started needs no test.
+#[inline(always)]
+fn is_complete(wire: &(impl Wire + ?Sized), send: &Ticket) -> bool {
+    wire.completed().is_some_and(|completed| completed.0 == send.0)
 }
 
 /// Non-blocking, tagged messages of bytes.
@@ -163,34 +168,10 @@ pub trait Wire: Send + Sync {
         i32::MAX as u32
     }
 
-    /// Not for a wire to define. Each gets its own copy of this, in which its methods are inlined.
+    /// Itself, if it is MPI. Short calls are then compiled with its methods inlined.
     #[doc(hidden)]
-    unsafe fn post_for(
-        &self,
-        link: &mut Link<'_, Wired>,
-        to: Rank,
-        bytes: *const [u8],
-    ) -> fault::Result<bool> {
-        // SAFETY: the caller's promise.
-        unsafe { link.post_over(self, to, bytes) }
-    }
-
-    /// Likewise.
-    #[doc(hidden)]
-    unsafe fn collect_for(
-        &self,
-        link: &mut Link<'_, Wired>,
-        from: Rank,
-        into: *mut [u8],
-    ) -> fault::Result<Collected> {
-        // SAFETY: the caller's promise.
-        unsafe { link.collect_over(self, from, into) }
-    }
-
-    /// Likewise.
-    #[doc(hidden)]
-    fn flush_for(&self, link: &mut Link<'_, Wired>) -> fault::Result<bool> {
-        link.flush_over(self)
+    fn as_mpi(&self) -> Option<&MpiWire> {
+        None
     }
 }
 

@@ -50,6 +50,7 @@ impl Wire for MpiWire {
         ticket(unsafe { self.mpi.isend(self.comm, to, tag, data, len) })
     }
 
+    #[inline(always)]
     unsafe fn receive(
         &self,
         from: Option<Rank>,
@@ -88,6 +89,7 @@ impl Wire for MpiWire {
         }
     }
 
+    #[inline(always)]
     fn completed(&self) -> Option<Ticket> {
         self.completed.map(Ticket)
     }
@@ -125,6 +127,10 @@ impl Wire for MpiWire {
 
     fn largest_tag(&self) -> u32 {
         self.largest_tag
+    }
+
+    fn as_mpi(&self) -> Option<&MpiWire> {
+        Some(self)
     }
 }
 

@@ -8,6 +8,7 @@ use ring_core::{Collected, Error, Rank, copy_bytes};
 use super::envelope::{Envelope, Packet, Spares};
 use super::forecast::{Forecast, UNKNOWN, lost, unmarked};
 use super::framing::pieces;
+use super::tags::Tags;
 use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
 use crate::channel::Call;
 use crate::packet::{Header, Name, Unexpected};
@@ -22,10 +23,8 @@ pub(crate) struct Port {
     pub packet_bytes: u16,
     /// The most that do so in one message.
     piece_bytes: u16,
-    /// The most that do so within [`Wire::inline_bytes`], if the header is left out.
+    /// As [`Wire::inline_bytes`].
     pub inline_bytes: u16,
-    /// As [`Wire::completed`].
-    pub completed: Option<usize>,
     /// Whether its receives are prepared, and start with each send. That takes memory, so only a few are.
     pub is_regular: bool,
     pub peer: Rank,
@@ -51,7 +50,7 @@ pub(crate) struct Inbox {
     forecast: Forecast,
     unexpected: Unexpected<Packet>,
     /// The tags that long messages from the peer are expected under.
-    tags: Vec<u16>,
+    pub tags: Tags,
 }
 
 /// That of the next packet, or of its next piece.
@@ -68,7 +67,7 @@ enum Receive {
 /// Unexpected packets beyond so many keep no more memory than they fill.
 const ROOMY: usize = 8;
 const MOST_PREPARED: usize = 4;
-const _: () = assert!(EAGER_BYTES <= u16::MAX as usize);
+const _: () = assert!(HEADER_BYTES + EAGER_BYTES <= u16::MAX as usize);
 
 impl Port {
     /// One on a wire that sends `message_bytes` at once, for packets of up to `packet_bytes`.
@@ -92,16 +91,14 @@ impl Port {
             is_cutting: piece_bytes < packet_bytes,
             forecast: Forecast::default(),
             unexpected: Unexpected::with_capacity(ROOMY),
-            tags: Vec::with_capacity(ROOMY),
+            tags: Tags::of(wire),
         };
-        let completed = wire.completed().map(|ticket| ticket.0);
         Self {
             inbox: inbox.into(),
             outbox: Mutex::default(),
             packet_bytes: packet_bytes as u16,
             piece_bytes: piece_bytes as u16,
-            inline_bytes: wire.inline_bytes().min(piece_bytes) as u16,
-            completed,
+            inline_bytes: wire.inline_bytes().try_into().unwrap_or(u16::MAX),
             is_regular,
             peer,
         }
@@ -115,15 +112,16 @@ impl Port {
         const GRAIN: usize = 256;
         match usize::from(self.piece_bytes) {
             most if len <= most => len,
-            most if len - most <= self.inline_bytes.into() => most,
+            most if len - most <= most.min(self.inline_bytes.into()) => most,
             most => most.min(len.div_ceil(len.div_ceil(most)).next_multiple_of(GRAIN)),
         }
     }
 
     /// The oldest packet with a name, if it comes within so many `tests` and no other thread is looking.
+    #[inline(never)]
     pub fn take(
         &self,
-        wire: &dyn Wire,
+        wire: &(impl Wire + ?Sized),
         name: Name,
         spares: &mut Spares,
         tests: u32,
@@ -146,9 +144,10 @@ impl Port {
     }
 
     /// The same for a credit, which is only a header, and so leaves its envelope where it is.
+    #[inline(always)]
     pub fn take_credit(
         &self,
-        wire: &dyn Wire,
+        wire: &(impl Wire + ?Sized),
         name: Name,
         spares: &mut Spares,
     ) -> Result<Option<Header>> {
@@ -232,7 +231,12 @@ impl Inbox {
 
     /// The headers of the oldest packet and the oldest credit that have come for a communicator. It cannot
     /// fail, since a peer that has sent all that a call needs may well have hung up.
-    pub fn peek(&mut self, wire: &dyn Wire, name: Name, spares: &mut Spares) -> Vec<Header> {
+    pub fn peek(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        name: Name,
+        spares: &mut Spares,
+    ) -> Vec<Header> {
         self.unexpected.make_room();
         loop {
             match self.next(wire, spares, 1) {
@@ -243,19 +247,6 @@ impl Inbox {
         }
         let oldest = [name, name.of_credits()].map(|name| self.unexpected.peek(name));
         oldest.into_iter().flatten().map(|packet| packet.header).collect()
-    }
-
-    /// A tag for one long message from the peer, until it is [freed](Self::free_tag).
-    pub fn take_tag(&mut self, wire: &dyn Wire) -> Result<u16> {
-        let largest = wire.largest_tag().try_into().unwrap_or(u16::MAX);
-        let tag = (Tag::LONG..=largest).find(|tag| !self.tags.contains(tag));
-        let exhausted =
-            || Error::Transport("every tag is in use; have fewer calls in flight".into()).into();
-        tag.inspect(|&tag| self.tags.push(tag)).ok_or_else(exhausted)
-    }
-
-    pub fn free_tag(&mut self, tag: u16) {
-        self.tags.retain(|&other| other != tag);
     }
 
     /// Whether the next message to come is the oldest packet that has not been taken.

@@ -10,10 +10,10 @@ use ring_core::{AlignedBytes, Error, LINE_BYTES, Rank, copy_bytes};
 
 use super::envelope::Spares;
 use super::forecast::{Forecast, is_header};
-use super::framing::{first_piece, introduce, send_pieces};
+use super::framing::{introduce, send_pieces};
 use super::port::Port;
-use super::{EAGER_BYTES, Tag, Ticket, Wire};
-use crate::channel::Call;
+use super::{EAGER_BYTES, Tag, Ticket, Wire, is_complete};
+use crate::channel::{Call, OnWire};
 use crate::seldom;
 
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl Posting {
     #[inline(always)]
     pub unsafe fn post(
         &mut self,
-        (call, wire): (&Call<'_>, &(impl Wire + ?Sized)),
+        on @ (call, wire): OnWire<'_, impl Wire + ?Sized>,
         (member, port): (Rank, &Port),
         bytes: *const [u8],
         spares: &mut Spares,
@@ -81,27 +81,11 @@ impl Posting {
         unsafe {
             copy_bytes(bytes, slot);
             let forecast = &mut *port.outbox.lock();
-            let start = if forecast.foretells(call, member, len) && !is_header(*slot) {
+            if forecast.foretells(call, member, len) && !is_header(*slot) {
                 forecast.confirm();
-                slot.cast_const()
+                self.start(on, (member, port), (slot, len)).inspect_err(|_| forecast.give_up())?;
             } else {
-                let piece = port.piece_for(len);
-                introduce(
-                    call,
-                    seldom(member),
-                    (slice_from_raw_parts_mut(slot, len), piece),
-                    forecast,
-                )?
-            };
-            if len > port.inline_bytes.into() {
-                self.send_longer((call, wire), (seldom(member), port), (start, len), forecast)?;
-            } else {
-                let ticket =
-                    wire.send(port.peer, Tag::PACKET, start, slot.addr() + len - start.addr());
-                let ticket = ticket.inspect_err(|_| forecast.give_up())?;
-                if Some(ticket.0) != port.completed {
-                    self.follow(seldom(Send { member, ticket, owner: None }));
-                }
+                self.send_framed(on, (seldom(member), port), len, forecast)?;
             }
         }
         if let Some(mut inbox) = port.inbox.try_lock() {
@@ -156,50 +140,62 @@ impl Posting {
         error.into()
     }
 
-    /// Sends the next slot's packet of `len` bytes, from the `start` of that or of its header.
+    /// Sends the next slot's payload of `len` bytes, after any header and in any pieces that it needs.
     #[inline(never)]
-    unsafe fn send_longer(
+    unsafe fn send_framed(
         &mut self,
-        (call, wire): (&Call<'_>, &(impl Wire + ?Sized)),
+        on @ (call, wire): OnWire<'_, impl Wire + ?Sized>,
         (member, port): (Rank, &Port),
-        (start, len): (*const u8, usize),
+        len: usize,
         forecast: &mut Forecast,
     ) -> Result<()> {
-        let (payload, piece) = (self.next.cast_const(), port.piece_for(len));
-        let (to, slot) = (port.peer, &mut self.slots[self.used]);
-        let message = (to, start, payload.addr() + first_piece(len, piece) - start.addr());
-        let prepared = slot.prepared.as_mut().filter(|prepared| prepared.message == message);
-        let owner = prepared.is_some().then_some(self.used as u8);
+        let (slot, payload, piece) = (self.used, self.next, port.piece_for(len));
         // SAFETY: the slot was free, and lasts until the sends end.
-        let ticket = unsafe {
-            match prepared {
-                Some(prepared) => wire.start_prepared(&mut prepared.ticket),
-                None => wire.send(to, Tag::PACKET, start, message.2),
-            }
-        };
-        let ticket = ticket.inspect_err(|_| forecast.give_up())?;
-        if owner.is_some() {
-            slot.last.1 = 0;
-        } else if message.2 > wire.inline_bytes() {
-            slot.note(call, message);
+        unsafe {
+            let first =
+                introduce(call, member, (slice_from_raw_parts_mut(payload, len), piece), forecast)?;
+            self.start(on, (member, port), first).inspect_err(|_| forecast.give_up())?;
+            send_pieces((len, piece), forecast, |part| {
+                let ticket =
+                    wire.send(port.peer, Tag::PIECE, payload.add(part.start), part.len())?;
+                if !is_complete(wire, &ticket) {
+                    self.follow(Send { member, ticket, owner: None }, slot);
+                }
+                Ok(())
+            })
         }
-        self.sends.push(Send { member, ticket, owner });
-        self.use_up(self.used + 1);
-        send_pieces((len, piece), forecast, |part| {
-            // SAFETY: as above.
-            let ticket = unsafe { wire.send(to, Tag::PIECE, payload.add(part.start), part.len()) }?;
-            if Some(ticket.0) != port.completed {
-                self.sends.push(Send { member, ticket, owner: None });
-            }
-            Ok(())
-        })
     }
 
-    /// Takes the next slot, until a `send` from it ends.
-    #[inline(never)]
-    fn follow(&mut self, send: Send) {
+    /// Starts a packet's first message, which lies in the next slot.
+    #[inline(always)]
+    unsafe fn start(
+        &mut self,
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
+        (member, port): (Rank, &Port),
+        (data, len): (*const u8, usize),
+    ) -> Result<()> {
+        if len > port.inline_bytes.into() {
+            let index = self.used;
+            if let Some(prepared) = self.slots[index].prepared_for(call, (port.peer, data, len)) {
+                // SAFETY: as above.
+                let ticket = unsafe { wire.start_prepared(prepared) }?;
+                self.follow(Send { member, ticket, owner: Some(index as u8) }, index);
+                return Ok(());
+            }
+        }
+        // SAFETY: as above.
+        let ticket = unsafe { wire.send(port.peer, Tag::PACKET, data, len) }?;
+        if !is_complete(wire, &ticket) {
+            self.follow(seldom(Send { member, ticket, owner: None }), self.used);
+        }
+        Ok(())
+    }
+
+    /// Takes a `slot`, until a `send` from it ends.
+    #[inline(always)]
+    fn follow(&mut self, send: Send, slot: usize) {
         self.sends.push(send);
-        self.use_up(self.used + 1);
+        self.use_up(slot + 1);
     }
 
     #[inline(always)]
@@ -229,7 +225,18 @@ impl Posting {
 }
 
 impl Slot {
-    /// Takes note of a `message` that was not prepared, and prepares it if it keeps coming.
+    /// The prepared send for a `message`, if that keeps coming.
+    #[inline(always)]
+    fn prepared_for(&mut self, call: &Call<'_>, message: Message) -> Option<&mut Ticket> {
+        if self.prepared.as_ref().is_none_or(|prepared| prepared.message != message) {
+            self.note(call, seldom(message));
+            return None;
+        }
+        self.last.1 = 0;
+        self.prepared.as_mut().map(|prepared| &mut prepared.ticket)
+    }
+
+    /// Takes note of a `message` that was not prepared, and prepares it for next time if it keeps coming.
     #[inline(never)]
     fn note(&mut self, call: &Call<'_>, message @ (to, data, len): Message) {
         let (last, times) = self.last;

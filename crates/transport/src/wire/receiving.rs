@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 
 use ring_core::fault::Result;
 
-use super::Ticket;
 use super::envelope::Spares;
 use super::forecast::{UNKNOWN, lost};
 use super::staging::{Held, Staging};
-use crate::channel::{Call, Peer};
+use super::{Ticket, Wire};
+use crate::apart;
+use crate::channel::{Call, OnWire, Peer};
 
 #[derive(Default)]
 pub(crate) struct Receiving {
@@ -47,15 +48,16 @@ impl Receiving {
     /// # Safety
     ///
     /// `into` must be valid for writing `len` bytes until the message is received.
+    #[inline(always)]
     pub unsafe fn expect_long(
         &mut self,
-        call: Call<'_>,
+        call: &Call<'_>,
         from: Peer,
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<u16> {
-        let tag = call.port(from).inbox.lock().take_tag(call.wire())?;
-        let buffer = into.is_none().then(|| self.staging.take(len));
+        let tag = call.port(from).inbox.lock().tags.take()?;
+        let buffer = into.is_none().then(|| apart(|| self.staging.take(len)));
         let data = into.or(buffer.as_ref().map(|held| held.data())).unwrap_or_default();
         self.long.push_back(Long { from, tag, data, len, buffer, receive: Receive::Promised });
         self.promised += 1;
@@ -66,8 +68,12 @@ impl Receiving {
     /// ends, so for a moment they give way to a rank that `is_about_to_send`. Otherwise two ranks that
     /// swap messages would copy them in turn.
     #[inline(always)]
-    pub fn keep_promises(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
-        if self.is_idle() { Ok(()) } else { self.start_promised(call, is_about_to_send) }
+    pub fn keep_promises(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        is_about_to_send: bool,
+    ) -> Result<()> {
+        if self.is_idle() { Ok(()) } else { self.start_promised(wire, is_about_to_send) }
     }
 
     /// Whether it has kept all its promises.
@@ -76,8 +82,12 @@ impl Receiving {
         self.promised == 0
     }
 
-    #[inline(never)]
-    fn start_promised(&mut self, call: Call<'_>, is_about_to_send: bool) -> Result<()> {
+    #[inline(always)]
+    fn start_promised(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        is_about_to_send: bool,
+    ) -> Result<()> {
         if is_about_to_send && self.delay < LONGEST_DELAY {
             self.delay += 1;
             return Ok(());
@@ -86,7 +96,7 @@ impl Receiving {
             let first = self.long.len() - self.promised;
             let Long { from, tag, data, len, receive, .. } = &mut self.long[first];
             // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
-            let ticket = unsafe { call.wire().receive(Some(from.at), (*tag).into(), *data, *len) }?;
+            let ticket = unsafe { wire.receive(Some(from.at), (*tag).into(), *data, *len) }?;
             *receive = Receive::Started(ticket);
             (self.promised, self.delay) = (self.promised - 1, 0);
         }
@@ -97,14 +107,13 @@ impl Receiving {
     #[inline(never)]
     pub fn receive_packet(
         &mut self,
-        call: &Call<'_>,
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
         from: Peer,
         len: usize,
         spares: &mut Spares,
         tests: u32,
     ) -> Result<Option<*const u8>> {
-        let Some(packet) = call.port(from).take(call.wire(), call.channel.name(), spares, tests)?
-        else {
+        let Some(packet) = call.port(from).take(wire, call.channel.name(), spares, tests)? else {
             return Ok(None);
         };
         if packet.header.place == UNKNOWN {
@@ -137,33 +146,26 @@ impl Receiving {
         self.staging.trim();
     }
 
-    pub fn abandon(&mut self, call: Call<'_>) {
+    pub fn abandon(&mut self, wire: &dyn Wire) {
         for Long { from, tag, len, receive, .. } in self.long.drain(self.held..) {
             match receive {
                 Receive::Promised => {}
-                Receive::Started(ticket) => call.wire().cancel_receive(ticket),
+                Receive::Started(ticket) => wire.cancel_receive(ticket),
                 Receive::Complete => continue,
             }
             // The peer may yet use its credit, at any time. So the tag stays taken, too.
             let sink = vec![0; len].leak();
             // SAFETY: the buffer is never freed.
-            unsafe { call.wire().receive(Some(from.at), tag.into(), sink.as_mut_ptr(), len) }.ok();
+            unsafe { wire.receive(Some(from.at), tag.into(), sink.as_mut_ptr(), len) }.ok();
         }
         *self = Self::default();
     }
 
-    /// The long message that was expected next, likewise.
-    #[inline(never)]
-    pub fn receive_long(&mut self, call: Call<'_>, tests: u32) -> Result<Option<*const u8>> {
-        let data = self.long[self.held].data;
-        for _ in 0..tests {
-            self.test_next(call)?;
-            if !self.is_pending() {
-                self.held += 1;
-                return Ok(Some(data));
-            }
-        }
-        Ok(None)
+    /// The long message that was expected next, which must have come.
+    #[inline(always)]
+    pub fn take_long(&mut self) -> *const u8 {
+        self.held += 1;
+        self.long[self.held - 1].data
     }
 
     /// Whether a long message is expected next, and has yet to come.
@@ -173,14 +175,14 @@ impl Receiving {
     }
 
     /// Finds out whether it has.
-    #[inline]
-    pub fn test_next(&mut self, call: Call<'_>) -> Result<()> {
+    #[inline(always)]
+    pub fn test_next(&mut self, (call, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<()> {
         if let Some(Long { from, tag, receive, .. }) = self.long.get_mut(self.held)
             && let Receive::Started(ticket) = receive
-            && call.wire().test(ticket)?
+            && wire.test(ticket)?
         {
             *receive = Receive::Complete;
-            call.port(*from).inbox.lock().free_tag(*tag);
+            call.port(*from).inbox.lock().tags.free(*tag);
         }
         Ok(())
     }

@@ -1,19 +1,20 @@
 //! One call's outgoing messages on a wire.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
-use std::time::{Duration, Instant};
 
 use ring_core::fault::Result;
 use ring_core::{IN_FLIGHT, Rank};
 
 use super::envelope::Spares;
 use super::forecast::{marked, unmarked};
-use super::framing::{first_piece, frame, introduce, send_pieces};
+use super::framing::{frame, introduce, send_pieces};
 use super::staging::{Held, Staging};
-use super::{HEADER_BYTES, Tag, Ticket};
-use crate::channel::{Call, Peer};
+use super::{HEADER_BYTES, Tag, Ticket, Wire, is_complete};
+use crate::channel::{OnWire, Peer};
 use crate::packet::{Header, Name};
+use crate::{apart, seldom};
 
 #[derive(Default)]
 pub(crate) struct Sending {
@@ -22,7 +23,7 @@ pub(crate) struct Sending {
     /// The credits that it owes, each with its receiver and the length of its first message.
     owed: Vec<(Peer, Credit, usize)>,
     /// Long messages that await their credits, oldest first.
-    queued: Vec<Queued>,
+    queued: VecDeque<Queued>,
     transfers: Vec<Transfer>,
     /// The slot of the message that has been reserved.
     staged: Option<Held>,
@@ -31,11 +32,9 @@ pub(crate) struct Sending {
     pub spares: Spares,
     /// Counts the searches for credits.
     search: u32,
-    /// The communicator for whose notices it last looked, and when.
-    looked: Option<(Name, Instant)>,
+    /// The communicator for whose notices it last looked, and in which [`moment`].
+    looked: Option<(Name, u64)>,
 }
-
-const LONG_AGO: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Default)]
 struct Contact {
@@ -76,11 +75,11 @@ impl Sending {
     #[inline]
     pub fn has_room(
         &mut self,
-        call: Call<'_>,
+        on: OnWire<'_, impl Wire + ?Sized>,
         to: impl Iterator<Item = Peer> + Clone,
     ) -> Result<bool> {
         let room = |this: &Self| !to.clone().any(|peer| this.is_backed_up(peer.member));
-        Ok(room(self) || self.flush(call).map(|_| room(self))?)
+        Ok(room(self) || self.flush(on).map(|_| room(self))?)
     }
 
     /// Adds a slot for the next message, unless it `is_direct`: long, and sent from where it is lent.
@@ -92,25 +91,30 @@ impl Sending {
     }
 
     /// Sends the bytes staged, or else those at `lent`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn send(
         &mut self,
-        call: Call<'_>,
+        on @ (call, _): OnWire<'_, impl Wire + ?Sized>,
         to: impl Iterator<Item = Peer> + Clone,
         len: usize,
         lent: Option<*const u8>,
     ) -> Result<()> {
         let staged = self.staged.take();
         match &staged {
-            Some(slot) if !call.is_long(len) => self.send_packets(call, to, slot, len)?,
+            Some(slot) if !call.is_long(len) => self.send_packets(on, to, slot, len)?,
             _ => {
                 let data = staged.as_ref().map(|slot| slot.data().cast_const()).or(lent);
-                for to in to.clone() {
+                for to in to {
                     let buffer = staged.as_ref().map(|slot| self.staging.share(slot));
-                    self.queued.push(Queued { to, data: data.unwrap_or_default(), len, buffer });
+                    self.queued.push_back(Queued {
+                        to,
+                        data: data.unwrap_or_default(),
+                        len,
+                        buffer,
+                    });
                     self.contact(to.member).under_way += 1;
+                    self.use_credits(on, Some(to.member))?;
                 }
-                self.use_credits(call, |member| to.clone().any(|to| to.member == member))?;
             }
         }
         staged.into_iter().for_each(|slot| self.staging.give_back(slot));
@@ -142,6 +146,7 @@ impl Sending {
     }
 
     /// Adds to the next credit for a peer that a receive of `len` bytes will await it under `tag`.
+    #[inline(always)]
     pub fn grant(&mut self, to: Peer, len: usize, tag: u16) {
         match self.owed.iter_mut().rfind(|(peer, ..)| peer.member == to.member) {
             Some((_, last, _)) if last.messages < u8::MAX && last.next_tag() == tag.into() => {
@@ -152,8 +157,8 @@ impl Sending {
     }
 
     /// Sends those that it owes.
-    #[inline]
-    pub fn send_credits(&mut self, call: Call<'_>) -> Result<()> {
+    #[inline(always)]
+    pub fn send_credits(&mut self, (call, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<()> {
         for index in 0..self.owed.len() {
             call.port(self.owed[index].0).outbox.lock().check()?;
             let ((to, credit, len), slot) = (self.owed[index], self.staging.take(0));
@@ -162,7 +167,7 @@ impl Sending {
             unsafe {
                 let header =
                     frame(slot.data(), Header { name: header.name.of_credits(), ..header });
-                self.start(call, (to, Tag::PACKET), header, HEADER_BYTES, Some(&slot), false)?;
+                self.start(wire, (to, Tag::PACKET), header, HEADER_BYTES, Some(&slot), false)?;
             }
             self.staging.give_back(slot);
         }
@@ -171,19 +176,21 @@ impl Sending {
     }
 
     /// Starts the long messages whose credits have come.
-    #[inline]
-    fn keep_moving(&mut self, call: Call<'_>) -> Result<()> {
-        if self.queued.is_empty() { Ok(()) } else { self.use_credits(call, |_| true) }
+    #[inline(always)]
+    pub fn keep_moving(&mut self, on: OnWire<'_, impl Wire + ?Sized>) -> Result<()> {
+        if self.queued.is_empty() { Ok(()) } else { self.use_credits(on, None) }
     }
 
     /// Whether every send has completed.
     #[inline]
-    pub fn flush(&mut self, call: Call<'_>) -> Result<bool> {
-        self.send_credits(call)?;
-        self.keep_moving(call)?;
+    pub fn flush(&mut self, on @ (_, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<bool> {
+        if !self.owed.is_empty() {
+            apart(|| self.send_credits(on))?;
+        }
+        self.keep_moving(on)?;
         let mut index = 0;
         while let Some(transfer) = self.transfers.get_mut(index) {
-            match call.wire().test(&mut transfer.ticket) {
+            match wire.test(&mut transfer.ticket) {
                 Ok(false) => index += 1,
                 Ok(true) => {
                     let Transfer { member, counts, buffer, .. } = self.transfers.swap_remove(index);
@@ -193,7 +200,7 @@ impl Sending {
                     buffer.into_iter().for_each(|held| self.staging.give_back(held));
                 }
                 Err(error) => {
-                    call.wire().forget_send(self.transfers.swap_remove(index).ticket);
+                    wire.forget_send(self.transfers.swap_remove(index).ticket);
                     return Err(error.into());
                 }
             }
@@ -204,7 +211,7 @@ impl Sending {
     /// A member that has yet to take a message.
     pub fn slow_receiver(&self) -> Option<Rank> {
         let sending = || self.transfers.first().map(|transfer| transfer.member);
-        self.queued.first().map(|queued| queued.to.member).or_else(sending)
+        self.queued.front().map(|queued| queued.to.member).or_else(sending)
     }
 
     /// Whether a send that starts within `bytes` has yet to complete.
@@ -227,11 +234,11 @@ impl Sending {
         }
     }
 
-    pub fn abandon(&mut self, call: Call<'_>) {
+    pub fn abandon(&mut self, (call, wire): OnWire<'_, dyn Wire>) {
         for Transfer { ticket, buffer, .. } in self.transfers.drain(..) {
             match buffer {
                 Some(held) => {
-                    call.wire().forget_send(ticket);
+                    wire.forget_send(ticket);
                     self.staging.leak(held);
                 }
                 None => call.channel.adopt_send(ticket),
@@ -241,10 +248,10 @@ impl Sending {
     }
 
     /// Sends a short message after its header, in pieces that the wire sends at once.
-    #[inline]
+    #[inline(never)]
     fn send_packets(
         &mut self,
-        call: Call<'_>,
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
         to: impl Iterator<Item = Peer> + Clone,
         slot: &Held,
         len: usize,
@@ -256,65 +263,87 @@ impl Sending {
             // SAFETY: only a message to one peer has a signature of its own, so all have the same header.
             // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                let start = introduce(&call, to.member, (payload, piece), forecast)?;
-                let first = slot.data().addr() + first_piece(len, piece) - start.addr();
-                self.start(call, (to, Tag::PACKET), start, first, Some(slot), true)
+                let (start, first) = introduce(call, to.member, (payload, piece), forecast)?;
+                self.start(wire, (to, Tag::PACKET), start, first, Some(slot), true)
                     .inspect_err(|_| forecast.give_up())?;
                 self.contact(to.member).under_way += 1;
                 send_pieces((len, piece), forecast, |Range { start, end }| {
                     let data = slot.data().add(start);
-                    self.start(call, (to, Tag::PIECE), data, end - start, Some(slot), false)
+                    self.start(wire, (to, Tag::PIECE), data, end - start, Some(slot), false)
                 })?;
             }
         }
         Ok(())
     }
 
-    /// Starts the long messages to `wanted` members whose credits have come, in order for each.
-    #[inline(never)]
-    fn use_credits(&mut self, call: Call<'_>, wanted: impl Fn(Rank) -> bool) -> Result<()> {
+    /// Starts the long messages whose credits have come, in order for each member, or for `only` one.
+    #[inline(always)]
+    fn use_credits(
+        &mut self,
+        on: OnWire<'_, impl Wire + ?Sized>,
+        only: Option<Rank>,
+    ) -> Result<()> {
         self.search = self.search.wrapping_add(1);
         let mut index = 0;
         while let Some(&Queued { to, len, .. }) = self.queued.get(index) {
-            let contact = &mut self.contacts[to.member];
-            let is_due = wanted(to.member) && contact.lacked_credit != self.search;
-            if is_due
-                && contact.credit.messages == 0
-                && let Some(header) = call.port(to).take_credit(
-                    call.wire(),
-                    call.channel.name().of_credits(),
-                    &mut self.spares,
-                )?
-            {
-                header.check(to.member, &call.signature_for(to.member), len)?;
-                contact.credit = Credit::in_header(&header);
+            let is_wanted = only.is_none_or(|member| member == to.member);
+            match if is_wanted { self.spend_credit(on, to, len)? } else { None } {
+                Some(tag) => self.start_queued(on, index, tag)?,
+                None => index += 1,
             }
-            let Some(tag) = is_due.then(|| contact.credit.spend()).flatten() else {
-                (contact.lacked_credit, index) = (self.search, index + 1);
-                continue;
-            };
-            let Queued { data, buffer, .. } = self.queued.remove(index);
-            // A peer that gave up long ago may no longer be there to take it. But looking lets the wire
-            // copy what is on its way here first, and the peer would wait meanwhile.
-            let name = call.channel.name();
-            if self.looked.is_none_or(|(last, then)| last != name || then.elapsed() > LONG_AGO) {
-                call.channel.read_notices()?;
-                self.looked = Some((name, Instant::now()));
-            }
-            // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
-            unsafe { self.start(call, (to, tag), data, len, buffer.as_ref(), true) }?;
-            buffer.into_iter().for_each(|held| self.staging.give_back(held));
         }
+        Ok(())
+    }
+
+    /// The tag for the next long message to a peer, of `len` bytes, if its credit had come by the start of this search.
+    #[inline(never)]
+    fn spend_credit(
+        &mut self,
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
+        to: Peer,
+        len: usize,
+    ) -> Result<Option<u32>> {
+        let contact = &mut self.contacts[to.member];
+        if contact.credit.messages == 0 && contact.lacked_credit != self.search {
+            let name = call.channel.name().of_credits();
+            match call.port(to).take_credit(wire, name, &mut self.spares)? {
+                Some(header) => {
+                    header.check(to.member, &call.signature_for(to.member), len)?;
+                    contact.credit = Credit::in_header(&header);
+                }
+                None => contact.lacked_credit = self.search,
+            }
+        }
+        Ok(contact.credit.spend())
+    }
+
+    #[inline(never)]
+    fn start_queued(
+        &mut self,
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
+        index: usize,
+        tag: u32,
+    ) -> Result<()> {
+        let Queued { to, data, len, buffer } = self.queued.remove(index).expect("it is queued");
+        // A peer that gave up long ago may no longer be there to take it. But looking lets the wire
+        // copy what is on its way here first, and the peer would wait meanwhile.
+        let now = Some((call.channel.name(), moment()));
+        if std::mem::replace(&mut self.looked, now) != now {
+            seldom(call).channel.read_notices()?;
+        }
+        // SAFETY: lent bytes last until `flush` has seen this send end, and so does a slot.
+        unsafe { self.start(wire, (to, tag), data, len, buffer.as_ref(), true) }?;
+        buffer.into_iter().for_each(|held| self.staging.give_back(held));
         Ok(())
     }
 
     /// # Safety
     ///
     /// The bytes must lie in the `buffer`, or else last until `flush` has seen the send end.
-    #[inline]
+    #[inline(always)]
     unsafe fn start(
         &mut self,
-        call: Call<'_>,
+        wire: &(impl Wire + ?Sized),
         (to, tag): (Peer, u32),
         data: *const u8,
         len: usize,
@@ -322,13 +351,22 @@ impl Sending {
         counts: bool,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        let ticket = unsafe { call.wire().send(to.at, tag, data, len) }?;
-        if counts || Some(ticket.0) != call.port(to).completed {
+        let ticket = unsafe { wire.send(to.at, tag, data, len) }?;
+        if counts || !is_complete(wire, &ticket) {
             let buffer = buffer.map(|held| self.staging.share(held));
             self.transfers.push(Transfer { member: to.member, counts, data, ticket, buffer });
         }
         Ok(())
     }
+}
+
+/// A number that changes every 8 ms or so. The coarse clock takes a fraction of the other's time.
+#[inline]
+fn moment() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes one value. Rustix's own way to this clock crashes under Valgrind.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut now) };
+    (now.tv_sec as u64) << 7 | now.tv_nsec as u64 >> 23
 }
 
 impl Credit {
