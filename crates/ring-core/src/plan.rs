@@ -348,6 +348,15 @@ impl Source {
             Self::Local(_) => None,
         }
     }
+
+    /// Where it lies, if it is local.
+    #[inline]
+    pub fn place(self) -> Option<Place> {
+        match self {
+            Self::Local(place) => Some(place),
+            Self::Peer(_) => None,
+        }
+    }
 }
 
 impl Buffer {

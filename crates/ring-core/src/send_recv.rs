@@ -47,6 +47,11 @@ pub unsafe trait SendRecv {
         self.notice_bytes() > 0
     }
 
+    /// Whether a message that will be added had better be given a place too.
+    fn saves_buffers(&self) -> bool {
+        false
+    }
+
     /// Announces a message, in the order in which messages will be received. The transport may
     /// deliver it straight to `into`.
     ///

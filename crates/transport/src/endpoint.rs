@@ -28,6 +28,8 @@ pub struct Endpoint {
     opened: AtomicUsize,
     /// The longest payload of a packet on the wire. All the job's ranks have the same.
     pub(crate) eager_bytes: usize,
+    /// As [`Neighbourhood::is_only_host`].
+    pub(crate) is_only_host: bool,
     pub(crate) control: Control,
     /// Whether the node may have more ranks than cores.
     pub(crate) crowded: bool,
@@ -130,6 +132,7 @@ impl Endpoint {
         Arc::new(Self {
             rank,
             eager_bytes: if is_only_host { LOCAL_EAGER_BYTES } else { EAGER_BYTES },
+            is_only_host,
             own_log: needs_log.then(|| Box::new(CallLog::new())),
             writers: Mutex::default(),
             mailbox,

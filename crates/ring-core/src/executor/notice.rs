@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Buffers, Executor};
 use crate::SendRecv;
 use crate::fault::Result;
-use crate::plan::{Buffer, Plan, Round, Step, Work};
+use crate::plan::{Buffer, Place, Plan, Round, Step, Term, Work};
 use crate::program::LEAST_WEIGHT;
 
 impl Executor {
@@ -83,12 +83,28 @@ unsafe fn expect(
     buffers: &Buffers<'_>,
     link: &mut impl SendRecv,
 ) -> Result<()> {
-    let into = step.store.filter(|place| step.work == Work::Copy && place.buffer != Buffer::Bounce);
-    let into = into.map(|place| buffers.address(place + segment.start));
-    let mut senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
+    let terms = plan.terms(step);
+    let is_free = |&place: &Place| match step.work {
+        Work::Copy => place.buffer != Buffer::Bounce,
+        Work::Fold => link.saves_buffers() && may_take_a_term(place, terms, buffers),
+        _ => false,
+    };
+    let mut into = step.store.filter(is_free).map(|place| buffers.address(place + segment.start));
+    let mut senders = terms.iter().filter_map(|term| term.source.peer());
     // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives only into bytes
     // that it has finished with by the time the message can be sent.
-    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into) })
+    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into.take()) })
+}
+
+/// Whether one of a fold's `terms` may arrive at the place of its `sum`: if that is the first to be written
+/// there, and the call is not in place. Then the rank's own term is part of the input, and lies elsewhere.
+#[inline(never)]
+fn may_take_a_term(sum: Place, terms: &[Term], buffers: &Buffers<'_>) -> bool {
+    let mut local = terms.iter().filter_map(|term| term.source.place());
+    let (Some(own), None) = (local.next(), local.next()) else { return false };
+    (own.buffer, sum.buffer) == (Buffer::Input, Buffer::Output)
+        && buffers.address(own) != buffers.address(sum)
+        && buffers.address(Buffer::Input.at(0)) != buffers.address(Buffer::Output.at(0))
 }
 
 /// Tells of the first message that each step receives from each peer.

@@ -8,8 +8,9 @@ mod float_mode;
 mod kernel;
 mod short_float;
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr;
+use std::{ptr, slice};
 
 use pulp::Arch;
 use rayon::ThreadPool;
@@ -159,16 +160,46 @@ unsafe fn fold_alone(
     to: &[*mut u8],
     mut bytes: Range<usize>,
 ) {
-    // Operands mostly start where the target does in a cache line. Then no vector straddles two lines.
-    let head = to[0].wrapping_add(bytes.start).addr().wrapping_neg() % SHORT_BYTES;
-    if bytes.len() >= ALIGNED_BYTES && head > 0 && head.is_multiple_of(element_bytes) {
-        // SAFETY: the caller's promise, and those are whole elements.
-        unsafe { kernels.fold_short(operands, to, bytes.start..bytes.start + head) };
-        bytes.start += head;
+    if bytes.len() >= ALIGNED_BYTES {
+        if matches!((operands, to), ([only], &[target]) if only.data == target) {
+            // SAFETY: the caller's promise.
+            return unsafe { canonicalize((kernels, element_bytes), to[0], bytes) };
+        }
+        // Operands mostly start where the target does in a cache line. Then no vector straddles two lines.
+        let head = to[0].wrapping_add(bytes.start).addr().wrapping_neg() % SHORT_BYTES;
+        if head > 0 && head.is_multiple_of(element_bytes) {
+            // SAFETY: the caller's promise, and those are whole elements.
+            unsafe { kernels.fold_short(operands, to, bytes.start..bytes.start + head) };
+            bytes.start += head;
+        }
     }
     let _mode = Standard::<Vector>::enter();
     // SAFETY: the caller's promise.
     unsafe { kernels.fold(Arch::new(), operands, to, bytes) };
+}
+
+/// The fold of one operand onto itself. That seldom changes a byte, and writing any would take its line away
+/// from the cores that have read it.
+#[inline(never)]
+unsafe fn canonicalize(
+    (kernels, element_bytes): (&Kernels, usize),
+    data: *mut u8,
+    bytes: Range<usize>,
+) {
+    let (mut room, _mode) = ([MaybeUninit::<u8>::uninit(); 4 << 10], Standard::<Vector>::enter());
+    let (copy, batch) =
+        (room.as_mut_ptr().cast::<u8>(), room.len() / element_bytes * element_bytes);
+    for start in bytes.clone().step_by(batch) {
+        let len = batch.min(bytes.end - start);
+        // SAFETY: the caller vouches for the data, and the kernel fills that much of the room.
+        unsafe {
+            let part = data.add(start);
+            kernels.fold(Arch::new(), &[Operand { data: part, merges: 0 }], &[copy], 0..len);
+            if slice::from_raw_parts(part, len) != slice::from_raw_parts(copy, len) {
+                part.copy_from_nonoverlapping(copy, len);
+            }
+        }
+    }
 }
 
 #[inline(never)]

@@ -74,10 +74,10 @@ impl Schedule<'_> {
 
 impl Writer<'_> {
     /// Whether the root's only peer should just send its vector: the root reads N bytes of it either way.
-    /// But on a wire, a long one is cheaper to add if half of it arrives straight in the output.
+    /// But on a wire, one that outgrows the caches is worth adding on both ranks.
     pub(super) fn is_direct(&self, ring: &Ring) -> bool {
         let call = self.call;
-        let is_short = call.count * call.element_bytes < self.segment(ring);
+        let is_short = call.count * call.element_bytes < ring.costs.in_flight_bytes;
         ring.size == 2 && call.cuts_freely() && (is_short || call.topology.is_within_node)
     }
 

@@ -41,9 +41,11 @@ impl Writer<'_> {
             (Source::Local(own.place), inclusive.then_some(Source::Local(own.place)));
 
         // Rank 0's result is its input in canonical form, which it makes while its first message travels.
-        let streams = call.streams();
-        let is_made_early = streams && ranks > 1;
-        let segment = everyone.segment_bytes(1);
+        // But in place it could then not lend its input, and on a wire that costs more than waiting for one segment.
+        let (streams, segment) = (call.streams(), everyone.segment_bytes(1));
+        let lends = !call.topology.is_within_node
+            && (everyone.costs.message_bytes + 1..=segment).contains(&own.bytes);
+        let is_made_early = streams && ranks > 1 && !lends;
 
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
             let partner = rank ^ block;

@@ -153,6 +153,10 @@ unsafe impl SendRecv for Link<'_, '_> {
         self.network.notice_bytes
     }
 
+    fn saves_buffers(&self) -> bool {
+        true
+    }
+
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
         self.network.post(from, self.rank, Post { len, into: into.map(<*mut u8>::addr) });
         Ok(())

@@ -240,7 +240,7 @@ impl<'a, K: Known> Link<'a, K> {
         let mut flushed = true;
         if let Some(wire) = wire {
             flushed = sending.is_idle() || sending.flush((call, wire))?;
-            receiving.keep_promises(wire, sending.lacks_credit())?;
+            receiving.keep_promises((call, wire), sending.lacks_credit())?;
             flushed &= posting.is_idle() || posting.flush(wire, 1)?;
         }
         flushed &= near.flush(*call)?;
@@ -265,11 +265,11 @@ impl<'a, K: Known> Link<'a, K> {
     /// once both its ranks have attended to it.
     #[inline(never)]
     fn has_long_message(&mut self, tests: u32) -> Result<bool> {
-        let on @ (_, wire) = (&self.call, self.wire());
+        let on = (&self.call, self.wire());
         let LinkState { sending, receiving, .. } = self.state;
         for _ in 0..tests {
             sending.keep_moving(on)?;
-            receiving.keep_promises(wire, sending.lacks_credit())?;
+            receiving.keep_promises(on, sending.lacks_credit())?;
             receiving.test_next(on)?;
             if !receiving.is_pending() {
                 return Ok(true);
@@ -300,6 +300,11 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
     #[inline(always)]
     fn needs_notice(&self, messages: usize, longest: usize) -> bool {
         self.uses_wire() && wire::needs_notice(messages, longest)
+    }
+
+    #[inline(always)]
+    fn saves_buffers(&self) -> bool {
+        true
     }
 
     #[inline(always)]
@@ -347,13 +352,15 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
             Via::Wire(at) => {
                 let (on, from) = ((&self.call, self.wire()), Peer { member, at });
                 let LinkState { sending, receiving, .. } = self.state;
-                receiving.keep_promises(on.1, sending.lacks_credit())?;
+                receiving.keep_promises(on, sending.lacks_credit())?;
                 receiving.receive_packet(on, from, len, &mut sending.spares, tests)?.map(whole)
             }
             Via::Mailbox(at) => {
                 if self.uses_wire() {
                     let is_about_to_send = self.state.sending.lacks_credit();
-                    self.state.receiving.keep_promises(self.wire(), is_about_to_send)?;
+                    self.state
+                        .receiving
+                        .keep_promises((&self.call, self.wire()), is_about_to_send)?;
                 }
                 self.state.near.receive(&self.call, Peer { member, at }, len)?
             }

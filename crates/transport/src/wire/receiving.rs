@@ -8,7 +8,6 @@ use super::envelope::Spares;
 use super::forecast::{UNKNOWN, lost};
 use super::staging::{Held, Staging};
 use super::{Ticket, Wire};
-use crate::apart;
 use crate::channel::{Call, OnWire, Peer};
 
 #[derive(Default)]
@@ -27,6 +26,7 @@ pub(crate) struct Receiving {
 struct Long {
     from: Peer,
     tag: u16,
+    /// Null until its receive starts, if it is to come in a buffer.
     data: *mut u8,
     len: usize,
     buffer: Option<Held>,
@@ -56,24 +56,43 @@ impl Receiving {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<u16> {
-        let tag = call.port(from).inbox.lock().tags.take()?;
-        let buffer = into.is_none().then(|| apart(|| self.staging.take(len)));
-        let data = into.or(buffer.as_ref().map(|held| held.data())).unwrap_or_default();
-        self.long.push_back(Long { from, tag, data, len, buffer, receive: Receive::Promised });
+        let (tag, data) = (call.port(from).inbox.lock().tags.take()?, into.unwrap_or_default());
+        self.long.push_back(Long {
+            from,
+            tag,
+            data,
+            len,
+            buffer: None,
+            receive: Receive::Promised,
+        });
         self.promised += 1;
         Ok(tag)
     }
 
-    /// Starts the receives that it has promised. A wire may copy a whole message as soon as it has both
-    /// ends, so for a moment they give way to a rank that `is_about_to_send`. Otherwise two ranks that
-    /// swap messages would copy them in turn.
+    /// Starts receives that it has promised.
+    ///
+    /// Within a host, a wire copies a whole message as soon as it has both ends, and meanwhile the rank can send
+    /// nothing. So there, each receive waits until its message is the next. Anywhere, for a moment they give way
+    /// to a rank that `is_about_to_send`. Otherwise two ranks that swap messages would copy them in turn.
     #[inline(always)]
     pub fn keep_promises(
         &mut self,
-        wire: &(impl Wire + ?Sized),
+        (call, wire): OnWire<'_, impl Wire + ?Sized>,
         is_about_to_send: bool,
     ) -> Result<()> {
-        if self.is_idle() { Ok(()) } else { self.start_promised(wire, is_about_to_send) }
+        if self.is_idle() {
+            return Ok(());
+        }
+        if is_about_to_send && self.delay < LONGEST_DELAY {
+            self.delay += 1;
+            return Ok(());
+        }
+        let is_due =
+            |this: &Self| this.started() == this.held || !call.channel.endpoint().is_only_host;
+        while !self.is_idle() && is_due(self) {
+            self.start_next(wire)?;
+        }
+        Ok(())
     }
 
     /// Whether it has kept all its promises.
@@ -83,23 +102,21 @@ impl Receiving {
     }
 
     #[inline(always)]
-    fn start_promised(
-        &mut self,
-        wire: &(impl Wire + ?Sized),
-        is_about_to_send: bool,
-    ) -> Result<()> {
-        if is_about_to_send && self.delay < LONGEST_DELAY {
-            self.delay += 1;
-            return Ok(());
+    fn started(&self) -> usize {
+        self.long.len() - self.promised
+    }
+
+    #[inline(never)]
+    fn start_next(&mut self, wire: &(impl Wire + ?Sized)) -> Result<()> {
+        let index = self.started();
+        let Long { from, tag, data, len, buffer, receive } = &mut self.long[index];
+        if data.is_null() {
+            *data = buffer.insert(self.staging.take(*len)).data();
         }
-        while self.promised > 0 {
-            let first = self.long.len() - self.promised;
-            let Long { from, tag, data, len, receive, .. } = &mut self.long[first];
-            // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
-            let ticket = unsafe { wire.receive(Some(from.at), (*tag).into(), *data, *len) }?;
-            *receive = Receive::Started(ticket);
-            (self.promised, self.delay) = (self.promised - 1, 0);
-        }
+        // SAFETY: whoever expected it vouches for the place, and a buffer is kept until its release.
+        let ticket = unsafe { wire.receive(Some(from.at), (*tag).into(), *data, *len) }?;
+        *receive = Receive::Started(ticket);
+        (self.promised, self.delay) = (self.promised - 1, 0);
         Ok(())
     }
 
