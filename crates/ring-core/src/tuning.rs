@@ -48,6 +48,11 @@ impl Tuning {
         }
     }
 
+    /// The same for a wire within one host, whose segments should stay in the caches as those of shared memory do.
+    pub const fn with_short_segments(self) -> Self {
+        Self { far: LinkCosts { segment_bytes: self.near.segment_bytes, ..self.far }, ..self }
+    }
+
     /// The length below which a round between nodes costs more than its messages do.
     pub(crate) const fn latency_bound_bytes(self) -> usize {
         self.far.message_bytes.saturating_mul(16)

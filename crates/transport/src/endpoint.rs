@@ -28,8 +28,7 @@ pub struct Endpoint {
     opened: AtomicUsize,
     /// The longest payload of a packet on the wire. All the job's ranks have the same.
     pub(crate) eager_bytes: usize,
-    /// As [`Neighbourhood::is_only_host`].
-    pub(crate) is_only_host: bool,
+    is_only_host: bool,
     pub(crate) control: Control,
     /// Whether the node may have more ranks than cores.
     pub(crate) crowded: bool,
@@ -86,6 +85,12 @@ impl Endpoint {
     /// Notes a call on a communicator that has no [`Channel`](crate::Channel) here.
     pub fn log_call(&self, name: Name, call: &Signature) {
         self.log().page(0).write(name.0, call);
+    }
+
+    /// Whether the whole job is on this host.
+    #[inline]
+    pub fn is_only_host(&self) -> bool {
+        self.is_only_host
     }
 
     /// Whether a rank should do everything else at once when it has to wait.

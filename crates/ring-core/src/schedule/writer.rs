@@ -78,9 +78,12 @@ impl Schedule<'_> {
 
     /// Whether a message on any ring can carry a whole element, which can then be folded as it arrives.
     /// The other rules only add numbers.
+    #[inline]
     pub(super) fn streams(&self) -> bool {
-        self.rule != Rule::Ordered
-            || self.rings().iter().all(|ring| ring.carries(self.element_bytes))
+        let carries = |ring: &Ring| self.element_bytes <= ring.segment_bytes(ring.size - 1);
+        self.element_bytes <= self.topology.shortest_segment
+            || self.rule != Rule::Ordered
+            || self.rings().iter().all(carries)
     }
 
     /// Whether partial sums can be formed on chunks of the schedule's own choosing. `relay` has its own.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{IN_FLIGHT, Rank, Tuning};
 pub(crate) use ring::{Ring, nested_merges};
-use ring::{Widest, merged, pairwise_factors};
+use ring::{SHORTEST_SEGMENT_BYTES, Widest, merged, pairwise_factors};
 pub(crate) use teams::Teams;
 
 /// The most ranks that a communicator can have. It bounds the depth of a tree of additions.
@@ -22,6 +22,8 @@ pub struct Topology {
     /// Calls on fewer bytes than this are *latency-bound*: they mostly wait for the network's latency.
     pub(crate) latency_bound_bytes: usize,
     pub(crate) is_within_node: bool,
+    /// A message on any of its rings can carry so many bytes.
+    pub(crate) shortest_segment: usize,
     /// One ring for each dimension, last first.
     pub(crate) dimensions: Vec<Ring>,
     /// Rings with the `ordered` tree of those dimensions, split and merged for speed.
@@ -72,6 +74,9 @@ impl Topology {
             window_bytes: tuning.window_bytes,
             latency_bound_bytes: if spans_nodes { tuning.latency_bound_bytes() } else { 0 },
             is_within_node,
+            shortest_segment: SHORTEST_SEGMENT_BYTES
+                .min(tuning.near.segment_bytes)
+                .min(tuning.far.segment_bytes),
             dimensions: nest(extents(), ring).collect(),
             regrouped: regroup(&|costs| costs.widest_merge),
             broad: regroup(&|costs| costs.widest_merge.max(tuning.near.widest_merge)),

@@ -23,7 +23,7 @@ pub(crate) struct Ring {
 }
 
 /// Below this, messages cost more than the memory that they save.
-const SHORTEST_SEGMENT_BYTES: usize = 1024;
+pub(super) const SHORTEST_SEGMENT_BYTES: usize = 1024;
 
 /// How many ranks a merged ring may have on some kind of link.
 pub(super) type Widest<'a> = &'a dyn Fn(&LinkCosts) -> usize;
@@ -113,13 +113,6 @@ impl Ring {
     pub fn segment_bytes(&self, peers: usize) -> usize {
         let share = self.costs.in_flight_bytes / (IN_FLIGHT * peers.max(1));
         (1 << share.max(SHORTEST_SEGMENT_BYTES).ilog2()).min(self.costs.segment_bytes)
-    }
-
-    /// Whether so many `bytes` fit one message when a rank sends to all the others. Most need no division.
-    #[inline]
-    pub fn carries(&self, bytes: usize) -> bool {
-        bytes <= SHORTEST_SEGMENT_BYTES.min(self.costs.segment_bytes)
-            || bytes <= self.segment_bytes(self.size - 1)
     }
 
     /// The `ordered` tree over one term from each position.

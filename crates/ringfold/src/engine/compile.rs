@@ -12,16 +12,16 @@ use transport::{POSTED_BYTES, needs_notice};
 use crate::call::{Args, Extent, Keepsake, Key};
 use crate::error::Result;
 
-/// Calls from this length on share their copies and folds among a rank's own cores.
-const THREADED_BYTES: usize = 16 << 20;
+/// Calls from this length on outgrow the caches, and repay sharing their work among a rank's own cores.
+const LONG_BYTES: usize = 16 << 20;
 /// An output of this length is not in the caches, and will not stay there.
 const VAST_BYTES: usize = 8 << 20;
 
 /// The rings of a communicator.
 pub(crate) struct Rings {
     pub usual: Arc<Topology>,
-    /// For long calls, if ranks have several cores each.
-    pub threaded: Option<Arc<Topology>>,
+    /// For long calls, if other segments suit them better.
+    pub long: Option<Arc<Topology>>,
     /// No other rings have the same. It is not zero, but from [`MARK_TURN`](Self::MARK_TURN) on it leaves room for a key's tag and a rule.
     pub mark: u64,
 }
@@ -29,11 +29,11 @@ pub(crate) struct Rings {
 impl Rings {
     pub const MARK_TURN: u32 = 33;
 
-    pub fn new(usual: Arc<Topology>, threaded: Option<Arc<Topology>>) -> Self {
+    pub fn new(usual: Arc<Topology>, long: Option<Arc<Topology>>) -> Self {
         Self {
             mark: (usual.id() + 1).rotate_left(Self::MARK_TURN + Key::TAG_BITS + 2),
             usual,
-            threaded,
+            long,
         }
     }
 }
@@ -55,7 +55,8 @@ pub(crate) struct Compiled {
     pub lowering: Lowering,
     /// The length of the whole vector, if every rank knows it.
     pub common_bytes: Option<usize>,
-    pub is_threaded: bool,
+    /// Whether it follows the [`long`](Rings::long) rings.
+    pub is_long: bool,
     /// Whether it has one window, which takes no working space.
     pub is_self_contained: bool,
     /// The way that it takes at each [`Reach`].
@@ -137,9 +138,8 @@ impl Compiled {
         self.exactness = exact.map(Reduction::exactness).unwrap_or_default();
 
         self.common_bytes = args.schedule(&rings.usual, rule).common_bytes();
-        let threaded =
-            rings.threaded.as_ref().filter(|_| self.common_bytes >= Some(THREADED_BYTES));
-        let topology = threaded.unwrap_or(&rings.usual);
+        let long = rings.long.as_ref().filter(|_| self.common_bytes >= Some(LONG_BYTES));
+        let topology = long.unwrap_or(&rings.usual);
         let known = self.scheduled.take().map(|it| it.1).filter(|it| Arc::ptr_eq(it, topology));
         self.scheduled = Some((collective, known.unwrap_or_else(|| Arc::clone(topology))));
         let schedule = args.schedule(topology, rule);
@@ -155,7 +155,7 @@ impl Compiled {
         if collective.is_uneven() && root == rank {
             self.lengths.extend(chunks.iter().map(Range::len));
         }
-        self.is_threaded = threaded.is_some();
+        self.is_long = long.is_some();
         self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
         self.extents.take();
@@ -165,7 +165,7 @@ impl Compiled {
         self.lowering.write(&schedule, (0, self.windows), plan, draft);
         let space = plan.scratch_bytes() | plan.bounce_bytes() | self.lowering.aside_bytes();
         self.is_self_contained = self.windows == 1 && space == 0;
-        let is_plain = self.is_self_contained && !self.is_threaded && self.vast_bytes == 0;
+        let is_plain = self.is_self_contained && !self.is_long && self.vast_bytes == 0;
         let longest = plan.longest_in_a_sprint().filter(|_| is_plain);
         let near = match longest.filter(|_| self.is_light) {
             Some(..=PACKET_BYTES) => Track::Packets,

@@ -62,13 +62,17 @@ impl Context {
         }
     }
 
-    /// The tuning of a communicator of these `ranks`, and another for long calls if they can use threads.
+    /// The tuning of a communicator of these `ranks`, and another for long calls if that suits them better.
     pub fn tunings(&self, ranks: &[Rank]) -> (Tuning, Option<Tuning>) {
         let same_node =
             |&a: &Rank, &b: &Rank| !self.nodes.is_empty() && self.nodes[a] == self.nodes[b];
         let tuning =
             Tuning::host(ranks.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd));
-        (tuning, (self.cores > 1).then_some(tuning.with_long_segments()))
+        let has_local_wire = self.endpoint.is_only_host() && tuning.neighbours < ranks.len();
+        match self.cores {
+            1 => (tuning, has_local_wire.then_some(tuning.with_short_segments())),
+            _ => (tuning, Some(tuning.with_long_segments())),
+        }
     }
 
     /// The rings through a `rank` of a grid. Communicators of one shape share them, and so their
@@ -84,13 +88,13 @@ impl Context {
         })
     }
 
-    /// The threads for long calls, started on first use. A rank that cannot start them works alone.
+    /// The threads for long calls, started on first use. A rank that has one core, or cannot start them, works alone.
     pub fn helpers(&self) -> Option<&ThreadPool> {
         let start = || {
             let builder = ThreadPoolBuilder::new().num_threads(self.cores.min(MOST_HELPERS));
             builder.thread_name(|index| format!("ringfold-{index}")).build().ok()
         };
-        self.helpers.get_or_init(start).as_ref()
+        (self.cores > 1).then(|| self.helpers.get_or_init(start).as_ref())?
     }
 
     /// Starts recording if the settings ask for that, as `rank` of a job of `ranks`. The context's own

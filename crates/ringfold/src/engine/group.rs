@@ -57,9 +57,9 @@ impl Group {
         parent: Option<&Journal>,
     ) -> Arc<Self> {
         let members = Members::new(Arc::clone(&context.endpoint), ranks);
-        let (place, (tuning, threaded)) = ((members.rank(), ranks.len()), context.tunings(ranks));
+        let (place, (tuning, long)) = ((members.rank(), ranks.len()), context.tunings(ranks));
         let rings = |tuning| context.topology(&grid, place.0, tuning);
-        let rings = Rings::new(rings(tuning), threaded.map(rings));
+        let rings = Rings::new(rings(tuning), long.map(rings));
         let journal =
             parent.map(|parent| parent.child(ranks.iter().map(|&rank| rank as u32)).into());
         let shape = Arc::new(Shape { grid, tuning, rings, place });

@@ -65,7 +65,7 @@ impl<'a> Run<'a> {
     pub fn on_host(&mut self, turn: &mut Turn<'_>) -> Result<bool> {
         let Workspace { cache, executor, link, plan, spaces, working, .. } = turn.workspace;
         let (caller, kernel) = (turn.caller, self.kernel);
-        let helpers = if self.compiled.is_threaded { caller.group.context.helpers() } else { None };
+        let helpers = if self.compiled.is_long { caller.group.context.helpers() } else { None };
         // SAFETY: nothing replaces it while this runs.
         let link = &mut caller.link(unsafe { &*std::ptr::from_ref(&*self.compiled) }, link);
         let [_, output, ..] = self.buffers.addresses;

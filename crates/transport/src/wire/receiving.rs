@@ -88,7 +88,7 @@ impl Receiving {
             return Ok(());
         }
         let is_due =
-            |this: &Self| this.started() == this.held || !call.channel.endpoint().is_only_host;
+            |this: &Self| this.started() == this.held || !call.channel.endpoint().is_only_host();
         while !self.is_idle() && is_due(self) {
             self.start_next(wire)?;
         }
