@@ -8,7 +8,7 @@ impl Mpi {
     ///
     /// # Safety
     /// The bytes must stay readable and unchanged until the request completes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn isend(
         &self,
         comm: Comm,
@@ -45,7 +45,7 @@ impl Mpi {
     ///
     /// # Safety
     /// The bytes must stay writable and otherwise unused until the request completes.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn irecv(
         &self,
         comm: Comm,

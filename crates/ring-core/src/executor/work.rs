@@ -26,7 +26,7 @@ impl Executor {
     #[inline(always)]
     pub(super) unsafe fn move_in_parts(
         &self,
-        from: *mut u8,
+        from: *const u8,
         to: *mut u8,
         link: &mut impl SendRecv,
         memory: &mut impl Memory,
@@ -135,6 +135,14 @@ impl Executor {
                     packer.unpack(first, base, part)?;
                 }
                 (_, []) => {}
+                // A message that needs no slot travels during the copy.
+                (Work::Copy, &[only])
+                    if Some(only) == store && lent == Some(first) && !to.is_empty() =>
+                {
+                    link.send(to, len, lent)?;
+                    self.move_in_parts(first, only, link, memory)?;
+                    return link.release().map(|()| true);
+                }
                 (Work::Pack, [packed, others @ ..]) => {
                     let Source::Local(place) = terms[0].source else { unreachable!("it is local") };
                     let (packer, base, part) = buffers.stream(place, segment);

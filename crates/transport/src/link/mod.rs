@@ -88,7 +88,6 @@ impl<'a, K: Known> Link<'a, K> {
     /// # Safety
     ///
     /// They must stay unchanged for as long as [`is_reading`](Self::is_reading) says.
-    #[inline(always)]
     pub unsafe fn try_lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
         // SAFETY: the caller's promise.
         unsafe { self.fill_and_send(to, slice_from_raw_parts(data, len), Some(data)) }
@@ -263,15 +262,14 @@ impl<'a, K: Known> Link<'a, K> {
 
     /// Whether the long message that is expected next has come, within so many `tests`. A wire moves one only
     /// once both its ranks have attended to it.
-    #[inline(never)]
+    #[inline(always)]
     fn has_long_message(&mut self, tests: u32) -> Result<bool> {
         let on = (&self.call, self.wire());
         let LinkState { sending, receiving, .. } = self.state;
         for _ in 0..tests {
             sending.keep_moving(on)?;
             receiving.keep_promises(on, sending.lacks_credit())?;
-            receiving.test_next(on)?;
-            if !receiving.is_pending() {
+            if receiving.has_next(on)? {
                 return Ok(true);
             }
         }
@@ -405,9 +403,13 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
 
     #[inline(always)]
     unsafe fn lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
-        // SAFETY: the caller's promise.
         let lend = move |link: &mut Link<'_, K>| {
-            Ok(link.is_direct(to, len) && unsafe { link.try_lend(to, data, len) }?)
+            let Some(to) = link.call.distant(&[to]).next().filter(|_| link.call.is_long(len))
+            else {
+                return Ok(false);
+            };
+            // SAFETY: the caller's promise.
+            unsafe { link.state.sending.lend((&link.call, link.wire()), to, (data, len)) }
         };
         if self.uses_wire() { self.apart(lend) } else { Ok(false) }
     }
@@ -456,7 +458,8 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
         if !self.uses_wire() {
             return Ok(true);
         }
-        let is_settled = self.has_long_message(1)? && !self.state.sending.lacks_credit();
+        let is_settled =
+            self.apart(|link| link.has_long_message(1))? && !self.state.sending.lacks_credit();
         // A thread that has other things to do, or shares its core, does not wait for the peer.
         Ok(is_settled || self.patience == 1)
     }

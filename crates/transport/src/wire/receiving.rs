@@ -185,22 +185,20 @@ impl Receiving {
         self.long[self.held - 1].data
     }
 
-    /// Whether a long message is expected next, and has yet to come.
+    /// Whether that has come, or none is expected.
     #[inline(always)]
-    pub fn is_pending(&self) -> bool {
-        self.long.get(self.held).is_some_and(|next| !matches!(next.receive, Receive::Complete))
-    }
-
-    /// Finds out whether it has.
-    #[inline(always)]
-    pub fn test_next(&mut self, (call, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<()> {
-        if let Some(Long { from, tag, receive, .. }) = self.long.get_mut(self.held)
-            && let Receive::Started(ticket) = receive
-            && wire.test(ticket)?
-        {
-            *receive = Receive::Complete;
-            call.port(*from).inbox.lock().tags.free(*tag);
+    pub fn has_next(&mut self, (call, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<bool> {
+        let Some(Long { from, tag, receive, .. }) = self.long.get_mut(self.held) else {
+            return Ok(true);
+        };
+        let Receive::Started(ticket) = receive else {
+            return Ok(matches!(receive, Receive::Complete));
+        };
+        if !wire.test(ticket)? {
+            return Ok(false);
         }
-        Ok(())
+        *receive = Receive::Complete;
+        call.port(*from).inbox.lock().tags.free(*tag);
+        Ok(true)
     }
 }

@@ -106,19 +106,38 @@ impl Sending {
                 let data = staged.as_ref().map(|slot| slot.data().cast_const()).or(lent);
                 for to in to {
                     let buffer = staged.as_ref().map(|slot| self.staging.share(slot));
-                    self.queued.push_back(Queued {
-                        to,
-                        data: data.unwrap_or_default(),
-                        len,
-                        buffer,
-                    });
-                    self.contact(to.member).under_way += 1;
-                    self.use_credits(on, Some(to.member))?;
+                    self.enqueue(on, Queued { to, data: data.unwrap_or_default(), len, buffer })?;
                 }
             }
         }
         staged.into_iter().for_each(|slot| self.staging.give_back(slot));
         Ok(())
+    }
+
+    /// Sends a long message from where it lies, unless too many are under way to the peer.
+    ///
+    /// # Safety
+    ///
+    /// The bytes must last until `flush` has seen the send end.
+    #[inline(always)]
+    pub unsafe fn lend(
+        &mut self,
+        on: OnWire<'_, impl Wire + ?Sized>,
+        to: Peer,
+        (data, len): (*const u8, usize),
+    ) -> Result<bool> {
+        if self.is_backed_up(to.member) {
+            return Ok(false);
+        }
+        self.enqueue(on, Queued { to, data, len, buffer: None }).map(|()| true)
+    }
+
+    #[inline(always)]
+    fn enqueue(&mut self, on: OnWire<'_, impl Wire + ?Sized>, message: Queued) -> Result<()> {
+        let member = message.to.member;
+        self.queued.push_back(message);
+        self.contact(member).under_way += 1;
+        self.use_credits(on, Some(member))
     }
 
     fn is_backed_up(&self, member: Rank) -> bool {
@@ -182,7 +201,7 @@ impl Sending {
     }
 
     /// Whether every send has completed.
-    #[inline]
+    #[inline(always)]
     pub fn flush(&mut self, on @ (_, wire): OnWire<'_, impl Wire + ?Sized>) -> Result<bool> {
         if !self.owed.is_empty() {
             apart(|| self.send_credits(on))?;
