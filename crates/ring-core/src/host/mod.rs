@@ -153,29 +153,54 @@ unsafe fn fold_anything(
     Ok(())
 }
 
-#[inline(never)]
+#[inline(always)]
 unsafe fn fold_alone(
+    kernels: (&Kernels, usize),
+    operands: &[Operand],
+    to: &[*mut u8],
+    bytes: Range<usize>,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (operands, to) {
+            _ if bytes.end - bytes.start < ALIGNED_BYTES => {
+                fold_in_standard_mode(kernels.0, operands, to, bytes)
+            }
+            ([only], &[target]) if only.data == target => canonicalize(kernels, target, bytes),
+            _ => fold_aligned(kernels, operands, to, bytes),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn fold_in_standard_mode(
+    kernels: &Kernels,
+    operands: &[Operand],
+    to: &[*mut u8],
+    bytes: Range<usize>,
+) {
+    let _mode = Standard::<Vector>::enter();
+    // SAFETY: the caller's promise.
+    unsafe { kernels.fold(Arch::new(), operands, to, bytes) };
+}
+
+/// Operands mostly start where the target does in a cache line. Then no vector need straddle two lines.
+#[inline(never)]
+unsafe fn fold_aligned(
     (kernels, element_bytes): (&Kernels, usize),
     operands: &[Operand],
     to: &[*mut u8],
     mut bytes: Range<usize>,
 ) {
-    if bytes.len() >= ALIGNED_BYTES {
-        if matches!((operands, to), ([only], &[target]) if only.data == target) {
-            // SAFETY: the caller's promise.
-            return unsafe { canonicalize((kernels, element_bytes), to[0], bytes) };
-        }
-        // Operands mostly start where the target does in a cache line. Then no vector straddles two lines.
-        let head = to[0].wrapping_add(bytes.start).addr().wrapping_neg() % SHORT_BYTES;
+    let head = to[0].wrapping_add(bytes.start).addr().wrapping_neg() % SHORT_BYTES;
+    // SAFETY: the caller's promise, and the head is whole elements.
+    unsafe {
         if head > 0 && head.is_multiple_of(element_bytes) {
-            // SAFETY: the caller's promise, and those are whole elements.
-            unsafe { kernels.fold_short(operands, to, bytes.start..bytes.start + head) };
+            kernels.fold_short(operands, to, bytes.start..bytes.start + head);
             bytes.start += head;
         }
+        fold_in_standard_mode(kernels, operands, to, bytes);
     }
-    let _mode = Standard::<Vector>::enter();
-    // SAFETY: the caller's promise.
-    unsafe { kernels.fold(Arch::new(), operands, to, bytes) };
 }
 
 /// The fold of one operand onto itself. That seldom changes a byte, and writing any would take its line away
@@ -186,7 +211,7 @@ unsafe fn canonicalize(
     data: *mut u8,
     bytes: Range<usize>,
 ) {
-    let (mut room, _mode) = ([MaybeUninit::<u8>::uninit(); 4 << 10], Standard::<Vector>::enter());
+    let mut room = [MaybeUninit::<u8>::uninit(); 4 << 10];
     let (copy, batch) =
         (room.as_mut_ptr().cast::<u8>(), room.len() / element_bytes * element_bytes);
     for start in bytes.clone().step_by(batch) {
@@ -194,7 +219,7 @@ unsafe fn canonicalize(
         // SAFETY: the caller vouches for the data, and the kernel fills that much of the room.
         unsafe {
             let part = data.add(start);
-            kernels.fold(Arch::new(), &[Operand { data: part, merges: 0 }], &[copy], 0..len);
+            fold_in_standard_mode(kernels, &[Operand { data: part, merges: 0 }], &[copy], 0..len);
             if slice::from_raw_parts(part, len) != slice::from_raw_parts(copy, len) {
                 part.copy_from_nonoverlapping(copy, len);
             }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ring_core::{
-    Collective, Combine, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Plan, Rank, Reduction,
-    Rule, Signature, Topology,
+    Collective, Combine, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Pack, Plan, Rank,
+    Reduction, Rule, Signature, Topology,
 };
 use transport::{POSTED_BYTES, needs_notice};
 
@@ -110,6 +110,8 @@ pub(crate) struct Binding<'a> {
     /// What its folds compute.
     pub kernel: Option<Reduction<'a>>,
     pub layouts: [Option<&'a Layout>; 2],
+    /// The same, as the executor takes them.
+    pub packers: [Option<&'a dyn Pack>; 2],
     pub offsets: [isize; 2],
 }
 
@@ -186,7 +188,8 @@ impl Compiled {
         let Some(args) = lent else { return self.binding };
         // SAFETY: it was compiled from such arguments.
         let kernel = args.reduction.map(|given| unsafe { given.with(self.exactness) });
-        Binding { kernel, layouts: args.layouts, offsets: [0; 2] }
+        let packers = args.layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
+        Binding { kernel, layouts: args.layouts, packers, offsets: [0; 2] }
     }
 
     /// Keeps the binding of the `args` that it was just compiled from.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Rule, SendRecv, Signature,
+    Buffers, Executor, Host, Layout, Memory, Plan, Reduction, Rule, SendRecv, Signature,
 };
 use transport::{Link, LinkState};
 
@@ -53,8 +53,7 @@ impl<'a> Run<'a> {
     /// The start of a call, whose arguments may be [`lent`](crate::call::Front::lent).
     #[inline(always)]
     pub fn new(compiled: Loan, lent: Option<&Args<'a>>, [input, output]: Addresses) -> Self {
-        let Binding { kernel, layouts, offsets: [from, to] } = compiled.bind(lent);
-        let packers = layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
+        let Binding { kernel, packers, offsets: [from, to], .. } = compiled.bind(lent);
         let (input, output) = (input.wrapping_offset(from), output.wrapping_offset(to));
         let buffers = Buffers { packers, ..Buffers::new(input, output, std::ptr::null_mut()) };
         Self { compiled, buffers, kernel, window: 0, is_under_way: false }

@@ -226,7 +226,9 @@ impl<'a> Task<'a> {
             return self.advance_anywhere();
         }
         let is_far = K::USES_WIRE == Some(true);
-        *is_tidy &= !is_far || compiled.is_light;
+        if is_far && !compiled.is_light {
+            *is_tidy = false;
+        }
         let caller =
             Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
         // SAFETY: it is a sprint on that track, and a task that fails rewinds the executor.

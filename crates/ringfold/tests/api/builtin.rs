@@ -74,7 +74,7 @@ fn the_engine_and_the_reference_take_the_same_pairs() {
 #[test]
 fn every_op_on_every_type() {
     for (element, op) in kernels() {
-        for (extents, count) in [(&[1][..], 300), (&[5], 301), (&[3, 2], 9001)] {
+        for (extents, count) in [(&[1][..], 300), (&[1], 5001), (&[5], 301), (&[3, 2], 9001)] {
             all_reduce(element, op, Rule::Ordered, extents, count, 0);
         }
     }

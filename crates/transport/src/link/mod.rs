@@ -233,16 +233,15 @@ impl<'a, K: Known> Link<'a, K> {
 
     #[inline(always)]
     fn flush_once(&mut self) -> Result<bool> {
-        let wire = self.uses_wire().then(|| self.wire());
-        let (call, LinkState { near, posting, sending, receiving, awaited, .. }) =
-            (&self.call, &mut *self.state);
         let mut flushed = true;
-        if let Some(wire) = wire {
-            flushed = sending.is_idle() || sending.flush((call, wire))?;
-            receiving.keep_promises((call, wire), sending.lacks_credit())?;
-            flushed &= posting.is_idle() || posting.flush(wire, 1)?;
+        if self.uses_wire() {
+            let on @ (_, wire) = (&self.call, self.wire());
+            flushed = self.state.sending.is_idle() || self.state.sending.flush(on)?;
+            self.keep_promises()?;
+            flushed &= self.state.posting.is_idle() || self.state.posting.flush(wire, 1)?;
         }
-        flushed &= near.flush(*call)?;
+        let LinkState { near, posting, sending, awaited, .. } = self.state;
+        flushed &= near.flush(self.call)?;
         if !flushed {
             *awaited = near.slow_receiver().or(sending.slow_receiver()).or(posting.slow_receiver());
         }
@@ -264,16 +263,26 @@ impl<'a, K: Known> Link<'a, K> {
     /// once both its ranks have attended to it.
     #[inline(always)]
     fn has_long_message(&mut self, tests: u32) -> Result<bool> {
-        let on = (&self.call, self.wire());
-        let LinkState { sending, receiving, .. } = self.state;
         for _ in 0..tests {
-            sending.keep_moving(on)?;
-            receiving.keep_promises(on, sending.lacks_credit())?;
-            if receiving.has_next(on)? {
+            self.state.sending.keep_moving((&self.call, self.wire()))?;
+            self.keep_promises()?;
+            if self.state.receiving.has_next((&self.call, self.wire()))? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Starts receiving long messages. Within a host, it is this thread that copies them, and meanwhile it
+    /// sends nothing. So there, a call that the thread stays in starts each receive only when its turn comes.
+    #[inline(always)]
+    fn keep_promises(&mut self) -> Result<()> {
+        if !self.uses_wire() || self.state.receiving.is_idle() {
+            return Ok(());
+        }
+        let is_lazy = self.patience > 1 && self.call.channel.endpoint().is_only_host();
+        let is_about_to_send = self.state.sending.lacks_credit();
+        self.state.receiving.keep_promises(self.wire(), is_about_to_send, is_lazy)
     }
 
     #[inline(never)]
@@ -348,18 +357,13 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
                 self.has_long_message(tests)?.then(|| whole(self.state.receiving.take_long()))
             }
             Via::Wire(at) => {
+                self.keep_promises()?;
                 let (on, from) = ((&self.call, self.wire()), Peer { member, at });
                 let LinkState { sending, receiving, .. } = self.state;
-                receiving.keep_promises(on, sending.lacks_credit())?;
                 receiving.receive_packet(on, from, len, &mut sending.spares, tests)?.map(whole)
             }
             Via::Mailbox(at) => {
-                if self.uses_wire() {
-                    let is_about_to_send = self.state.sending.lacks_credit();
-                    self.state
-                        .receiving
-                        .keep_promises((&self.call, self.wire()), is_about_to_send)?;
-                }
+                self.keep_promises()?;
                 self.state.near.receive(&self.call, Peer { member, at }, len)?
             }
         };

@@ -2,6 +2,7 @@
 //!
 //! So their sends need little bookkeeping, and those of a loop can be prepared once.
 
+use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use super::framing::{introduce, send_pieces};
 use super::port::Port;
 use super::{EAGER_BYTES, Tag, Ticket, Wire, is_complete};
 use crate::channel::{Call, OnWire};
-use crate::seldom;
+use crate::{apart, seldom};
 
 #[derive(Default)]
 pub(crate) struct Posting {
@@ -155,14 +156,18 @@ impl Posting {
             let first =
                 introduce(call, member, (slice_from_raw_parts_mut(payload, len), piece), forecast)?;
             self.start(on, (member, port), first).inspect_err(|_| forecast.give_up())?;
-            send_pieces((len, piece), forecast, |part| {
+            if piece == len {
+                return Ok(());
+            }
+            let send = move |part: Range<usize>| {
                 let ticket =
                     wire.send(port.peer, Tag::PIECE, payload.add(part.start), part.len())?;
                 if !is_complete(wire, &ticket) {
                     self.follow(Send { member, ticket, owner: None }, slot);
                 }
                 Ok(())
-            })
+            };
+            apart(move || send_pieces((len, piece), forecast, send))
         }
     }
 

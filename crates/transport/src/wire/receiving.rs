@@ -69,27 +69,22 @@ impl Receiving {
         Ok(tag)
     }
 
-    /// Starts receives that it has promised.
+    /// Starts the receives that it has promised, or just that of the next message if it `is_lazy`.
     ///
-    /// Within a host, a wire copies a whole message as soon as it has both ends, and meanwhile the rank can send
-    /// nothing. So there, each receive waits until its message is the next. Anywhere, for a moment they give way
-    /// to a rank that `is_about_to_send`. Otherwise two ranks that swap messages would copy them in turn.
+    /// A wire may copy a whole message as soon as it has both ends, so for a moment they give way to a rank
+    /// that `is_about_to_send`. Otherwise two ranks that swap messages would copy them in turn.
     #[inline(always)]
     pub fn keep_promises(
         &mut self,
-        (call, wire): OnWire<'_, impl Wire + ?Sized>,
+        wire: &(impl Wire + ?Sized),
         is_about_to_send: bool,
+        is_lazy: bool,
     ) -> Result<()> {
-        if self.is_idle() {
-            return Ok(());
-        }
         if is_about_to_send && self.delay < LONGEST_DELAY {
             self.delay += 1;
             return Ok(());
         }
-        let is_due =
-            |this: &Self| this.started() == this.held || !call.channel.endpoint().is_only_host();
-        while !self.is_idle() && is_due(self) {
+        while !self.is_idle() && (!is_lazy || self.started() == self.held) {
             self.start_next(wire)?;
         }
         Ok(())

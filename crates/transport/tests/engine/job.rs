@@ -27,6 +27,11 @@ pub fn tuning(costs: LinkCosts) -> Tuning {
 
 /// An endpoint for each rank, given the node that it is on.
 pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
+    endpoints_of_a_job(nodes, false)
+}
+
+/// The same, in a job that may have only one host, though not all its ranks share memory.
+pub fn endpoints_of_a_job(nodes: &[usize], is_only_host: bool) -> Vec<Arc<Endpoint>> {
     let network = Network::default();
     let ranks_on = |node| Vec::from_iter((0..nodes.len()).filter(|&rank| nodes[rank] == node));
     let regions = Vec::from_iter((0..nodes.len()).map(|node| ranks_on(node).len().max(1)));
@@ -37,7 +42,8 @@ pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
         // SAFETY: each seat is taken once.
         let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
         let mailbox = Some((mailbox, neighbours));
-        let node = Neighbourhood { mailbox, has_enough_cores: true, ..Neighbourhood::default() };
+        let node =
+            Neighbourhood { mailbox, residents: vec![], is_only_host, has_enough_cores: true };
         Endpoint::on_wire((rank, nodes.len()), network.port(rank), node)
     };
     nodes.iter().enumerate().map(endpoint).collect()
@@ -123,7 +129,7 @@ impl Arguments {
         let (mut working, mut scratch, mut state) = <(Working, AlignedBytes, LinkState)>::default();
         let (mut plan, mut executor, mut written) = <(Plan, Executor, Written)>::default();
         let memory = &mut Counting(Host::new(reduction.as_ref(), None, &mut working), &mut written);
-        let mut link = Link::new(&channel, &signature, &[], &mut state);
+        let mut link = Link::new(&channel, &signature, &[], &mut state).lingering(rank % 3 < 2);
         for window in 0..schedule.windows() {
             schedule.write(window, &mut plan);
             let (output, scratch) =

@@ -1,5 +1,7 @@
 //! Every schedule over every mix of transports, with tiny segments and windows.
 
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -7,6 +9,7 @@ use proptest::test_runner::RngSeed;
 use reference::{Inputs, Problem, Source};
 use ring_core::Collective::{self, *};
 use ring_core::{LinkCosts, Op, Reduction, Rule, Tuning, Type};
+use transport::Endpoint;
 
 use crate::job::*;
 
@@ -84,12 +87,40 @@ proptest! {
             collective,
             element,
         };
-        check(&arguments, &counts, &nodes, in_place);
+        check(&arguments, &counts, &endpoints(&nodes), in_place);
+    }
+}
+
+/// Their receives start early between hosts, and late within one. A term may arrive where its sum will be.
+#[test]
+fn long_messages_on_a_wire_keep_every_bit() {
+    let jobs: [(&[usize], &[usize]); 3] =
+        [(&[2], &[0, 1]), (&[3], &[0, 1, 2]), (&[2, 2], &[0, 0, 2, 3])];
+    let collectives = Collective::ALL.into_iter().filter(|&collective| collective != Barrier);
+    for (collective, (extents, nodes)) in
+        collectives.flat_map(|collective| jobs.map(|job| (collective, job)))
+    {
+        for (each, is_only_host, in_place) in [
+            (3_000, true, false),
+            (6_000, true, true),
+            (50_000, true, false),
+            (50_000, false, true),
+            (50_000, false, false),
+        ] {
+            let whole = Arguments::sum(extents, each * nodes.len());
+            let arguments = Arguments { collective, element: Type::F32, root: 1, ..whole };
+            check(
+                &arguments,
+                &vec![each; nodes.len()],
+                &endpoints_of_a_job(nodes, is_only_host),
+                in_place,
+            );
+        }
     }
 }
 
 /// `arguments.count` is the length of the whole vector here.
-fn check(arguments: &Arguments, counts: &[usize], nodes: &[usize], in_place: bool) {
+fn check(arguments: &Arguments, counts: &[usize], endpoints: &[Arc<Endpoint>], in_place: bool) {
     let Arguments { collective, rule, element, count, root, ref extents, .. } = *arguments;
     let problem = Problem {
         reduction: reference::Reduction::named(&element.to_string(), "sum").unwrap(),
@@ -139,7 +170,7 @@ fn check(arguments: &Arguments, counts: &[usize], nodes: &[usize], in_place: boo
             (input, output) => own.start(channel, rank, Some(input), vec![0xaa; output.len()]),
         }
     };
-    let mut calls = Vec::from_iter(channels(&endpoints(nodes)).iter().enumerate().map(start));
+    let mut calls = Vec::from_iter(channels(endpoints).iter().enumerate().map(start));
     finish(&mut calls);
     for (rank, call) in calls.iter().enumerate() {
         assert!(call.output == case(rank).1, "rank {rank} has other bits");
