@@ -191,7 +191,7 @@ impl Executor {
     }
 
     /// The inner loop of [`advance`](Self::advance): runs ops, from the `next` on, for as long as each
-    /// needs no more of the link than to post, collect or flush messages.
+    /// needs no slot of the link's, and no part of a message.
     ///
     /// # Safety
     ///
@@ -237,10 +237,10 @@ impl Executor {
                             Collected::Unknown => break Sprint::Stopped,
                         }
                     }
-                    Op::Post { ref lends, ref place, ref to } => {
-                        if !link.post(*to, buffers.address(*place), self.len)?
-                            && !(buffers.allow(*lends)
-                                && link.lend(*to, buffers.address(*place), self.len)?)
+                    Op::Post { ref lends, place, to } => {
+                        let data = buffers.address(place);
+                        if !(link.post(to, data, self.len)?
+                            || buffers.allow(*lends) && link.lend(to, data, self.len)?)
                         {
                             break Sprint::Stopped;
                         }

@@ -89,11 +89,13 @@ unsafe fn expect(
         Work::Fold => link.saves_buffers() && may_take_a_term(place, terms, buffers),
         _ => false,
     };
-    let mut into = step.store.filter(is_free).map(|place| buffers.address(place + segment.start));
-    let mut senders = terms.iter().filter_map(|term| term.source.peer());
+    let into = step.store.filter(is_free).map(|place| buffers.address(place + segment.start));
+    // A custom op forms its result where its last term is.
+    let places = (1..=step.receives).map(|number| into.filter(|_| number == step.receives));
+    let mut senders = terms.iter().filter_map(|term| term.source.peer()).zip(places);
     // SAFETY: the caller vouches for the buffers. Within a round, a schedule receives only into bytes
     // that it has finished with by the time the message can be sent.
-    senders.try_for_each(|peer| unsafe { link.expect(peer, segment.len(), into.take()) })
+    senders.try_for_each(|(peer, into)| unsafe { link.expect(peer, segment.len(), into) })
 }
 
 /// Whether one of a fold's `terms` may arrive at the place of its `sum`: if that is the first to be written

@@ -43,7 +43,8 @@ impl Writer<'_> {
         // Rank 0's result is its input in canonical form, which it makes while its first message travels.
         // But in place it could then not lend its input, and on a wire that costs more than waiting for one segment.
         let (streams, segment) = (call.streams(), everyone.segment_bytes(1));
-        let lends = !call.topology.is_within_node
+        let lends = ranks == 2
+            && !call.topology.is_within_node
             && (everyone.costs.message_bytes + 1..=segment).contains(&own.bytes);
         let is_made_early = streams && ranks > 1 && !lends;
 

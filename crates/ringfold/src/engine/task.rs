@@ -444,7 +444,7 @@ impl<'a> Task<'a> {
 
     /// Whether it has. One that failed ends once the wire has finished with what it lent.
     ///
-    /// The receives have started, so only a peer that has frozen delays that. A timeout must still end
+    /// The receives have been promised, so only a peer that has frozen delays that. A timeout must still end
     /// such a job, and then no safe way is left but to end the process.
     #[cold]
     #[inline(never)]

@@ -21,7 +21,6 @@ pub use state::LinkState;
 ///
 /// It is only a view: a call that goes on later makes another, of the same state. One that does not
 /// reach its end must [`abandon`](Self::abandon) it.
-#[repr(C)]
 pub struct Link<'a, K = Anywhere> {
     call: Call<'a>,
     state: &'a mut LinkState,

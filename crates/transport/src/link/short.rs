@@ -1,4 +1,4 @@
-//! Posting and collecting: messages that are copied in one go, and need nothing of the executor.
+//! Posting and collecting: messages that move in one go, and need nothing of the executor.
 
 use std::ptr::slice_from_raw_parts;
 

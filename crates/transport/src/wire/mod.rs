@@ -168,7 +168,7 @@ pub trait Wire: Send + Sync {
         i32::MAX as u32
     }
 
-    /// Itself, if it is MPI. Short calls are then compiled with its methods inlined.
+    /// Itself, if it is MPI. Most calls are then compiled with its methods inlined.
     #[doc(hidden)]
     fn as_mpi(&self) -> Option<&MpiWire> {
         None

@@ -8,6 +8,7 @@ use super::envelope::Spares;
 use super::forecast::{UNKNOWN, lost};
 use super::staging::{Held, Staging};
 use super::{Ticket, Wire};
+use crate::apart;
 use crate::channel::{Call, OnWire, Peer};
 
 #[derive(Default)]
@@ -17,8 +18,9 @@ pub(crate) struct Receiving {
     long: VecDeque<Long>,
     held: usize,
     promised: usize,
-    /// The polls for which those have been put off.
+    /// The polls since one last started that have put those off: for a send, and for their turn.
     delay: u32,
+    laziness: u32,
     staging: Staging,
 }
 
@@ -26,7 +28,6 @@ pub(crate) struct Receiving {
 struct Long {
     from: Peer,
     tag: u16,
-    /// Null until its receive starts, if it is to come in a buffer.
     data: *mut u8,
     len: usize,
     buffer: Option<Held>,
@@ -41,6 +42,9 @@ enum Receive {
 
 /// The polls for which receives are put off: a few times what a credit takes to come.
 const LONGEST_DELAY: u32 = 200;
+/// The same for their turn: a few times what a segment takes. One late sender must not hold up the others,
+/// which cannot even fail until their sends have ended.
+const LONGEST_LAZINESS: u32 = 1 << 15;
 
 impl Receiving {
     /// Promises to receive a long message, and gives the tag that it must come under.
@@ -56,15 +60,10 @@ impl Receiving {
         len: usize,
         into: Option<*mut u8>,
     ) -> Result<u16> {
-        let (tag, data) = (call.port(from).inbox.lock().tags.take()?, into.unwrap_or_default());
-        self.long.push_back(Long {
-            from,
-            tag,
-            data,
-            len,
-            buffer: None,
-            receive: Receive::Promised,
-        });
+        let tag = call.port(from).inbox.lock().tags.take()?;
+        let buffer = into.is_none().then(|| apart(|| self.staging.take(len)));
+        let data = into.or(buffer.as_ref().map(|held| held.data())).unwrap_or_default();
+        self.long.push_back(Long { from, tag, data, len, buffer, receive: Receive::Promised });
         self.promised += 1;
         Ok(tag)
     }
@@ -84,6 +83,8 @@ impl Receiving {
             self.delay += 1;
             return Ok(());
         }
+        self.laziness += 1;
+        let is_lazy = is_lazy && self.laziness < LONGEST_LAZINESS;
         while !self.is_idle() && (!is_lazy || self.started() == self.held) {
             self.start_next(wire)?;
         }
@@ -104,14 +105,11 @@ impl Receiving {
     #[inline(never)]
     fn start_next(&mut self, wire: &(impl Wire + ?Sized)) -> Result<()> {
         let index = self.started();
-        let Long { from, tag, data, len, buffer, receive } = &mut self.long[index];
-        if data.is_null() {
-            *data = buffer.insert(self.staging.take(*len)).data();
-        }
-        // SAFETY: whoever expected it vouches for the place, and a buffer is kept until its release.
+        let Long { from, tag, data, len, receive, .. } = &mut self.long[index];
+        // SAFETY: whoever expected it vouches for the buffer, or else that is kept until its release.
         let ticket = unsafe { wire.receive(Some(from.at), (*tag).into(), *data, *len) }?;
         *receive = Receive::Started(ticket);
-        (self.promised, self.delay) = (self.promised - 1, 0);
+        (self.promised, self.delay, self.laziness) = (self.promised - 1, 0, 0);
         Ok(())
     }
 
