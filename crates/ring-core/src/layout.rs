@@ -117,8 +117,18 @@ impl Layout {
     /// Gives `visit` the runs that make up `part` of the stream, in order.
     #[inline]
     pub fn for_each(&self, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
-        if !part.is_empty() {
-            self.walk(0, part, visit);
+        match &self.shape {
+            _ if part.is_empty() => {}
+            // A short vector's one message takes less than starting a walk.
+            &Shape::Repeated(ref item, stride)
+                if part.start == 0
+                    && item.as_run().is_some()
+                    && part.end.is_multiple_of(item.size) =>
+            {
+                let offset = self.offset.wrapping_add(item.offset);
+                visit(Runs { offset, len: item.size, count: part.end / item.size, stride })
+            }
+            _ => self.walk(0, part, visit),
         }
     }
 
