@@ -77,6 +77,10 @@ impl Mirror {
 }
 
 impl Pack for Mirror {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) -> Result<()> {
         // From `MPI_BOTTOM`, a hole may be the space between two allocations.
         let (hole, mut mirror) = (if base.is_null() { 0 } else { BRIDGED_BYTES }, Vec::new());

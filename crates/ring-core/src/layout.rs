@@ -4,10 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::strided::copy_runs;
+use crate::strided::{copy_runs, divide};
 
 /// A buffer whose bytes are not the stream that a plan names.
 pub trait Pack: Sync {
+    /// Where the stream's bytes lie.
+    fn layout(&self) -> &Layout;
+
     /// Copies `part` of the stream of the buffer at `base` to host memory.
     ///
     /// # Safety
@@ -36,6 +39,13 @@ pub struct Layout {
 #[derive(Clone, Debug)]
 enum Shape {
     Run,
+    /// As many runs of a length as make up the size, each this far from the last.
+    Spaced(usize, isize),
+    Nested(Nested),
+}
+
+#[derive(Clone, Debug)]
+enum Nested {
     /// As many as make up the size, each this far from the last.
     Repeated(Arc<Layout>, isize),
     /// Each with its place in the stream.
@@ -73,7 +83,7 @@ impl Layout {
         }
         match list.len() {
             0 | 1 => list.pop().map_or(Self::run(0), |(_, only)| only),
-            _ => Self { shape: Shape::Listed(list.into()), ..Self::run(size) },
+            _ => Self::nested(Nested::Listed(list.into()), size),
         }
     }
 
@@ -89,7 +99,9 @@ impl Layout {
             _ if size == 0 => Self::run(0),
             _ if count == 1 => self,
             Shape::Run if stride == self.size as isize => Self { size, ..self },
-            _ => Self { shape: Shape::Repeated(self.into(), stride), ..Self::run(size) },
+            Shape::Run => Self { shape: Shape::Spaced(self.size, stride), ..Self::run(size) }
+                .shifted(self.offset),
+            _ => Self::nested(Nested::Repeated(self.into(), stride), size),
         }
     }
 
@@ -117,83 +129,80 @@ impl Layout {
     /// Gives `visit` the runs that make up `part` of the stream, in order.
     #[inline]
     pub fn for_each(&self, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
-        match &self.shape {
-            _ if part.is_empty() => {}
-            // A short vector's one message takes less than starting a walk.
-            &Shape::Repeated(ref item, stride)
-                if part.start == 0
-                    && item.as_run().is_some()
-                    && part.end.is_multiple_of(item.size) =>
-            {
-                let offset = self.offset.wrapping_add(item.offset);
-                visit(Runs { offset, len: item.size, count: part.end / item.size, stride })
-            }
-            _ => self.walk(0, part, visit),
+        if !part.is_empty() {
+            self.walk(0, part, visit);
         }
+    }
+
+    fn nested(parts: Nested, size: usize) -> Self {
+        Self { shape: Shape::Nested(parts), ..Self::run(size) }
     }
 
     fn end(&self) -> Option<isize> {
         self.as_run().map(|offset| offset.wrapping_add(self.size as isize))
     }
 
-    fn walk(
-        &self,
-        origin: isize,
-        Range { mut start, end }: Range<usize>,
-        visit: &mut impl FnMut(Runs),
-    ) {
+    /// As [`for_each`](Self::for_each), from an `origin`, for a part that is not empty.
+    #[inline(always)]
+    fn walk(&self, origin: isize, mut part: Range<usize>, visit: &mut impl FnMut(Runs)) {
         let origin = origin.wrapping_add(self.offset);
-        match &self.shape {
-            Shape::Run => {
-                let offset = origin.wrapping_add(start as isize);
-                visit(Runs { offset, len: end - start, count: 1, stride: 0 });
-            }
-            &Shape::Repeated(ref item, stride) => {
-                // A division takes as long as a short copy.
-                let (index, mut inside) = if start < item.size {
-                    (0, start)
-                } else {
-                    (start / item.size, start % item.size)
-                };
-                let mut origin = origin.wrapping_add(stride.wrapping_mul(index as isize));
-                while start < end {
-                    let (mut len, mut count) = ((end - start).min(item.size - inside), 1);
-                    match item.as_run() {
-                        Some(offset) => {
-                            if len == item.size {
-                                count = (end - start) / len;
-                            }
-                            let offset = origin.wrapping_add(offset).wrapping_add(inside as isize);
-                            visit(Runs { offset, len, count, stride });
-                            len *= count;
-                        }
-                        None => item.walk(origin, inside..inside + len, visit),
-                    }
-                    origin = origin.wrapping_add(stride.wrapping_mul(count as isize));
-                    (start, inside) = (start + len, 0);
+        let (run, stride) = match self.shape {
+            Shape::Run => (self.size, 0),
+            Shape::Spaced(run, stride) => (run, stride),
+            Shape::Nested(ref parts) => return parts.walk(origin, part, visit),
+        };
+        // Perhaps the end of a run, then whole runs, then perhaps the start of one.
+        while !part.is_empty() {
+            let (index, inside) = divide(part.start, run);
+            let len = part.len().min(run - inside);
+            let count = if len == run && len < part.len() { part.len() / run } else { 1 };
+            let offset = along(origin, index, stride).wrapping_add_unsigned(inside);
+            visit(Runs { offset, len, count, stride });
+            part.start += len * count;
+        }
+    }
+}
+
+impl Nested {
+    /// As [`Layout::walk`].
+    #[inline(never)]
+    fn walk(&self, origin: isize, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
+        let mut enter = |item: &Layout, place: usize, origin: isize| {
+            item.walk(
+                origin,
+                part.start.saturating_sub(place)..item.size.min(part.end - place),
+                visit,
+            )
+        };
+        match *self {
+            Self::Repeated(ref item, stride) => {
+                for index in part.start / item.size..part.end.div_ceil(item.size) {
+                    enter(item, index * item.size, along(origin, index, stride));
                 }
             }
-            Shape::Listed(parts) => {
-                let first = parts.partition_point(|&(place, _)| place <= start) - 1;
-                for (place, part) in parts[first..].iter().take_while(|(place, _)| *place < end) {
-                    let within = start.saturating_sub(*place)..part.size.min(end - place);
-                    match part.as_run() {
-                        Some(offset) => {
-                            let offset =
-                                origin.wrapping_add(offset).wrapping_add(within.start as isize);
-                            visit(Runs { offset, len: within.len(), count: 1, stride: 0 });
-                        }
-                        None => part.walk(origin, within, visit),
-                    }
+            Self::Listed(ref items) => {
+                let first = items.partition_point(|&(place, _)| place <= part.start) - 1;
+                for (place, item) in items[first..].iter().take_while(|it| it.0 < part.end) {
+                    enter(item, *place, origin);
                 }
             }
         }
     }
 }
 
+/// The offset that lies so many `strides` from an `origin`.
+#[inline(always)]
+fn along(origin: isize, strides: usize, stride: isize) -> isize {
+    origin.wrapping_add(stride.wrapping_mul(strides as isize))
+}
+
 impl Pack for Layout {
+    fn layout(&self) -> &Layout {
+        self
+    }
+
     unsafe fn pack(&self, base: *const u8, part: Range<usize>, mut to: *mut u8) -> Result<()> {
-        self.for_each(part, &mut |Runs { offset, len, count, stride }| {
+        self.for_each(part, &mut move |Runs { offset, len, count, stride }| {
             // SAFETY: the caller's promise.
             unsafe {
                 copy_runs((base.wrapping_offset(offset), stride), (to, len as isize), len, count)
@@ -204,7 +213,7 @@ impl Pack for Layout {
     }
 
     unsafe fn unpack(&self, mut from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()> {
-        self.for_each(part, &mut |Runs { offset, len, count, stride }| {
+        self.for_each(part, &mut move |Runs { offset, len, count, stride }| {
             // SAFETY: the caller's promise.
             unsafe {
                 copy_runs((from, len as isize), (base.wrapping_offset(offset), stride), len, count)

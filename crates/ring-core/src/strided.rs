@@ -193,28 +193,46 @@ impl Patch {
 /// # Safety
 ///
 /// Both must be valid for those runs, and not overlap.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn copy_runs(
-    (from, from_stride): (*const u8, isize),
-    (to, to_stride): (*mut u8, isize),
+    from: (*const u8, isize),
+    to: (*mut u8, isize),
     len: usize,
     count: usize,
 ) {
-    let copy = |len| {
-        for index in 0..count as isize {
-            let from = from.wrapping_offset(index * from_stride);
-            // SAFETY: the caller's promise.
-            unsafe { to.wrapping_offset(index * to_stride).copy_from_nonoverlapping(from, len) };
-        }
-    };
     // Single numbers and pairs are common, and too short for a call each.
-    match len {
-        4 => copy(4),
-        8 => copy(8),
-        12 => copy(12),
-        16 => copy(16),
-        _ => copy(len),
+    // SAFETY: the caller's promise.
+    unsafe {
+        match len {
+            4 => copy_each::<4>(from, to, len, count),
+            8 => copy_each::<8>(from, to, len, count),
+            12 => copy_each::<12>(from, to, len, count),
+            16 => copy_each::<16>(from, to, len, count),
+            _ => copy_each::<0>(from, to, len, count),
+        }
     }
+}
+
+/// As [`copy_runs`], for a `len` that is `KNOWN`, unless that is 0. Inlined, the loops' set-up would cost every caller more
+/// than a short copy does.
+#[inline(never)]
+unsafe fn copy_each<const KNOWN: usize>(
+    (mut from, from_stride): (*const u8, isize),
+    (mut to, to_stride): (*mut u8, isize),
+    len: usize,
+    count: usize,
+) {
+    for _ in 0..count {
+        // SAFETY: the caller's promise.
+        unsafe { to.copy_from_nonoverlapping(from, if KNOWN > 0 { KNOWN } else { len }) };
+        (from, to) = (from.wrapping_offset(from_stride), to.wrapping_offset(to_stride));
+    }
+}
+
+/// The quotient and the remainder. A division takes as long as a short copy, and can often be skipped.
+#[inline(always)]
+pub(crate) fn divide(number: usize, by: usize) -> (usize, usize) {
+    if number < by { (0, number) } else { (number / by, number % by) }
 }
 
 /// Evenly spaced runs of consecutive bytes.
@@ -249,9 +267,6 @@ impl Axis {
     /// Splits a position into that on the outer axes, and the digit on this one.
     #[inline]
     fn digit(&self, position: usize) -> (usize, Digit) {
-        let divide = |number: usize, by: usize| {
-            if number < by { (0, number) } else { (number / by, number % by) }
-        };
         let (outer, value) = divide(position, self.count);
         let ((blocks, within), left) = (divide(value, self.block), self.count - value);
         let offset = blocks * self.jump + within * self.stride;

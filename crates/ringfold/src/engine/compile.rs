@@ -109,8 +109,6 @@ pub(crate) enum Track {
 pub(crate) struct Binding<'a> {
     /// What its folds compute.
     pub kernel: Option<Reduction<'a>>,
-    pub layouts: [Option<&'a Layout>; 2],
-    /// The same, as the executor takes them.
     pub packers: [Option<&'a dyn Pack>; 2],
     pub offsets: [isize; 2],
 }
@@ -189,7 +187,7 @@ impl Compiled {
         // SAFETY: it was compiled from such arguments.
         let kernel = args.reduction.map(|given| unsafe { given.with(self.exactness) });
         let packers = args.layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
-        Binding { kernel, layouts: args.layouts, packers, offsets: [0; 2] }
+        Binding { kernel, packers, offsets: [0; 2] }
     }
 
     /// Keeps the binding of the `args` that it was just compiled from.

@@ -43,12 +43,7 @@ impl Recorded {
     }
 
     /// As [`new`](Self::new), with an entry in the engine's own terms, unless the journal takes none.
-    pub(crate) fn of_run(
-        journal: &Arc<Journal>,
-        run: &Run<'_>,
-        layouts: [Option<&Layout>; 2],
-        stream: Stream,
-    ) -> Option<Self> {
+    pub(crate) fn of_run(journal: &Arc<Journal>, run: &Run<'_>, stream: Stream) -> Option<Self> {
         let Args { collective, count, root, .. } = run.compiled.args(None);
         let data = match run.kernel.map(|kernel| (kernel.as_builtin(), kernel.element_bytes())) {
             Some((Some(kernel), _)) => format!("{} {}", kernel.element, kernel.op),
@@ -58,7 +53,7 @@ impl Recorded {
         let root = collective.has_root().then_some(root);
         let entry = journal.begin(format_args!("{collective} {data}"), count, root)?;
         let [input, output, ..] = run.buffers.addresses;
-        let buffers = ([input, output], layouts, run.extents().clone());
+        let buffers = ([input, output], run.layouts(), run.extents().clone());
         Some(Self::new(Arc::clone(journal), entry, buffers, stream))
     }
 

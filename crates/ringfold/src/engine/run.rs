@@ -5,7 +5,7 @@ use std::ops::Range;
 use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Executor, Host, Layout, Memory, Plan, Reduction, Rule, SendRecv, Signature,
+    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Rule, SendRecv, Signature,
 };
 use transport::{Link, LinkState};
 
@@ -53,7 +53,7 @@ impl<'a> Run<'a> {
     /// The start of a call, whose arguments may be [`lent`](crate::call::Front::lent).
     #[inline(always)]
     pub fn new(compiled: Loan, lent: Option<&Args<'a>>, [input, output]: Addresses) -> Self {
-        let Binding { kernel, packers, offsets: [from, to], .. } = compiled.bind(lent);
+        let Binding { kernel, packers, offsets: [from, to] } = compiled.bind(lent);
         let (input, output) = (input.wrapping_offset(from), output.wrapping_offset(to));
         let buffers = Buffers { packers, ..Buffers::new(input, output, std::ptr::null_mut()) };
         Self { compiled, buffers, kernel, window: 0, is_under_way: false }
@@ -79,6 +79,11 @@ impl<'a> Run<'a> {
         self.compiled.extents(self.kernel.as_ref())
     }
 
+    /// Those of its input and its output, where they are packed.
+    pub fn layouts(&self) -> [Option<&'a Layout>; 2] {
+        self.buffers.packers.map(|packer| packer.map(Pack::layout))
+    }
+
     /// Fits a run that has not begun to other `rings`, to the packers that it has now, and perhaps to other `chunks`.
     pub fn recompile(
         &mut self,
@@ -86,8 +91,7 @@ impl<'a> Run<'a> {
         chunks: Option<&[Range<usize>]>,
         turn: &mut Turn<'_>,
     ) {
-        let (given, some) = (self.compiled.args(self.kernel.as_ref()), Layout::run(0));
-        let layouts = self.buffers.packers.map(|packer| packer.map(|_| &some));
+        let (given, layouts) = (self.compiled.args(self.kernel.as_ref()), self.layouts());
         let args = Args { layouts, chunks: chunks.unwrap_or(given.chunks), ..given };
         self.compiled = turn.compile(&args, self.compiled.rule, rings);
     }

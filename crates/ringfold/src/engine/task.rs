@@ -501,13 +501,11 @@ impl Extras {
         output: *mut u8,
         mode: Mode,
     ) -> (Loan, Option<Box<Self>>) {
-        let layouts = compiled.bind(lent.as_ref()).layouts;
         let mut run = Run::new(compiled, lent.as_ref(), [input, output]);
-        let gpu = group.context.has_gpus.then(|| GpuPath::of(&run, layouts, mode.stream));
+        let gpu = group.context.has_gpus.then(|| GpuPath::of(&run, mode.stream));
         let gpu = gpu.flatten().inspect(|_| run.compiled.hold());
         let journal = group.journal.as_ref().filter(|_| mode.is_recorded);
-        let recorded =
-            journal.and_then(|journal| Recorded::of_run(journal, &run, layouts, mode.stream));
+        let recorded = journal.and_then(|journal| Recorded::of_run(journal, &run, mode.stream));
         let has_any = gpu.is_some() || recorded.is_some();
         (run.compiled, has_any.then(|| Box::new(Self { gpu, recorded, failed_at: None })))
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use device::{Buffer, Copies, Mirror, Residence, Stream, Terms};
-use ring_core::{Collective, Error, Layout, Pack, Rank, Result};
+use ring_core::{Collective, Error, Pack, Rank, Result};
 
 use super::agree::Agreement;
 use super::on_device::OnDevice;
@@ -33,8 +33,8 @@ enum Stage {
 impl GpuPath {
     /// That of a run, unless it is like any other on the host.
     #[inline(never)]
-    pub fn of(run: &Run<'_>, layouts: [Option<&Layout>; 2], stream: Stream) -> Option<Box<Self>> {
-        let (addresses, extents) = (run.buffers.addresses, run.extents());
+    pub fn of(run: &Run<'_>, stream: Stream) -> Option<Box<Self>> {
+        let (addresses, layouts, extents) = (run.buffers.addresses, run.layouts(), run.extents());
         let buffer = |side: usize| Buffer {
             start: addresses[side],
             layout: layouts[side],
