@@ -87,6 +87,7 @@ impl<'a, K: Known> Link<'a, K> {
     /// # Safety
     ///
     /// They must stay unchanged for as long as [`is_reading`](Self::is_reading) says.
+    #[inline]
     pub unsafe fn try_lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
         // SAFETY: the caller's promise.
         unsafe { self.fill_and_send(to, slice_from_raw_parts(data, len), Some(data)) }
@@ -406,15 +407,9 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
 
     #[inline(always)]
     unsafe fn lend(&mut self, to: Rank, data: *const u8, len: usize) -> Result<bool> {
-        let lend = move |link: &mut Link<'_, K>| {
-            let Some(to) = link.call.distant(&[to]).next().filter(|_| link.call.is_long(len))
-            else {
-                return Ok(false);
-            };
-            // SAFETY: the caller's promise.
-            unsafe { link.state.sending.lend((&link.call, link.wire()), to, (data, len)) }
-        };
-        if self.uses_wire() { self.apart(lend) } else { Ok(false) }
+        // SAFETY: the caller's promise.
+        Ok(self.is_direct(to, len)
+            && self.apart(move |link| unsafe { link.try_lend(to, data, len) })?)
     }
 
     #[inline(always)]

@@ -5,38 +5,45 @@ use std::ops::Range;
 use ring_core::Rank;
 use ring_core::fault::Result;
 
-use super::HEADER_BYTES;
 use super::forecast::{Forecast, is_header, marked};
+use super::{HEADER_BYTES, Tag};
+use crate::apart;
 use crate::channel::Call;
 use crate::packet::Header;
 
-/// Has a peer's `forecast` take note of a `call`'s packet, which goes in pieces of a length. Gives its first
-/// message, which starts with its header unless that is foretold.
+/// Sends a `call`'s packet in pieces of a length, and has the peer's `forecast` take note of it. `start` starts
+/// each message under its tag. The first begins with the header, unless that is foretold.
 ///
 /// # Safety
 ///
 /// As for [`frame`].
 #[inline(always)]
-pub(super) unsafe fn introduce(
+pub(super) unsafe fn send_packet(
     call: &Call<'_>,
     to: Rank,
     (payload, piece): (*mut [u8], usize),
     forecast: &mut Forecast,
-) -> Result<(*const u8, usize)> {
+    mut start: impl FnMut(u32, *const u8, usize) -> Result<()>,
+) -> Result<()> {
     forecast.check()?;
-    let (header, len) =
-        (call.header(to, payload.len(), marked(piece as u32)), first_piece(payload.len(), piece));
-    let payload = payload.cast::<u8>();
+    let (len, payload) = (payload.len(), payload.cast::<u8>());
+    let (header, first) = (call.header(to, len, marked(piece as u32)), first_piece(len, piece));
     let is_foretold = *forecast.next() == header;
     forecast.note(header);
     // SAFETY: the caller's promise.
-    Ok(unsafe {
+    let (data, first) = unsafe {
         if is_foretold && !is_header(*payload) {
-            (payload, len)
+            (payload.cast_const(), first)
         } else {
-            (frame(payload, header), HEADER_BYTES + len)
+            (frame(payload, header), HEADER_BYTES + first)
         }
-    })
+    };
+    start(Tag::PACKET, data, first).inspect_err(|_| forecast.give_up())?;
+    if piece == len {
+        return Ok(());
+    }
+    let send = |part: Range<usize>| start(Tag::PIECE, payload.wrapping_add(part.start), part.len());
+    apart(move || pieces(len, piece).try_for_each(send).inspect_err(|_| forecast.break_off()))
 }
 
 /// Writes a header before a `payload`, and gives its address.
@@ -59,16 +66,6 @@ pub(super) unsafe fn frame(payload: *mut u8, header: Header) -> *const u8 {
 #[inline]
 fn first_piece(len: usize, piece: usize) -> usize {
     if len > 5 * piece { 0 } else { piece }
-}
-
-/// Has `send` start each part of that payload that follows.
-#[inline(always)]
-pub(super) fn send_pieces(
-    (len, piece): (usize, usize),
-    forecast: &mut Forecast,
-    send: impl FnMut(Range<usize>) -> Result<()>,
-) -> Result<()> {
-    pieces(len, piece).try_for_each(send).inspect_err(|_| forecast.break_off())
 }
 
 /// The parts of that payload that follow.

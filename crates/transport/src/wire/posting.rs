@@ -2,7 +2,6 @@
 //!
 //! So their sends need little bookkeeping, and those of a loop can be prepared once.
 
-use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 use std::sync::Arc;
 
@@ -11,11 +10,11 @@ use ring_core::{AlignedBytes, Error, LINE_BYTES, Rank, copy_bytes};
 
 use super::envelope::Spares;
 use super::forecast::{Forecast, is_header};
-use super::framing::{introduce, send_pieces};
+use super::framing::send_packet;
 use super::port::Port;
 use super::{EAGER_BYTES, Tag, Ticket, Wire, is_complete};
 use crate::channel::{Call, OnWire};
-use crate::{apart, seldom};
+use crate::seldom;
 
 #[derive(Default)]
 pub(crate) struct Posting {
@@ -84,7 +83,8 @@ impl Posting {
             let forecast = &mut *port.outbox.lock();
             if forecast.foretells(call, member, len) && !is_header(*slot) {
                 forecast.confirm();
-                self.start(on, (member, port), (slot, len)).inspect_err(|_| forecast.give_up())?;
+                self.start(on, (member, port), (self.used, Tag::PACKET), (slot, len))
+                    .inspect_err(|_| forecast.give_up())?;
             } else {
                 self.send_framed(on, (seldom(member), port), len, forecast)?;
             }
@@ -145,53 +145,47 @@ impl Posting {
     #[inline(never)]
     unsafe fn send_framed(
         &mut self,
-        on @ (call, wire): OnWire<'_, impl Wire + ?Sized>,
+        on @ (call, _): OnWire<'_, impl Wire + ?Sized>,
         (member, port): (Rank, &Port),
         len: usize,
         forecast: &mut Forecast,
     ) -> Result<()> {
-        let (slot, payload, piece) = (self.used, self.next, port.piece_for(len));
+        let (slot, payload) = (self.used, slice_from_raw_parts_mut(self.next, len));
         // SAFETY: the slot was free, and lasts until the sends end.
         unsafe {
-            let first =
-                introduce(call, member, (slice_from_raw_parts_mut(payload, len), piece), forecast)?;
-            self.start(on, (member, port), first).inspect_err(|_| forecast.give_up())?;
-            if piece == len {
-                return Ok(());
-            }
-            let send = move |part: Range<usize>| {
-                let ticket =
-                    wire.send(port.peer, Tag::PIECE, payload.add(part.start), part.len())?;
-                if !is_complete(wire, &ticket) {
-                    self.follow(Send { member, ticket, owner: None }, slot);
-                }
-                Ok(())
-            };
-            apart(move || send_pieces((len, piece), forecast, send))
+            send_packet(
+                call,
+                member,
+                (payload, port.piece_for(len)),
+                forecast,
+                #[inline(always)]
+                |tag, data, len| self.start(on, (member, port), (slot, tag), (data, len)),
+            )
         }
     }
 
-    /// Starts a packet's first message, which lies in the next slot.
+    /// Starts a message that lies in a `slot`.
     #[inline(always)]
     unsafe fn start(
         &mut self,
         (call, wire): OnWire<'_, impl Wire + ?Sized>,
         (member, port): (Rank, &Port),
+        (slot, tag): (usize, u32),
         (data, len): (*const u8, usize),
     ) -> Result<()> {
-        if len > port.inline_bytes.into() {
-            let index = self.used;
-            if let Some(prepared) = self.slots[index].prepared_for(call, (port.peer, data, len)) {
-                // SAFETY: as above.
-                let ticket = unsafe { wire.start_prepared(prepared) }?;
-                self.follow(Send { member, ticket, owner: Some(index as u8) }, index);
-                return Ok(());
-            }
+        if tag == Tag::PACKET
+            && len > port.inline_bytes.into()
+            && let Some(prepared) = self.slots[slot].prepared_for(call, (port.peer, data, len))
+        {
+            // SAFETY: as above.
+            let ticket = unsafe { wire.start_prepared(prepared) }?;
+            self.follow(Send { member, ticket, owner: Some(slot as u8) }, slot);
+            return Ok(());
         }
         // SAFETY: as above.
-        let ticket = unsafe { wire.send(port.peer, Tag::PACKET, data, len) }?;
+        let ticket = unsafe { wire.send(port.peer, tag, data, len) }?;
         if !is_complete(wire, &ticket) {
-            self.follow(seldom(Send { member, ticket, owner: None }), self.used);
+            self.follow(seldom(Send { member, ticket, owner: None }), slot);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use ring_core::{IN_FLIGHT, Rank};
 
 use super::envelope::Spares;
 use super::forecast::{marked, unmarked};
-use super::framing::{frame, introduce, send_pieces};
+use super::framing::{frame, send_packet};
 use super::staging::{Held, Staging};
 use super::{HEADER_BYTES, Tag, Ticket, Wire, is_complete};
 use crate::channel::{OnWire, Peer};
@@ -112,24 +112,6 @@ impl Sending {
         }
         staged.into_iter().for_each(|slot| self.staging.give_back(slot));
         Ok(())
-    }
-
-    /// Sends a long message from where it lies, unless too many are under way to the peer.
-    ///
-    /// # Safety
-    ///
-    /// The bytes must last until `flush` has seen the send end.
-    #[inline(always)]
-    pub unsafe fn lend(
-        &mut self,
-        on: OnWire<'_, impl Wire + ?Sized>,
-        to: Peer,
-        (data, len): (*const u8, usize),
-    ) -> Result<bool> {
-        if self.is_backed_up(to.member) {
-            return Ok(false);
-        }
-        self.enqueue(on, Queued { to, data, len, buffer: None }).map(|()| true)
     }
 
     #[inline(always)]
@@ -282,15 +264,11 @@ impl Sending {
             // SAFETY: only a message to one peer has a signature of its own, so all have the same header.
             // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                let (start, first) = introduce(call, to.member, (payload, piece), forecast)?;
-                self.start(wire, (to, Tag::PACKET), start, first, Some(slot), true)
-                    .inspect_err(|_| forecast.give_up())?;
-                self.contact(to.member).under_way += 1;
-                send_pieces((len, piece), forecast, |Range { start, end }| {
-                    let data = slot.data().add(start);
-                    self.start(wire, (to, Tag::PIECE), data, end - start, Some(slot), false)
+                send_packet(call, to.member, (payload, piece), forecast, |tag, data, len| {
+                    self.start(wire, (to, tag), data, len, Some(slot), tag == Tag::PACKET)
                 })?;
             }
+            self.contact(to.member).under_way += 1;
         }
         Ok(())
     }
