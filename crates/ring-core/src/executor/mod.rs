@@ -77,8 +77,13 @@ impl Buffers<'_> {
     /// Whether something is lent, with these addresses.
     #[inline(always)]
     fn allow(&self, lends: Lends) -> bool {
+        lends != Lends::Nothing && (lends != Lends::Input || !self.are_in_place())
+    }
+
+    #[inline(always)]
+    fn are_in_place(&self) -> bool {
         let [input, output, ..] = self.addresses;
-        lends != Lends::Nothing && (lends != Lends::Input || input != output)
+        input == output
     }
 
     /// What packs a place's buffer, that buffer's address, and a segment's part of its stream.

@@ -43,9 +43,8 @@ impl Writer<'_> {
         // Rank 0's result is its input in canonical form, which it makes while its first message travels.
         // But in place it could then not lend its input, and on a wire that costs more than waiting for one segment.
         let (streams, segment) = (call.streams(), everyone.segment_bytes(1));
-        let lends = ranks == 2
-            && !call.topology.is_within_node
-            && (everyone.costs.message_bytes + 1..=segment).contains(&own.bytes);
+        let is_one_long_message = everyone.costs.message_bytes < own.bytes && own.bytes <= segment;
+        let lends = is_one_long_message && !call.topology.is_within_node;
         let is_made_early = streams && ranks > 1 && !lends;
 
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {
@@ -54,7 +53,8 @@ impl Writer<'_> {
             let mut theirs = Source::Peer(partner);
             let segment = if streams { self.whole_elements(segment) } else { segment };
             let makes_own = inclusive && rank == 0 && block == 1 && is_made_early;
-            if partner < rank || needed_later || makes_own {
+            // What it sends is its input in the first round, and after that the total that it keeps.
+            if partner < rank || makes_own || needed_later && block > 1 {
                 self.plan.overwriting_round(segment);
             } else {
                 self.plan.round(segment);
