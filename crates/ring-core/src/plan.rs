@@ -10,7 +10,7 @@
 
 use std::ops::{Add, Range};
 
-use crate::program::{Op, SPRINT_TERMS, assemble};
+use crate::program::{Op, SPRINT_TERMS, assemble, weight};
 use crate::{Patch, Rank};
 
 /// Rounds that run one after another. Writing a plan into one that has held as much allocates
@@ -24,6 +24,8 @@ pub struct Plan {
     /// Each with the bytes of its step that it stands for.
     patches: Vec<(Range<usize>, Patch)>,
     ops: Vec<Op>,
+    /// As [`longest_in_a_sprint`](Self::longest_in_a_sprint).
+    longest_in_a_sprint: Option<usize>,
     receives: usize,
     most_terms: usize,
     scratch_bytes: usize,
@@ -41,7 +43,21 @@ pub struct Round {
     pub turns: usize,
     /// Whether a transport may read what is sent where it lies, at any time during the round.
     pub lends: bool,
+    pub(crate) intake: Intake,
+    /// The length of its longest step.
+    longest: usize,
     steps: Range<usize>,
+}
+
+/// What the steps of a round receive.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Intake {
+    /// How many of their sources are peers.
+    pub receives: usize,
+    /// The most bytes that one of those gives.
+    pub longest: usize,
+    /// What all of them [weigh](weight) together.
+    pub weight: usize,
 }
 
 /// One copy or fold.
@@ -170,12 +186,7 @@ impl Plan {
 
     /// The length of its longest step, if [`sprint`](crate::Executor::sprint) knows all its ops.
     pub fn longest_in_a_sprint(&self) -> Option<usize> {
-        let is_known =
-            |op: &Op| !matches!(op, Op::Stream { .. } | Op::LoadAll { .. } | Op::Work { .. });
-        let is_sprint = matches!(self.ops[..], [Op::Brief { .. }, _, ..])
-            && self.most_terms <= SPRINT_TERMS
-            && self.ops.iter().all(is_known);
-        self.steps.iter().map(|step| step.len).max().filter(|_| is_sprint)
+        self.longest_in_a_sprint
     }
 
     /// How many messages its first round receives, and the length of the longest, if that is brief.
@@ -225,25 +236,27 @@ impl Plan {
 
     /// Works out each round's turns and the ops, once all is written.
     pub(crate) fn seal(&mut self) {
+        let mut longest = 0;
         for round in &mut self.rounds {
             let steps = &mut self.steps[round.steps.clone()];
             // With one segment each there is nothing to overlap, and steps are in order of lag.
-            round.turns = if steps.iter().all(|step| step.len <= round.segment) {
+            round.turns = if round.longest <= round.segment {
                 steps.iter_mut().for_each(|step| step.lag = 0);
                 steps.len().min(1)
             } else {
                 steps.iter().fold(0, |turns, step| turns.max(step.lag + round.segments(step)))
             };
+            longest = round.longest.max(longest);
         }
         let mut ops = std::mem::take(&mut self.ops);
-        assemble(self, &mut ops);
-        self.ops = ops;
+        let is_sprint = assemble(self, &mut ops) && self.most_terms <= SPRINT_TERMS;
+        (self.ops, self.longest_in_a_sprint) = (ops, is_sprint.then_some(longest));
     }
 
     /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
     pub(crate) fn round(&mut self, segment: usize) {
-        let steps = self.steps.len()..self.steps.len();
-        self.rounds.push(Round { segment, turns: 0, lends: true, steps });
+        let (steps, intake) = (self.steps.len()..self.steps.len(), Intake::default());
+        self.rounds.push(Round { segment, turns: 0, lends: true, intake, longest: 0, steps });
     }
 
     /// Starts a round that may overwrite a segment as soon as it has sent it.
@@ -294,12 +307,13 @@ impl Plan {
         work: Work,
         terms: impl IntoIterator<Item = Term>,
     ) -> NewStep<'_> {
-        let first_term = self.terms.len();
-        self.terms.extend(terms);
+        let (first_term, mut receives) = (self.terms.len(), 0);
+        for term in terms {
+            receives += usize::from(term.source.peer().is_some());
+            self.terms.push(term);
+        }
         let terms = first_term..self.terms.len();
         let receivers = self.receivers.len()..self.receivers.len();
-        let receives =
-            self.terms[terms.clone()].iter().filter_map(|term| term.source.peer()).count();
         (self.receives, self.most_terms) =
             (self.receives + receives, self.most_terms.max(terms.len()));
         self.steps.push(Step {
@@ -312,7 +326,13 @@ impl Plan {
             receivers,
             patches: 0..0,
         });
-        self.last_round().steps.end += 1;
+        let Round { intake, longest, steps, .. } = self.last_round();
+        (*longest, steps.end) = (len.max(*longest), steps.end + 1);
+        if receives > 0 {
+            intake.receives += receives;
+            intake.longest = len.max(intake.longest);
+            intake.weight += receives * weight(len);
+        }
         NewStep(self)
     }
 
@@ -401,7 +421,7 @@ impl NewStep<'_> {
     }
 
     pub(crate) fn send(self, receivers: impl IntoIterator<Item = Rank>) -> Self {
-        self.0.receivers.extend(receivers);
+        receivers.into_iter().for_each(|rank| self.0.receivers.push(rank));
         self.0.last_step().receivers.end = self.0.receivers.len();
         self
     }

@@ -3,7 +3,7 @@
 //! Ops work on a current segment and a list of operands. A step's first ops fill that list, and the
 //! next does its work. A message of a few bytes, or one for a single peer, is posted from where it lies.
 
-use crate::plan::{Buffer, Place, Plan, Round, Source, Step, Work};
+use crate::plan::{Buffer, Intake, Place, Plan, Round, Source, Step, Work};
 use crate::{PACKET_BYTES, Rank};
 
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +64,6 @@ pub(crate) enum Lends {
     Store,
 }
 
-/// What a message weighs at least against a link's notice: even an empty one takes resources.
-pub(crate) const LEAST_WEIGHT: usize = 32 << 10;
 /// A round whose messages weigh no more announces them all at its start.
 const BRIEF_WEIGHT: usize = 2 << 20;
 
@@ -78,49 +76,54 @@ pub(crate) const SPRINT_TERMS: usize = 64;
 /// Steps may share a list of local terms, so an op for each term could take far more room than the plan.
 const MOST_LOADS: usize = 16;
 
-/// Adds the ops of a plan to `ops`.
-pub(crate) fn assemble(plan: &Plan, ops: &mut Vec<Op>) {
+/// What a message of `len` bytes weighs against a link's notice: even an empty one takes resources.
+#[inline]
+pub(crate) fn weight(len: usize) -> usize {
+    len.max(32 << 10)
+}
+
+/// Adds the ops of a plan to `ops`. Returns whether it has steps, and a sprint knows all their ops.
+pub(crate) fn assemble(plan: &Plan, ops: &mut Vec<Op>) -> bool {
+    let mut is_sprint = true;
     for (index, round) in plan.rounds().iter().enumerate() {
-        let steps = plan.steps(round);
+        let (steps, Intake { receives, longest, weight }) = (plan.steps(round), round.intake);
         let Some(&Step { mut len, .. }) = steps.first() else { continue };
-        let weight = |step: &Step| step.receives * step.len.max(LEAST_WEIGHT);
-        if round.turns == 1 && steps.iter().map(weight).sum::<usize>() <= BRIEF_WEIGHT {
-            let longest = steps.iter().fold(0, |longest, step| {
-                if step.receives > 0 { step.len.max(longest) } else { longest }
-            });
-            let receives = steps.iter().map(|step| step.receives).sum::<usize>() as u8;
-            ops.push(Op::Brief { round: index, len, receives, longest });
-            for (number, step) in steps.iter().enumerate() {
-                if std::mem::replace(&mut len, step.len) != step.len {
-                    ops.push(Op::Length(len));
-                }
-                add_step(plan, (round, number, step), true, ops);
+        let is_brief = round.turns == 1 && weight <= BRIEF_WEIGHT;
+        ops.push(match is_brief {
+            true => Op::Brief { round: index, len, receives: receives as u8, longest },
+            false => Op::Stream { round: index },
+        });
+        let first = ops.len();
+        for (number, step) in steps.iter().enumerate() {
+            let at = ops.len();
+            if !is_brief {
+                ops.push(Op::Segment { step: number, next: at });
+            } else if std::mem::replace(&mut len, step.len) != step.len {
+                ops.push(Op::Length(len));
             }
-        } else {
-            ops.push(Op::Stream { round: index });
-            let first = ops.len();
-            for (number, step) in steps.iter().enumerate() {
-                let at = ops.len();
-                ops.push(Op::Flush);
-                add_step(plan, (round, number, step), false, ops);
+            is_sprint &= add_step(plan, (round, number, step), is_brief, ops) && is_brief;
+            if !is_brief {
                 ops[at] = Op::Segment { step: number, next: ops.len() };
             }
+        }
+        if !is_brief {
             ops.push(Op::Turn { first });
         }
         ops.push(Op::Flush);
     }
     ops.pop();
     ops.push(Op::End);
+    is_sprint && ops.len() > 1
 }
 
-/// Adds one of a round's steps, given with its index.
+/// Adds one of a round's steps, given with its index. Returns whether a sprint knows all its ops.
 #[inline(always)]
 fn add_step(
     plan: &Plan,
     (round, number, step): (&Round, usize, &Step),
     is_brief: bool,
     ops: &mut Vec<Op>,
-) {
+) -> bool {
     let (terms, receivers) = (plan.terms(step), plan.receivers(step));
     let lends = match (step.work, terms[0].source, step.store) {
         (Work::Copy, Source::Local(Place { buffer: Buffer::Input, .. }), _) if !round.lends => {
@@ -133,46 +136,66 @@ fn add_step(
         }
         _ => Lends::Nothing,
     };
-    let posts = |place| receivers.iter().map(move |&to| Op::Post { lends, place, to });
+    let post = |ops: &mut Vec<Op>, place| {
+        receivers.iter().for_each(|&to| ops.push(Op::Post { lends, place, to }))
+    };
     let forwards = receivers.iter().map(|&to| Op::Forward(to));
     let is_long = step.len > LONG_WORK_BYTES;
     let needs_no_slot = is_brief && step.len <= PACKET_BYTES || receivers.is_empty();
-    let is_one_copy = needs_no_slot || is_brief && receivers.len() == 1;
-    if let (Work::Copy, Source::Local(from), true) = (step.work, terms[0].source, is_one_copy) {
-        ops.extend(posts(from));
-        let copy = if is_long { Op::MoveInParts } else { Op::Move };
-        return ops.extend(step.store.filter(|_| step.len > 0).map(|to| copy(from, to)));
-    }
-    if let (Work::Copy, Source::Peer(peer), Some(place), true) =
-        (step.work, terms[0].source, step.store, needs_no_slot)
-    {
-        return ops.extend(std::iter::once(Op::Deliver(peer, place)).chain(posts(place)));
-    }
     let is_packet = is_brief && (1..=PACKET_BYTES).contains(&step.len);
-    if let (Work::Pack, Source::Local(from), true) = (step.work, terms[0].source, is_packet) {
-        return ops
-            .extend([Op::Pack(from)].into_iter().chain(forwards).chain(step.store.map(Op::Keep)));
-    }
-    ops.extend((is_long && step.receives == 0 && receivers.is_empty()).then_some(Op::Attend));
-    if step.receives == 0 && terms.len() > MOST_LOADS {
-        ops.push(Op::LoadAll { step: number });
-    } else {
-        ops.extend(terms.iter().enumerate().map(|(index, term)| match term.source {
-            Source::Local(place) => Op::Load { merges: term.merges, index, place },
-            Source::Peer(peer) => Op::Receive { merges: term.merges, index, peer },
-        }));
-    }
-    match (step.work, step.store) {
-        (Work::Fold, Some(place)) if needs_no_slot => {
-            ops.push(if step.len == 0 { Op::Keep(place) } else { Op::Reduce(terms.len(), place) });
-            ops.extend(posts(place));
+    match (step.work, terms[0].source, step.store) {
+        (Work::Copy, Source::Local(from), store)
+            if needs_no_slot || is_brief && receivers.len() == 1 =>
+        {
+            post(ops, from);
+            if let Some(to) = store.filter(|_| step.len > 0) {
+                ops.push(if is_long { Op::MoveInParts(from, to) } else { Op::Move(from, to) });
+            }
         }
-        (Work::Unpack, Some(place)) if is_packet => ops.extend(forwards.chain([Op::Unpack(place)])),
-        // An empty message leaves nothing to keep, so any place will do.
-        (Work::Copy, None) if needs_no_slot && step.len == 0 => {
-            ops.push(Op::Keep(Buffer::Output.at(0)));
-            ops.extend(posts(Buffer::Output.at(0)));
+        (Work::Copy, Source::Peer(peer), Some(place)) if needs_no_slot => {
+            ops.push(Op::Deliver(peer, place));
+            post(ops, place);
         }
-        _ => ops.push(Op::Work { lends, step: number }),
+        (Work::Pack, Source::Local(from), store) if is_packet => {
+            ops.extend([Op::Pack(from)].into_iter().chain(forwards).chain(store.map(Op::Keep)));
+        }
+        (work, _, store) => {
+            if is_long && step.receives == 0 && receivers.is_empty() {
+                ops.push(Op::Attend);
+            }
+            let loads_all = step.receives == 0 && terms.len() > MOST_LOADS;
+            if loads_all {
+                ops.push(Op::LoadAll { step: number });
+            } else {
+                ops.extend(terms.iter().enumerate().map(|(index, term)| match term.source {
+                    Source::Local(place) => Op::Load { merges: term.merges, index, place },
+                    Source::Peer(peer) => Op::Receive { merges: term.merges, index, peer },
+                }));
+            }
+            match (work, store) {
+                (Work::Fold, Some(place)) if needs_no_slot => {
+                    ops.push(if step.len == 0 {
+                        Op::Keep(place)
+                    } else {
+                        Op::Reduce(terms.len(), place)
+                    });
+                    post(ops, place);
+                }
+                (Work::Unpack, Some(place)) if is_packet => {
+                    ops.extend(forwards.chain([Op::Unpack(place)]))
+                }
+                // An empty message leaves nothing to keep, so any place will do.
+                (Work::Copy, None) if needs_no_slot && step.len == 0 => {
+                    ops.push(Op::Keep(Buffer::Output.at(0)));
+                    post(ops, Buffer::Output.at(0));
+                }
+                _ => {
+                    ops.push(Op::Work { lends, step: number });
+                    return false;
+                }
+            }
+            return !loads_all;
+        }
     }
+    true
 }

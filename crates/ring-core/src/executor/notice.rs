@@ -6,7 +6,7 @@ use super::{Buffers, Executor};
 use crate::SendRecv;
 use crate::fault::Result;
 use crate::plan::{Buffer, Place, Plan, Round, Step, Term, Work};
-use crate::program::LEAST_WEIGHT;
+use crate::program::weight;
 
 impl Executor {
     /// Announces all the messages of a round that has one turn.
@@ -42,7 +42,7 @@ impl Executor {
         if link.notice_bytes() > 0 {
             // SAFETY: the caller vouches for the buffers.
             unsafe { self.announce(plan, buffers, link)? };
-            self.expected -= step.receives * self.len.max(LEAST_WEIGHT);
+            self.expected -= step.receives * weight(self.len);
         }
         Ok(true)
     }
@@ -65,7 +65,7 @@ impl Executor {
                 if self.announced > self.running && self.expected >= notice {
                     break;
                 }
-                self.expected += step.receives * segment.len().max(LEAST_WEIGHT);
+                self.expected += step.receives * weight(segment.len());
                 // SAFETY: the caller vouches for the buffers.
                 unsafe { expect(plan, (step, segment), buffers, link) }?;
             }
@@ -106,7 +106,7 @@ fn may_take_a_term(sum: Place, terms: &[Term], buffers: &Buffers<'_>) -> bool {
     let (Some(own), None) = (local.next(), local.next()) else { return false };
     (own.buffer, sum.buffer) == (Buffer::Input, Buffer::Output)
         && buffers.address(own) != buffers.address(sum)
-        && buffers.address(Buffer::Input.at(0)) != buffers.address(Buffer::Output.at(0))
+        && !buffers.are_in_place()
 }
 
 /// Tells of the first message that each step receives from each peer.
