@@ -10,6 +10,8 @@ use crate::{Context, Driver, Stream};
 const MIRROR_BYTES: isize = 1 << 20;
 /// A hole up to this long is copied along with the data, which is cheaper than another copy.
 const BRIDGED_BYTES: isize = 32 << 10;
+/// The most runs that are sorted together.
+const BATCH_RUNS: usize = 1 << 16;
 
 /// The way to a buffer on a GPU, dense or not. Each copy follows the work on its stream.
 pub struct Mirror {
@@ -19,11 +21,12 @@ pub struct Mirror {
     layout: Layout,
 }
 
-/// Runs that lie close enough together to cross in one copy, as offsets from the buffer's address.
-#[derive(Default)]
-struct Cluster {
+/// Consecutive bytes of a part of the stream.
+struct Run {
+    /// Their offsets from the buffer's address.
     span: Range<isize>,
-    runs: Vec<Range<isize>>,
+    /// Where they start in that part.
+    place: usize,
 }
 
 impl Mirror {
@@ -37,33 +40,32 @@ impl Mirror {
         Self { driver, context, stream, layout: layout.cloned().unwrap_or(Layout::run(usize::MAX)) }
     }
 
-    /// Gives `cross` each cluster of `part` of the stream, with the place of its bytes in that part.
-    /// A cluster has no holes longer than `hole`.
+    /// Gives `cross` the span and the runs of each cluster in `part` of the stream. A cluster crosses in
+    /// one copy, and has no holes longer than `hole`. Neighbours in memory may be far apart in the stream, as in a transpose.
     fn for_each(
         &self,
         part: Range<usize>,
         hole: isize,
-        mut cross: impl FnMut(&Cluster, usize) -> Result<()>,
+        mut cross: impl FnMut(Range<isize>, &[Run]) -> Result<()>,
     ) -> Result<()> {
-        let (mut cluster, mut done, mut outcome) = (Cluster::default(), 0, Ok(()));
-        let mut flush = |cluster: &mut Cluster| {
-            if outcome.is_ok() && !cluster.runs.is_empty() {
-                outcome = cross(cluster, done);
+        let (mut batch, mut place, mut outcome) = (Vec::<Run>::new(), 0, Ok(()));
+        let mut flush = |batch: &mut Vec<Run>| {
+            batch.sort_by_key(|run| run.span.start);
+            if outcome.is_ok() {
+                outcome = clusters(batch, hole).try_for_each(|(span, runs)| cross(span, runs));
             }
-            done += cluster.runs.drain(..).map(|run| run.len()).sum::<usize>();
+            batch.clear();
         };
         self.layout.for_each(part, &mut |Runs { offset, len, count, stride }| {
             for start in (0..count as isize).map(|index| offset + index * stride) {
-                let run = start..start + len as isize;
-                if !cluster.admits(&run, hole) {
-                    flush(&mut cluster);
-                    cluster.span = run.clone();
+                batch.push(Run { span: start..start + len as isize, place });
+                place += len;
+                if batch.len() == BATCH_RUNS {
+                    flush(&mut batch);
                 }
-                cluster.span = cluster.span.start.min(run.start)..cluster.span.end.max(run.end);
-                cluster.runs.push(run);
             }
         });
-        flush(&mut cluster);
+        flush(&mut batch);
         outcome
     }
 
@@ -85,19 +87,16 @@ impl Pack for Mirror {
         // From `MPI_BOTTOM`, a hole may be the space between two allocations.
         let (hole, mut mirror) = (if base.is_null() { 0 } else { BRIDGED_BYTES }, Vec::new());
         // SAFETY: the caller's promise, and the mirror holds the span.
-        self.for_each(part, hole, |Cluster { span, runs }, done| unsafe {
-            let (from, mut to) = (base.wrapping_offset(span.start), to.add(done));
-            if runs.len() == 1 {
-                return self.copy(from, to, span.len());
+        self.for_each(part, hole, |span, runs| unsafe {
+            let from = base.wrapping_offset(span.start);
+            if let [only] = runs {
+                return self.copy(from, to.add(only.place), span.len());
             }
             mirror.resize(span.len(), 0);
             self.copy(from, mirror.as_mut_ptr(), span.len())?;
             for run in runs {
-                to.copy_from_nonoverlapping(
-                    mirror.as_ptr().offset(run.start - span.start),
-                    run.len(),
-                );
-                to = to.add(run.len());
+                let mirrored = mirror.as_ptr().offset(run.span.start - span.start);
+                to.add(run.place).copy_from_nonoverlapping(mirrored, run.span.len());
             }
             Ok(())
         })
@@ -108,31 +107,82 @@ impl Pack for Mirror {
         let (hole, mut mirror) =
             (if self.layout.is_padded() { BRIDGED_BYTES } else { 0 }, Vec::new());
         // SAFETY: as above.
-        self.for_each(part, hole, |Cluster { span, runs }, done| unsafe {
-            let (mut from, to) = (from.add(done), base.wrapping_offset(span.start));
-            if runs.len() == 1 {
-                return self.copy(from, to, span.len());
+        self.for_each(part, hole, |span, runs| unsafe {
+            let to = base.wrapping_offset(span.start);
+            if let [only] = runs {
+                return self.copy(from.add(only.place), to, span.len());
             }
             mirror.resize(span.len(), 0);
             if hole > 0 {
                 self.copy(to, mirror.as_mut_ptr(), span.len())?;
             }
             for run in runs {
-                from.copy_to_nonoverlapping(
-                    mirror.as_mut_ptr().offset(run.start - span.start),
-                    run.len(),
-                );
-                from = from.add(run.len());
+                let mirrored = mirror.as_mut_ptr().offset(run.span.start - span.start);
+                from.add(run.place).copy_to_nonoverlapping(mirrored, run.span.len());
             }
             self.copy(mirror.as_ptr(), to, span.len())
         })
     }
 }
 
-impl Cluster {
-    fn admits(&self, run: &Range<isize>, hole: isize) -> bool {
-        let Range { start, end } = self.span;
-        let is_near = run.start <= end + hole && start - hole <= run.end;
-        !self.runs.is_empty() && is_near && end.max(run.end) - start.min(run.start) <= MIRROR_BYTES
+/// Cuts sorted `runs` at each hole longer than `hole`, and wherever the mirror would be full.
+fn clusters(mut runs: &[Run], hole: isize) -> impl Iterator<Item = (Range<isize>, &[Run])> {
+    std::iter::from_fn(move || {
+        let (mut span, mut len) = (runs.first()?.span.clone(), 1);
+        for Run { span: next, .. } in &runs[1..] {
+            let end = next.end.max(span.end);
+            if next.start > span.end + hole || end - span.start > MIRROR_BYTES {
+                break;
+            }
+            (span.end, len) = (end, len + 1);
+        }
+        Some((span, runs.split_off(..len)?))
+    })
+}
+
+#[cfg(all(test, feature = "stand-in"))]
+mod tests {
+    use super::*;
+    use crate::Location;
+    use crate::stand_in::{Machine, StandIn, Traits, copies_awaited};
+
+    /// Packs and unpacks all but the edges of the first `rows` of a column-major matrix of bytes, row by
+    /// row. Gives the copies that each takes.
+    fn transpose(rows: usize, (height, columns): (usize, usize)) -> [usize; 2] {
+        let machine = Machine::new(Traits { gpu: 0, spare_bytes: 0, maps: false, kernels: false });
+        let matrix = Vec::from_iter((0..height * columns).map(|at| (at % 251 + 1) as u8));
+        let [source, target] =
+            [&matrix, &vec![0; matrix.len()]].map(|it| machine.upload(it, false));
+        let Location::Device(context) = StandIn.locate(source.address()) else { panic!() };
+        let layout = Layout::run(1).repeated(columns, height as isize).repeated(rows, 1);
+        let mirror = Mirror::new(&StandIn, context, Stream::DEFAULT, Some(&layout));
+        let part = 1..rows * columns - 1;
+        let places = part.clone().map(|at| at % columns * height + at / columns);
+        let (mut packed, mut spread) = (vec![0; part.len()], vec![0; matrix.len()]);
+        places.clone().for_each(|at| spread[at] = matrix[at]);
+
+        // SAFETY: both buffers hold the matrix.
+        let copies = unsafe {
+            mirror.pack(source.address(), part.clone(), packed.as_mut_ptr()).unwrap();
+            let packing = copies_awaited();
+            mirror.unpack(packed.as_ptr(), target.address(), part).unwrap();
+            [packing, copies_awaited()]
+        };
+        assert!(packed.into_iter().eq(places.map(|at| matrix[at])));
+        assert!(target.download() == spread);
+        copies
+    }
+
+    #[test]
+    fn a_transpose_takes_a_copy_for_each_column_at_most() {
+        assert_eq!(transpose(700, (1000, 24)), [1, 24]);
+        assert_eq!(transpose(1000, (1000, 24)), [1, 1]);
+        assert_eq!(transpose(700, (50_000, 24)), [24, 24]);
+    }
+
+    #[test]
+    fn more_runs_than_a_batch_or_a_mirror_holds_cross_in_turn() {
+        assert_eq!(transpose(BATCH_RUNS / 2, (BATCH_RUNS, 4)), [8, 8]);
+        assert_eq!(transpose(2, (1000, 2000)), [2, 2000]);
     }
 }

@@ -55,6 +55,7 @@ static ALLOCATIONS: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::ne
 
 thread_local! {
     static CROSSED: Cell<usize> = const { Cell::new(0) };
+    static COPIES: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes this the process's [driver](crate::driver), for the jobs that it starts from now on.
@@ -69,6 +70,11 @@ pub(crate) fn is_installed() -> bool {
 /// The bytes that have crossed between host and device on this thread, since it last asked.
 pub fn bytes_crossed() -> usize {
     CROSSED.take()
+}
+
+/// The copies that this thread has waited for, since it last asked.
+pub fn copies_awaited() -> usize {
+    COPIES.take()
 }
 
 /// The address at which the CPU can reach any memory, as a GPU-aware network would.
@@ -129,6 +135,7 @@ impl Driver for StandIn {
         to: *mut u8,
         len: usize,
     ) -> Result<()> {
+        COPIES.set(COPIES.get() + 1);
         Work { reduction: None, operands: vec![(from as usize, 0)], to: vec![to as usize], len }
             .run()
     }
