@@ -67,9 +67,8 @@ impl Buffer<'_> {
     pub(crate) fn first_byte(&self) -> Option<*const u8> {
         let position = self.extent.first()?.start;
         let mut offset = position as isize;
-        self.layout.inspect(|layout| {
-            layout.for_each(position..position + 1, &mut |runs| offset = runs.offset)
-        });
+        self.layout
+            .inspect(|layout| layout.for_each(position..position + 1, |runs| offset = runs.offset));
         Some(self.start.wrapping_offset(offset))
     }
 }

@@ -48,7 +48,7 @@ impl Mirror {
         hole: isize,
         mut cross: impl FnMut(Range<isize>, &[Run]) -> Result<()>,
     ) -> Result<()> {
-        let (mut batch, mut place, mut outcome) = (Vec::<Run>::new(), 0, Ok(()));
+        let (mut batch, mut outcome) = (Vec::<Run>::new(), Ok(()));
         let mut flush = |batch: &mut Vec<Run>| {
             batch.sort_by_key(|run| run.span.start);
             if outcome.is_ok() {
@@ -56,10 +56,10 @@ impl Mirror {
             }
             batch.clear();
         };
-        self.layout.for_each(part, &mut |Runs { offset, len, count, stride }| {
-            for start in (0..count as isize).map(|index| offset + index * stride) {
-                batch.push(Run { span: start..start + len as isize, place });
-                place += len;
+        self.layout.for_each(part, |Runs { len, count, offset, stride, place, pitch }| {
+            for index in 0..count {
+                let start = offset + index as isize * stride;
+                batch.push(Run { span: start..start + len as isize, place: place + index * pitch });
                 if batch.len() == BATCH_RUNS {
                     flush(&mut batch);
                 }

@@ -41,26 +41,40 @@ enum Shape {
     Run,
     /// As many runs of a length as make up the size, each this far from the last.
     Spaced(usize, isize),
-    Nested(Nested),
+    Records(Records),
 }
 
+/// A list of parts, as many times as make up the size.
 #[derive(Clone, Debug)]
-enum Nested {
-    /// As many as make up the size, each this far from the last.
-    Repeated(Arc<Layout>, isize),
-    /// Each with its place in the stream.
-    Listed(Arc<[(usize, Layout)]>),
+struct Records {
+    /// Each with its place in a record's stream.
+    fields: Arc<[(usize, Layout)]>,
+    /// The length of that stream.
+    size: usize,
+    /// How far each record is from the last.
+    stride: isize,
 }
 
-/// Evenly spaced runs of consecutive bytes.
+/// Runs of consecutive bytes that are evenly spaced, both in a buffer and in its stream. Distances are in bytes.
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs, reason = "all are in bytes, but for the count")]
 pub struct Runs {
-    pub offset: isize,
+    /// The length of each.
     pub len: usize,
+    /// How many there are.
     pub count: usize,
+    /// How far the first is from the buffer's address.
+    pub offset: isize,
+    /// How far each is from the last, in the buffer.
     pub stride: isize,
+    /// How far the first is from the start of the part of the stream that is wanted.
+    pub place: usize,
+    /// How far each is from the last, in the stream.
+    pub pitch: usize,
 }
+
+/// Where a layout starts: an offset and a place, as in [`Runs`]. Both wrap.
+#[derive(Clone, Copy)]
+struct Origin(isize, usize);
 
 impl Layout {
     /// Consecutive bytes from the buffer's address on.
@@ -83,7 +97,7 @@ impl Layout {
         }
         match list.len() {
             0 | 1 => list.pop().map_or(Self::run(0), |(_, only)| only),
-            _ => Self::nested(Nested::Listed(list.into()), size),
+            _ => Self::records(Records { fields: list.into(), size, stride: 0 }, size),
         }
     }
 
@@ -101,7 +115,12 @@ impl Layout {
             Shape::Run if stride == self.size as isize => Self { size, ..self },
             Shape::Run => Self { shape: Shape::Spaced(self.size, stride), ..Self::run(size) }
                 .shifted(self.offset),
-            _ => Self::nested(Nested::Repeated(self.into(), stride), size),
+            Shape::Records(once) if once.size == self.size => {
+                Self::records(Records { stride, ..once }, size).shifted(self.offset)
+            }
+            _ => {
+                Self::records(Records { size: self.size, stride, fields: [(0, self)].into() }, size)
+            }
         }
     }
 
@@ -126,74 +145,94 @@ impl Layout {
         matches!(self.shape, Shape::Run).then_some(self.offset)
     }
 
-    /// Gives `visit` the runs that make up `part` of the stream, in order.
+    /// Gives `visit` the runs that make up `part` of the stream, in any order.
     #[inline]
-    pub fn for_each(&self, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
-        if !part.is_empty() {
-            self.walk(0, part, visit);
-        }
+    pub fn for_each(&self, part: Range<usize>, mut visit: impl FnMut(Runs)) {
+        self.walk(Origin(0, part.start.wrapping_neg()), part, &mut visit)
     }
 
-    fn nested(parts: Nested, size: usize) -> Self {
-        Self { shape: Shape::Nested(parts), ..Self::run(size) }
+    fn records(records: Records, size: usize) -> Self {
+        Self { shape: Shape::Records(records), ..Self::run(size) }
     }
 
     fn end(&self) -> Option<isize> {
         self.as_run().map(|offset| offset.wrapping_add(self.size as isize))
     }
 
-    /// As [`for_each`](Self::for_each), from an `origin`, for a part that is not empty.
     #[inline(always)]
-    fn walk(&self, origin: isize, mut part: Range<usize>, visit: &mut impl FnMut(Runs)) {
-        let origin = origin.wrapping_add(self.offset);
+    fn walk(&self, origin: Origin, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
+        let origin = origin.moved(1, self.offset, 0);
         let (run, stride) = match self.shape {
             Shape::Run => (self.size, 0),
             Shape::Spaced(run, stride) => (run, stride),
-            Shape::Nested(ref parts) => return parts.walk(origin, part, visit),
+            Shape::Records(ref records) => return records.walk(origin, part, visit),
         };
-        // Perhaps the end of a run, then whole runs, then perhaps the start of one.
-        while !part.is_empty() {
-            let (index, inside) = divide(part.start, run);
-            let len = part.len().min(run - inside);
-            let count = if len == run && len < part.len() { part.len() / run } else { 1 };
-            let offset = along(origin, index, stride).wrapping_add_unsigned(inside);
-            visit(Runs { offset, len, count, stride });
-            part.start += len * count;
+        for (index, within, count) in stretches(part, run, usize::MAX) {
+            visit(origin.moved(index, stride, run).runs(within, count, stride, run));
         }
     }
 }
 
-impl Nested {
-    /// As [`Layout::walk`].
+impl Records {
+    /// Whole records are taken field by field, so many at a time that they stay in the cache.
+    const BLOCK: usize = 128;
+
     #[inline(never)]
-    fn walk(&self, origin: isize, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
-        let mut enter = |item: &Layout, place: usize, origin: isize| {
-            item.walk(
-                origin,
-                part.start.saturating_sub(place)..item.size.min(part.end - place),
-                visit,
-            )
-        };
-        match *self {
-            Self::Repeated(ref item, stride) => {
-                for index in part.start / item.size..part.end.div_ceil(item.size) {
-                    enter(item, index * item.size, along(origin, index, stride));
-                }
-            }
-            Self::Listed(ref items) => {
-                let first = items.partition_point(|&(place, _)| place <= part.start) - 1;
-                for (place, item) in items[first..].iter().take_while(|it| it.0 < part.end) {
-                    enter(item, *place, origin);
+    fn walk(&self, origin: Origin, part: Range<usize>, visit: &mut impl FnMut(Runs)) {
+        let Self { ref fields, size, stride } = *self;
+        for (index, Range { start, end }, count) in stretches(part, size, Self::BLOCK) {
+            let record = origin.moved(index, stride, size);
+            let first = fields.partition_point(|&(place, _)| place <= start) - 1;
+            for &(place, ref field) in fields[first..].iter().take_while(|it| it.0 < end) {
+                let within = start.saturating_sub(place)..field.size.min(end - place);
+                match field.as_run() {
+                    Some(offset) => {
+                        visit(record.moved(1, offset, place).runs(within, count, stride, size))
+                    }
+                    None => (0..count).for_each(|later| {
+                        let origin = record.moved(later, stride, size).moved(1, 0, place);
+                        field.walk(origin, within.clone(), visit)
+                    }),
                 }
             }
         }
     }
 }
 
-/// The offset that lies so many `strides` from an `origin`.
+impl Origin {
+    /// The one that lies so many `times` a `stride` further in the buffer, and a `pitch` in the stream.
+    #[inline(always)]
+    fn moved(self, times: usize, stride: isize, pitch: usize) -> Self {
+        Self(
+            self.0.wrapping_add(stride.wrapping_mul(times as isize)),
+            self.1.wrapping_add(pitch * times),
+        )
+    }
+
+    /// The bytes `within` so many runs, of which the first starts here.
+    #[inline(always)]
+    fn runs(self, within: Range<usize>, count: usize, stride: isize, pitch: usize) -> Runs {
+        let Self(offset, place) = self.moved(within.start, 1, 1);
+        Runs { len: within.end - within.start, count, offset, stride, place, pitch }
+    }
+}
+
+/// Cuts `part` of a stream of items of a `size`: into perhaps the end of one, whole ones up to the `most` at a time, and
+/// perhaps the start of one. Each stretch has its first item's index, the bytes within each item, and their count.
 #[inline(always)]
-fn along(origin: isize, strides: usize, stride: isize) -> isize {
-    origin.wrapping_add(stride.wrapping_mul(strides as isize))
+fn stretches(
+    Range { mut start, end }: Range<usize>,
+    size: usize,
+    most: usize,
+) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
+    std::iter::from_fn(move || {
+        let left = end.checked_sub(start).filter(|&left| left > 0)?;
+        let (index, inside) = divide(start, size);
+        let len = left.min(size - inside);
+        let count = if len == size && len < left { most.min(left / size) } else { 1 };
+        start += len * count;
+        Some((index, inside..inside + len, count))
+    })
 }
 
 impl Pack for Layout {
@@ -201,25 +240,37 @@ impl Pack for Layout {
         self
     }
 
-    unsafe fn pack(&self, base: *const u8, part: Range<usize>, mut to: *mut u8) -> Result<()> {
-        self.for_each(part, &mut move |Runs { offset, len, count, stride }| {
+    unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) -> Result<()> {
+        self.for_each(
+            part,
+            #[inline(always)]
             // SAFETY: the caller's promise.
-            unsafe {
-                copy_runs((base.wrapping_offset(offset), stride), (to, len as isize), len, count)
-            };
-            to = to.wrapping_add(len * count);
-        });
+            move |Runs { len, count, offset, stride, place, pitch }| unsafe {
+                copy_runs(
+                    (base.wrapping_offset(offset), stride),
+                    (to.add(place), pitch as isize),
+                    len,
+                    count,
+                )
+            },
+        );
         Ok(())
     }
 
-    unsafe fn unpack(&self, mut from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()> {
-        self.for_each(part, &mut move |Runs { offset, len, count, stride }| {
+    unsafe fn unpack(&self, from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()> {
+        self.for_each(
+            part,
+            #[inline(always)]
             // SAFETY: the caller's promise.
-            unsafe {
-                copy_runs((from, len as isize), (base.wrapping_offset(offset), stride), len, count)
-            };
-            from = from.wrapping_add(len * count);
-        });
+            move |Runs { len, count, offset, stride, place, pitch }| unsafe {
+                copy_runs(
+                    (from.add(place), pitch as isize),
+                    (base.wrapping_offset(offset), stride),
+                    len,
+                    count,
+                )
+            },
+        );
         Ok(())
     }
 }
@@ -235,7 +286,7 @@ mod tests {
         let shift = random.isize(-2..3) * 4;
         let (layout, offsets): (_, Vec<isize>) = match random.usize(..depth.min(1) * 3 + 1) {
             0 => {
-                let size = [0, 1, 4, 8, 12][random.usize(..5)];
+                let size = [0, 1, 2, 4, 8, 12, 16][random.usize(..7)];
                 (Layout::run(size), (0..size as isize).collect())
             }
             1 => {
@@ -244,41 +295,59 @@ mod tests {
                 (Layout::list(parts), offsets.concat())
             }
             _ => {
-                let (item, offsets) = draw(depth - 1, random);
-                let (count, stride) = (random.isize(0..5), random.isize(-4..5) * 4);
-                let all =
-                    (0..count).flat_map(|index| offsets.iter().map(move |at| at + index * stride));
-                (item.repeated(count as usize, stride), all.collect())
+                let (count, stride) = (random.usize(..5), random.isize(-4..5) * 4);
+                repeat(draw(depth - 1, random), count, stride)
             }
         };
         (layout.shifted(shift), offsets.iter().map(|offset| offset + shift).collect())
     }
 
+    fn repeat(
+        (item, offsets): (Layout, Vec<isize>),
+        count: usize,
+        stride: isize,
+    ) -> (Layout, Vec<isize>) {
+        let all =
+            (0..count as isize).flat_map(|index| offsets.iter().map(move |at| at + index * stride));
+        (item.repeated(count, stride), all.collect())
+    }
+
+    /// Packs and unpacks some part of a layout whose bytes have these `offsets` from the middle of the `memory`.
+    fn check((layout, offsets): (Layout, Vec<isize>), memory: &[u8], random: &mut Rng) {
+        let middle = memory.len() / 2;
+        let index = |offset: &isize| middle.wrapping_add_signed(*offset);
+        assert_eq!(layout.size(), offsets.len());
+        assert!(offsets.iter().all(|offset| index(offset) < memory.len()));
+        let end = random.usize(..=offsets.len());
+        let part = random.usize(..=end)..end;
+        let (mut packed, mut spread) = (vec![0; part.len()], vec![0; memory.len()]);
+        // SAFETY: every offset is within the middle's reach.
+        unsafe {
+            layout.pack(memory.as_ptr().add(middle), part.clone(), packed.as_mut_ptr()).unwrap();
+            layout.unpack(packed.as_ptr(), spread.as_mut_ptr().add(middle), part.clone()).unwrap();
+        }
+        let mut expected = vec![0; memory.len()];
+        offsets[part.clone()].iter().map(index).for_each(|at| expected[at] = memory[at]);
+        assert!(packed.into_iter().eq(offsets[part].iter().map(|at| memory[index(at)])));
+        assert!(spread == expected, "{layout:?}");
+    }
+
     #[test]
     fn any_part_of_any_layout_is_packed_and_unpacked() {
-        const MIDDLE: usize = 1024;
         let random = &mut Rng::with_seed(0);
-        let memory = Vec::from_iter((0..2 * MIDDLE).map(|_| random.u8(1..)));
-        let index = |offset: &isize| MIDDLE.wrapping_add_signed(*offset);
+        let memory = Vec::from_iter((0..2048).map(|_| random.u8(1..)));
         for _ in 0..5000 {
-            let (layout, offsets) = draw(4, random);
-            assert_eq!(layout.size(), offsets.len());
-            let end = random.usize(..=offsets.len());
-            let part = random.usize(..=end)..end;
-            let (mut packed, mut spread) = (vec![0; part.len()], vec![0; memory.len()]);
-            // SAFETY: every offset is within the middle's reach.
-            unsafe {
-                layout
-                    .pack(memory.as_ptr().add(MIDDLE), part.clone(), packed.as_mut_ptr())
-                    .unwrap();
-                layout
-                    .unpack(packed.as_ptr(), spread.as_mut_ptr().add(MIDDLE), part.clone())
-                    .unwrap();
-            }
-            let mut expected = vec![0; memory.len()];
-            offsets[part.clone()].iter().map(index).for_each(|at| expected[at] = memory[at]);
-            assert!(packed.into_iter().eq(offsets[part].iter().map(|at| memory[index(at)])));
-            assert!(spread == expected, "{layout:?}");
+            check(draw(4, random), &memory, random);
+        }
+    }
+
+    #[test]
+    fn so_is_any_part_of_many_blocks_of_records() {
+        let random = &mut Rng::with_seed(0);
+        let memory = Vec::from_iter((0..1 << 16).map(|_| random.u8(1..)));
+        for _ in 0..300 {
+            let stride = random.isize(-64..64);
+            check(repeat(draw(2, random), 3 * Records::BLOCK + 1, stride), &memory, random);
         }
     }
 }

@@ -1,8 +1,11 @@
 //! Parts of a row-major array, as a stream of bytes.
 
 use std::ops::Range;
+use std::ptr::slice_from_raw_parts;
 
 use bytemuck::{Pod, Zeroable};
+
+use crate::copy_bytes;
 
 /// The most dimensions that an array can have.
 pub const MAX_DIMENSIONS: usize = 8;
@@ -200,13 +203,15 @@ pub(crate) unsafe fn copy_runs(
     len: usize,
     count: usize,
 ) {
-    // Single numbers and pairs are common, and too short for a call each.
+    // Single numbers and pairs are common, and take less time than finding out how long they are.
     // SAFETY: the caller's promise.
     unsafe {
         match len {
+            _ if count == 1 => copy_bytes(slice_from_raw_parts(from.0, len), to.0),
+            1 => copy_each::<1>(from, to, len, count),
+            2 => copy_each::<2>(from, to, len, count),
             4 => copy_each::<4>(from, to, len, count),
             8 => copy_each::<8>(from, to, len, count),
-            12 => copy_each::<12>(from, to, len, count),
             16 => copy_each::<16>(from, to, len, count),
             _ => copy_each::<0>(from, to, len, count),
         }
@@ -224,7 +229,12 @@ unsafe fn copy_each<const KNOWN: usize>(
 ) {
     for _ in 0..count {
         // SAFETY: the caller's promise.
-        unsafe { to.copy_from_nonoverlapping(from, if KNOWN > 0 { KNOWN } else { len }) };
+        unsafe {
+            match KNOWN {
+                0 => copy_bytes(slice_from_raw_parts(from, len), to),
+                _ => to.copy_from_nonoverlapping(from, KNOWN),
+            }
+        }
         (from, to) = (from.wrapping_offset(from_stride), to.wrapping_offset(to_stride));
     }
 }
