@@ -226,6 +226,7 @@ impl Plan {
 
     pub(crate) fn clear(&mut self) {
         self.ops.clear();
+        self.longest_in_a_sprint = None;
         self.rounds.clear();
         self.steps.clear();
         self.terms.clear();

@@ -78,14 +78,16 @@ impl Writer<'_> {
     pub(super) fn is_direct(&self, ring: &Ring) -> bool {
         let call = self.call;
         let is_short = call.count * call.element_bytes < ring.costs.in_flight_bytes;
-        ring.size == 2 && call.cuts_freely() && (is_short || call.topology.is_within_node)
+        ring.size == 2
+            && call.cuts_freely()
+            && (is_short || call.topology.is_within_node(call.topology.size()))
     }
 
     /// The segment of `bytes` that flow one way into a fold. Within a node they go in a few pieces at least, so that one is added
     /// while the next is written.
     pub(super) fn flowing_segment(&self, ring: &Ring, bytes: usize) -> usize {
         let piece = bytes.div_ceil(IN_FLIGHT).max(ring.costs.message_bytes.saturating_mul(16));
-        match self.call.topology.is_within_node {
+        match self.call.topology.is_within_node(self.call.topology.size()) {
             true => self.segment(ring).min(self.whole_elements(piece.saturating_add(63) & !63)),
             false => self.segment(ring),
         }

@@ -44,7 +44,7 @@ impl Writer<'_> {
         // But in place it could then not lend its input, and on a wire that costs more than waiting for one segment.
         let (streams, segment) = (call.streams(), everyone.segment_bytes(1));
         let is_one_long_message = everyone.costs.message_bytes < own.bytes && own.bytes <= segment;
-        let lends = is_one_long_message && !call.topology.is_within_node;
+        let lends = is_one_long_message && !call.topology.is_within_node(2);
         let is_made_early = streams && ranks > 1 && !lends;
 
         for (block, _) in everyone.doublings().filter(|(block, _)| rank ^ block < ranks) {

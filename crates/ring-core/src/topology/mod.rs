@@ -21,7 +21,8 @@ pub struct Topology {
     pub(crate) window_bytes: usize,
     /// Calls on fewer bytes than this are *latency-bound*: they mostly wait for the network's latency.
     pub(crate) latency_bound_bytes: usize,
-    pub(crate) is_within_node: bool,
+    /// As [`Tuning::neighbours`].
+    neighbours: usize,
     /// A message on any of its rings can carry so many bytes.
     pub(crate) shortest_segment: usize,
     /// One ring for each dimension, last first.
@@ -60,8 +61,7 @@ impl Topology {
             Teams::form(&mut rings, rank, widest);
             rings
         };
-        let is_within_node = tuning.neighbours.is_multiple_of(size);
-        let spans_nodes = everyone.is_wide() && !is_within_node;
+        let spans_nodes = everyone.is_wide() && !tuning.neighbours.is_multiple_of(size);
         if spans_nodes {
             // However many peers there are, a segment to each must be worth its message.
             let costs = &mut everyone.costs;
@@ -73,7 +73,7 @@ impl Topology {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             window_bytes: tuning.window_bytes,
             latency_bound_bytes: if spans_nodes { tuning.latency_bound_bytes() } else { 0 },
-            is_within_node,
+            neighbours: tuning.neighbours,
             shortest_segment: SHORTEST_SEGMENT_BYTES
                 .min(tuning.near.segment_bytes)
                 .min(tuning.far.segment_bytes),
@@ -82,6 +82,11 @@ impl Topology {
             broad: regroup(&|costs| costs.widest_merge.max(tuning.near.widest_merge)),
             everyone,
         }
+    }
+
+    /// Whether each aligned group of so many `ranks` shares memory.
+    pub(crate) fn is_within_node(&self, ranks: usize) -> bool {
+        self.neighbours.is_multiple_of(ranks)
     }
 
     /// A number that only its clones share, under which its plans can be kept. It is never 0.

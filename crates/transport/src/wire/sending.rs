@@ -265,10 +265,11 @@ impl Sending {
             // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
                 send_packet(call, to.member, (payload, piece), forecast, |tag, data, len| {
-                    self.start(wire, (to, tag), data, len, Some(slot), tag == Tag::PACKET)
+                    let counts = tag == Tag::PACKET;
+                    self.contact(to.member).under_way += u32::from(counts);
+                    self.start(wire, (to, tag), data, len, Some(slot), counts)
                 })?;
             }
-            self.contact(to.member).under_way += 1;
         }
         Ok(())
     }
