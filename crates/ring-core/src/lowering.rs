@@ -65,7 +65,7 @@ impl Lowering {
     fn lower(&self, plan: &Plan, element_bytes: usize, is_last: bool, lowered: &mut Plan) {
         let local_segment = (LOCAL_SEGMENT_BYTES / element_bytes).max(1) * element_bytes;
         lowered.clear();
-        for round @ &Round { segment, lends, .. } in plan.rounds() {
+        for round @ &Round { segment, lends, lock_step, .. } in plan.rounds() {
             let steps = plan.steps(round);
             let is_local = steps.iter().all(|step| step.receives + plan.receivers(step).len() == 0);
             let segment = if is_local { segment.min(local_segment) } else { segment };
@@ -74,6 +74,7 @@ impl Lowering {
             } else {
                 lowered.overwriting_round(segment)
             }
+            lowered.set_lock_step(lock_step);
             steps.iter().for_each(|step| self.lower_step(plan, step, segment, lowered));
         }
         if self.overlap == Overlap::Front && is_last {

@@ -35,7 +35,7 @@ pub struct Plan {
 }
 
 /// Steps that stream together. A round ends when all that it sent has left.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Round {
     /// The length of every message but a step's last.
     pub segment: usize,
@@ -43,6 +43,8 @@ pub struct Round {
     pub turns: usize,
     /// Whether a transport may read what is sent where it lies, at any time during the round.
     pub lends: bool,
+    /// Whether each turn ends before anything of the next begins. Then no step lags.
+    pub lock_step: bool,
     pub(crate) intake: Intake,
     /// The length of its longest step.
     longest: usize,
@@ -244,6 +246,9 @@ impl Plan {
             round.turns = if round.longest <= round.segment {
                 steps.iter_mut().for_each(|step| step.lag = 0);
                 steps.len().min(1)
+            } else if round.lock_step {
+                steps.iter_mut().for_each(|step| step.lag = 0);
+                round.longest.div_ceil(round.segment)
             } else {
                 steps.iter().fold(0, |turns, step| turns.max(step.lag + round.segments(step)))
             };
@@ -256,8 +261,13 @@ impl Plan {
 
     /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
     pub(crate) fn round(&mut self, segment: usize) {
-        let (steps, intake) = (self.steps.len()..self.steps.len(), Intake::default());
-        self.rounds.push(Round { segment, turns: 0, lends: true, intake, longest: 0, steps });
+        let steps = self.steps.len()..self.steps.len();
+        self.rounds.push(Round { segment, lends: true, steps, ..Round::default() });
+    }
+
+    /// Says whether the round that has just been started goes in [lock step](Round::lock_step).
+    pub(crate) fn set_lock_step(&mut self, lock_step: bool) {
+        self.last_round().lock_step = lock_step;
     }
 
     /// Starts a round that may overwrite a segment as soon as it has sent it.

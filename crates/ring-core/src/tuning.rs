@@ -18,6 +18,8 @@ pub struct Tuning {
 pub struct LinkCosts {
     /// The bytes that take as long to move as one more message does.
     pub message_bytes: usize,
+    /// A longer message first takes a round trip, and so costs as much as three.
+    pub eager_bytes: usize,
     /// The longest message.
     pub segment_bytes: usize,
     /// The most bytes that a rank should have in flight to all its peers together.
@@ -27,6 +29,9 @@ pub struct LinkCosts {
     pub widest_merge: usize,
     /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
     pub one_owner: bool,
+    /// Whether ranks that swap segments should finish each before they begin the next, as over sockets. There,
+    /// a request for the next would queue behind data, and the two directions would come to take turns.
+    pub lock_step: bool,
 }
 
 impl Tuning {
@@ -63,18 +68,37 @@ impl LinkCosts {
     /// Segments that stay in the L2 cache from one step to the next.
     const SHARED_MEMORY: Self = Self {
         message_bytes: 4 << 10,
+        eager_bytes: usize::MAX,
         segment_bytes: 256 << 10,
         in_flight_bytes: 1 << 20,
         widest_merge: 8,
         one_owner: false,
+        lock_step: false,
     };
 
     /// Segments that hide a network's latency, yet stay far below any MPI's size cliff.
     const WIRE: Self = Self {
         message_bytes: 8 << 10,
+        eager_bytes: usize::MAX,
         segment_bytes: 1 << 20,
         in_flight_bytes: 4 << 20,
         widest_merge: 1,
         one_owner: false,
+        lock_step: false,
     };
+
+    /// A wire on which each message takes system calls. Open MPI sends 64 KiB at once, with its header and ringfold's.
+    pub const SOCKETS: Self = Self {
+        message_bytes: 16 << 10,
+        eager_bytes: (64 << 10) - 128,
+        segment_bytes: 2 << 20,
+        in_flight_bytes: 8 << 20,
+        lock_step: true,
+        ..Self::WIRE
+    };
+
+    /// As [`message_bytes`](Self::message_bytes), for a message of some length.
+    pub(crate) fn overhead(&self, len: usize) -> usize {
+        self.message_bytes * if len > self.eager_bytes { 3 } else { 1 }
+    }
 }

@@ -7,11 +7,13 @@ use ring_core::{Rank, Signature};
 
 use crate::call_log::{CallLog, Writers};
 use crate::control::Control;
-use crate::wire::{EAGER_BYTES, LOCAL_EAGER_BYTES, Port};
+use crate::wire::{EAGER_BYTES, LOCAL_EAGER_BYTES, Port, RDMA_EAGER_BYTES};
 use crate::{Mailbox, Mutex, Name, Noticeboard, Wire};
 
 /// One rank's connection to the other ranks of its job. Threads may share it.
 pub struct Endpoint {
+    /// As in its [`Neighbourhood`].
+    pub uses_sockets: bool,
     pub(crate) rank: Rank,
     pub(crate) mailbox: Option<Mailbox>,
     /// Present if peers can ask about it, and there is no mailbox to hold it.
@@ -46,6 +48,8 @@ pub struct Neighbourhood {
     pub residents: Vec<Rank>,
     /// Whether the whole job is on this host. All its ranks must agree.
     pub is_only_host: bool,
+    /// Whether it has several, and only sockets between them. All its ranks must agree.
+    pub uses_sockets: bool,
     /// Whether each rank has a core. If not, waits give the core away at once.
     pub has_enough_cores: bool,
 }
@@ -128,7 +132,7 @@ impl Endpoint {
 
     fn new(
         (rank, ranks): (Rank, usize),
-        Neighbourhood { mailbox, residents, is_only_host, has_enough_cores }: Neighbourhood,
+        Neighbourhood { mailbox, residents, is_only_host, uses_sockets, has_enough_cores }: Neighbourhood,
         wire: Option<Arc<dyn Wire>>,
         control: Control,
     ) -> Arc<Self> {
@@ -136,7 +140,12 @@ impl Endpoint {
         let needs_log = mailbox.is_none() && matches!(control, Control::Wire(_));
         Arc::new(Self {
             rank,
-            eager_bytes: if is_only_host { LOCAL_EAGER_BYTES } else { EAGER_BYTES },
+            eager_bytes: match (is_only_host, uses_sockets) {
+                (true, _) => LOCAL_EAGER_BYTES,
+                (_, true) => EAGER_BYTES,
+                _ => RDMA_EAGER_BYTES,
+            },
+            uses_sockets,
             is_only_host,
             own_log: needs_log.then(|| Box::new(CallLog::new())),
             writers: Mutex::default(),

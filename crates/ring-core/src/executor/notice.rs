@@ -60,8 +60,11 @@ impl Executor {
         while let Some((step, segment)) = self.announced.seek(round, plan.steps(round)) {
             if step.receives > 0 {
                 // Beyond the next turn, less notice is enough, and more would evict what is needed sooner.
-                let is_distant = self.announced.turn.saturating_sub(self.running.turn) > 1;
-                let notice = link.notice_bytes() >> u8::from(is_distant);
+                let notice = match self.announced.turn.saturating_sub(self.running.turn) {
+                    1.. if round.lock_step => 0,
+                    2.. => link.notice_bytes() / 2,
+                    _ => link.notice_bytes(),
+                };
                 if self.announced > self.running && self.expected >= notice {
                     break;
                 }

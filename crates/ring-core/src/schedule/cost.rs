@@ -42,13 +42,13 @@ impl Schedule<'_> {
             }
             // Each doubling waits for the one before, which between nodes costs as much again.
             let waits = if ring.is_wide() && self.is_latency_bound() { 2 } else { 1 };
-            let messages = waits * exchange::steps(ring) * ring.costs.message_bytes;
+            let messages = waits * exchange::steps(ring) * ring.costs.overhead(bytes);
             messages as f64 + ((ring.size - 1) * bytes) as f64 * (1.0 + ADDITION)
         };
         // An owner of one in `owners` chunks takes it from `peers` and gives it back.
         let scatter = |steps: usize, peers: usize, owners: usize, inner: &[Ring]| {
             let chunk = bytes.div_ceil(owners);
-            let own = (2 * steps * ring.costs.message_bytes) as f64
+            let own = (2 * steps * ring.costs.overhead(chunk)) as f64
                 + (peers * chunk) as f64 * (2.0 + ADDITION);
             own + self.cheapest(inner, chunk).1
         };

@@ -18,6 +18,7 @@ impl Writer<'_> {
         chunk: impl Fn(usize) -> Block,
     ) -> NewStep<'_> {
         self.plan.round(self.segment(ring));
+        self.plan.set_lock_step(ring.costs.lock_step);
         self.send_chunks(ring, &chunk);
         let own = chunk(ring.position);
         self.plan.fold(own.bytes, ring.arriving_tree(own.place)).lag(1)
@@ -32,6 +33,7 @@ impl Writer<'_> {
     ) {
         let Block { place, bytes } = chunk(ring.position);
         self.plan.round(ring.segment_bytes(ring.size - 1));
+        self.plan.set_lock_step(ring.costs.lock_step);
         self.plan.copy(bytes, own).store(place).send(ring.peers());
         self.receive_chunks(ring, chunk, 1);
     }

@@ -132,9 +132,11 @@ fn tuning(regime: Regime, ranks: usize, count: usize, element: usize, random: &m
             Regime::HugeElements => random.usize(60..100),
             _ => (bytes / segments).max(element),
         },
+        eager_bytes: pick([usize::MAX, bytes / 2], random),
         in_flight_bytes: 1 << 40,
         widest_merge: 1,
         one_owner: regime == Regime::OneOwner,
+        lock_step: random.bool(),
     };
     let window_bytes = match regime {
         Regime::Single | Regime::Short | Regime::Long => return Tuning::host(pick([1, 8], random)),

@@ -52,10 +52,19 @@ pub(super) async fn discover(everyone: &Group, transport: Transport) -> Result<N
 
     let cores = gather_from_each(&node, Cores::allowed()).await?;
     let (crowded, own_cores) = cores[seat].share_among(&cores);
-    let quota = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
+    let quota = match all.iter().filter(|other| own.shares_a_kernel_with(other)).count() > seats {
+        true => 1,
+        false => std::thread::available_parallelism().map_or(1, std::num::NonZero::get),
+    };
     let mailbox = mailbox.map(|mailbox| (mailbox, ranks));
     let is_only_host = Resident::are_together(&all);
-    let neighbourhood =
-        Neighbourhood { mailbox, residents, is_only_host, has_enough_cores: !crowded };
+    let uses_sockets = !is_only_host && !Resident::has_rdma();
+    let neighbourhood = Neighbourhood {
+        mailbox,
+        residents,
+        is_only_host,
+        uses_sockets,
+        has_enough_cores: !crowded,
+    };
     Ok(Node { neighbourhood, sharing, own_cores: own_cores.min(quota) })
 }

@@ -24,6 +24,7 @@ struct Member {
     node: u32,
     cores: u32,
     has_gpu: u32,
+    uses_sockets: u32,
 }
 
 /// The work of making the group of all ranks on the caller's own transport, and the endpoint on which
@@ -62,7 +63,7 @@ pub(super) async fn set_up(
             detail: format!("{other} against {}", wishes[0].text()),
         });
     }
-    let node = if processes {
+    let mut node = if processes {
         node::discover(everyone, settings.transport).await?
     } else {
         Node::default()
@@ -71,8 +72,10 @@ pub(super) async fn set_up(
         node: node.neighbourhood.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
         cores: node.own_cores.max(1) as u32,
         has_gpu: device::driver().is_some().into(),
+        uses_sockets: node.neighbourhood.uses_sockets.into(),
     };
     let members = gather_from_each(everyone, own).await?;
+    node.neighbourhood.uses_sockets = members.iter().all(|member| member.uses_sockets == 1);
     // Each rank has read all that was sent to its errand, so the new endpoint may use the same tags.
     let context = Context {
         nodes: members.iter().map(|member| member.node).collect(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cartesian::Grid;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use record::{Header, Journal};
-use ring_core::{Rank, Topology, Tuning};
+use ring_core::{LinkCosts, Rank, Topology, Tuning};
 use transport::Endpoint;
 
 use super::progress::Progress;
@@ -66,8 +66,11 @@ impl Context {
     pub fn tunings(&self, ranks: &[Rank]) -> (Tuning, Option<Tuning>) {
         let same_node =
             |&a: &Rank, &b: &Rank| !self.nodes.is_empty() && self.nodes[a] == self.nodes[b];
-        let tuning =
+        let mut tuning =
             Tuning::host(ranks.chunk_by(same_node).map(<[_]>::len).fold(0, num_integer::gcd));
+        if self.endpoint.uses_sockets {
+            tuning.far = LinkCosts::SOCKETS;
+        }
         let has_local_wire = self.endpoint.is_only_host() && tuning.neighbours < ranks.len();
         match self.cores {
             1 => (tuning, has_local_wire.then_some(tuning.with_short_segments())),

@@ -37,6 +37,17 @@ impl Resident {
             && (self.boot == other.boot || self.boot == 0 || other.boot == 0)
     }
 
+    /// Whether the two surely have the same cores, as containers do whatever their host names.
+    pub fn shares_a_kernel_with(&self, other: &Self) -> bool {
+        self.boot == other.boot && self.boot != 0
+    }
+
+    /// Whether the host has a network card that moves messages by itself: InfiniBand and its kin, or Slingshot.
+    pub fn has_rdma() -> bool {
+        let cards = ["/sys/class/infiniband", "/sys/class/cxi"].map(std::fs::read_dir);
+        cards.into_iter().flatten().flatten().next().is_some()
+    }
+
     /// Whether two of one host find each other's sockets.
     pub fn can_reach(&self, other: &Self) -> bool {
         (self.boot, self.network) == (other.boot, other.network)

@@ -21,7 +21,7 @@ mod sending;
 mod staging;
 mod tags;
 
-use ring_core::{Rank, Result};
+use ring_core::{LinkCosts, Rank, Result};
 
 use crate::packet::Header;
 pub use mpi::MpiWire;
@@ -30,8 +30,10 @@ pub(crate) use posting::Posting;
 pub(crate) use receiving::Receiving;
 pub(crate) use sending::Sending;
 
-/// The longest payload of a packet. Copying more costs more than waiting for a credit.
-pub(crate) const EAGER_BYTES: usize = 40 << 10;
+/// The longest payload of a packet: over sockets. Copying more costs more than waiting for a credit.
+pub(crate) const EAGER_BYTES: usize = LinkCosts::SOCKETS.eager_bytes;
+/// The same over a faster network.
+pub(crate) const RDMA_EAGER_BYTES: usize = 40 << 10;
 /// The same in a job on one host, where a credit comes sooner.
 pub(crate) const LOCAL_EAGER_BYTES: usize = 8 << 10;
 /// The tests in one poll of a call whose thread has nothing else to do. What ends between two polls waits longer.

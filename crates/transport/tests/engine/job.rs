@@ -15,10 +15,12 @@ use crate::network::Network;
 
 pub const COSTS: LinkCosts = LinkCosts {
     message_bytes: 2 << 10,
+    eager_bytes: usize::MAX,
     segment_bytes: 64 << 10,
     in_flight_bytes: 1 << 20,
     widest_merge: 8,
     one_owner: false,
+    lock_step: false,
 };
 
 pub fn tuning(costs: LinkCosts) -> Tuning {
@@ -30,7 +32,8 @@ pub fn endpoints(nodes: &[usize]) -> Vec<Arc<Endpoint>> {
     endpoints_of_a_job(nodes, false)
 }
 
-/// The same, in a job that may have only one host, though not all its ranks share memory.
+/// The same, in a job that may have only one host, though not all its ranks share memory. Otherwise, an odd
+/// number of ranks have the longer packets of sockets.
 pub fn endpoints_of_a_job(nodes: &[usize], is_only_host: bool) -> Vec<Arc<Endpoint>> {
     let network = Network::default();
     let ranks_on = |node| Vec::from_iter((0..nodes.len()).filter(|&rank| nodes[rank] == node));
@@ -42,8 +45,14 @@ pub fn endpoints_of_a_job(nodes: &[usize], is_only_host: bool) -> Vec<Arc<Endpoi
         // SAFETY: each seat is taken once.
         let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
         let mailbox = Some((mailbox, neighbours));
-        let node =
-            Neighbourhood { mailbox, residents: vec![], is_only_host, has_enough_cores: true };
+        let uses_sockets = !is_only_host && nodes.len() % 2 == 1;
+        let node = Neighbourhood {
+            mailbox,
+            residents: vec![],
+            is_only_host,
+            uses_sockets,
+            has_enough_cores: true,
+        };
         Endpoint::on_wire((rank, nodes.len()), network.port(rank), node)
     };
     nodes.iter().enumerate().map(endpoint).collect()

@@ -26,13 +26,10 @@ fn costs() -> impl Strategy<Value = LinkCosts> {
         select(&[8, 100, 9000]),
         select(&[1, 4, 8]),
         prop::bool::weighted(0.2),
+        prop::bool::ANY,
     )
-        .prop_map(|(message_bytes, segment_bytes, widest_merge, one_owner)| LinkCosts {
-            message_bytes,
-            segment_bytes,
-            widest_merge,
-            one_owner,
-            ..COSTS
+        .prop_map(|(message_bytes, segment_bytes, widest_merge, one_owner, lock_step)| {
+            LinkCosts { message_bytes, segment_bytes, widest_merge, one_owner, lock_step, ..COSTS }
         })
 }
 
@@ -103,6 +100,7 @@ fn long_messages_on_a_wire_keep_every_bit() {
         for (each, is_only_host, in_place) in [
             (3_000, true, false),
             (6_000, true, true),
+            (LinkCosts::SOCKETS.eager_bytes / 4, false, true),
             (50_000, true, false),
             (50_000, false, true),
             (50_000, false, false),

@@ -9,7 +9,9 @@ const LINK: LinkCosts = LinkCosts {
     segment_bytes: 512 << 10,
     in_flight_bytes: 2 << 20,
     widest_merge: 1,
+    eager_bytes: usize::MAX,
     one_owner: false,
+    lock_step: false,
 };
 const NETWORK: Tuning = Tuning { neighbours: 1, near: LINK, far: LINK, window_bytes: 4 << 20 };
 const DEFAULT_288: [usize; 7] = [3, 3, 2, 2, 2, 2, 2];
