@@ -71,7 +71,7 @@ fn the_regimes_reach_every_schedule() {
     let mut reached = BTreeMap::new();
     for ranks in [5, 11, 16] {
         for call in calls() {
-            for regime in Regime::ALL.repeat(8) {
+            for regime in Regime::ALL.repeat(16) {
                 let case = draw::case(call, default_grid(ranks), regime, random);
                 for (schedule, taken) in job::run(&case).schedules(&case) {
                     *reached.entry(schedule).or_default() |= taken;
