@@ -30,7 +30,7 @@ thread_local! {
 fn count(layout: Layout, sign: isize) {
     let bytes = sign * layout.size() as isize;
     BYTES.set(BYTES.get() + bytes);
-    if layout.size() >> 10 == 40 {
+    if layout.size() >> 10 == ring_core::LinkCosts::SOCKETS.eager_bytes >> 10 {
         PACKET_BYTES.set(PACKET_BYTES.get() + bytes);
     }
 }
