@@ -68,18 +68,20 @@ fn every_regime_at_every_count() {
 #[test]
 fn the_regimes_reach_every_schedule() {
     let random = &mut Rng::with_seed(0);
-    let mut reached = BTreeMap::new();
-    for ranks in [5, 11, 16] {
-        for call in calls() {
-            for regime in Regime::ALL.repeat(16) {
-                let case = draw::case(call, default_grid(ranks), regime, random);
-                for (schedule, taken) in job::run(&case).schedules(&case) {
-                    *reached.entry(schedule).or_default() |= taken;
-                }
+    let mut reached = BTreeMap::<_, bool>::new();
+    // A few are rare, so it draws until it has met them all.
+    for (turn, ranks) in [5, 11, 16].repeat(200).into_iter().enumerate() {
+        if turn >= 24 && reached.values().all(|&taken| taken) {
+            break;
+        }
+        for (call, regime) in calls().flat_map(|call| Regime::ALL.map(|regime| (call, regime))) {
+            let case = draw::case(call, default_grid(ranks), regime, random);
+            for (schedule, taken) in job::run(&case).schedules(&case) {
+                *reached.entry(schedule).or_default() |= taken;
             }
         }
     }
-    reached.retain(|_, taken: &mut bool| !*taken);
+    reached.retain(|_, taken| !*taken);
     assert!(reached.is_empty(), "no case took {:?}", reached.keys());
 }
 
