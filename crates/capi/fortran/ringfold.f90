@@ -150,6 +150,16 @@ module ringfold
     module procedure ringfold_scatterv_int32, ringfold_scatterv_int64
   end interface
 
+  public :: ringfold_alltoall
+  interface ringfold_alltoall
+    module procedure ringfold_alltoall_int32, ringfold_alltoall_int64
+  end interface
+
+  public :: ringfold_alltoallv
+  interface ringfold_alltoallv
+    module procedure ringfold_alltoallv_int32, ringfold_alltoallv_int64
+  end interface
+
   public :: ringfold_barrier
   interface ringfold_barrier
     module procedure ringfold_barrier_int32
@@ -370,9 +380,104 @@ module ringfold
     module procedure ringfold_iscatterv_int32, ringfold_iscatterv_int64
   end interface
 
+  public :: ringfold_ialltoall
+  interface ringfold_ialltoall
+    module procedure ringfold_ialltoall_int32, ringfold_ialltoall_int64
+  end interface
+
+  public :: ringfold_ialltoallv
+  interface ringfold_ialltoallv
+    module procedure ringfold_ialltoallv_int32, ringfold_ialltoallv_int64
+  end interface
+
   public :: ringfold_ibarrier
   interface ringfold_ibarrier
     module procedure ringfold_ibarrier_int32
+  end interface
+
+  public :: ringfold_allreduce_init
+  interface ringfold_allreduce_init
+    module procedure ringfold_allreduce_init_int32, ringfold_allreduce_init_int64
+  end interface
+
+  public :: ringfold_reduce_init
+  interface ringfold_reduce_init
+    module procedure ringfold_reduce_init_int32, ringfold_reduce_init_int64
+  end interface
+
+  public :: ringfold_scan_init
+  interface ringfold_scan_init
+    module procedure ringfold_scan_init_int32, ringfold_scan_init_int64
+  end interface
+
+  public :: ringfold_exscan_init
+  interface ringfold_exscan_init
+    module procedure ringfold_exscan_init_int32, ringfold_exscan_init_int64
+  end interface
+
+  public :: ringfold_reduce_scatter_init
+  interface ringfold_reduce_scatter_init
+    module procedure ringfold_reduce_scatter_init_int32, ringfold_reduce_scatter_init_int64
+  end interface
+
+  public :: ringfold_reduce_scatterv_init
+  interface ringfold_reduce_scatterv_init
+    module procedure ringfold_reduce_scatterv_init_int32, ringfold_reduce_scatterv_init_int64
+  end interface
+
+  public :: ringfold_bcast_init
+  interface ringfold_bcast_init
+    module procedure ringfold_bcast_init_int32, ringfold_bcast_init_int64
+  end interface
+
+  public :: ringfold_allgather_init
+  interface ringfold_allgather_init
+    module procedure ringfold_allgather_init_int32, ringfold_allgather_init_int64
+  end interface
+
+  public :: ringfold_allgatherv_init
+  interface ringfold_allgatherv_init
+    module procedure ringfold_allgatherv_init_int32, ringfold_allgatherv_init_int64
+  end interface
+
+  public :: ringfold_gather_init
+  interface ringfold_gather_init
+    module procedure ringfold_gather_init_int32, ringfold_gather_init_int64
+  end interface
+
+  public :: ringfold_gatherv_init
+  interface ringfold_gatherv_init
+    module procedure ringfold_gatherv_init_int32, ringfold_gatherv_init_int64
+  end interface
+
+  public :: ringfold_scatter_init
+  interface ringfold_scatter_init
+    module procedure ringfold_scatter_init_int32, ringfold_scatter_init_int64
+  end interface
+
+  public :: ringfold_scatterv_init
+  interface ringfold_scatterv_init
+    module procedure ringfold_scatterv_init_int32, ringfold_scatterv_init_int64
+  end interface
+
+  public :: ringfold_alltoall_init
+  interface ringfold_alltoall_init
+    module procedure ringfold_alltoall_init_int32, ringfold_alltoall_init_int64
+  end interface
+
+  public :: ringfold_alltoallv_init
+  interface ringfold_alltoallv_init
+    module procedure ringfold_alltoallv_init_int32, ringfold_alltoallv_init_int64
+  end interface
+
+  public :: ringfold_barrier_init
+  interface ringfold_barrier_init
+    module procedure ringfold_barrier_init_int32
+  end interface
+
+  public :: ringfold_start
+  interface ringfold_start
+    module procedure ringfold_start_int32
   end interface
 
   public :: ringfold_test
@@ -1025,6 +1130,106 @@ contains
     end interface
     call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
           address(recv), int(count, c_size_t), type, root), ierror)
+  end subroutine
+
+  subroutine ringfold_alltoall_int32(comm, send, recv, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type) bind(c, name='ringfold_alltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_alltoall_int64(comm, send, recv, count, type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type) bind(c, name='ringfold_alltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_alltoallv_int32(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int32), dimension(:), intent(in) :: send_counts
+    integer(int32), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type) bind(c, name='ringfold_alltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_alltoallv_int64(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, contiguous :: send
+    integer(int64), dimension(:), intent(in) :: send_counts
+    integer(int64), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, contiguous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type) bind(c, name='ringfold_alltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type), ierror)
   end subroutine
 
   subroutine ringfold_barrier_int32(comm, ierror)
@@ -2333,12 +2538,960 @@ contains
           address(recv), int(count, c_size_t), type, root, request), ierror)
   end subroutine
 
+  subroutine ringfold_ialltoall_int32(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_ialltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ialltoall_int64(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_ialltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_ialltoallv_int32(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: send_counts
+    integer(int32), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, request) bind(c, name='ringfold_ialltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_ialltoallv_int64(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: send_counts
+    integer(int64), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, request) bind(c, name='ringfold_ialltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, request), &
+          ierror)
+  end subroutine
+
   subroutine ringfold_ibarrier_int32(comm, request, ierror)
     type(ringfold_comm), intent(in) :: comm
     type(ringfold_request), intent(inout) :: request
     integer, intent(out), optional :: ierror
     interface
       integer(c_int) function in_c(comm, request) bind(c, name='ringfold_ibarrier')
+        import
+        type(c_ptr), value :: comm
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, request), ierror)
+  end subroutine
+
+  subroutine ringfold_allreduce_init_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_allreduce_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_allreduce_init_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_allreduce_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_init_int32(comm, send, recv, count, type, op, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, request) bind(c, &
+          name='ringfold_reduce_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_init_int64(comm, send, recv, count, type, op, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, request) bind(c, &
+          name='ringfold_reduce_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_scan_init_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_scan_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_scan_init_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_scan_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_exscan_init_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_exscan_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_exscan_init_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_exscan_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatter_init_int32(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_reduce_scatter_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatter_init_int64(comm, send, recv, count, type, op, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, request) bind(c, &
+          name='ringfold_reduce_scatter_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatterv_init_int32(comm, send, recv, counts, type, op, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, request) bind(c, &
+          name='ringfold_reduce_scatterv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_reduce_scatterv_init_int64(comm, send, recv, counts, type, op, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, request) bind(c, &
+          name='ringfold_reduce_scatterv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_bcast_init_int32(comm, buffer, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, request) bind(c, &
+          name='ringfold_bcast_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_bcast_init_int64(comm, buffer, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, request) bind(c, &
+          name='ringfold_bcast_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_allgather_init_int32(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_allgather_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_allgather_init_int64(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_allgather_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_allgatherv_init_int32(comm, send, recv, counts, offsets, type, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, request) bind(c, &
+          name='ringfold_allgatherv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, request), ierror)
+  end subroutine
+
+  subroutine ringfold_allgatherv_init_int64(comm, send, recv, counts, offsets, type, request, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, request) bind(c, &
+          name='ringfold_allgatherv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, request), ierror)
+  end subroutine
+
+  subroutine ringfold_gather_init_int32(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_gather_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_gather_init_int64(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_gather_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_gatherv_init_int32(comm, send, count, recv, counts, offsets, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          request) bind(c, name='ringfold_gatherv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_gatherv_init_int64(comm, send, count, recv, counts, offsets, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          request) bind(c, name='ringfold_gatherv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_scatter_init_int32(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_scatter_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_scatter_init_int64(comm, send, recv, count, type, root, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, request) bind(c, &
+          name='ringfold_scatter_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_scatterv_init_int32(comm, send, counts, offsets, recv, count, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          request) bind(c, name='ringfold_scatterv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_scatterv_init_int64(comm, send, counts, offsets, recv, count, type, root, &
+          request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          request) bind(c, name='ringfold_scatterv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, request), ierror)
+  end subroutine
+
+  subroutine ringfold_alltoall_init_int32(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_alltoall_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_alltoall_init_int64(comm, send, recv, count, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, request) bind(c, &
+          name='ringfold_alltoall_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          request), ierror)
+  end subroutine
+
+  subroutine ringfold_alltoallv_init_int32(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: send_counts
+    integer(int32), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, request) bind(c, name='ringfold_alltoallv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_alltoallv_init_int64(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: send_counts
+    integer(int64), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, request) bind(c, name='ringfold_alltoallv_init')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, request), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_barrier_init_int32(comm, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, request) bind(c, name='ringfold_barrier_init')
+        import
+        type(c_ptr), value :: comm
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(comm%handle, request), ierror)
+  end subroutine
+
+  subroutine ringfold_start_int32(comm, request, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, request) bind(c, name='ringfold_start')
         import
         type(c_ptr), value :: comm
         type(ringfold_request), intent(inout) :: request

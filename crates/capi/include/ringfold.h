@@ -8,6 +8,8 @@
 //   is empty, or that a rank does not use, may be null. `send` and `recv` overlap only in place.
 // - A call that returns a request keeps its buffers until it ends, but copies its lists. If it makes
 //   a communicator, the test or wait that finds it ended sets `*created`.
+// - A function that ends in `_init` makes a persistent request, which keeps its buffers and the rule that
+//   is in force. It sends nothing, and may be started any number of times.
 
 #ifndef RINGFOLD_H
 #define RINGFOLD_H
@@ -69,7 +71,7 @@
 typedef struct ringfold_comm ringfold_comm;
 
 // A call in flight. It advances while the thread that started it tests or waits for anything. A null
-// request counts as one that has ended well.
+// request counts as one that has ended well, and so does a persistent one that has not been started.
 typedef struct ringfold_request ringfold_request;
 
 // The type of an element.
@@ -344,6 +346,25 @@ int ringfold_scatterv(struct ringfold_comm *comm,
                       size_t count,
                       ringfold_type type,
                       int root);
+
+// Gives rank r the r-th `count` elements of every rank's `send`, in rank order. In place, `send` is
+// RINGFOLD_IN_PLACE or equals `recv`.
+int ringfold_alltoall(struct ringfold_comm *comm,
+                      const void *send,
+                      void *recv,
+                      size_t count,
+                      ringfold_type type);
+
+// As ringfold_alltoall, with counts and offsets for each buffer, as in ringfold_allgatherv. In place,
+// `send` is RINGFOLD_IN_PLACE, and its lists are ignored.
+int ringfold_alltoallv(struct ringfold_comm *comm,
+                       const void *send,
+                       const size_t *send_counts,
+                       const size_t *send_offsets,
+                       void *recv,
+                       const size_t *counts,
+                       const size_t *offsets,
+                       ringfold_type type);
 
 // Returns once every rank has called it.
 int ringfold_barrier(struct ringfold_comm *comm);
@@ -628,14 +649,181 @@ int ringfold_iscatterv(struct ringfold_comm *comm,
                        int root,
                        struct ringfold_request **request);
 
+// Starts ringfold_alltoall.
+int ringfold_ialltoall(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       struct ringfold_request **request);
+
+// Starts ringfold_alltoallv.
+int ringfold_ialltoallv(struct ringfold_comm *comm,
+                        const void *send,
+                        const size_t *send_counts,
+                        const size_t *send_offsets,
+                        void *recv,
+                        const size_t *counts,
+                        const size_t *offsets,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
 // Starts ringfold_barrier.
 int ringfold_ibarrier(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Prepares ringfold_allreduce.
+int ringfold_allreduce_init(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            struct ringfold_request **request);
+
+// Prepares ringfold_reduce.
+int ringfold_reduce_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         ringfold_op op,
+                         int root,
+                         struct ringfold_request **request);
+
+// Prepares ringfold_scan.
+int ringfold_scan_init(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       ringfold_op op,
+                       struct ringfold_request **request);
+
+// Prepares ringfold_exscan.
+int ringfold_exscan_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         ringfold_op op,
+                         struct ringfold_request **request);
+
+// Prepares ringfold_reduce_scatter.
+int ringfold_reduce_scatter_init(struct ringfold_comm *comm,
+                                 const void *send,
+                                 void *recv,
+                                 size_t count,
+                                 ringfold_type type,
+                                 ringfold_op op,
+                                 struct ringfold_request **request);
+
+// Prepares ringfold_reduce_scatterv.
+int ringfold_reduce_scatterv_init(struct ringfold_comm *comm,
+                                  const void *send,
+                                  void *recv,
+                                  const size_t *counts,
+                                  ringfold_type type,
+                                  ringfold_op op,
+                                  struct ringfold_request **request);
+
+// Prepares ringfold_bcast.
+int ringfold_bcast_init(struct ringfold_comm *comm,
+                        void *buffer,
+                        size_t count,
+                        ringfold_type type,
+                        int root,
+                        struct ringfold_request **request);
+
+// Prepares ringfold_allgather.
+int ringfold_allgather_init(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            struct ringfold_request **request);
+
+// Prepares ringfold_allgatherv.
+int ringfold_allgatherv_init(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             const size_t *counts,
+                             const size_t *offsets,
+                             ringfold_type type,
+                             struct ringfold_request **request);
+
+// Prepares ringfold_gather.
+int ringfold_gather_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         int root,
+                         struct ringfold_request **request);
+
+// Prepares ringfold_gatherv.
+int ringfold_gatherv_init(struct ringfold_comm *comm,
+                          const void *send,
+                          size_t count,
+                          void *recv,
+                          const size_t *counts,
+                          const size_t *offsets,
+                          ringfold_type type,
+                          int root,
+                          struct ringfold_request **request);
+
+// Prepares ringfold_scatter.
+int ringfold_scatter_init(struct ringfold_comm *comm,
+                          const void *send,
+                          void *recv,
+                          size_t count,
+                          ringfold_type type,
+                          int root,
+                          struct ringfold_request **request);
+
+// Prepares ringfold_scatterv.
+int ringfold_scatterv_init(struct ringfold_comm *comm,
+                           const void *send,
+                           const size_t *counts,
+                           const size_t *offsets,
+                           void *recv,
+                           size_t count,
+                           ringfold_type type,
+                           int root,
+                           struct ringfold_request **request);
+
+// Prepares ringfold_alltoall.
+int ringfold_alltoall_init(struct ringfold_comm *comm,
+                           const void *send,
+                           void *recv,
+                           size_t count,
+                           ringfold_type type,
+                           struct ringfold_request **request);
+
+// Prepares ringfold_alltoallv.
+int ringfold_alltoallv_init(struct ringfold_comm *comm,
+                            const void *send,
+                            const size_t *send_counts,
+                            const size_t *send_offsets,
+                            void *recv,
+                            const size_t *counts,
+                            const size_t *offsets,
+                            ringfold_type type,
+                            struct ringfold_request **request);
+
+// Prepares ringfold_barrier.
+int ringfold_barrier_init(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Starts a persistent request, from one of the functions that end in `_init`, on the communicator that it
+// was made for. It counts as a collective call, and must end before it is started again.
+int ringfold_start(struct ringfold_comm *comm,
+                   struct ringfold_request **request);
 
 // Makes progress without waiting, and sets `done` to 1 if the call has ended, else to 0. In the
 // first case it goes on as ringfold_wait.
 int ringfold_test(struct ringfold_request **request, int *done);
 
-// Waits for the call to end, frees the request, sets it to null, and returns the call's status.
+// Waits for the call to end, and returns its status. Unless the request is persistent, it is freed and
+// set to null.
 int ringfold_wait(struct ringfold_request **request);
 
 // Waits for every one of `count` requests that this thread started, which may be those of several

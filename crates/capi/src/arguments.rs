@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut, without_provenance};
 use std::slice;
 
 use ringfold::Collective::{self, *};
-use ringfold::{Call, Communicator, Error, Reduction};
+use ringfold::{Call, Communicator, Edge, Error, Reduction};
 use smallvec::SmallVec;
 
 use crate::codes::{OPS, RINGFOLD_UINT8, TYPES, ringfold_op, ringfold_type};
@@ -18,8 +18,16 @@ use crate::status::{Failure, Result, status};
 /// `RINGFOLD_IN_PLACE`.
 const IN_PLACE: *const u8 = without_provenance(usize::MAX);
 
+const NOT_IN_PLACE: &str = "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can";
+const MISSING: &str = "is null or, in Fortran, not contiguous, though its count is not 0";
+const OVERLAPS: &str = "overlaps `recv`; separate them, or use RINGFOLD_IN_PLACE";
+
 /// Each rank's chunk. Among more ranks than it holds in place, an allocation is lost in the messages.
 type Chunks = SmallVec<[Range<usize>; 16]>;
+
+/// Room for the lists of a call, of which most calls need none.
+type Lists = (Option<Chunks>, Option<[Edges; 2]>);
+type Edges = SmallVec<[Edge; 16]>;
 
 /// What an export was given, unchecked.
 pub(crate) struct Arguments {
@@ -32,6 +40,8 @@ pub(crate) struct Arguments {
     root: c_int,
     /// The counts and offsets of an uneven form.
     lists: Option<(*const usize, *const usize)>,
+    /// Those of `send`, in an uneven all-to-all.
+    sent: (*const usize, *const usize),
 }
 
 /// Runs a call to its end. Each export has its own `arguments`, so it gets a copy of this with its
@@ -44,8 +54,8 @@ pub(crate) struct Arguments {
 pub(crate) unsafe fn run(comm: *mut ringfold_comm, arguments: impl FnOnce() -> Arguments) -> c_int {
     // SAFETY: the caller's promise.
     status(|| unsafe {
-        let (comm, mut chunks) = (communicator(comm)?, None);
-        let call = arguments().call(comm, &mut chunks)?;
+        let (comm, mut lists) = (communicator(comm)?, (None, None));
+        let call = arguments().call(comm, &mut lists)?;
         Ok(comm.run_raw(&call)?)
     })
 }
@@ -60,9 +70,26 @@ pub(crate) unsafe fn start(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let request = Out::handle(request, "request")?;
-        let (comm, mut chunks) = (communicator(comm)?, None);
-        let call = arguments().call(comm, &mut chunks)?;
+        let (comm, mut lists) = (communicator(comm)?, (None, None));
+        let call = arguments().call(comm, &mut lists)?;
         ringfold_request::give(comm.start_raw(&call)?, &request);
+        Ok(())
+    })
+}
+
+/// As [`start`], for a persistent request.
+pub(crate) unsafe fn prepare(
+    comm: *mut ringfold_comm,
+    request: *mut *mut ringfold_request,
+    arguments: impl FnOnce() -> Arguments,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        let (comm, mut lists) = (communicator(comm)?, (None, None));
+        let call = arguments().call(comm, &mut lists)?;
+        let addresses = [call.input.cast_mut(), call.output];
+        request.give(ringfold_request::persistent(comm.prepare_raw(&call)?, addresses));
         Ok(())
     })
 }
@@ -77,7 +104,17 @@ impl Arguments {
         element: ringfold_type,
     ) -> Self {
         let (send, recv) = (send.cast(), recv.cast());
-        Self { collective, send, recv, count, element, op: None, root: 0, lists: None }
+        Self {
+            collective,
+            send,
+            recv,
+            count,
+            element,
+            op: None,
+            root: 0,
+            lists: None,
+            sent: (null(), null()),
+        }
     }
 
     pub fn barrier() -> Self {
@@ -97,17 +134,25 @@ impl Arguments {
         Self { lists: Some((counts, offsets)), ..self }
     }
 
+    pub fn sent(self, counts: *const usize, offsets: *const usize) -> Self {
+        Self { sent: (counts, offsets), ..self }
+    }
+
     /// Lists must be null or have an entry for each rank, where this rank uses them.
     #[inline(always)]
     unsafe fn call<'a>(
         &self,
         comm: &Communicator,
-        space: &'a mut Option<Chunks>,
+        (space, edges): &'a mut Lists,
     ) -> Result<Call<'a>> {
         let (collective, rank, size) = (self.collective, comm.rank(), comm.size());
         let (element, root) = (TYPES.value(self.element)?, natural(self.root, "root")?);
         if collective.has_root() && root >= size {
             return Err(Error::Root { root, size }.into());
+        }
+        if matches!(collective, AllToAll | AllToAllUneven) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.exchange(size, element.bytes(), edges) };
         }
         let reduction = match self.op {
             Some(op) => Some(Reduction::builtin(element, OPS.value(op)?)?),
@@ -152,6 +197,58 @@ impl Arguments {
         Ok(Call { reduction, root, chunks, ..Call::new(collective, input, output, count) })
     }
 
+    /// As [`call`](Self::call), for an all-to-all of elements of some `bytes`.
+    #[inline(always)]
+    unsafe fn exchange<'a>(
+        &self,
+        size: usize,
+        bytes: usize,
+        space: &'a mut Option<[Edges; 2]>,
+    ) -> Result<Call<'a>> {
+        let Self { collective, recv, count, .. } = *self;
+        let send = if self.send == IN_PLACE { recv } else { self.send };
+        fits(count.saturating_mul(size), bytes)?;
+        let mut call = Call::new(collective, send, recv.cast_mut(), count * bytes);
+        if let Some(received) = self.lists {
+            // SAFETY: the caller's promise.
+            let list = |(counts, offsets), name| unsafe {
+                let (counts, offsets) =
+                    (array(counts, size, name)?, array(offsets, size, "offsets").ok());
+                let chunks = lay_out(counts, offsets, bytes, bytes)?.into_iter().enumerate();
+                Result::Ok(chunks.map(|(peer, chunk)| Edge { peer, chunk }).collect())
+            };
+            let sent = if self.send == IN_PLACE {
+                list(received, "counts")
+            } else {
+                list(self.sent, "send_counts")
+            };
+            call.edges =
+                space.insert([sent?, list(received, "counts")?]).each_ref().map(|it| &it[..]);
+        }
+
+        let everything = [Edge { peer: 0, chunk: 0..size * call.count }];
+        let [read, written] =
+            [(send, call.edges[0]), (recv, call.edges[1])].map(|(start, edges)| {
+                let filled = edges.iter().chain(&everything).filter(|edge| !edge.chunk.is_empty());
+                filled.map(move |Edge { chunk, .. }| {
+                    start.wrapping_add(chunk.start)..start.wrapping_add(chunk.end)
+                })
+            });
+        let overlaps =
+            |from: Range<_>| written.clone().any(|to| from.start < to.end && to.start < from.end);
+        let (name, problem) = match () {
+            _ if recv == IN_PLACE => ("recv", NOT_IN_PLACE),
+            _ if recv.is_null() && written.clone().next().is_some() => ("recv", MISSING),
+            _ if send.is_null() && read.clone().next().is_some() => ("send", MISSING),
+            _ if send == recv && call.edges[0] == call.edges[1] => return Ok(call),
+            _ if hull(read.clone()).is_some_and(overlaps) && read.clone().any(overlaps) => {
+                ("send", OVERLAPS)
+            }
+            _ => return Ok(call),
+        };
+        Err(refusal(collective, name, problem))
+    }
+
     /// The input and output. One, the *whole*, has `all` the chunks, which are none on a rank that
     /// does not use it. The other has this rank's `own`. Without chunks, the output is the whole.
     #[inline(always)]
@@ -172,7 +269,7 @@ impl Arguments {
         let at = |start: *const u8, index: usize| start.wrapping_add(index * unit);
 
         if whole == IN_PLACE && (!all.is_empty() || part == IN_PLACE) {
-            return refuse(whole_name, "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can");
+            return refuse(whole_name, NOT_IN_PLACE);
         }
         if part == IN_PLACE {
             if all.is_empty() && self.collective.has_chunks() {
@@ -181,18 +278,17 @@ impl Arguments {
             (part, part_name) = (at(whole, own.start), whole_name);
         }
         let mut filled = all.iter().filter(|chunk| !chunk.is_empty());
-        let missing = "is null or, in Fortran, not contiguous, though its count is not 0";
         if whole.is_null() && filled.clone().next().is_some() {
-            return refuse(whole_name, missing);
+            return refuse(whole_name, MISSING);
         }
         if part.is_null() && !own.is_empty() {
-            return refuse(part_name, missing);
+            return refuse(part_name, MISSING);
         }
         let overlaps = |chunk: &Range<usize>| {
             part < at(whole, chunk.end) && at(whole, chunk.start) < at(part, own.len())
         };
         if !own.is_empty() && part != at(whole, own.start) && filled.any(overlaps) {
-            return refuse("send", "overlaps `recv`; separate them, or use RINGFOLD_IN_PLACE");
+            return refuse("send", OVERLAPS);
         }
         Ok(if scatters { (whole, part.cast_mut()) } else { (part, whole.cast_mut()) })
     }
@@ -201,6 +297,11 @@ impl Arguments {
 #[cold]
 fn refusal(collective: Collective, name: &str, problem: &str) -> Failure {
     Failure::argument(format!("`{name}` of this {collective} {problem}"))
+}
+
+/// The least range that holds all of these.
+fn hull<T: Ord>(ranges: impl Iterator<Item = Range<T>>) -> Option<Range<T>> {
+    ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
 }
 
 /// Each rank's chunk, in elements times `scale`.

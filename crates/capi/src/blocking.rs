@@ -207,6 +207,38 @@ pub unsafe extern "C" fn ringfold_scatterv(
     unsafe { run(comm, move || arguments.chunks(counts, offsets)) }
 }
 
+/// Gives rank r the r-th `count` elements of every rank's `send`, in rank order. In place, `send` is
+/// RINGFOLD_IN_PLACE or equals `recv`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_alltoall(
+    comm: *mut ringfold_comm,
+    send: *const c_void,
+    recv: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { run(comm, move || Arguments::new(AllToAll, send, recv, count, r#type)) }
+}
+
+/// As ringfold_alltoall, with counts and offsets for each buffer, as in ringfold_allgatherv. In place,
+/// `send` is RINGFOLD_IN_PLACE, and its lists are ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_alltoallv(
+    comm: *mut ringfold_comm,
+    send: *const c_void,
+    send_counts: *const usize,
+    send_offsets: *const usize,
+    recv: *mut c_void,
+    counts: *const usize,
+    offsets: *const usize,
+    r#type: ringfold_type,
+) -> c_int {
+    let arguments = Arguments::new(AllToAllUneven, send, recv, 0, r#type).chunks(counts, offsets);
+    // SAFETY: the caller's promise.
+    unsafe { run(comm, move || arguments.sent(send_counts, send_offsets)) }
+}
+
 /// Returns once every rank has called it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_barrier(comm: *mut ringfold_comm) -> c_int {

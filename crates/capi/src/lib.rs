@@ -13,6 +13,7 @@ mod comm;
 mod create;
 mod exact;
 mod nonblocking;
+mod persistent;
 mod pointer;
 mod request;
 mod status;

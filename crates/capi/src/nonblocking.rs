@@ -234,6 +234,38 @@ pub unsafe extern "C" fn ringfold_iscatterv(
     unsafe { start(comm, request, move || arguments.chunks(counts, offsets)) }
 }
 
+/// Starts ringfold_alltoall.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_ialltoall(
+    comm: *mut ringfold_comm,
+    send: *const c_void,
+    recv: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { start(comm, request, move || Arguments::new(AllToAll, send, recv, count, r#type)) }
+}
+
+/// Starts ringfold_alltoallv.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_ialltoallv(
+    comm: *mut ringfold_comm,
+    send: *const c_void,
+    send_counts: *const usize,
+    send_offsets: *const usize,
+    recv: *mut c_void,
+    counts: *const usize,
+    offsets: *const usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    let arguments = Arguments::new(AllToAllUneven, send, recv, 0, r#type).chunks(counts, offsets);
+    // SAFETY: the caller's promise.
+    unsafe { start(comm, request, move || arguments.sent(send_counts, send_offsets)) }
+}
+
 /// Starts ringfold_barrier.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_ibarrier(

@@ -3,16 +3,44 @@
 use std::ffi::c_int;
 
 use ringfold::Request;
+use ringfold::raw::{Addresses, Prepared};
 
+use crate::comm::{communicator, ringfold_comm};
 use crate::pointer::{Out, natural, required, take};
-use crate::status::{Result, status};
+use crate::status::{Failure, Result, status};
 
 /// A call in flight. It advances while the thread that started it tests or waits for anything. A null
-/// request counts as one that has ended well.
-pub struct ringfold_request(Box<dyn Pending>);
+/// request counts as one that has ended well, and so does a persistent one that has not been started.
+pub struct ringfold_request(Kind);
+
+enum Kind {
+    Once(Box<dyn Pending>),
+    Persistent { call: Prepared, addresses: Addresses, active: Option<Request<()>> },
+}
 
 /// The handle of any call that has succeeded by the time it has started.
 const SUCCEEDED: *mut ringfold_request = std::ptr::dangling_mut();
+
+/// Starts a persistent request, from one of the functions that end in `_init`, on the communicator that it
+/// was made for. It counts as a collective call, and must end before it is started again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_start(
+    comm: *mut ringfold_comm,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let problem = match kind(request)? {
+            Some(Kind::Persistent { call, addresses, active: active @ None }) => {
+                *active = Some(call.launch(communicator(comm)?, *addresses)?);
+                return Ok(());
+            }
+            Some(Kind::Persistent { .. }) => "has been started already; wait for it first",
+            _ => "is not persistent; make one with a function that ends in `_init`",
+        };
+        Err(Failure::argument(format!("`request` {problem}")))
+    })
+}
 
 /// Makes progress without waiting, and sets `done` to 1 if the call has ended, else to 0. In the
 /// first case it goes on as ringfold_wait.
@@ -24,14 +52,17 @@ pub unsafe extern "C" fn ringfold_test(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let done = Out::new(done, "done")?;
-        let handle = required(request, "request")?.read();
-        let ended = handle == SUCCEEDED || handle.as_ref().is_none_or(|call| call.0.test());
+        let ended = kind(request)?.is_none_or(|kind| match kind {
+            Kind::Once(call) => call.test(),
+            Kind::Persistent { active, .. } => active.as_ref().is_none_or(Request::test),
+        });
         done.put(ended.into());
         if ended { wait(request) } else { Ok(()) }
     })
 }
 
-/// Waits for the call to end, frees the request, sets it to null, and returns the call's status.
+/// Waits for the call to end, and returns its status. Unless the request is persistent, it is freed and
+/// set to null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_wait(request: *mut *mut ringfold_request) -> c_int {
     // SAFETY: the caller's promise.
@@ -67,7 +98,11 @@ pub unsafe extern "C" fn ringfold_request_free(request: *mut *mut ringfold_reque
 impl ringfold_request {
     /// `deliver` gets the outcome when the caller learns that the call has ended well.
     pub(crate) fn new<T: 'static>(request: Request<T>, deliver: impl FnOnce(T) + 'static) -> Self {
-        Self(Box::new((request, deliver)))
+        Self(Kind::Once(Box::new((request, deliver))))
+    }
+
+    pub(crate) fn persistent(call: Prepared, addresses: Addresses) -> Self {
+        Self(Kind::Persistent { call, addresses, active: None })
     }
 
     /// Hands out that of a call with no outcome but in its buffers.
@@ -80,7 +115,8 @@ impl ringfold_request {
     }
 
     pub(crate) fn wait(self) -> Result {
-        self.0.wait()
+        let Kind::Once(call) = self.0 else { unreachable!("a persistent request is kept") };
+        call.wait()
     }
 }
 
@@ -101,6 +137,16 @@ impl<T, F: FnOnce(T)> Pending for (Request<T>, F) {
     }
 }
 
+/// That of a request, unless it is known to have ended well.
+#[inline]
+unsafe fn kind<'a>(request: *mut *mut ringfold_request) -> Result<Option<&'a mut Kind>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let handle = Some(required(request, "request")?.read()).filter(|&it| it != SUCCEEDED);
+        Ok(handle.and_then(|handle| Some(&mut handle.as_mut()?.0)))
+    }
+}
+
 /// Takes back a request that has yet to be waited for, and leaves its handle null.
 #[inline]
 unsafe fn claim(request: *mut *mut ringfold_request) -> Result<Option<Box<ringfold_request>>> {
@@ -116,5 +162,10 @@ unsafe fn claim(request: *mut *mut ringfold_request) -> Result<Option<Box<ringfo
 #[inline]
 unsafe fn wait(request: *mut *mut ringfold_request) -> Result {
     // SAFETY: the caller's promise.
-    unsafe { claim(request) }?.map_or(Ok(()), |request| request.wait())
+    unsafe {
+        if let Some(Kind::Persistent { active, .. }) = kind(request)? {
+            return Ok(active.take().map_or(Ok(()), Request::wait)?);
+        }
+        claim(request)?.map_or(Ok(()), |request| request.wait())
+    }
 }

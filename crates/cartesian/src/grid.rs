@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ring_core::{MAX_RANKS, Rank, Topology, Tuning};
+use ring_core::{Collective, MAX_RANKS, Rank, Topology, Tuning};
 
 /// Ranks arranged in any number of dimensions, row-major as in `MPI_Cart_create`.
 ///
@@ -110,6 +110,24 @@ impl Grid {
     pub fn coordinates(&self, rank: Rank) -> Vec<usize> {
         let coordinate = |axis: usize| rank / self.stride(axis) % self.extents[axis];
         (0..self.extents.len()).map(coordinate).collect()
+    }
+
+    /// How many equal chunks make up the whole vector of a collective on it.
+    pub fn chunks_in(&self, collective: Collective) -> usize {
+        match collective {
+            Collective::Barrier => 0,
+            Collective::NeighbourAllToAll => 2 * self.extents.len(),
+            _ if collective.has_chunks() || collective.has_edges() => self.ranks(),
+            _ => 1,
+        }
+    }
+
+    /// The ranks below and above `rank` along each axis, which wraps round.
+    pub fn neighbours(&self, rank: Rank) -> impl Iterator<Item = Rank> {
+        self.coordinates(rank).into_iter().enumerate().flat_map(move |(axis, here)| {
+            let (extent, stride) = (self.extents[axis], self.stride(axis));
+            [extent - 1, 1].map(|hops| rank - here * stride + (here + hops) % extent * stride)
+        })
     }
 
     /// The grid through `rank` that spans only `axes`, and the ranks on it. Axes keep the order that

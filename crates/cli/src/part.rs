@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use reference::Shape;
-use ringfold::{Call, Collective, Reduction};
+use ringfold::{Call, Collective, Edge, Reduction};
 
 use crate::kernel::Kernel;
 
@@ -14,20 +14,28 @@ pub struct Part {
     pub input: Range<usize>,
     pub output: Range<usize>,
     reduction: Option<Reduction<'static>>,
-    /// These two are in the units of a [`Call`].
+    /// These three are in the units of a [`Call`].
     count: usize,
     chunks: Vec<Range<usize>>,
+    edges: [Vec<Edge>; 2],
 }
 
 /// The reference's idea of a call on a vector of `count` elements.
-pub fn shape(
+pub fn shape<'a>(
     collective: Collective,
     count: usize,
-    chunks: &[Range<usize>],
+    chunks: &'a [Range<usize>],
     root: usize,
-) -> Shape<'_> {
+    extents: &'a [usize],
+) -> Shape<'a> {
     let collective = reference::Collective::named(&collective.to_string());
-    Shape { collective: collective.expect("the reference has them all"), count, chunks, root }
+    Shape {
+        collective: collective.expect("the reference has them all"),
+        count,
+        chunks,
+        root,
+        extents,
+    }
 }
 
 /// Chunks of `share` elements that follow one another.
@@ -51,13 +59,22 @@ impl Part {
             }
             _ => collective.is_uneven() && rank == root,
         };
+        let edge = |(peer, chunk)| Edge { peer, chunk: scaled(&chunk, bytes) };
+        let (count, edges) = match collective {
+            _ if collective.has_edges() => {
+                (0, shape.edges(rank).map(|all| all.into_iter().map(edge).collect()))
+            }
+            _ if collective.has_chunks() => (chunks[rank].len(), Default::default()),
+            _ => (count, Default::default()),
+        };
         Self {
             collective,
             root,
             input: scaled(&shape.input(rank), bytes),
             output: scaled(&shape.output(rank), bytes),
             reduction: collective.reduces().then(|| kernel.reduction()),
-            count: units * if collective.has_chunks() { chunks[rank].len() } else { count },
+            count: units * count,
+            edges,
             chunks: chunks.iter().filter(|_| listed).map(|chunk| scaled(chunk, units)).collect(),
         }
     }
@@ -65,7 +82,8 @@ impl Part {
     /// The call on buffers that start at these addresses.
     pub fn call(&self, input: *const u8, output: *mut u8) -> Call<'_> {
         let Self { collective, reduction, count, root, .. } = *self;
-        Call { collective, reduction, count, root, chunks: &self.chunks, input, output }
+        let edges = self.edges.each_ref().map(Vec::as_slice);
+        Call { collective, reduction, count, root, chunks: &self.chunks, edges, input, output }
     }
 
     /// The call on whole vectors that start at these addresses, in place if they are the same.

@@ -113,7 +113,14 @@ impl Arguments for Reducing {
         let (reduction, layouts, chunks) =
             (Some(reduction), [layout; 2], if listed > 0 { &chunks[..] } else { &[] });
         then(&Lowered {
-            args: Args { collective, reduction, count, root, chunks, layouts, overlap },
+            args: Args {
+                reduction,
+                root,
+                chunks,
+                layouts,
+                overlap,
+                ..Args::new(collective, count)
+            },
             addresses: [input, output].map(|buffer| buffer.wrapping_offset(offset)),
             types: [Some(whole); 2],
             items,

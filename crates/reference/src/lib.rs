@@ -32,4 +32,4 @@ pub use exact::exact;
 pub use inputs::Inputs;
 pub use problem::{Problem, Reduction};
 pub use rule::{Rule, ordered, relay};
-pub use shape::{Collective, Shape, Source};
+pub use shape::{Collective, Edge, Shape, Source};

@@ -52,6 +52,11 @@ impl Problem<'_> {
     pub fn values(&self, source: Source, elements: Range<usize>) -> Vec<u8> {
         match source {
             Source::Rank(rank) => (self.reduction.input)(self, rank, elements),
+            Source::Shifted(rank, by) => {
+                let [start, end] =
+                    [elements.start, elements.end].map(|at| at.wrapping_add_signed(by));
+                self.values(Source::Rank(rank), start..end)
+            }
             Source::All => self.result(elements),
             Source::First(ranks) => {
                 let rule = if self.rule == Rule::Exact { Rule::Exact } else { Rule::Ordered };

@@ -1,11 +1,11 @@
 //! What each collective does with the ranks' vectors.
 //!
 //! Think of every rank as having a vector of the same length. It gives some of its elements and gets
-//! some back, and an element that it gets depends only on the elements with the same index.
+//! some back. Except in an exchange, an element that it gets depends only on those with the same index.
 
 use std::ops::Range;
 
-/// A collective, whether its chunks are even or not.
+/// A collective. A gather or scatter is the same whether its chunks are even or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "Shape defines them")]
 pub enum Collective {
@@ -19,6 +19,9 @@ pub enum Collective {
     Scan,
     ExclusiveScan,
     Barrier,
+    AllToAll,
+    AllToAllUneven,
+    NeighbourAllToAll,
 }
 
 /// One call, apart from its values.
@@ -32,6 +35,8 @@ pub struct Shape<'a> {
     pub chunks: &'a [Range<usize>],
     /// The rank that has or gets everything, where there is one.
     pub root: usize,
+    /// The processor grid, row-major. Neighbours lie along its axes, which are periodic.
+    pub extents: &'a [usize],
 }
 
 /// Where elements of an output come from.
@@ -43,6 +48,18 @@ pub enum Source {
     All,
     /// The pairwise tree over this many ranks from 0, whatever the grid, or their exact sum.
     First(usize),
+    /// The input of this rank, so many elements further on.
+    Shifted(usize, isize),
+}
+
+/// A peer, and the elements that go to it or come from it.
+pub type Edge = (usize, Range<usize>);
+
+impl Source {
+    /// The same, as one that is not shifted, and how far it was.
+    pub fn unshifted(self) -> (Self, isize) {
+        if let Self::Shifted(rank, by) = self { (Self::Rank(rank), by) } else { (self, 0) }
+    }
 }
 
 impl Collective {
@@ -59,6 +76,9 @@ impl Collective {
             "scan" => Self::Scan,
             "exclusive-scan" => Self::ExclusiveScan,
             "barrier" => Self::Barrier,
+            "all-to-all" => Self::AllToAll,
+            "all-to-all-uneven" => Self::AllToAllUneven,
+            "neighbour-all-to-all" => Self::NeighbourAllToAll,
             _ => return None,
         })
     }
@@ -98,7 +118,45 @@ impl Shape<'_> {
                 return self.chunks.iter().cloned().zip((0..).map(Source::Rank)).collect();
             }
             ExclusiveScan | Barrier => return vec![],
+            AllToAll | AllToAllUneven | NeighbourAllToAll => return self.exchanged(rank),
         };
         vec![(self.output(rank), source)]
+    }
+
+    /// What a rank sends in an exchange, and what it receives. What one lists for another fills what that
+    /// lists for it, in order.
+    ///
+    /// In an uneven all-to-all, two ranks trade the chunk of their sum. Among neighbours, the vector is
+    /// cut into equal faces, the lower and the upper of each axis. What leaves by one enters by the opposite.
+    pub fn edges(&self, rank: usize) -> [Vec<Edge>; 2] {
+        let (ranks, faces) = (self.chunks.len(), 2 * self.extents.len());
+        let with_all = |turn: usize| {
+            (0..ranks).map(|peer| (peer, self.chunks[(peer + turn) % ranks].clone())).collect()
+        };
+        let face = |face: usize| {
+            let (extent, len) = (self.extents[face / 2], self.count / faces);
+            let stride: usize = self.extents[face / 2 + 1..].iter().product();
+            let here = rank / stride % extent;
+            let there = (here + [extent - 1, 1][face % 2]) % extent;
+            (rank - here * stride + there * stride, face * len..(face + 1) * len)
+        };
+        [0, 1].map(|side| match self.collective {
+            Collective::AllToAll => with_all(0),
+            Collective::AllToAllUneven => with_all(rank),
+            Collective::NeighbourAllToAll => (0..faces).map(|index| face(index ^ side)).collect(),
+            _ => Vec::new(),
+        })
+    }
+
+    fn exchanged(&self, rank: usize) -> Vec<(Range<usize>, Source)> {
+        let [_, received] = self.edges(rank);
+        let part = |(index, (peer, to)): (usize, &Edge)| {
+            let earlier = received[..index].iter().filter(|(other, _)| other == peer).count();
+            let [sent, _] = self.edges(*peer);
+            let (_, from) =
+                sent.iter().filter(|edge| edge.0 == rank).nth(earlier).expect("it pairs");
+            (to.clone(), Source::Shifted(*peer, from.start as isize - to.start as isize))
+        };
+        received.iter().enumerate().map(part).collect()
     }
 }

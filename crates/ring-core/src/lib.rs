@@ -48,7 +48,7 @@ pub use lowering::{Lowering, Overlap};
 pub use memory::{Memory, Operand};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Exactness, Op, Reduction, Rule};
-pub use schedule::{Collective, Movement, Schedule, Transit};
+pub use schedule::{Collective, Edge, Movement, Schedule, Transit};
 pub use send_recv::{Collected, IN_FLIGHT, PACKET_BYTES, SendRecv};
 pub use signature::{Purpose, Signature};
 pub use soft::SoftFloat;

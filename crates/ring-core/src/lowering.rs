@@ -93,6 +93,16 @@ impl Lowering {
             peer => peer,
         };
         let (terms, first) = (plan.terms(step), relocate(plan.terms(step)[0].source));
+        if step.work == Work::Patch {
+            // A collective patches only its scratch space.
+            let patches = plan.patches(step, 0..len).map(|(patch, _)| patch.clone());
+            lowered
+                .patch(patches, first)
+                .store_if(step.store)
+                .send(receivers.iter().copied())
+                .lag(lag);
+            return;
+        }
         let is_needless = |place: &Place| match self.overlap {
             _ if place.buffer != Output || step.work != Work::Copy => false,
             Overlap::InPlace => matches!(first, Source::Local(from) if from.buffer == Input),

@@ -298,11 +298,11 @@ impl Plan {
     /// Adds a step that copies patches.
     pub(crate) fn patch(
         &mut self,
-        patches: impl Iterator<Item = Patch>,
+        patches: impl IntoIterator<Item = Patch>,
         source: Source,
     ) -> NewStep<'_> {
         let (first, mut len) = (self.patches.len(), 0);
-        for patch in patches.filter(|patch| patch.bytes() > 0) {
+        for patch in patches.into_iter().filter(|patch| patch.bytes() > 0) {
             len += patch.bytes();
             self.patches.push((len - patch.bytes()..len, patch));
         }

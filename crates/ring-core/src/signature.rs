@@ -7,7 +7,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::reduction::Kind;
 use crate::{
-    Builtin, Collective, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Transit, Type,
+    Builtin, Collective, Edge, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Transit,
+    Type,
 };
 
 /// The arguments that every rank must pass alike, and the call's place in its communicator's order.
@@ -15,7 +16,7 @@ use crate::{
 #[repr(C)]
 pub struct Signature {
     /// The length of the whole vector or, where only the root knows that, of the other rank's chunk.
-    /// For a transit, a digest of the partition.
+    /// Along edges, the [lengths](Schedule::list_lengths) between the two ranks. For a transit, a digest of the partition.
     bytes: u64,
     /// Calls made on the communicator before this one.
     sequence: u32,
@@ -143,9 +144,13 @@ impl Signature {
 
     /// Whether two ranks, neither of which need be the root, cannot be making the same call.
     pub fn contradicts(&self, other: &Self) -> bool {
-        let uneven =
-            Collective::ALL.get(usize::from(self.collective)).is_some_and(|call| call.is_uneven());
+        let uneven = self.collective().is_some_and(|call| call.is_uneven() || call.has_edges());
         *other != if uneven { Self { bytes: other.bytes, ..*self } } else { *self }
+    }
+
+    /// Absent if it stands for anything else.
+    pub fn collective(&self) -> Option<Collective> {
+        Collective::ALL.get(usize::from(self.collective)).copied()
     }
 
     /// Accepts a message from `peer` only if it belongs to the same call.
@@ -159,6 +164,25 @@ impl Signature {
     }
 }
 
+impl Schedule<'_> {
+    /// Replaces `lengths` with what each peer's messages have in place of the signature's, if that differs.
+    /// Along edges, it is the bytes that go up in rank and, 32 bits higher, those that go down.
+    pub fn list_lengths(&self, lengths: &mut Vec<usize>) {
+        let rank = self.topology.rank();
+        lengths.clear();
+        if self.collective.is_uneven() && self.root == rank {
+            lengths.extend(self.chunks.iter().map(Range::len));
+        }
+        for (edges, sends) in self.edges.into_iter().zip([true, false]) {
+            for &Edge { peer, ref chunk } in edges {
+                lengths.resize(lengths.len().max(peer + 1), 0);
+                let turn = if sends == (peer > rank) { 0 } else { 32 };
+                lengths[peer] = lengths[peer].wrapping_add(chunk.len().rotate_left(turn));
+            }
+        }
+    }
+}
+
 /// 2^64 divided by the golden ratio: multiplying by it spreads every bit upwards.
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -168,7 +192,7 @@ impl fmt::Display for Signature {
         let among = |first: u8| usize::from(self.collective.wrapping_sub(first));
         let element = Type::ALL.get(usize::from(self.element));
         write!(f, "#{sequence} ")?;
-        if let Some(&collective) = Collective::ALL.get(among(0)) {
+        if let Some(collective) = self.collective() {
             return self.write_arguments(collective, f);
         }
         match (Total::ALL.get(among(TOTALS)).zip(element), Transit::ALL.get(among(TRANSITS))) {
@@ -203,6 +227,11 @@ impl Signature {
         match (Type::ALL.get(usize::from(self.element)), Op::ALL.get(usize::from(self.op))) {
             (Some(element), Some(op)) => {
                 write!(f, "{} x {element}, {op}, {rule}", bytes / element.bytes() as u64)?;
+            }
+            _ if collective.has_edges() && bytes == 0 => {}
+            _ if collective.has_edges() => {
+                let (up, down) = (bytes as u32, bytes >> 32);
+                write!(f, "{up} bytes to the higher rank, {down} to the lower")?;
             }
             (_, op) => match bytes.checked_div(element_bytes.into()) {
                 Some(count) => {

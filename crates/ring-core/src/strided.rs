@@ -132,7 +132,7 @@ impl Strided {
     }
 
     /// Its bytes, as ranges of offsets.
-    pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
         let (mut position, end) = (0, self.bytes());
         std::iter::from_fn(move || {
             let Runs { offset, len, .. } = (position < end).then(|| self.runs_from(position))?;

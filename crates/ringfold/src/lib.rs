@@ -36,6 +36,7 @@ pub use api::communicator::{Communicator, Monitor};
 pub use api::exact::Summable;
 pub use api::mpi;
 pub use api::operation::{Operation, Reducer, Shares};
+pub use api::persistent::Persistent;
 pub use api::running::Refusal;
 pub use api::transfer::Transfer;
 pub use bootstrap::sharing::Sharing;
@@ -47,8 +48,8 @@ pub use engine::request::Request;
 pub use error::{Error, ErrorKind, MAX_THREADS, Result};
 pub use num_complex::Complex;
 pub use ring_core::{
-    Accumulator, Arithmetic, Collective, Combine, Element, Error as EngineError, LocalSum, Located,
-    Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
+    Accumulator, Arithmetic, Collective, Combine, Edge, Element, Error as EngineError, LocalSum,
+    Located, Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
 pub use settings::{Settings, Transport};
 use support::{lock, say};

@@ -6,6 +6,7 @@
 pub use ring_core::{Layout, Overlap, Pack, SoftFloat};
 pub use transport::Name;
 
+pub use crate::api::persistent::Prepared;
 pub use crate::call::{Addresses, Args, Front, Keepsake, Key};
 pub use crate::engine::record::Recorded;
 pub use crate::support::{lock, say};

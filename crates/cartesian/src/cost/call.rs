@@ -1,13 +1,16 @@
 //! The schedules that a call takes, in ringfold and in the schemes that it is compared with.
 
-use ring_core::{Collective, Op, Plan, Rank, Reduction, Rule, Schedule, Topology, Tuning, Type};
+use ring_core::{
+    Collective, Edge, Op, Plan, Rank, Reduction, Rule, Schedule, Topology, Tuning, Type,
+};
 
 use super::survey::survey;
 use super::tally::Tally;
 use super::{Cost, CostError, MAX_BYTES, Machine, countable};
 use crate::Grid;
 
-/// A collective on buffers in host memory. Any root is rank 0, and any chunks are equal.
+/// A collective on buffers in host memory. Any root is rank 0, and any chunks are equal. Neighbours
+/// are those on the grid.
 ///
 /// ```
 /// use cartesian::cost::{Call, Machine, Scheme};
@@ -59,7 +62,7 @@ impl Call {
         element: Type,
         bytes: usize,
     ) -> Result<Self, CostError> {
-        let ranks = countable(&grid)?.ranks();
+        countable(&grid)?;
         if bytes > MAX_BYTES {
             return Err(CostError::TooManyBytes(bytes));
         }
@@ -68,10 +71,9 @@ impl Call {
         let [rule, relayed] = [rule, Rule::Relay].map(|rule| collective.rule(reduction, rule));
         reduction.map(|reduction| reduction.under(rule)).transpose()?;
         let element_bytes = element.bytes();
-        let count = match collective {
-            Collective::Barrier => 0,
-            _ if collective.has_chunks() => bytes.div_ceil(element_bytes * ranks),
-            _ => bytes.div_ceil(element_bytes),
+        let count = match grid.chunks_in(collective) {
+            0 => 0,
+            chunks => bytes.div_ceil(element_bytes * chunks),
         };
         Ok(Self { grid, collective, rule, relayed, element_bytes, count })
     }
@@ -83,8 +85,7 @@ impl Call {
 
     /// The length of the whole vector.
     pub fn bytes(&self) -> usize {
-        let chunks = if self.collective.has_chunks() { self.grid.ranks() } else { 1 };
-        chunks * self.count * self.element_bytes
+        self.grid.chunks_in(self.collective) * self.count * self.element_bytes
     }
 
     /// What it costs when carried out by `scheme`.
@@ -119,13 +120,27 @@ impl Call {
     fn tally(&self, legs: &[Leg], rank: Rank, machine: &Machine, plan: &mut Plan) -> Tally {
         let Self { collective, element_bytes, count, .. } = *self;
         let is_far = machine.is_far_from(rank);
-        let mut tally = Tally::default();
+        let peers = match collective {
+            Collective::AllToAllUneven => Vec::from_iter(0..self.grid.ranks()),
+            Collective::NeighbourAllToAll => self.grid.neighbours(rank).collect(),
+            _ => Vec::new(),
+        };
+        let edges = Vec::from_iter(peers.into_iter().map(|peer| Edge { peer, chunk: 0..count }));
+        let (edges, mut tally) = ([&edges[..]; 2], Tally::default());
         for &Leg { ref extents, stride, rule, tuning } in legs {
             let position = rank / stride % extents.iter().product::<usize>();
             let first = rank - position * stride;
             let topology = &Topology::new(extents, position, tuning);
-            let schedule =
-                Schedule { topology, collective, rule, element_bytes, count, root: 0, chunks: &[] };
+            let schedule = Schedule {
+                topology,
+                collective,
+                rule,
+                element_bytes,
+                count,
+                root: 0,
+                chunks: &[],
+                edges,
+            };
             tally.add_schedule(&schedule, plan, |peer| is_far(first + peer * stride));
         }
         tally

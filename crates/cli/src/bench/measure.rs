@@ -74,10 +74,12 @@ impl<'a> Stopwatch<'a> {
 
     /// Times every contender that can make this call, or the first of those that share a name.
     pub fn race(&mut self, event: Event) -> Result<Vec<Timing>> {
-        let Event { collective, kernel, count, ranks, .. } = event;
+        let Event { collective, kernel, count, grid, .. } = event;
+        let ranks = grid.ranks();
         let (rank, chunks) = (self.team.rank(), even_chunks(count, ranks));
         let roots = 0..if collective.has_root() { ranks } else { 1 };
-        let shapes = roots.map(|root| shape(collective, event.whole(), &chunks, root));
+        let shapes =
+            roots.map(|root| shape(collective, event.whole(), &chunks, root, grid.extents()));
         let turns: Vec<_> =
             shapes.map(|shape| (shape, Part::new(collective, kernel, shape, rank))).collect();
 

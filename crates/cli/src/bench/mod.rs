@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use itertools::{Itertools, iproduct};
-use ringfold::{Collective, Op, Type};
+use ringfold::{Collective, Grid, Op, Type};
 
 use self::measure::Stopwatch;
 use self::plot::Plot;
@@ -81,7 +81,7 @@ struct Event {
     kernel: Kernel,
     /// The elements in a rank's chunk, or in the vector if there are no chunks.
     count: usize,
-    ranks: usize,
+    grid: &'static Grid,
     in_place: bool,
 }
 
@@ -89,7 +89,7 @@ struct Sweep<'a> {
     options: &'a Bench,
     kernels: Vec<Kernel>,
     sizes: Vec<usize>,
-    ranks: usize,
+    grid: &'static Grid,
 }
 
 impl Bench {
@@ -105,7 +105,8 @@ impl Bench {
         let job = Job::plan(&self.ranks, cores.clamp(2, 8), Front::DropIn)?;
         let kernels =
             Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, job.settings.rule)?;
-        let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)?, ranks: job.ranks };
+        let grid = Box::leak(Box::new(job.settings.procs.grid(job.ranks, None)?));
+        let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)?, grid };
         if self.plot.is_some() {
             Plot::ensure_drawable(sweep.all_events())?;
         }
@@ -141,7 +142,7 @@ impl Bench {
 impl Event {
     /// The elements in the whole vector.
     fn whole(self) -> usize {
-        self.count * if self.collective.has_chunks() { self.ranks } else { 1 }
+        self.count * self.grid.chunks_in(self.collective).max(1)
     }
 
     /// The size, as nccl-tests means it: that of the whole vector.
@@ -169,10 +170,11 @@ impl Sweep<'_> {
     fn events(&self, collective: Collective) -> Vec<Event> {
         let (sizes, places): (&[_], &[_]) = match collective {
             Collective::Barrier => (&[0], &[false]),
+            Collective::NeighbourAllToAll => (&self.sizes, &[false]),
             _ => (&self.sizes, &[false, true]),
         };
         let of_kernel = |kernel| {
-            let least = Event { collective, kernel, count: 1, ranks: self.ranks, in_place: false };
+            let least = Event { collective, kernel, count: 1, grid: self.grid, in_place: false };
             let counts = sizes.iter().map(move |size| size.div_ceil(least.bytes())).dedup();
             iproduct!(counts, places).map(move |(count, &in_place)| Event {
                 count,

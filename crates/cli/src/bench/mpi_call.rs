@@ -5,7 +5,7 @@ use std::mem::transmute;
 use std::ptr::{NonNull, null, null_mut};
 
 use anyhow::{Result, ensure};
-use libmpi::{Datatype, Named, NamedOp};
+use libmpi::{Comm, Datatype, Named, NamedOp};
 use ringfold::{Collective, Op, Type};
 
 use super::Event;
@@ -19,6 +19,7 @@ pub struct MpiCall<'a> {
     library: &'a Exports,
     collective: Collective,
     function: NonNull<c_void>,
+    comm: Comm,
     datatype: Datatype,
     op: libmpi::Op,
     count: c_int,
@@ -30,7 +31,8 @@ impl<'a> MpiCall<'a> {
     /// `None` if MPI lacks or pads the type, `library` lacks the function, or an `int` cannot count
     /// the vector.
     pub fn new(world: &'a World, library: &'a Exports, event: Event) -> Option<Self> {
-        let Event { collective, kernel, ranks, .. } = event;
+        let Event { collective, kernel, grid, .. } = event;
+        let (ranks, turn) = (grid.ranks(), if collective.has_edges() { world.rank() } else { 0 });
         let datatype = world.mpi.datatype(mpi_type(kernel.element)?)?;
         let bounds = world.mpi.bounds(datatype).ok()?;
         let count = c_int::try_from(event.whole()).and(event.count.try_into()).ok()?;
@@ -39,11 +41,17 @@ impl<'a> MpiCall<'a> {
             library,
             collective,
             function: library.find(mpi_function(collective))?,
+            comm: match collective {
+                Collective::NeighbourAllToAll => world.torus(grid).filter(|_| !event.in_place)?,
+                _ => world.mpi.world(),
+            },
             datatype,
             op: world.mpi.op(mpi_op(kernel.op)),
             count,
             counts: vec![count; ranks],
-            displacements: (0..ranks).map(|rank| (rank * event.count) as c_int).collect(),
+            displacements: (0..ranks)
+                .map(|rank| ((rank + turn) % ranks * event.count) as c_int)
+                .collect(),
         })
     }
 
@@ -93,15 +101,14 @@ impl<'a> MpiCall<'a> {
         if part.collective == Collective::ReduceScatter { 0 } else { part.output.start }
     }
 
-    /// Calls the function on `MPI_COMM_WORLD`, and returns its code.
+    /// Calls the function on all ranks, and returns its code.
     ///
     /// # Safety
     /// The buffers must be as the MPI standard demands for it.
     unsafe fn enter(&self, from: *const u8, to: *mut u8, root: c_int) -> c_int {
         use Collective::*;
-        let Self { function, count: n, datatype: of, op, .. } = *self;
+        let Self { function, comm: world, count: n, datatype: of, op, .. } = *self;
         let (counts, starts) = (self.counts.as_ptr(), self.displacements.as_ptr());
-        let world = self.world.mpi.world();
         macro_rules! with {
             ($($argument:ident),*) => {
                 transmute::<NonNull<c_void>, unsafe extern "C" fn($($argument: _),*) -> c_int>(
@@ -116,11 +123,12 @@ impl<'a> MpiCall<'a> {
                     with!(from, to, n, of, op, world)
                 }
                 Reduce => with!(from, to, n, of, op, root, world),
-                AllGather => with!(from, n, of, to, n, of, world),
+                AllGather | AllToAll | NeighbourAllToAll => with!(from, n, of, to, n, of, world),
                 Broadcast => with!(to, n, of, root, world),
                 Gather | Scatter => with!(from, n, of, to, n, of, root, world),
                 GatherUneven => with!(from, n, of, to, counts, starts, of, root, world),
                 ScatterUneven => with!(from, counts, starts, of, to, n, of, root, world),
+                AllToAllUneven => with!(from, counts, starts, of, to, counts, starts, of, world),
                 Barrier => with!(world),
             }
         }
@@ -141,6 +149,9 @@ fn mpi_function(collective: Collective) -> &'static str {
         Collective::Scan => "Scan",
         Collective::ExclusiveScan => "Exscan",
         Collective::Barrier => "Barrier",
+        Collective::AllToAll => "Alltoall",
+        Collective::AllToAllUneven => "Alltoallv",
+        Collective::NeighbourAllToAll => "Neighbor_alltoall",
     }
 }
 

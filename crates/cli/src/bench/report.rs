@@ -253,21 +253,22 @@ impl Row {
 }
 
 /// Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
-fn bus_factor(Event { collective, ranks, .. }: Event) -> f64 {
-    let others = (ranks - 1) as f64 / ranks as f64;
+fn bus_factor(Event { collective, grid, .. }: Event) -> f64 {
+    let others = (grid.ranks() - 1) as f64 / grid.ranks() as f64;
     match collective {
         Collective::AllReduce => 2.0 * others,
+        Collective::AllToAllUneven => others,
         _ if collective.has_chunks() => others,
         _ => 1.0,
     }
 }
 
 /// All ranks' inputs and outputs together, in whole vectors.
-fn vectors_touched(Event { collective, ranks, .. }: Event) -> usize {
-    match (collective.has_root(), collective.has_chunks()) {
-        (false, false) => 2 * ranks,
+fn vectors_touched(Event { collective, grid, .. }: Event) -> usize {
+    match (collective.has_root(), collective.has_chunks() && collective != Collective::AllToAll) {
+        (false, false) => 2 * grid.ranks(),
         (true, true) => 2,
-        _ => ranks + 1,
+        _ => grid.ranks() + 1,
     }
 }
 

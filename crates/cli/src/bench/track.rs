@@ -63,7 +63,9 @@ impl Track {
         let mut wrong = 0;
         for (elements, source) in shape.written(self.rank) {
             let span = scaled(&elements, bytes);
-            let period = &two_periods(self.event, source)[self.period(span.start)];
+            let (source, shift) = source.unshifted();
+            let origin = elements.start.wrapping_add_signed(shift) * bytes;
+            let period = &two_periods(self.event, source)[self.period(origin)];
             let pieces =
                 output[span.start - part.output.start..][..span.len()].chunks(period.len());
             let spoilt = pieces.filter(|piece| !period.starts_with(piece));
@@ -85,7 +87,7 @@ fn two_periods(event: Event, source: Source) -> Vec<u8> {
     let problem = Problem {
         reduction: event.kernel.reference,
         rule: reference::Rule::Ordered,
-        extents: &[event.ranks],
+        extents: &[event.grid.ranks()],
         count: PERIOD,
         inputs: Inputs::Tame,
         seed: 0,
@@ -95,7 +97,7 @@ fn two_periods(event: Event, source: Source) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use ringfold::{Collective, Op, Type};
+    use ringfold::{Collective, Grid, Op, Type};
 
     use super::*;
     use crate::kernel::Kernel;
@@ -104,9 +106,10 @@ mod tests {
     #[test]
     fn wrong_elements_are_counted() {
         let (collective, kernel) = (Collective::Scan, Kernel::new(Type::U16, Op::Sum).unwrap());
-        let event = Event { collective, kernel, count: 3000, ranks: 1, in_place: true };
+        let grid = Box::leak(Box::new(Grid::for_ranks(1)));
+        let event = Event { collective, kernel, count: 3000, grid, in_place: true };
         let chunks = even_chunks(3000, 1);
-        let shape = shape(collective, 3000, &chunks, 0);
+        let shape = shape(collective, 3000, &chunks, 0, &[]);
         let part = &Part::new(collective, kernel, shape, 0);
         let mut track = Track::new(event, 0, None).unwrap();
         track.rewrite(part).unwrap();

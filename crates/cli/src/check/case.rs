@@ -87,7 +87,7 @@ impl Case {
             count: chunks.iter().map(|chunk| chunk.end).fold(0, usize::max),
             chunks,
             root: rng.usize(..ranks),
-            in_place: rng.bool(),
+            in_place: rng.bool() && collective != Collective::NeighbourAllToAll,
             blocking: rng.bool(),
             placement,
             seed: rng.u64(..),
@@ -107,7 +107,7 @@ impl Case {
             inputs: Inputs::Hostile,
             seed: seed ^ (group.leader as u64).reverse_bits(),
         };
-        let shape = shape(collective, count, &self.chunks, self.root);
+        let shape = shape(collective, count, &self.chunks, self.root, &group.extents);
         let part = Part::new(collective, kernel, shape, rank);
         let input = problem.values(Source::Rank(rank), shape.input(rank));
         let held = if self.in_place { 0..count } else { shape.output(rank) };
@@ -170,10 +170,10 @@ fn draw_chunks(
     rng: &mut Rng,
 ) -> Vec<Range<usize>> {
     let (even, scattered) = match collective {
-        Collective::Gather | Collective::Scatter => (true, false),
+        Collective::Gather | Collective::Scatter | Collective::AllToAll => (true, false),
         Collective::ReduceScatter => (rng.u8(..3) == 0, false),
         Collective::AllGather => (rng.u8(..3) == 0, rng.bool()),
-        _ => (false, collective.is_uneven() && rng.bool()),
+        _ => (false, (collective.is_uneven() || collective.has_edges()) && rng.bool()),
     };
     let mut chunks = even_chunks(count.div_ceil(ranks), ranks);
     if !even {
@@ -201,7 +201,7 @@ impl fmt::Display for Case {
         let Self { collective, kernel, count, chunks, root, placement, .. } = self;
         let details = [
             (collective.reduces(), format!(" by {}", kernel.op)),
-            (collective.has_chunks(), format!(" cut as {chunks:?}")),
+            (collective.has_chunks() || collective.has_edges(), format!(" cut as {chunks:?}")),
             (collective.has_root(), format!(" with root {root}")),
             (self.in_place, " in place".into()),
             (!self.blocking, " through a request".into()),

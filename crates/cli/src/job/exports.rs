@@ -7,6 +7,7 @@ use std::ptr::{NonNull, null_mut};
 
 use anyhow::{Context, Result, ensure};
 use libloading::os::unix::Library;
+use libmpi::Comm;
 
 /// A library that stays loaded, and in which names are looked up whatever is preloaded.
 pub struct Exports {
@@ -48,6 +49,26 @@ impl Exports {
         let code = unsafe { std::mem::transmute::<NonNull<_>, Init>(init)(null_mut(), null_mut()) };
         ensure!(code == 0, "MPI_Init of {path} failed with code {code}");
         Ok(())
+    }
+
+    /// `MPI_Cart_create`, periodic along each axis.
+    pub fn torus(&self, comm: Comm, extents: &[usize]) -> Option<Comm> {
+        type Create = unsafe extern "C" fn(
+            Comm,
+            c_int,
+            *const c_int,
+            *const c_int,
+            c_int,
+            *mut usize,
+        ) -> c_int;
+        let extents = Vec::from_iter(extents.iter().map(|&extent| extent as c_int));
+        let (axes, periodic, mut made) = (extents.len() as c_int, vec![1; extents.len()], 0);
+        // SAFETY: that is its prototype, each array has an entry for each axis, and the result is never freed.
+        unsafe {
+            let create = std::mem::transmute::<NonNull<_>, Create>(self.find("Cart_create")?);
+            let code = create(comm, axes, extents.as_ptr(), periodic.as_ptr(), 0, &mut made);
+            (code == 0).then(|| Comm::from_raw(made))
+        }
     }
 
     fn open(path: &Path, prefix: &'static str) -> Result<Self> {

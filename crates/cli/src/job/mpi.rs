@@ -1,10 +1,11 @@
 //! Ranks as the processes of an MPI launcher.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use libmpi::{Launch, Mpi};
-use ringfold::Transport;
+use libmpi::{Comm, Launch, Mpi};
+use ringfold::{Grid, Transport};
 
 use super::library::{self, CURE};
 use super::{Exports, Front, Job, Team, Work};
@@ -24,6 +25,7 @@ pub struct World {
 pub struct Libraries {
     pub drop_in: Exports,
     pub vendor: Exports,
+    torus: OnceLock<Option<Comm>>,
 }
 
 impl World {
@@ -74,6 +76,12 @@ impl World {
         all_right
     }
 
+    /// The ranks on the job's `grid`, periodic along each axis, as both libraries know them. Collective.
+    pub fn torus(&self, grid: &Grid) -> Option<Comm> {
+        let Libraries { drop_in, torus, .. } = self.libraries?;
+        *torus.get_or_init(|| drop_in.torus(self.mpi.world(), grid.extents()))
+    }
+
     fn or_abort<T>(&self, result: Result<T, impl Into<anyhow::Error>>) -> T {
         result.unwrap_or_else(|error| {
             crate::complain(&error.into().context(format!("rank {}", self.rank)));
@@ -89,7 +97,7 @@ impl Libraries {
         drop_in.init()?;
         // The default handler would end the job with a status of its own.
         mpi.return_errors(mpi.world())?;
-        Ok(Box::leak(Box::new(Self { drop_in, vendor })))
+        Ok(Box::leak(Box::new(Self { drop_in, vendor, torus: OnceLock::new() })))
     }
 }
 

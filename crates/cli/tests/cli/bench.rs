@@ -53,11 +53,12 @@ fn every_reduction_comes_out_right() {
 fn every_collective_has_the_size_and_bus_bandwidth_of_nccl_tests() {
     let report = report("--ranks 4 --collective all -b 64K -e 64K");
     let rows = report["results"].as_array().unwrap();
-    assert_eq!(rows.len(), 11 * 2 + 1);
+    assert_eq!(rows.len(), 13 * 2 + 2);
     for row in rows.iter().filter(|row| row["collective"] != "barrier") {
         let (count, factor) = match row["collective"].as_str().unwrap() {
             "all-reduce" => (8192, 1.5),
             "broadcast" | "reduce" | "scan" | "exclusive-scan" => (8192, 1.0),
+            "neighbour-all-to-all" => (2048, 1.0),
             _ => (2048, 0.75),
         };
         let [algbw, busbw] = ["algbw_gb_s", "busbw_gb_s"].map(|key| row["ringfold"][key].as_f64());
@@ -92,7 +93,7 @@ fn bad_input_is_named() {
         ("-e 900T", &["memory", "sizes below"]),
         ("-i 0", &["-i 0"]),
         ("-e 16M -i 1", &["-i 1", "-f"]),
-        ("--collective all-to-all", &["all-to-all", "all-gather"]),
+        ("--collective some-to-some", &["some-to-some", "all-gather"]),
         ("-n 0", &["--iters"]),
         ("-d quad", &["quad", "f64"]),
         ("-d f64 -o bxor", &["f64", "xor", "sum"]),

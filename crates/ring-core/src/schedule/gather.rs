@@ -5,6 +5,7 @@
 
 use super::family::Family;
 use super::{Block, Schedule, View, Writer};
+use crate::Rank;
 use crate::plan::Buffer::{Input, Output, Scratch};
 use crate::plan::{Place, Source};
 
@@ -16,9 +17,9 @@ impl Schedule<'_> {
             && self.common_bytes().is_some_and(|bytes| bytes <= self.topology.window_bytes)
     }
 
-    /// The root's vector as two runs, each with the place that it has in the tree's order.
-    fn rotation(&self, view: View) -> [(Block, Place); 2] {
-        let (split, end) = (self.chunk(self.root).start, self.total());
+    /// All chunks as two runs, each with its place in scratch space if that starts with the `first` rank's.
+    pub(super) fn rotation(&self, view: View, first: Rank) -> [(Block, Place); 2] {
+        let (split, end) = (self.chunk(first).start, self.total());
         let (upper, lower) = (self.block(view, &(split..end)), self.block(view, &(0..split)));
         [(upper, Scratch.at(0)), (lower, Scratch.at(upper.bytes))]
     }
@@ -50,7 +51,7 @@ impl Writer<'_> {
             self.plan.copy(family.subtree.len() * own, Scratch.at(0)).send([parent]);
             return;
         }
-        for (run, gathered) in call.rotation(View::OUTPUT) {
+        for (run, gathered) in call.rotation(View::OUTPUT, call.root) {
             self.plan.copy(run.bytes, gathered).store(run.place);
         }
     }
@@ -73,7 +74,7 @@ impl Writer<'_> {
         if let Some(parent) = family.parent() {
             self.plan.copy(family.subtree.len() * own, Source::Peer(parent)).store(Scratch.at(0));
         } else {
-            for (run, rotated) in call.rotation(View::INPUT) {
+            for (run, rotated) in call.rotation(View::INPUT, call.root) {
                 self.plan.copy(run.bytes, run.place).store(rotated);
             }
         }

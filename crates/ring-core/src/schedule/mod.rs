@@ -4,6 +4,7 @@
 //! bytes of the whole vector. A step is one message that a rank sends, before segmentation.
 
 mod all_reduce;
+mod all_to_all;
 mod broadcast;
 mod chunked;
 mod cost;
@@ -24,6 +25,7 @@ mod writer;
 use std::ops::Range;
 
 use crate::{Plan, Rank, Reduction, Rule, Topology, named_enum};
+pub use all_to_all::Edge;
 pub use movement::{Movement, Transit};
 use writer::{Block, View, Writer};
 
@@ -54,6 +56,12 @@ named_enum! {
         ExclusiveScan = "exclusive-scan" | "exscan",
         /// No rank goes on until all have come.
         Barrier = "barrier",
+        /// Each rank gets its chunk of every rank's vector. All have one length.
+        AllToAll = "all-to-all",
+        /// As `AllToAll`, with lengths that only the two ranks know.
+        AllToAllUneven = "all-to-all-uneven" | "alltoallv",
+        /// The same among neighbours, which may trade several chunks.
+        NeighbourAllToAll = "neighbour-all-to-all" | "neighbor-all-to-all",
     }
 }
 
@@ -75,6 +83,8 @@ pub struct Schedule<'a> {
     /// Where each rank's chunk lies among all. If empty, they are as long as this rank's and follow
     /// one another, or this rank has no need to know.
     pub chunks: &'a [Range<usize>],
+    /// What it sends and what it receives, if the collective [has edges](Collective::has_edges).
+    pub edges: [&'a [Edge]; 2],
 }
 
 impl Collective {
@@ -104,8 +114,14 @@ impl Collective {
     /// Whether each rank has a chunk of its own.
     #[inline]
     pub const fn has_chunks(self) -> bool {
-        matches!(self, Self::ReduceScatter | Self::AllGather | Self::Gather | Self::Scatter)
-            || self.is_uneven()
+        use Collective::*;
+        matches!(self, ReduceScatter | AllGather | Gather | Scatter | AllToAll) || self.is_uneven()
+    }
+
+    /// Whether each rank lists what it sends and receives as [`Edge`]s, and has no count.
+    #[inline]
+    pub const fn has_edges(self) -> bool {
+        matches!(self, Self::AllToAllUneven | Self::NeighbourAllToAll)
     }
 
     /// Whether ranks other than the root know only their own chunk's length.
@@ -126,6 +142,7 @@ impl Schedule<'_> {
             Reduce => reduce::windows(self),
             Scan | ExclusiveScan => scan::windows(self),
             Broadcast | Gather | Scatter | GatherUneven | ScatterUneven | Barrier => 1,
+            AllToAll | AllToAllUneven | NeighbourAllToAll => 1,
         };
         windows.max(1)
     }
@@ -144,6 +161,8 @@ impl Schedule<'_> {
             Gather | GatherUneven => writer.gather(),
             Scatter | ScatterUneven => writer.scatter(),
             Scan | ExclusiveScan => writer.scan(),
+            AllToAll => writer.all_to_all(),
+            AllToAllUneven | NeighbourAllToAll => writer.exchange_along_edges(),
         }
         plan.seal();
     }
@@ -151,7 +170,16 @@ impl Schedule<'_> {
     /// The length of the whole vector, if every rank knows it.
     #[inline]
     pub fn common_bytes(&self) -> Option<usize> {
-        (!self.collective.is_uneven()).then(|| self.total() * self.element_bytes)
+        let is_known = !self.collective.is_uneven() && !self.collective.has_edges();
+        is_known.then(|| self.total() * self.element_bytes)
+    }
+
+    /// The same, or else all that this rank can answer for.
+    #[inline]
+    pub fn known_bytes(&self) -> usize {
+        let listed = || self.edges.into_iter().flatten().map(|edge| edge.chunk.len());
+        let own = || (self.count + listed().sum::<usize>()) * self.element_bytes;
+        self.common_bytes().unwrap_or_else(own)
     }
 
     /// The elements in the whole vector.

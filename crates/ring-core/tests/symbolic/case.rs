@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Rank, Rule, Schedule, Topology, Tuning};
+use ring_core::{Collective, Edge, Rank, Rule, Schedule, Topology, Tuning};
 
 #[derive(Debug)]
 pub struct Case {
@@ -15,6 +15,8 @@ pub struct Case {
     pub count: usize,
     /// Each rank's chunk, if they are uneven.
     pub chunks: Vec<Range<usize>>,
+    /// What each rank sends and receives, if the collective has edges.
+    pub edges: Vec<[Vec<Edge>; 2]>,
     pub root: Rank,
     pub in_place: bool,
     /// How far ahead of need receives are posted.
@@ -63,6 +65,7 @@ impl Case {
         let rank = topology.rank();
         let chunks = if collective.is_uneven() && rank != root { &[] } else { &self.chunks[..] };
         let count = self.count_of(rank);
-        Schedule { topology, collective, rule, element_bytes, count, root, chunks }
+        let edges = self.edges.get(rank).map_or([&[][..]; 2], |[sent, received]| [sent, received]);
+        Schedule { topology, collective, rule, element_bytes, count, root, chunks, edges }
     }
 }

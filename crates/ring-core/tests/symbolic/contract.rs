@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ring_core::Collective::*;
-use ring_core::{Rank, Rule};
+use ring_core::{Edge, Rank, Rule};
 
 use crate::case::Case;
 use crate::symbol::{Symbol, Tree};
@@ -47,7 +47,10 @@ impl<'a> Contract<'a> {
         let parts = match case.collective {
             Broadcast | Scatter | ScatterUneven if rank != case.root => vec![],
             Scatter | ScatterUneven => self.chunks(),
-            ReduceScatter => vec![case.bytes(0..case.total())],
+            ReduceScatter | AllToAll => vec![case.bytes(0..case.total())],
+            AllToAllUneven | NeighbourAllToAll => {
+                filled(&case.edges[rank][0]).map(|edge| edge.chunk.clone()).collect()
+            }
             _ => vec![case.bytes(0..case.count_of(rank))],
         };
         let (mut tape, symbol) = (Tape::default(), Symbol::input(rank));
@@ -83,6 +86,18 @@ impl<'a> Contract<'a> {
             }
             Scan => prefix(rank + 1),
             ExclusiveScan => prefix(rank),
+            AllToAll => pieced(
+                (0..case.ranks()).map(|peer| (peer, case.chunk(rank).start, case.chunk(peer))),
+            ),
+            AllToAllUneven | NeighbourAllToAll => {
+                let sent =
+                    |peer: Rank| filled(&case.edges[peer][0]).filter(move |edge| edge.peer == rank);
+                let mut senders = Vec::from_iter((0..case.ranks()).map(sent));
+                let piece = |Edge { peer, chunk }: &Edge| {
+                    (*peer, senders[*peer].next().unwrap().chunk.start, chunk.clone())
+                };
+                pieced(filled(&case.edges[rank][1]).map(piece))
+            }
         }
     }
 
@@ -90,6 +105,21 @@ impl<'a> Contract<'a> {
     fn chunks(&self) -> Vec<Range<usize>> {
         self.case.covered().into_iter().map(|elements| self.case.bytes(elements)).collect()
     }
+}
+
+fn filled(edges: &[Edge]) -> impl Iterator<Item = &Edge> {
+    edges.iter().filter(|edge| !edge.chunk.is_empty())
+}
+
+/// An output of pieces of inputs: each with its rank, its start in that input, and its place.
+fn pieced(pieces: impl Iterator<Item = (Rank, usize, Range<usize>)>) -> Contents {
+    let mut all = Contents { tape: Tape::default(), parts: vec![] };
+    for (rank, origin, place) in pieces {
+        all.tape.put(place.start, Run { symbol: Symbol::input(rank), origin, len: place.len() });
+        all.parts.push(place);
+    }
+    all.parts.sort_by_key(|part| part.start);
+    all
 }
 
 fn leaves(ranks: usize) -> Vec<Tree> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use ring_core::{Collective, LinkCosts, Rule, Tuning};
+use ring_core::{Collective, Edge, LinkCosts, Rule, Tuning};
 
 use crate::case::Case;
 
@@ -92,22 +92,24 @@ pub fn case(call: Call, grid: Vec<usize>, regime: Regime, random: &mut Rng) -> C
         Regime::HugeElements => random.usize(1..=4),
         _ => pick([2, 20, 20].map(|most| random.usize(1..=most * ranks)), random),
     };
-    let count = if collective.has_chunks() { total.div_ceil(ranks) } else { total };
-    let total = if collective.has_chunks() { count * ranks } else { count };
+    let parts = if collective.has_chunks() || collective.has_edges() { ranks } else { 1 };
+    let (count, in_place) = (total.div_ceil(parts), random.bool());
+    let total = count * parts;
     Case {
         collective,
         rule,
         grid,
         tuning: tuning(regime, ranks, total, element_bytes, random),
         element_bytes,
-        count,
+        count: if collective.has_edges() { 0 } else { count },
+        edges: edges(collective, ranks, count, in_place, random),
         chunks: chunks(collective, ranks, count, random),
         root: if collective.has_root() {
             pick([0, ranks - 1, random.usize(..ranks)], random)
         } else {
             0
         },
-        in_place: random.bool(),
+        in_place,
         notice_bytes: pick([0, 1, usize::MAX], random),
         latecomer: random.usize(..ranks),
     }
@@ -173,6 +175,47 @@ fn chunks(
         random.shuffle(&mut chunks);
     }
     chunks
+}
+
+/// A graph of chunks, some of them empty, which lie in any order. Neighbours have many edges in common.
+fn edges(
+    collective: Collective,
+    ranks: usize,
+    mean: usize,
+    in_place: bool,
+    random: &mut Rng,
+) -> Vec<[Vec<Edge>; 2]> {
+    if !collective.has_edges() {
+        return vec![];
+    }
+    let mut all = vec![[Vec::new(), Vec::new()]; ranks];
+    for from in 0..ranks {
+        let peers = match collective {
+            Collective::AllToAllUneven => Vec::from_iter((0..ranks).step_by(ranks.div_ceil(32))),
+            _ => (0..random.usize(..12)).map(|_| (from + random.usize(..3)) % ranks).collect(),
+        };
+        for to in peers {
+            let chunk = 0..pick([0, mean, random.usize(..=2 * mean)], random);
+            for (from, to) in [(from, to), (to, from)].into_iter().take(1 + usize::from(in_place)) {
+                all[from][0].push(Edge { peer: to, chunk: chunk.clone() });
+                all[to][1].push(Edge { peer: from, chunk: chunk.clone() });
+            }
+        }
+    }
+    for sides in &mut all {
+        for edges in &mut *sides {
+            let (mut placed, mut end) = (Vec::from_iter(edges), 0);
+            random.shuffle(&mut placed);
+            for Edge { chunk, .. } in placed {
+                let start = end + random.usize(..2);
+                (end, *chunk) = (start + chunk.len(), start..start + chunk.len());
+            }
+        }
+        if in_place {
+            sides[1] = sides[0].clone();
+        }
+    }
+    all
 }
 
 fn pick<T: Copy, const N: usize>(choices: [T; N], random: &mut Rng) -> T {

@@ -20,7 +20,7 @@ mod tape;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use ring_core::Collective::AllReduce;
+use ring_core::Collective::{AllReduce, AllToAll};
 use ring_core::Rule;
 
 use draw::Regime::{self, FreeMessages, Long, Short, Single};
@@ -47,12 +47,13 @@ fn a_prime_ring_of_127_ranks() {
 #[test]
 fn grids_of_288_ranks() {
     sweep(288, calls(), &[Long], |_| vec![3, 6, 4, 4]);
+    sweep(288, [(AllToAll, Rule::Ordered)].into_iter(), &[Single], |_| vec![288]);
     sweep(288, calls().filter(nests), &[Single, Short, Long], |_| default_grid(288));
 }
 
 #[test]
 fn the_default_grid_of_1024_ranks() {
-    sweep(1024, calls(), &[Single], |_| default_grid(1024));
+    sweep(1024, calls().filter(|call| call.0 != AllToAll), &[Single], |_| default_grid(1024));
     sweep(1024, calls().filter(nests), &[Long], |_| default_grid(1024));
 }
 
@@ -102,5 +103,5 @@ fn sweep(
 
 /// Whether a call uses the grid's rings. The others send a long vector between every two ranks.
 fn nests(&(collective, rule): &Call) -> bool {
-    rule == Rule::Ordered || collective == AllReduce
+    rule == Rule::Ordered && collective != AllToAll || collective == AllReduce
 }

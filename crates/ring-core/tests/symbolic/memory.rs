@@ -132,12 +132,26 @@ impl Memory for Algebra<'_> {
 
     unsafe fn copy_patch(
         &mut self,
-        _: &Patch,
-        _: *const u8,
-        _: *mut u8,
-        _: Range<usize>,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
     ) -> Result<()> {
-        unreachable!("no collective has patches")
+        // One side is a message, and so contiguous.
+        let (pieces, mut end) = (if patch.to.is_contiguous() { &patch.from } else { &patch.to }, 0);
+        for piece in pieces.ranges() {
+            let start = part.start.max(end);
+            end += piece.len();
+            if let Some(len @ 1..) = part.end.min(end).checked_sub(start) {
+                let (from, to) = (
+                    from.wrapping_add(patch.from.offset(start)),
+                    to.wrapping_add(patch.to.offset(start)),
+                );
+                // SAFETY: it reads and writes through no pointer.
+                unsafe { self.copy(from, &[to], len) }?;
+            }
+        }
+        Ok(())
     }
 
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {

@@ -83,7 +83,7 @@ impl Shape {
         ]
     }
 
-    fn others(&self, case: &Case) -> [(&'static str, bool); 19] {
+    fn others(&self, case: &Case) -> [(&'static str, bool); 22] {
         let Self { rounds, terms, sends, receives, scratch, overwrites, adders, .. } = *self;
         let Landmarks { ranks, log, prime, cube } = Landmarks::of(case);
         let is = |collective, rule| (case.collective, case.rule) == (collective, rule);
@@ -107,6 +107,9 @@ impl Shape {
             ("direct gather", moves(Gather) && prime && direct),
             ("scatter down a tree", moves(Scatter) && prime && sends < ranks - 1),
             ("direct scatter", moves(Scatter) && prime && sends == ranks - 1),
+            ("direct all-to-all", moves(AllToAll) && prime && direct),
+            ("all-to-all by doubling", moves(AllToAll) && prime && sends == log),
+            ("repeated edges in several rounds", moves(NeighbourAllToAll) && rounds > 1),
             ("scan by doubling", is(Scan, Ordered) && prime && overwrites),
             ("transposed scan", is(Scan, Ordered) && prime && direct),
         ]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Rank, Reduction};
+use ring_core::{Collective, Edge, Rank, Reduction};
 
 use crate::call::{Addresses, Args};
 
@@ -21,6 +21,8 @@ use crate::call::{Addresses, Args};
 /// | all-gather | `count` | all chunks | the input is the rank's chunk of the output |
 /// | gather | `count` | all chunks, on the root | as all-gather |
 /// | scatter | all chunks, on the root | `count` | as reduce-scatter |
+/// | all-to-all | all chunks | all chunks | the same pointer |
+/// | one that has edges | those that it sends | those that it receives | the same pointer, and the same edges |
 ///
 /// Otherwise, input and output must not overlap.
 #[derive(Clone, Copy)]
@@ -37,6 +39,8 @@ pub struct Call<'a> {
     /// long and follow one another. It must be empty for an even gather or scatter, and given on the
     /// root for an uneven one. Those of a reduce-scatter must follow one another from 0.
     pub chunks: &'a [Range<usize>],
+    /// What it sends and what it receives, if the collective [has edges](Collective::has_edges).
+    pub edges: [&'a [Edge]; 2],
     /// Only read.
     pub input: *const u8,
     /// Only the parts in the table are written.
@@ -52,15 +56,22 @@ impl<'a> Call<'a> {
         output: *mut u8,
         count: usize,
     ) -> Self {
-        Self { collective, reduction: None, count, root: 0, chunks: &[], input, output }
+        Self {
+            collective,
+            reduction: None,
+            count,
+            root: 0,
+            chunks: &[],
+            edges: [&[]; 2],
+            input,
+            output,
+        }
     }
 
     #[inline]
     pub(super) fn parts(&self) -> (Args<'_>, Addresses) {
-        let Self { collective, ref reduction, count, root, chunks, input, output } = *self;
-        (
-            Args { reduction: reduction.as_ref(), root, chunks, ..Args::new(collective, count) },
-            [input.cast_mut(), output],
-        )
+        let Self { collective, ref reduction, count, root, chunks, edges, input, output } = *self;
+        let (reduction, plain) = (reduction.as_ref(), Args::new(collective, count));
+        (Args { reduction, root, chunks, edges, ..plain }, [input.cast_mut(), output])
     }
 }

@@ -58,6 +58,9 @@ collectives! {
     gather<T: Pod>(shares: impl Into<Shares<'a>>, root: Rank) = Gather;
     /// Puts each rank's chunk of the root's `input` into its `output`.
     scatter<T: Pod>(shares: impl Into<Shares<'a>>, root: Rank) = Scatter;
+    /// Puts chunk r of each rank's `input` into that rank's chunk of rank r's `output`. The input is cut
+    /// by `shares`, and the output by `received`.
+    all_to_all<T: Pod>(shares: impl Into<Shares<'a>>, received: impl Into<Shares<'a>>) = AllToAll;
 }
 
 impl Communicator {

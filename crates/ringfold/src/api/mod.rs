@@ -8,6 +8,7 @@ mod create;
 pub(crate) mod exact;
 pub mod mpi;
 pub(crate) mod operation;
+pub(crate) mod persistent;
 pub(crate) mod running;
 #[cfg(test)]
 mod stall_tests;

@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::ops::Range;
 
 use super::buffer::Home;
 use super::call::Call;
 use super::communicator::Communicator;
-use super::operation::Operation;
+use super::operation::{Lists, Operation};
 use crate::engine::request::Request;
 use crate::error::{Error, Result};
 
@@ -72,14 +71,14 @@ impl Communicator {
         act: impl FnOnce(&mut Self, &Call<'_>) -> Result<T>,
     ) -> Result<T> {
         thread_local! {
-            static CHUNKS: Cell<Vec<Range<usize>>> = const { Cell::new(Vec::new()) };
+            static LISTS: Cell<Option<Box<Lists>>> = const { Cell::new(None) };
         }
-        let mut chunks = CHUNKS.try_with(Cell::take).unwrap_or_default();
-        let call = operation.resolve(self.rank(), self.size(), &mut chunks)?;
+        let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let call = operation.resolve(self.rank(), self.size(), &mut lists)?;
         let usual = operation.stream()?.map(|stream| self.set_stream(stream));
         let outcome = act(self, &call);
         usual.map(|stream| self.set_stream(stream));
-        CHUNKS.try_with(|kept| kept.set(chunks)).ok();
+        LISTS.try_with(|kept| kept.set(Some(lists))).ok();
         outcome
     }
 }

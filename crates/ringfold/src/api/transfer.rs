@@ -206,7 +206,8 @@ impl Route {
     /// The buffers must fit it, and last until the task ends.
     unsafe fn task<'a>(&self, comm: &'a Communicator, [input, output]: [Span; 2]) -> Task<'a> {
         let (group, addresses) = (&comm.group, [input.start, output.start]);
-        let mode = Mode { stream: input.stream.unwrap_or(comm.mode.stream), ..comm.mode };
+        let stream = input.stream.unwrap_or(comm.mode.stream);
+        let mode = Mode { stream, is_recorded: false, ..comm.mode };
         // SAFETY: the caller's promise.
         let mut task =
             unsafe { Task::compiled(group, Arc::clone(&self.compiled), addresses, &mode) };

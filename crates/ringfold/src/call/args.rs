@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Layout, Overlap, Rank, Reduction, Rule, Schedule, Topology};
+use ring_core::{Collective, Edge, Layout, Overlap, Rank, Reduction, Rule, Schedule, Topology};
 
 use crate::error::{Error, Result};
 
-/// All of a call but its addresses. Its first five fields are those of a [`Call`](crate::Call).
+/// All of a call but its addresses. Its first six fields are those of a [`Call`](crate::Call).
 #[derive(Clone, Copy)]
 #[expect(missing_docs, reason = "Call describes them")]
 pub struct Args<'a> {
@@ -15,6 +15,7 @@ pub struct Args<'a> {
     pub count: usize,
     pub root: Rank,
     pub chunks: &'a [Range<usize>],
+    pub edges: [&'a [Edge]; 2],
     /// Where the bytes of the input and of the output lie, unless they are dense. Lengths and chunks
     /// count packed bytes.
     pub layouts: [Option<&'a Layout>; 2],
@@ -27,8 +28,8 @@ impl<'a> Args<'a> {
     /// update syntax.
     #[inline]
     pub const fn new(collective: Collective, count: usize) -> Self {
-        let (layouts, overlap) = ([None; 2], Overlap::None);
-        Self { collective, reduction: None, count, root: 0, chunks: &[], layouts, overlap }
+        let (edges, layouts, overlap) = ([&[] as &[_]; 2], [None; 2], Overlap::None);
+        Self { collective, reduction: None, count, root: 0, chunks: &[], edges, layouts, overlap }
     }
 
     pub(crate) fn element_bytes(&self) -> usize {
@@ -36,17 +37,10 @@ impl<'a> Args<'a> {
     }
 
     pub(crate) fn schedule(&self, topology: &'a Topology, rule: Rule) -> Schedule<'a> {
-        let Self { collective, count, chunks, .. } = *self;
+        let Self { collective, count, chunks, edges, .. } = *self;
         let root = if collective.has_root() { self.root } else { 0 };
-        Schedule {
-            topology,
-            collective,
-            rule,
-            element_bytes: self.element_bytes(),
-            count,
-            root,
-            chunks,
-        }
+        let element_bytes = self.element_bytes();
+        Schedule { topology, collective, rule, element_bytes, count, root, chunks, edges }
     }
 
     /// Refuses all that a rank can tell is wrong by itself.
@@ -68,7 +62,13 @@ impl<'a> Args<'a> {
         }
         let even = collective.has_chunks() && !collective.is_uneven() && self.chunks.is_empty();
         fits(count.saturating_mul(if even { size } else { 1 }), element_bytes)?;
+        if self.edges.iter().any(|edges| !edges.is_empty()) {
+            self.check_edges(topology)?;
+        }
         match collective {
+            _ if collective.has_edges() && count > 0 => {
+                Err(self.refusal("takes edges, and no count"))
+            }
             Collective::Barrier if count > 0 => Err(self.refusal("takes no data")),
             _ if self.chunks.is_empty() && !(collective.is_uneven() && root == topology.rank()) => {
                 Ok(())
@@ -107,6 +107,25 @@ impl<'a> Args<'a> {
             return Err(self.refusal("needs chunks that follow one another from 0"));
         }
         Ok(())
+    }
+
+    fn check_edges(&self, topology: &Topology) -> Result<()> {
+        let mut all = self.edges.into_iter().flatten();
+        let lens = all.clone().map(|edge| edge.chunk.len());
+        let total = lens.fold(0, usize::saturating_add);
+        fits(all.clone().map(|edge| edge.chunk.end).fold(total, usize::max), 1)?;
+        let [kept, taken] = self.edges.map(|edges| {
+            let own = edges.iter().filter(|edge| edge.peer == topology.rank());
+            own.map(|edge| edge.chunk.len()).filter(|&len| len > 0)
+        });
+        Err(self.refusal(match () {
+            _ if !self.collective.has_edges() => "takes no edges",
+            _ if all.any(|edge| edge.peer >= topology.size()) => "needs peers that are ranks",
+            _ if !kept.eq(taken) => {
+                "needs a rank to send itself as much as it receives from itself"
+            }
+            _ => return Ok(()),
+        }))
     }
 
     #[cold]

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 /// # Safety
 ///
 /// Calls with equal keys on communicators of one shape must have equal [`Args`]. Unless those are
-/// [lent](Self::lent), what they refer to must last for as long as any call with that key may be made.
+/// [lent](Self::lent), their op must last for as long as any call with that key may be made.
 pub unsafe trait Front<'a>: Copy {
     /// Why a call is refused.
     type Error: From<Error>;
@@ -74,19 +74,17 @@ unsafe impl<'a> Front<'a> for Args<'a> {
     fn key(&self) -> Key<'_> {
         /// Beyond the forms of any other front.
         const OWN: u32 = 1 << 10;
-        let Self { collective, reduction, count, root, chunks, layouts, overlap } = *self;
+        let Self { collective, reduction, count, root, chunks, edges, layouts, overlap } = *self;
         let flags = [layouts[0].is_some(), layouts[1].is_some(), chunks.is_empty()];
         let form = flags.into_iter().fold(overlap as u32, |bits, flag| bits << 1 | u32::from(flag));
         let (code, element_bytes) = reduction.map_or((0, 0), |reduction| reduction.identity());
-        // SAFETY: a range is two numbers, without padding.
-        let chunks =
-            unsafe { std::slice::from_raw_parts(chunks.as_ptr().cast(), size_of_val(chunks)) };
-        let key = Key::new(
-            collective,
-            form,
-            [count as u64, code, element_bytes as u64, root as u64, 0],
-            [chunks, &[]],
-        );
+        let [sent, received] = edges.map(|edges| edges.len() as u64);
+        let words = [count as u64, code, element_bytes as u64, root as u64, sent << 32 | received];
+        // SAFETY: ranges and edges are numbers, without padding.
+        let lists = unsafe {
+            if collective.has_edges() { edges.map(|it| bytes(it)) } else { [bytes(chunks), &[]] }
+        };
+        let key = Key::new(collective, form, words, lists);
         Key { tag: key.tag | OWN, ..key }
     }
 
@@ -99,4 +97,11 @@ unsafe impl<'a> Front<'a> for Args<'a> {
     fn lent(&self) -> Option<&Args<'a>> {
         Some(self)
     }
+}
+
+/// Those of a list whose items have no padding.
+#[inline(always)]
+unsafe fn bytes<T>(list: &[T]) -> &[u8] {
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(list.as_ptr().cast(), size_of_val(list)) }
 }

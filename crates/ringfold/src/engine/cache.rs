@@ -126,7 +126,8 @@ impl Cache {
             list[..].clone_into(kept);
         }
         (entry.kind, entry.words) = (kind(key, rule, rings), key.words);
-        let growth = (compiled.plan.size() + compiled.chunks.len()).saturating_sub(entry.weight);
+        let listed = compiled.chunks.len() + compiled.edges.iter().map(Vec::len).sum::<usize>();
+        let growth = (compiled.plan.size() + listed).saturating_sub(entry.weight);
         entry.weight += growth;
         self.weight += growth;
         Ok(())

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ring_core::{
-    Collective, Combine, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Pack, Plan, Rank,
-    Reduction, Rule, Signature, Topology,
+    Collective, Combine, Edge, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Pack, Plan,
+    Rank, Reduction, Rule, Signature, Topology,
 };
 use transport::{POSTED_BYTES, needs_notice};
 
@@ -49,7 +49,9 @@ pub(crate) struct Compiled {
     pub exactness: Exactness,
     /// It holds only for a call that has its key, and has not lent its arguments.
     binding: Binding<'static>,
+    /// What that may refer to.
     custom_op: Option<Box<dyn Combine + Send>>,
+    layouts: [Option<Layout>; 2],
     /// Those of its key.
     pub lists: [Vec<u8>; 2],
     pub lowering: Lowering,
@@ -71,9 +73,10 @@ pub(crate) struct Compiled {
     scheduled: Option<(Collective, Arc<Topology>)>,
     pub rule: Rule,
     pub chunks: Vec<Range<usize>>,
+    pub edges: [Vec<Edge>; 2],
     count: usize,
     root: Rank,
-    /// The bytes in each peer's chunk, if the peer knows no other.
+    /// What each peer knows of its length, if ranks know only some of that.
     pub lengths: Vec<usize>,
     extents: OnceLock<[Extent; 2]>,
 }
@@ -130,7 +133,7 @@ impl Compiled {
     ) -> Result<()> {
         /// Longer calls may leave buffers behind that are worth freeing.
         const LIGHT_BYTES: usize = 32 << 10;
-        let Args { collective, reduction, count, root, chunks, layouts, overlap } = *args;
+        let Args { collective, reduction, count, root, chunks, edges, layouts, overlap } = *args;
         args.check(&rings.usual, chosen)?;
         let (rule, rank) = (collective.rule(reduction.copied(), chosen), rings.usual.rank());
         let exact =
@@ -151,13 +154,11 @@ impl Compiled {
         (self.signature, self.windows) =
             (Signature::new(0, &schedule, reduction.copied()), schedule.windows());
         (self.rule, self.count, self.root) = (rule, count, root);
-        self.lengths.clear();
-        if collective.is_uneven() && root == rank {
-            self.lengths.extend(chunks.iter().map(Range::len));
-        }
+        schedule.list_lengths(&mut self.lengths);
         self.is_long = long.is_some();
-        self.is_light = self.common_bytes.unwrap_or(bytes) <= LIGHT_BYTES;
+        self.is_light = schedule.known_bytes() <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
+        edges.iter().zip(&mut self.edges).for_each(|(given, kept)| given[..].clone_into(kept));
         self.extents.take();
         self.vast_bytes = self.vast_span(args);
 
@@ -194,15 +195,14 @@ impl Compiled {
     ///
     /// # Safety
     ///
-    /// That may only be used while all that they refer to lasts, but for an op that the keepsake replaces.
+    /// That may only be used while this stays in place, and while their op lasts, unless the keepsake replaces that.
     pub unsafe fn keep(&mut self, args: &Args<'_>, Keepsake { offsets, op }: Keepsake) {
-        self.custom_op = op;
-        let kept = self.custom_op.as_deref().map(|op| Reduction::custom(op));
-        let binding = Binding {
-            offsets,
-            ..self.bind(Some(&Args { reduction: kept.as_ref().or(args.reduction), ..*args }))
-        };
-        // SAFETY: the caller's promise, and the op is boxed.
+        (self.custom_op, self.layouts) = (op, args.layouts.map(Option::<&_>::cloned));
+        let op = self.custom_op.as_deref().map(|op| Reduction::custom(op));
+        let layouts = self.layouts.each_ref().map(Option::as_ref);
+        let args = Args { reduction: op.as_ref().or(args.reduction), layouts, ..*args };
+        let binding = Binding { offsets, ..self.bind(Some(&args)) };
+        // SAFETY: the caller's promise.
         self.binding = unsafe { std::mem::transmute::<Binding<'_>, Binding<'static>>(binding) };
     }
 
@@ -224,7 +224,8 @@ impl Compiled {
         let Self { count, root, ref chunks, lowering: Lowering { packs, overlap, .. }, .. } = *self;
         let collective = self.collective().expect("only a collective is compiled again");
         let layouts = packs.map(|packs| packs.then_some(&SOME));
-        Args { collective, reduction, count, root, chunks, layouts, overlap }
+        let edges = self.edges.each_ref().map(Vec::as_slice);
+        Args { collective, reduction, count, root, chunks, edges, layouts, overlap }
     }
 
     /// What it reads of its input, and what it writes of its output.
@@ -240,7 +241,8 @@ impl Compiled {
     /// As [`vast_bytes`](Self::vast_bytes), for the `args` that it is being compiled from.
     fn vast_span(&self, args: &Args<'_>) -> usize {
         let even = args.count.saturating_mul(self.topology().size());
-        let most = args.chunks.iter().fold(even, |most, chunk| most.max(chunk.end));
+        let listed = args.chunks.iter().chain(args.edges[1].iter().map(|edge| &edge.chunk));
+        let most = listed.fold(even, |most, chunk| most.max(chunk.end));
         // Finding the extents allocates.
         if most.saturating_mul(args.element_bytes()) < VAST_BYTES || args.layouts[1].is_some() {
             return 0;

@@ -1,7 +1,5 @@
 //! A compiled call on its buffers, and how far it has come.
 
-use std::ops::Range;
-
 use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
@@ -84,15 +82,9 @@ impl<'a> Run<'a> {
         self.buffers.packers.map(|packer| packer.map(Pack::layout))
     }
 
-    /// Fits a run that has not begun to other `rings`, to the packers that it has now, and perhaps to other `chunks`.
-    pub fn recompile(
-        &mut self,
-        rings: &Rings,
-        chunks: Option<&[Range<usize>]>,
-        turn: &mut Turn<'_>,
-    ) {
-        let (given, layouts) = (self.compiled.args(self.kernel.as_ref()), self.layouts());
-        let args = Args { layouts, chunks: chunks.unwrap_or(given.chunks), ..given };
+    /// Fits a run that has not begun to other `rings`, and to the packers that it has now.
+    pub fn recompile(&mut self, rings: &Rings, turn: &mut Turn<'_>) {
+        let args = Args { layouts: self.layouts(), ..self.compiled.args(self.kernel.as_ref()) };
         self.compiled = turn.compile(&args, self.compiled.rule, rings);
     }
 

@@ -93,7 +93,7 @@ impl<'a> Task<'a> {
         // SAFETY: the task holds the loan before it gives up the workspace, or makes any call of its own.
         match unsafe { workspace.cache.lend(call, mode.rule, &group.shape.rings) } {
             Ok(compiled) => {
-                Ok(Self::of(group, compiled, Some(workspace), (call.lent(), addresses), mode))
+                Ok(Self::of(group, compiled, workspace, (call.lent(), addresses), mode))
             }
             Err(error) => {
                 group.context.workspaces.give_back(workspace);
@@ -102,15 +102,15 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// As [`new`](Self::new), for a call on dense buffers that its caller has compiled.
+    /// As [`new`](Self::new), for a call that its caller has compiled.
+    #[inline(always)]
     pub unsafe fn compiled(
         group: &'a Group,
         compiled: Arc<Compiled>,
         addresses: Addresses,
         mode: &Mode,
     ) -> Self {
-        let mode = &Mode { is_recorded: false, ..*mode };
-        Self::of(group, compiled.into(), None, (None, addresses), mode)
+        Self::of(group, compiled.into(), group.context.workspaces.take(), (None, addresses), mode)
     }
 
     /// Has it digest its data, and write an entry if it succeeds.
@@ -320,7 +320,7 @@ impl<'a> Task<'a> {
     fn of(
         group: &'a Group,
         compiled: Loan,
-        workspace: Option<Box<Workspace>>,
+        workspace: Box<Workspace>,
         (lent, addresses): (Option<&Args<'a>>, Addresses),
         mode: &Mode,
     ) -> Self {
@@ -330,11 +330,10 @@ impl<'a> Task<'a> {
             }
             _ => (compiled, None),
         };
-        let (workspace, extras) = (ManuallyDrop::new(workspace), ManuallyDrop::new(extras));
+        let (workspace, extras) = (ManuallyDrop::new(Some(workspace)), ManuallyDrop::new(extras));
         let mut signature: Signature = bytemuck::cast(compiled.signature.words());
         signature.renumber(group.next_sequence());
-        let track =
-            workspace.as_ref().map_or(Track::None, |_| compiled.tracks[group.reach as usize]);
+        let track = compiled.tracks[group.reach as usize];
         let (run, stage) = (Run::new(compiled, lent, addresses), Stage::Waiting);
         Self { group, signature, run, stage, track, workspace, polls: 0, is_awaited: false, extras }
     }

@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use ringfold::{Collective, Complex, InPlace, Op, Rule, Shares};
+use ringfold::{Collective, Complex, InPlace, Op, Operation, Rule, Shares};
 
 use crate::support::{cases, counts, grids, on_grid, rules};
 use crate::trial::Trial;
@@ -26,10 +26,41 @@ fn each_method_does_what_it_says() {
         comm.scatter(&all, &mut one, Shares::Ranges(&[2..3, 0..1, 0..1]), 0).unwrap();
         assert_eq!(one[0], [3, 1, 1][rank]);
         comm.barrier().unwrap();
+        let tens = [1, 2, 3].map(|digit| 10 * own[0] + digit);
+        comm.all_to_all(&tens, &mut all, Shares::Even, Shares::Even).unwrap();
+        assert_eq!(all, [10, 20, 30].map(|ten| ten + own[0]));
+        let mut some = vec![0; 3 * rank];
+        comm.all_to_all(&tens, &mut some, &[0, 1, 2], Shares::Even).unwrap();
+        assert_eq!(some, [&[][..], &[11, 21, 31], &[12, 13, 22, 23, 32, 33]][rank]);
 
         let mut spaced = [own[0], 9, own[0], own[0], 9];
         comm.all_gather(InPlace, &mut spaced, Shares::Ranges(&[3..4, 0..1, 2..3])).unwrap();
         assert_eq!(spaced, [2, 9, 3, 1, 9]);
+    });
+}
+
+#[test]
+fn a_persistent_call_reads_its_buffers_each_time() {
+    on_grid(&[3], Rule::Ordered, |mut comm| {
+        let (rank, mut all) = (comm.rank(), vec![0; 3]);
+        let gather = comm.prepare(Operation::all_gather(InPlace, &mut all, Shares::Even)).unwrap();
+        let sum = comm.prepare(Operation::all_reduce(&[0_u64], &mut [0], Op::Sum)).unwrap();
+        for round in 0..3 {
+            all[rank] = 10 * round + rank as u64;
+            let request = gather.start(&mut comm, all, |all| (InPlace.into(), all.into()));
+            let mut total = [0];
+            sum.run(&mut comm, &[round], &mut total).unwrap();
+            all = request.unwrap().wait().unwrap();
+            assert_eq!(
+                (&all[..], total),
+                (&[0, 1, 2].map(|rank| 10 * round + rank)[..], [3 * round])
+            );
+        }
+        let refusal = |outcome: ringfold::Result<()>| outcome.unwrap_err().to_string();
+        assert!(refusal(sum.run(&mut comm, &all, &mut [0; 3])).contains("buffers like those"));
+        assert!(refusal(sum.run(&mut comm, InPlace, &mut [0_u64])).contains("buffers like those"));
+        let mut alone = comm.along(&[]).unwrap();
+        assert!(refusal(sum.run(&mut alone, &[0_u64], &mut [0])).contains("the communicator that"));
     });
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use ringfold::{
-    Call, Collective, Communicator, EngineError, Error, Grid, InPlace, Op, Partition, Reduction,
-    Rule, Shares, Transfer, Type,
+    Call, Collective, Communicator, Edge, EngineError, Error, Grid, InPlace, Op, Partition,
+    Reduction, Rule, Shares, Transfer, Type,
 };
 
 use crate::jobs::{MEDIA, Medium, at_once, failure, twin};
@@ -77,18 +77,27 @@ impl Arguments {
         use Collective::*;
         let Self { collective, root, .. } = self;
         let own = if collective == Barrier { 0 } else { 4 * self.count };
-        let gathers = matches!(collective, AllGather | Gather | GatherUneven);
+        let gathers = matches!(collective, AllGather | Gather | GatherUneven | AllToAll)
+            || collective.has_edges();
         let input = vec![byte; own * comm.size()];
         let mut output = vec![BLANK; 2 * MARGIN + if gathers { input.len() } else { own }];
         let listed = if collective.is_uneven() { comm.size() } else { 0 };
         let chunks = Vec::from_iter((0..listed).map(|rank| rank * own..(rank + 1) * own));
         let reduction =
             Reduction::builtin(self.element, self.op).ok().filter(|_| collective.reduces());
-        let count = if collective.reduces() { self.count } else { own };
+        let edge = |peer| Edge { peer, chunk: peer * own..(peer + 1) * own };
+        let edges = Vec::from_iter((0..comm.size()).filter(|_| collective.has_edges()).map(edge));
+        let count = match collective {
+            _ if collective.has_edges() => 0,
+            _ if collective.reduces() => self.count,
+            _ => own,
+        };
         let plain = Call::new(collective, input.as_ptr(), output[MARGIN..].as_mut_ptr(), count);
         comm.set_rule(self.rule);
         // SAFETY: both buffers are as long as the collective needs.
-        let outcome = unsafe { comm.run_raw(&Call { reduction, root, chunks: &chunks, ..plain }) };
+        let outcome = unsafe {
+            comm.run_raw(&Call { reduction, root, chunks: &chunks, edges: [&edges; 2], ..plain })
+        };
         let margins = [&output[..MARGIN], &output[output.len() - MARGIN..]];
         assert!(margins == [[BLANK; MARGIN]; 2], "{self:?} wrote outside its buffer");
         (outcome, output)

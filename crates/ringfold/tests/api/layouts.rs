@@ -6,7 +6,7 @@ use fastrand::Rng;
 use reference::{Shape, Source};
 use ringfold::Collective::{self, *};
 use ringfold::raw::{Args, Layout, Overlap};
-use ringfold::{Communicator, Op, Reduction, Request, Rule, Type};
+use ringfold::{Communicator, Edge, Op, Reduction, Request, Rule, Type};
 
 use crate::jobs::{MEDIA, Medium, at_once, hand_over, impatient};
 use crate::support::{assert_bits, problem};
@@ -44,6 +44,7 @@ struct Case {
 struct Part {
     args: Args<'static>,
     chunks: Vec<Range<usize>>,
+    edges: [Vec<Edge>; 2],
     layouts: [Option<Layout>; 2],
     buffers: Vec<Vec<u8>>,
     expected: Vec<Vec<u8>>,
@@ -85,8 +86,9 @@ impl Values {
     }
 
     fn of(&self, source: Source, elements: &Range<usize>) -> &[u8] {
+        let (source, shift) = source.unshifted();
         let (_, bytes) = self.sources.iter().find(|(other, _)| *other == source).unwrap();
-        &bytes[elements.start * ELEMENT..elements.end * ELEMENT]
+        &bytes[elements.start.wrapping_add_signed(shift) * ELEMENT..][..elements.len() * ELEMENT]
     }
 
     fn are_even(&self) -> bool {
@@ -106,7 +108,13 @@ impl Case {
         let Self { collective, root, .. } = self;
         let (chunks, own) = (&values.chunks, &values.chunks[rank]);
         let named = reference::Collective::named(&collective.to_string()).unwrap();
-        let shape = Shape { collective: named, count: chunks[chunks.len() - 1].end, chunks, root };
+        let shape = Shape {
+            collective: named,
+            count: chunks[chunks.len() - 1].end,
+            chunks,
+            root,
+            extents: &[],
+        };
         let (read, written) = (shape.input(rank), shape.output(rank));
         let is_bystander = collective.has_root() && collective != Broadcast && rank != root;
         let in_place = self.in_place && !is_bystander;
@@ -145,7 +153,17 @@ impl Case {
             true => rank == root,
             false => collective.has_chunks() && !values.are_even(),
         };
-        let count = unit * if collective.has_chunks() { own.len() } else { shape.count };
+        let count = match collective {
+            AllToAllUneven => 0,
+            _ => unit * if collective.has_chunks() { own.len() } else { shape.count },
+        };
+        let edge = |(peer, chunk): reference::Edge| Edge {
+            peer,
+            chunk: unit * chunk.start..unit * chunk.end,
+        };
+        let edges = shape
+            .edges(rank)
+            .map(|all| all.into_iter().filter(|_| collective.has_edges()).map(edge).collect());
         static SUM: std::sync::LazyLock<Reduction> =
             std::sync::LazyLock::new(|| Reduction::builtin(Type::F32, Op::Sum).unwrap());
         let reduction = Some(&*SUM).filter(|_| collective.reduces());
@@ -154,6 +172,7 @@ impl Case {
         Part {
             args: Args { reduction, root, overlap, ..Args::new(collective, count) },
             chunks: listed.map(|chunk| unit * chunk.start..unit * chunk.end).collect(),
+            edges,
             layouts: [from.layout(), to.layout()],
             spoilt: (to, if overlap == Overlap::Front { spoilt } else { 0..0 }),
             buffers,
@@ -168,7 +187,8 @@ impl Part {
         let layouts = self.layouts.each_ref().map(Option::as_ref);
         let starts = [0, self.buffers.len() - 1].map(|index| self.buffers[index].as_mut_ptr());
         let addresses = [0, 1].map(|side| starts[side].wrapping_add(self.offsets[side]));
-        call(&Args { chunks: &self.chunks, layouts, ..self.args }, addresses)
+        let edges = self.edges.each_ref().map(Vec::as_slice);
+        call(&Args { chunks: &self.chunks, edges, layouts, ..self.args }, addresses)
     }
 
     /// It must stay where it is until the call has ended.
@@ -192,8 +212,8 @@ impl Part {
 /// Every collective that these chunks allow: with holes on either side and on both, and in place.
 fn cases(values: &Values, random: &mut Rng) -> Vec<Case> {
     let suits = |collective: &Collective| match collective {
-        Barrier => false,
-        Gather | Scatter => values.are_even(),
+        Barrier | NeighbourAllToAll => false,
+        Gather | Scatter | AllToAll => values.are_even(),
         _ => true,
     };
     let mut cases = Vec::new();
@@ -240,6 +260,18 @@ fn a_chunk_too_long_to_form_aside_still_moves_to_the_front() {
     for strides in [[DENSE; 2], [STRIDED[0]; 2]] {
         Case { collective: ReduceScatter, root: 0, strides, in_place: true }
             .run(&mut ranks, &values);
+    }
+}
+
+#[test]
+fn an_all_to_all_that_forwards_its_chunks_takes_holes() {
+    for medium in MEDIA {
+        let mut ranks = medium.ranks(11, &impatient());
+        let values = Values::new(&ranks[0], &[2; 11]);
+        let cases = cases(&values, &mut Rng::with_seed(3)).into_iter();
+        cases
+            .filter(|case| case.collective == AllToAll)
+            .for_each(|case| case.run(&mut ranks, &values));
     }
 }
 

@@ -58,13 +58,17 @@ impl<M: Memory<f32>> Trial<M> {
         in_place: bool,
     ) -> Self {
         let (rank, mut count) = (comm.rank(), 0);
+        let is_even = counts.iter().all(|&len| len == counts[0]);
+        // Neighbours have no typed call, and the same schedule.
+        let is_uneven = collective.has_edges() || collective == Collective::AllToAll && !is_even;
+        let collective = if is_uneven { Collective::AllToAllUneven } else { collective };
         let next = |len: &usize| {
             count += len;
             count - len..count
         };
         let chunks: Vec<_> = counts.iter().map(next).collect();
         let named = reference::Collective::named(&collective.to_string()).unwrap();
-        let shape = Shape { collective: named, count, chunks: &chunks, root };
+        let shape = Shape { collective: named, count, chunks: &chunks, root, extents: &[] };
         let held = match in_place {
             false => shape.output(rank),
             true if collective.has_chunks() && collective.has_root() && rank != root => {
@@ -82,10 +86,14 @@ impl<M: Memory<f32>> Trial<M> {
         for part in shape.written(rank) {
             paint(&mut image, held.start, &problem, part);
         }
-        let even = !collective.is_uneven() && counts.iter().all(|&len| len == counts[0]);
+        let [traded, _] = shape.edges(rank).map(|all| all.into_iter().map(|edge| edge.1).collect());
         Self {
             collective,
-            chunks: (!even).then_some(chunks),
+            chunks: if is_uneven {
+                Some(traded)
+            } else {
+                (collective.is_uneven() || !is_even).then(|| chunks.clone())
+            },
             root,
             input: (!in_place).then(|| M::holding(typed(&problem.values(own.1, own.0)))),
             output,
@@ -108,6 +116,9 @@ impl<M: Memory<f32>> Trial<M> {
             Scatter | ScatterUneven => Operation::scatter(input, output, shares, root),
             Scan => Operation::scan(input, output, Op::Sum),
             ExclusiveScan => Operation::exclusive_scan(input, output, Op::Sum),
+            AllToAll | AllToAllUneven | NeighbourAllToAll => {
+                Operation::all_to_all(input, output, shares, shares)
+            }
             Barrier => Operation::barrier(),
         }
     }

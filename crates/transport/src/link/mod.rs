@@ -37,8 +37,8 @@ impl<I: Iterator<Item = Peer> + Clone> Peers for I {}
 const NOTICE_BYTES: usize = 4 << 20;
 
 impl<'a> Link<'a> {
-    /// The link of a call. If each other rank knows only its own chunk of bytes, the root gives their
-    /// `lengths`.
+    /// The link of a call. If ranks know only some of its [`lengths`](ring_core::Schedule::list_lengths), each
+    /// message carries those that both its ends know.
     #[inline]
     pub fn new(
         channel: &'a Channel,
@@ -119,7 +119,8 @@ impl<'a, K: Known> Link<'a, K> {
                 }
             }
         }
-        Ok(call.channel.enquire(peer, &ours, !call.lengths.is_empty(), number)?)
+        let is_root = !call.lengths.is_empty() && ours.collective().is_some_and(|it| it.has_root());
+        Ok(call.channel.enquire(peer, &ours, is_root, number)?)
     }
 
     /// Withdraws what it can, so that nothing more is written to the caller's buffers. They are free

@@ -132,7 +132,16 @@ impl Arguments {
         let Self { collective, rule, element, count, root, ref chunks, .. } = self;
         let (topology, element_bytes) =
             (&Topology::new(&self.extents, rank, self.tuning), element.bytes());
-        let schedule = Schedule { topology, collective, rule, element_bytes, count, root, chunks };
+        let schedule = Schedule {
+            topology,
+            collective,
+            rule,
+            element_bytes,
+            count,
+            root,
+            chunks,
+            edges: [&[]; 2],
+        };
         let reduction = Some(Reduction::builtin(element, Op::Sum)?.under(rule)?);
         let signature = Signature::new(0, &schedule, reduction).with_bytes(0);
         let (mut working, mut scratch, mut state) = <(Working, AlignedBytes, LinkState)>::default();
@@ -195,12 +204,14 @@ impl Memory for Counting<'_> {
 
     unsafe fn copy_patch(
         &mut self,
-        _: &Patch,
-        _: *const u8,
-        _: *mut u8,
-        _: Range<usize>,
+        patch: &Patch,
+        from: *const u8,
+        to: *mut u8,
+        part: Range<usize>,
     ) -> Result<()> {
-        unreachable!("no collective has patches")
+        self.1.by_copies += part.len();
+        // SAFETY: the caller's promise.
+        unsafe { self.0.copy_patch(patch, from, to, part) }
     }
 
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {

@@ -13,6 +13,11 @@ use transport::Endpoint;
 
 use crate::job::*;
 
+/// Those with edges have the steps of an all-to-all.
+fn collectives() -> Vec<Collective> {
+    Collective::ALL.into_iter().filter(|collective| !collective.has_edges()).collect()
+}
+
 fn extents() -> impl Strategy<Value = Vec<usize>> {
     let grids =
         vec(1..5_usize, 1..4).prop_filter("few ranks", |e| e.iter().product::<usize>() <= 24);
@@ -51,7 +56,7 @@ proptest! {
     fn tuning_and_placement_never_change_a_bit(
         extents in extents(),
         tuning in tunings(),
-        collective in select(&Collective::ALL),
+        collective in select(collectives()),
         rule in select(&Rule::ALL),
         element in select(&[Type::F32, Type::C64]),
         counts in vec(prop_oneof![Just(0), 0..4_usize, 0..400_usize], 24),
@@ -66,7 +71,7 @@ proptest! {
         let nodes = Vec::from_iter(nodes[..ranks].iter().map(|node| node % node_count.min(ranks)));
         let mut counts = counts[..ranks].to_vec();
         let count = counts.iter().sum::<usize>() >> shortened.saturating_sub(100).min(9);
-        if even && !collective.is_uneven() || matches!(collective, Gather | Scatter) {
+        if even && !collective.is_uneven() || matches!(collective, Gather | Scatter | AllToAll) {
             counts.fill(count / ranks);
         }
         let sum = Reduction::builtin(element, Op::Sum).ok().filter(|_| collective.reduces());
@@ -93,7 +98,7 @@ proptest! {
 fn long_messages_on_a_wire_keep_every_bit() {
     let jobs: [(&[usize], &[usize]); 3] =
         [(&[2], &[0, 1]), (&[3], &[0, 1, 2]), (&[2, 2], &[0, 0, 2, 3])];
-    let collectives = Collective::ALL.into_iter().filter(|&collective| collective != Barrier);
+    let collectives = collectives().into_iter().filter(|&collective| collective != Barrier);
     for (collective, (extents, nodes)) in
         collectives.flat_map(|collective| jobs.map(|job| (collective, job)))
     {
@@ -145,6 +150,10 @@ fn check(arguments: &Arguments, counts: &[usize], endpoints: &[Arc<Endpoint>], i
         Scatter | ScatterUneven => (on_root(rank, &whole), chunk(rank)),
         Scan => (problem.input(rank), prefix(rank + 1)),
         ExclusiveScan => (problem.input(rank), if rank > 0 { prefix(rank) } else { vec![] }),
+        AllToAll | AllToAllUneven | NeighbourAllToAll => {
+            let own = |peer| problem.values(Source::Rank(peer), edge(rank)..edge(rank + 1));
+            (problem.input(rank), (0..counts.len()).flat_map(own).collect())
+        }
     };
 
     let start = |(rank, channel)| {
@@ -161,7 +170,9 @@ fn check(arguments: &Arguments, counts: &[usize], endpoints: &[Arc<Endpoint>], i
         }
         match case(rank) {
             (input, output)
-                if in_place && !collective.has_chunks() && input.len() == output.len() =>
+                if in_place
+                    && (collective == AllToAll || !collective.has_chunks())
+                    && input.len() == output.len() =>
             {
                 own.start(channel, rank, None, input)
             }

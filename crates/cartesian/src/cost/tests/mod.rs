@@ -18,7 +18,8 @@ fn calls() -> impl Iterator<Item = (Collective, Rule)> {
         _ if collective.reduces() => &Rule::ALL,
         _ => &[Rule::Ordered],
     };
-    let with_data = Collective::ALL.into_iter().filter(|&it| it != Collective::Barrier);
+    let with_data =
+        Collective::ALL.into_iter().filter(|&it| it != Collective::Barrier && !it.has_edges());
     with_data.flat_map(move |it| rules(it).iter().map(move |&rule| (it, rule)))
 }
 
@@ -53,7 +54,16 @@ fn doubles(
     count: usize,
 ) -> Schedule<'_> {
     let count = if collective.has_chunks() { count.div_ceil(topology.size()) } else { count };
-    Schedule { topology, collective, rule, element_bytes: 8, count, root: 0, chunks: &[] }
+    Schedule {
+        topology,
+        collective,
+        rule,
+        element_bytes: 8,
+        count,
+        root: 0,
+        chunks: &[],
+        edges: [&[]; 2],
+    }
 }
 
 /// The job's most traffic and its share that leaves a node: as surveyed, and from every plan.
@@ -111,6 +121,21 @@ fn a_sample_comes_close_to_all_ranks() {
         assert_eq!(sampled.steps, most.steps, "{extents:?}");
         assert!(sampled.bytes >= most.bytes / 100 * 99, "{extents:?}: {sampled:?}, {most:?}");
         assert!((share - true_share).abs() < 0.01, "{extents:?}: {share}, {true_share}");
+    }
+}
+
+#[test]
+fn an_exchange_sends_each_chunk_once() {
+    let grid: crate::Grid = "3.2.1.4".parse().unwrap();
+    // Chunks of 8,000 bytes: a rank keeps one of its 24, or both faces of the axis of one rank.
+    for (collective, chunks, steps) in [
+        (Collective::AllToAll, 24, 23),
+        (Collective::AllToAllUneven, 24, 23),
+        (Collective::NeighbourAllToAll, 8, 6),
+    ] {
+        let call = Call::new(grid.clone(), collective, Rule::Ordered, Type::F64, 8000 * chunks);
+        let most = call.unwrap().cost(Scheme::Ringfold, &machine(8)).unwrap().most;
+        assert_eq!(most, Traffic { steps, bytes: 8000 * steps, scratch: 0 }, "{collective}");
     }
 }
 

@@ -34,6 +34,7 @@ fn cost(
         count,
         root: 7 % topology.size(),
         chunks: &[],
+        edges: [&[]; 2],
     };
     tallied(&schedule)
 }
@@ -118,7 +119,9 @@ fn a_count_beyond_32_bits_needs_no_scratch_space() {
 fn every_short_call_takes_about_log_p_steps() {
     for extents in [&DEFAULT_288[..], &[127], &[1021]] {
         let ranks: usize = extents.iter().product();
-        for collective in Collective::ALL.into_iter().filter(|collective| !collective.is_uneven()) {
+        for collective in
+            Collective::ALL.into_iter().filter(|it| !it.is_uneven() && !it.has_edges())
+        {
             let count = match collective {
                 Collective::Barrier => 0,
                 _ if collective.has_chunks() && ranks < 1000 => ranks,

@@ -9,6 +9,7 @@ use ring_core::{Collective, Element, Op, Rank, Reduction, Type};
 
 use super::buffer::{Input, Output, Span};
 use crate::error::Result;
+pub(super) use resolve::Lists;
 pub use shares::Shares;
 
 /// A collective and its buffers, to [run](crate::Communicator::run) or
@@ -19,12 +20,14 @@ pub use shares::Shares;
 #[must_use = "an operation does nothing until a communicator runs it"]
 pub struct Operation<'a> {
     collective: Collective,
-    input: Option<Span>,
-    output: Span,
+    pub(super) input: Option<Span>,
+    pub(super) output: Span,
     /// The size of the slices' elements, in which the caller counts.
     unit: usize,
     reducer: Option<(Reducer<'a>, Type)>,
     shares: Shares<'a>,
+    /// Those of an all-to-all's output.
+    received: Shares<'a>,
     root: Rank,
 }
 
@@ -43,11 +46,10 @@ pub(super) struct Draft<'a, T>(pub Operation<'a>, PhantomData<T>);
 impl<'a, T> Draft<'a, T> {
     #[inline]
     pub fn new(collective: Collective, input: Input<'a, T>, output: Output<'a, T>) -> Self {
-        let (input, output, unit, shares) = (input.0, output.0, size_of::<T>(), Shares::Even);
-        Self(
-            Operation { collective, input, output, unit, reducer: None, shares, root: 0 },
-            PhantomData,
-        )
+        let (input, output, unit, reducer) = (input.0, output.0, size_of::<T>(), None);
+        let [shares, received] = [Shares::Even; 2];
+        let all = Operation { collective, input, output, unit, reducer, shares, received, root: 0 };
+        Self(all, PhantomData)
     }
 
     #[inline]
@@ -64,13 +66,16 @@ impl<'a, T> Draft<'a, T> {
 
     pub fn shares(self, shares: impl Into<Shares<'a>>) -> Self {
         let shares = shares.into();
-        let collective = match self.0.collective {
-            even if matches!(shares, Shares::Even) => even,
-            Collective::Gather => Collective::GatherUneven,
-            Collective::Scatter => Collective::ScatterUneven,
-            other => other,
-        };
-        Self(Operation { collective, shares, ..self.0 }, PhantomData)
+        Self(
+            Operation { collective: shares.form_of(self.0.collective), shares, ..self.0 },
+            PhantomData,
+        )
+    }
+
+    pub fn received(self, shares: impl Into<Shares<'a>>) -> Self {
+        let received = shares.into();
+        let collective = received.form_of(self.0.collective);
+        Self(Operation { collective, received, ..self.0 }, PhantomData)
     }
 }
 

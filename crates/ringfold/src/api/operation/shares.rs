@@ -18,6 +18,17 @@ pub enum Shares<'a> {
 }
 
 impl Shares<'_> {
+    /// The form of a collective that takes them.
+    pub(super) fn form_of(self, collective: Collective) -> Collective {
+        match collective {
+            even if matches!(self, Self::Even) => even,
+            Collective::Gather => Collective::GatherUneven,
+            Collective::Scatter => Collective::ScatterUneven,
+            Collective::AllToAll => Collective::AllToAllUneven,
+            other => other,
+        }
+    }
+
     /// Lists every rank's chunk of the buffer with this name and length, unless they are even, and
     /// returns that of `rank`.
     pub(super) fn cut(

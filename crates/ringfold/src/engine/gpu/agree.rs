@@ -67,7 +67,7 @@ impl Agreement {
                         if let Some(tuning) =
                             terms.tuning(group.shape.tuning, neighbours.as_deref())
                         {
-                            call.recompile(&rings(group, tuning), None, turn);
+                            call.recompile(&rings(group, tuning), turn);
                         }
                         return Ok(Some((terms, neighbours)));
                     }

@@ -1,12 +1,11 @@
 //! The stages of a call that buffers on a GPU may matter to.
 
-use std::ops::Range;
-
 use device::{Buffer, Copies, Mirror, Residence, Stream, Terms};
 use ring_core::{Collective, Error, Pack, Rank, Result};
 
 use super::agree::Agreement;
 use super::on_device::OnDevice;
+use crate::call::Args;
 use crate::engine::cache::Loan;
 use crate::engine::run::{Run, Turn};
 
@@ -133,17 +132,21 @@ impl GpuPath {
         for (address, copy) in run.buffers.addresses.iter_mut().zip(copies.addresses()) {
             *address = copy.unwrap_or(*address);
         }
-        let gathers = matches!(
-            run.compiled.collective(),
-            Some(Collective::AllGather | Collective::GatherUneven)
-        );
-        if !run.compiled.chunks.is_empty() && copies.addresses()[usize::from(gathers)].is_some() {
-            let next = |end: &mut usize, chunk: &Range<usize>| {
-                Some(std::mem::replace(end, *end + chunk.len())..*end)
-            };
-            let chunks = Vec::from_iter(run.compiled.chunks.iter().scan(0, next));
-            run.recompile(&turn.caller.group.shape.rings, Some(&chunks), turn);
+        let given = run.compiled.args(run.kernel.as_ref());
+        if given.chunks.is_empty() && !given.collective.has_edges() {
+            return Ok(copies);
         }
+        let (mut chunks, mut edges) = (given.chunks.to_vec(), given.edges.map(<[_]>::to_vec));
+        let gathers = matches!(given.collective, Collective::AllGather | Collective::GatherUneven);
+        for side in (0..2).filter(|&side| copies.addresses()[side].is_some()) {
+            let listed = chunks.iter_mut().filter(|_| side == usize::from(gathers));
+            let mut end = 0;
+            for chunk in listed.chain(edges[side].iter_mut().map(|edge| &mut edge.chunk)) {
+                (*chunk, end) = (end..end + chunk.len(), end + chunk.len());
+            }
+        }
+        let args = Args { chunks: &chunks, edges: [&edges[0], &edges[1]], ..given };
+        run.compiled = turn.compile(&args, run.compiled.rule, &turn.caller.group.shape.rings);
         Ok(copies)
     }
 
@@ -154,6 +157,6 @@ impl GpuPath {
                 mirror.as_ref().map(|mirror| unsafe { &*std::ptr::from_ref(mirror) } as &dyn Pack);
             *packer = mirror.or(*packer);
         }
-        run.recompile(&turn.caller.group.shape.rings, None, turn);
+        run.recompile(&turn.caller.group.shape.rings, turn);
     }
 }
