@@ -114,8 +114,9 @@ contains
   subroutine other_collectives()
     HANDLE(MPI_Comm) :: c
     HANDLE(MPI_Datatype) :: t
-    HANDLE(MPI_Request) :: request
-    integer :: one(1), got(1), each(ranks), ones(ranks), up(ranks), down(ranks)
+    HANDLE(MPI_Request) :: request, requests(3)
+    HANDLE(MPI_Datatype) :: types(ranks)
+    integer :: one(1), got(1), each(ranks), ones(ranks), up(ranks), down(ranks), bytes(ranks)
     c = MPI_COMM_WORLD; t = MPI_INTEGER
     one = rank; ones = 1; up = [(i - 1, i = 1, ranks)]; down = ranks - 1 - up
 
@@ -140,6 +141,16 @@ contains
     call MPI_Scan(ones, got, 1, t, MPI_SUM, c, error)
     call MPI_Exscan(MPI_IN_PLACE, got, 1, t, MPI_SUM, c, error)
     call check(rank == 0 .or. got(1) == sum(up(:rank + 1)), 'scans')
+    call MPI_Alltoall(up, 1, t, each, 1, t, c, error)
+    call check(all(each == rank), 'all-to-all')
+    call MPI_Alltoallv(MPI_IN_PLACE, ones, up, t, each, ones, down, t, c, error)
+    call check(all(each == down), 'all-to-all-v')
+    types = t; bytes = 4 * down
+    call MPI_Ialltoallw(up, ones, bytes, types, each, ones, bytes, types, c, requests(1), error)
+    call MPI_Isend(up, 0, t, MPI_PROC_NULL, 0, c, requests(2), error)
+    call MPI_Ibarrier(c, requests(3), error)
+    call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE, error)
+    call check(all(each == ranks - 1 - rank) .and. requests(1) == MPI_REQUEST_NULL, 'mixed requests')
     call MPI_Iallreduce(MPI_IN_PLACE, one, 1, t, MPI_SUM, c, request, error)
     call MPI_Wait(request, MPI_STATUS_IGNORE, error)
     call check(one(1) == sum(up), 'non-blocking')

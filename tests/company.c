@@ -46,6 +46,11 @@ static void merge_with_a_child(char **argv) {
   MPI_Comm_free(&all), MPI_Comm_disconnect(&bridge);
 }
 
+/* A barrier of two ranks, without a time limit. */
+static void meet(void) {
+  MPI_Sendrecv(NULL, 0, MPI_INT, !rank, 0, NULL, 0, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 /* A broadcast times out on one rank, which unmaps its buffer. Only then does the other come. */
 static void free_after_a_failure(void) {
   enum { BYTES = 4 << 20 };
@@ -54,11 +59,11 @@ static void free_after_a_failure(void) {
     MPI_Comm_dup(MPI_COMM_WORLD, &comm), MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     char *data = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MPI_Bcast(data, 1, MPI_BYTE, 0, comm);
-    if (rank == late) MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == late) meet();
     require(MPI_Bcast(data, BYTES, MPI_BYTE, 0, comm) != MPI_SUCCESS, "outcome");
     mprotect(data, BYTES, PROT_NONE);
-    if (rank != late) MPI_Barrier(MPI_COMM_WORLD);
-    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank != late) meet();
+    meet();
   }
 }
 

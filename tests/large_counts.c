@@ -1,12 +1,12 @@
-/* Finds the functions of MPI 4 as mpi4py's wheel does, by name at run time, and makes calls that are
- * passed on. So under an MPI without them, the drop-in must find another form. */
+/* Finds the functions of MPI 4 as mpi4py's wheel does, by name at run time. Where a call is
+ * passed on to an MPI without them, the drop-in must find another form. */
 #include "support/suite.h"
 
 typedef int Function();
 #define CALL(name, ...) ((Function *)dlsym(RTLD_DEFAULT, name))(__VA_ARGS__)
 #define JUNK ((int64_t *)8)
 
-static void lists_narrow_and_outlive_the_call(void) {
+static void lists_are_wide(void) {
   int64_t counts[ranks], places[ranks];
   int own[2] = {rank, rank}, all[2 * ranks], sum[2];
   MPI_Request requests[2];
@@ -42,7 +42,7 @@ static void lists_are_for_the_remote_group(void) {
   MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0, 0, &bridge);
   CALL("MPI_Igatherv_c", &rank, (int64_t)1, MPI_INT, all, rank ? JUNK : counts, rank ? JUNK : places,
        MPI_INT, rank ? 0 : MPI_ROOT, bridge, &request);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE), passed_on += MPI_VERSION < 4;
   FOR(r, rank ? 0 : ranks - 1) CHECK(all[r] == r + 1);
   MPI_Comm_free(&bridge), MPI_Comm_free(&side);
 }
@@ -65,7 +65,9 @@ static void what_cannot_narrow_goes_to_the_handler(void) {
   MPI_Comm comm;
   MPI_Errhandler handler;
   MPI_Request request;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm side;
+  MPI_Comm_split(MPI_COMM_WORLD, rank == 0, 0, &side);
+  MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0, 0, &comm), MPI_Comm_free(&side);
   MPI_Comm_create_errhandler(note, &handler), MPI_Comm_set_errhandler(comm, handler);
   /* Its low half is a valid count. */
   CHECK(CALL("MPI_Ibcast_c", &rank, INT64_MIN, MPI_INT, 0, comm, &request) != MPI_SUCCESS);
@@ -75,7 +77,7 @@ static void what_cannot_narrow_goes_to_the_handler(void) {
 
 int main(void) {
   const Test tests[] = {
-      TEST(lists_narrow_and_outlive_the_call),      TEST(only_the_root_has_lists),
+      TEST(lists_are_wide),                         TEST(only_the_root_has_lists),
       TEST(lists_are_for_the_remote_group),         TEST(persistent_calls_have_either_name),
       TEST(what_cannot_narrow_goes_to_the_handler),
   };

@@ -1,11 +1,18 @@
 /* A program to record. Holes, padding and unused arguments hold junk that differs in every run.
- * With an argument it also has a mishap: flip, timer, kill or limit. */
+ * With an argument it also has a mishap: flip, late, timer, kill or limit. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#if MPI_VERSION >= 4
+#define BCAST_INIT MPI_Bcast_init
+#else
+#include <mpi-ext.h>
+#define BCAST_INIT MPIX_Bcast_init
+#endif
 
 #define SITE __attribute__((noinline)) static void
 #define JUNK(object) memset(&(object), getpid() % 251, sizeof(object))
@@ -54,9 +61,19 @@ SITE use_junk(MPI_Comm comm) {
   MPI_Bcast(strided, 1, every_other, 2, comm);
   MPI_Type_free(&every_other);
 
-  MPI_Request request;
-  MPI_Iallreduce(&rank, all + 2, 1, MPI_INT, MPI_SUM, comm, &request);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  /* They are completed in an order that differs from run to run. */
+  MPI_Request requests[3];
+  int first = getpid() % 2, word = rank + has("late");
+  MPI_Iallreduce(&rank, all + 2, 1, MPI_INT, MPI_SUM, comm, requests);
+  MPI_Ibcast(&word, 1, MPI_INT, 1, comm, requests + 1);
+  MPI_Barrier(comm);
+  MPI_Wait(requests + first, MPI_STATUS_IGNORE), MPI_Wait(requests + !first, MPI_STATUS_IGNORE);
+
+  MPI_Alltoall(counts, 1, MPI_INT, all, 1, MPI_INT, comm);
+  MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, all, counts, (int[]){2, 1, 0}, MPI_INT, comm);
+  BCAST_INIT(&word, 1, MPI_INT, 0, comm, MPI_INFO_NULL, requests + 2);
+  for (word = 0; word < 2; word++) MPI_Start(requests + 2), MPI_Wait(requests + 2, MPI_STATUS_IGNORE);
+  MPI_Request_free(requests + 2);
 }
 
 int main(int argc, char **argv) {

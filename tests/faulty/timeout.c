@@ -2,14 +2,20 @@
  * call of a communicator, then to the first of another. Both must fail for good, and no third. */
 #include "common.h"
 
+/* A barrier without a time limit. */
+static void meet(void) {
+  for (int peer = 0; peer < ranks; peer++)
+    MPI_Sendrecv(NULL, 0, MPI_INT, peer, 0, NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void come_too_late(MPI_Comm comm) {
-  if (rank == 1) MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) meet();
   /* The latecomer may find all the messages that one call needs. */
   CHECK(!(works(comm) && works(comm)));
-  if (rank == 0) MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) meet();
   CHECK(!works(comm));
   MPI_Comm_free(&comm);
-  MPI_Barrier(MPI_COMM_WORLD);
+  meet();
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 /* The long vectors, in the memory that the argument names: plain, managed or mixed. With the
- * argument "nonblocking", it hands a device pointer to a call that is passed on. */
+ * argument "bridge", it hands a device pointer to a call that is passed on. */
 #include "../support/suite.h"
 #include "../support/tree.h"
 #include "../support/vectors.h"
@@ -24,12 +24,14 @@ static void take_back(void *host, void *lent, size_t bytes) {
   release((Buffer){kind(), lent, lent});
 }
 
-/* Needs RINGFOLD_STRICT. */
+/* Needs RINGFOLD_STRICT, and 2 ranks. */
 static void device_pointer_is_refused(void) {
-  MPI_Request request;
+  MPI_Comm bridge;
   Buffer buffer = allocate(PLAIN, sizeof(int));
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  CHECK(MPI_Ibcast(buffer.data, 1, MPI_INT, 0, MPI_COMM_WORLD, &request) != MPI_SUCCESS);
+  MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, !rank, 0, &bridge);
+  MPI_Comm_set_errhandler(bridge, MPI_ERRORS_RETURN);
+  CHECK(MPI_Bcast(buffer.data, 1, MPI_INT, rank ? 0 : MPI_ROOT, bridge) != MPI_SUCCESS);
+  MPI_Comm_free(&bridge);
   release(buffer);
 }
 
@@ -37,6 +39,6 @@ int main(int argc, char **argv) {
   const Test tests[] = {TEST(open_gpu), VECTOR_TESTS};
   const Test strict[] = {TEST(open_gpu), TEST(device_pointer_is_refused)};
   memory = argc > 1 ? argv[1] : "plain";
-  if (!strcmp(memory, "nonblocking")) return run_suite(strict, LENGTH(strict));
+  if (!strcmp(memory, "bridge")) return run_suite(strict, LENGTH(strict));
   return run_suite(tests, LENGTH(tests));
 }

@@ -56,6 +56,15 @@ says() {
   for text; do grep -qF -- "$text" err || { echo "missing from stderr: $text" && return 1; }; done
 }
 
+# lists CALLS OUTCOME FUNCTION...: whether the last job's report has so many calls of each, over all ranks.
+lists() {
+  local function
+  for function in "${@:3}"; do
+    grep -E "^ringfold: $function +$1 +[0-9]+( +[0-9.]+){2}  " err | grep -qF "  $2" ||
+      { echo "missing from the report: $function, $1 $2" && return 1; }
+  done
+}
+
 suite() { job "$@" && grep -q '^ok' out; }
 
 # is_orderly STATUS: whether a job with that status both started and ended by itself.

@@ -4,7 +4,9 @@
 static void *lend(void *host, size_t bytes);
 static void take_back(void *host, void *lent, size_t bytes);
 
-typedef enum { BCAST, REDUCE, ALLREDUCE, REDUCE_SCATTER, ALLGATHER, GATHER, SCATTER, CALLS } Call;
+typedef enum {
+  BCAST, REDUCE, ALLREDUCE, REDUCE_SCATTER, ALLGATHER, GATHER, SCATTER, ALLTOALL, IALLTOALLV, IALLREDUCE, CALLS
+} Call;
 
 enum { FLOATS = 1 << 20 };
 
@@ -21,6 +23,14 @@ static void make_call(Call call, bool in_place, float *in, float *out, int n, in
   if (call == ALLGATHER) MPI_Allgather(from, n, t, out, n, t, all);
   if (call == GATHER) MPI_Gather(rooted, n, t, out, n, t, root, all);
   if (call == SCATTER) MPI_Scatter(in, n, t, kept, n, t, root, all);
+  if (call == ALLTOALL) MPI_Alltoall(from, n, t, out, n, t, all);
+
+  MPI_Request request = MPI_REQUEST_NULL;
+  int counts[ranks], places[ranks];
+  FOR(r, ranks) counts[r] = n, places[r] = (ranks - 1 - r) * n;
+  if (call == IALLTOALLV) MPI_Ialltoallv(from, counts, places, t, out, counts, places, t, all, &request);
+  if (call == IALLREDUCE) MPI_Iallreduce(from, out, n, t, MPI_SUM, all, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static float wanted(Call call, bool in_place, int i, int n, int root) {
@@ -28,13 +38,15 @@ static float wanted(Call call, bool in_place, int i, int n, int root) {
   int count = call == REDUCE_SCATTER ? ranks * n : n;
   if (call == BCAST) return input(SINGLE, root, i);
   if (call == SCATTER) return input(SINGLE, root, in_place && rank == root ? i : rank * n + i);
+  if (call == ALLTOALL) return input(SINGLE, i / n, rank * n + i % n);
+  if (call == IALLTOALLV) return input(SINGLE, ranks - 1 - i / n, (ranks - 1 - rank) * n + i % n);
   bool stayed = in_place && (call == ALLGATHER || i / n == root);
   if (call == ALLGATHER || call == GATHER) return input(SINGLE, i / n, stayed ? i : i % n);
   return expected(prime_factors(ranks), SINGLE, at, at, count);
 }
 
-static void million_floats(void) {
-  int n = FLOATS, total = n * ranks;
+static void each_call(int n) {
+  int total = n * ranks;
   size_t bytes = total * sizeof(float);
   float *own = malloc(bytes), *in = malloc(bytes), *out = malloc(bytes);
   FOR(i, total) own[i] = input(SINGLE, rank, i);
@@ -49,11 +61,14 @@ static void million_floats(void) {
 
     CHECK(!memcmp(in, own, bytes));
     if ((call == REDUCE || call == GATHER) && rank != root) continue;
-    int len = call == ALLGATHER || call == GATHER ? total : n;
+    int len = call == ALLGATHER || call == GATHER || call == ALLTOALL || call == IALLTOALLV ? total : n;
     FOR(i, len) CHECK(out[i] == wanted(call, in_place, i, n, root));
   }
   free(own), free(in), free(out);
 }
+
+static void a_few_floats(void) { each_call(5); }
+static void million_floats(void) { each_call(FLOATS); }
 
 /* Each chunk but the first lands on a part of itself, or of those before it. */
 static void uneven_reduce_scatter_in_place(void) {
@@ -122,5 +137,5 @@ static void two_contributors(void) { gather_panels(first_and_last, 1); }
 static void rows_of_a_panel(void) { gather_panels(uneven, 24); }
 
 #define VECTOR_TESTS                                                                               \
-  TEST(million_floats), TEST(uneven_reduce_scatter_in_place), TEST(uneven_counts),                 \
-      TEST(two_contributors), TEST(rows_of_a_panel)
+  TEST(a_few_floats), TEST(million_floats), TEST(uneven_reduce_scatter_in_place),                  \
+      TEST(uneven_counts), TEST(two_contributors), TEST(rows_of_a_panel)

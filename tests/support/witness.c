@@ -7,19 +7,25 @@
 #include <stdint.h>
 
 typedef uintptr_t Word;
-typedef int Collective(Word, Word, Word, Word, Word, Word, Word, Word, Word);
+typedef int Collective(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 atomic_long witness_calls;
 
 #define COUNT(name)                                                                                \
-  int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i) {               \
+  int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j) {       \
     witness_calls++;                                                                               \
-    return ((Collective *)dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f, g, h, i);                     \
+    return ((Collective *)dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f, g, h, i, j);                  \
   }
-#define BOTH(name) COUNT(MPI_##name) COUNT(PMPI_##name)
+#define ALL(name, lower) COUNT(MPI_##name) COUNT(PMPI_##name) COUNT(MPI_I##lower) COUNT(PMPI_I##lower)
 
-BOTH(Allreduce) BOTH(Reduce) BOTH(Reduce_scatter) BOTH(Reduce_scatter_block) BOTH(Scan) BOTH(Exscan)
-BOTH(Bcast) BOTH(Allgather) BOTH(Allgatherv) BOTH(Gather) BOTH(Gatherv) BOTH(Scatter) BOTH(Scatterv)
+ALL(Allreduce, allreduce) ALL(Reduce, reduce) ALL(Scan, scan) ALL(Exscan, exscan) ALL(Bcast, bcast)
+ALL(Reduce_scatter, reduce_scatter) ALL(Reduce_scatter_block, reduce_scatter_block) ALL(Barrier, barrier)
+ALL(Allgather, allgather) ALL(Allgatherv, allgatherv) ALL(Gather, gather) ALL(Gatherv, gatherv)
+ALL(Scatter, scatter) ALL(Scatterv, scatterv)
+ALL(Alltoall, alltoall) ALL(Alltoallv, alltoallv) ALL(Alltoallw, alltoallw)
+ALL(Neighbor_allgather, neighbor_allgather) ALL(Neighbor_allgatherv, neighbor_allgatherv)
+ALL(Neighbor_alltoall, neighbor_alltoall) ALL(Neighbor_alltoallv, neighbor_alltoallv)
+ALL(Neighbor_alltoallw, neighbor_alltoallw)
 
 /* MPICH over UCX never yields, so with more ranks than cores each message costs a time slice. */
 unsigned ucp_worker_progress(void *worker) {

@@ -20,7 +20,7 @@ use crate::options::Overrides;
 pub struct Run {
     #[command(flatten)]
     overrides: Overrides,
-    /// At exit, list the calls served and passed on [variable: RINGFOLD_REPORT]
+    /// At the end, list the calls, bytes and time of each collective [variable: RINGFOLD_REPORT]
     #[arg(long)]
     report: bool,
     /// Refuse a call that would be passed on with a warning [variable: RINGFOLD_STRICT]
@@ -29,7 +29,7 @@ pub struct Run {
     /// Write a digest of every call to this directory, for `diff` [variable: RINGFOLD_RECORD]
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
-    /// Only record, and leave every call to the vendor's MPI [variable: RINGFOLD_WATCH]
+    /// Only report or record, and leave every call to the vendor's MPI [variable: RINGFOLD_WATCH]
     #[arg(long)]
     watch: bool,
     /// The program and its arguments
@@ -44,8 +44,8 @@ impl Run {
         // Each rank's script may change directory before the program starts.
         let record = self.record.or(settings.record.take()).map(std::path::absolute).transpose()?;
         ensure!(
-            record.is_some() || !(self.watch || settings.watch),
-            "--watch only records the vendor's calls; add --record DIR"
+            record.is_some() || self.report || settings.report || !(self.watch || settings.watch),
+            "--watch only watches the vendor's calls; add --report or --record DIR"
         );
         let switches = [
             ("RINGFOLD_REPORT", self.report),

@@ -8,6 +8,7 @@ use ringfold::raw::{Addresses, Args, Front, Keepsake, Key};
 use ringfold::{Collective, Rank};
 use smallvec::SmallVec;
 
+use crate::communicators::Known;
 use crate::datatypes::{Type, is_special};
 use crate::failure::{Failure, Halt, Result};
 use crate::local_op::LocalOp;
@@ -18,10 +19,10 @@ pub trait Arguments: Copy {
     ///
     /// # Safety
     /// As for the MPI function.
-    unsafe fn key<'a, T>(
+    unsafe fn key<T>(
         &self,
         member: &Member<'_>,
-        then: impl FnOnce(Key<'a>, Addresses) -> Result<T, Halt>,
+        then: impl FnOnce(Key<'_>, Addresses) -> Result<T, Halt>,
     ) -> Result<T, Halt>;
 
     /// Checks what only MPI's rules forbid, and gives `then` the call in the engine's terms.
@@ -39,6 +40,11 @@ pub trait Arguments: Copy {
 
     /// The collective, and its root if it has one.
     fn rooted(&self) -> (Collective, c_int);
+
+    /// The handles that MPI is given while the call runs, if there are any.
+    fn applied(&self, _: &Mpi) -> Option<(Datatype, Op)> {
+        None
+    }
 }
 
 /// A rank's place in a communicator.
@@ -46,6 +52,7 @@ pub trait Arguments: Copy {
 pub struct Member<'a> {
     pub mpi: &'a Mpi,
     pub comm: Comm,
+    pub known: &'a Known,
     pub rank: Rank,
     pub ranks: usize,
 }
@@ -82,9 +89,9 @@ pub struct Exposure {
 /// Each rank's chunk. Among more ranks than it holds in place, an allocation is lost in the messages.
 pub type Chunks = SmallVec<[Range<usize>; 16]>;
 
-// SAFETY: a key has every handle and number that a call is lowered from. What is known of a datatype lasts
+// SAFETY: a key has every handle and number that a call is lowered from. What an op knows of a datatype lasts
 // until that is freed, and then no later call has the same key.
-unsafe impl<'a, A: Arguments, F: Fn() -> (A, Member<'a>) + Copy> Front<'a> for Call<'a, F> {
+unsafe impl<'a, A: Arguments, F: Fn() -> (A, Member<'a>) + Copy> Front<'a> for Call<'_, F> {
     type Error = Halt;
 
     #[inline(always)]

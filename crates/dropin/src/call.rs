@@ -2,136 +2,215 @@
 
 use std::ffi::c_int;
 
-use libmpi::Comm;
-use ringfold::raw::Recorded;
+use libmpi::{Comm, Registry};
 
 use crate::arguments::{Arguments, Call, Exposure, Member};
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Halt, Result, Stop, contain, raise};
-use crate::hazard;
+use crate::holds::Hold;
+use crate::observer::{Observed, Observer};
 use crate::process::Process;
-use crate::recording::Recording;
 use crate::report::{Function, Outcome, Reason};
+use crate::requests::{self, State, Work};
+use crate::{hazard, meeting};
 
-/// The entry of a call that is under way, if it has one.
+/// When a call runs, and where its request goes.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Blocking,
+    NonBlocking(*mut u8),
+    Persistent(*mut u8),
+}
+
+/// A call that is under way, if it is observed.
 #[derive(Default)]
-pub struct Pending(Option<Box<Recorded>>);
+pub struct Pending(Option<Box<Observed>>);
 
-/// Runs a call on ringfold's side of `comm`, unless its `form` is a reason to pass it on. Gives the
-/// code to return to the program, or the entry of a call that the next library must take.
+/// Makes a call on ringfold's side of `comm`. Gives the code to return to the program, unless the next
+/// library must take the call.
 ///
-/// Each export has its own `call`, so it gets a copy of this with its constants folded in.
+/// An export that has its own `call` gets a copy of this, with its constants folded in.
 ///
 /// # Safety
 /// As for the MPI function. Unless `comm` has one rank, no other thread may be in a collective on it.
 #[inline(always)]
 pub unsafe fn serve<A: Arguments>(
-    process: &Process,
+    process: &'static Process,
     comm: Comm,
-    call: impl Fn() -> (Function, Option<Reason>, A) + Copy,
+    call: impl Fn() -> (Function, Form, A) + Copy,
 ) -> Result<c_int, Pending> {
-    let mut pending = Pending::default();
+    let (mpi, mut pending) = (process.mpi, Pending::default());
     let outcome = contain(
         #[inline(always)]
         // SAFETY: the caller's promise, which keeps the communicator alive.
         || unsafe {
             let (function, form, arguments) = call();
-            let Some(known) = COMMUNICATORS.get(comm.into_raw()) else {
-                return Err(Halt::from(process.why_unserved(form, comm)));
-            };
-            if let Some(recording) = &process.recording {
-                pending = Pending::begin(recording, (function, form), known, call().2)?;
+            if let Some(observer) = &process.observer {
+                pending.begin(process, observer, comm, call)?;
             }
-            let engine = if form.is_none() {
-                known.engine()?
-            } else {
-                return Err(process.why_unserved(form, comm).into());
+            let Some(known) = COMMUNICATORS.get(comm.into_raw()) else {
+                return Err(Halt::from(process.why_unserved(comm)));
             };
-            let member = move || Member {
-                mpi: process.mpi,
-                comm,
-                rank: engine.rank(),
-                ranks: engine.size(),
-            };
+            let engine = known.engine()?;
+            let member =
+                move || Member { mpi, comm, known, rank: engine.rank(), ranks: engine.size() };
             arguments.key(
                 &member(),
                 #[inline(always)]
                 |key, addresses| {
-                    engine.execute(&Call(key, move || (call().2, member())), addresses)
+                    let front = Call(key, move || (call().2, member()));
+                    let (place, state, work) = match form {
+                        Form::Blocking => return engine.execute(&front, addresses),
+                        Form::NonBlocking(place) | Form::Persistent(place) if place.is_null() => {
+                            return Err(Failure::NullRequest.into());
+                        }
+                        Form::NonBlocking(place) => {
+                            let state = State::Running(engine.launch(&front, addresses)?);
+                            (place, state, Work::Once(Registry::<Known>::share(known)))
+                        }
+                        Form::Persistent(place) => {
+                            let twin = known.twin()?.into();
+                            (
+                                place,
+                                State::Inactive,
+                                Work::Persistent(twin, engine.compile(front)?, addresses),
+                            )
+                        }
+                    };
+                    let (_hold, observed) =
+                        (arguments.applied(mpi).map(|it| Hold::new(mpi, it)), pending.0.take());
+                    Ok(requests::Call { mpi, function, comm, state, work, _hold, observed }
+                        .issue(place)?)
                 },
             )
         },
     );
-    let function = call().0;
     match outcome {
         Ok(()) => {
-            process.count(function, Outcome::Served);
-            Ok(pending.after(|| 0))
+            pending.0.into_iter().for_each(end);
+            Ok(0)
         }
         Err(stop) => {
-            let exposure = call().2.exposure(process.mpi);
+            let (function, form, arguments) = call();
             // SAFETY: the caller's promise.
-            unsafe { conclude(process, function, comm, exposure, stop) }.ok_or(pending)
+            unsafe {
+                pending.conclude(process, (function, form), comm, arguments.exposure(mpi), stop)
+            }
         }
     }
+}
+
+/// As [`serve`], in one copy for all the exports of a family.
+///
+/// # Safety
+/// As there.
+#[inline(never)]
+pub unsafe fn serve_in_common<A: Arguments>(
+    process: &'static Process,
+    comm: Comm,
+    call: &(Function, Form, A),
+) -> Result<c_int, Pending> {
+    // SAFETY: the caller's promise.
+    unsafe { serve(process, comm, move || *call) }
 }
 
 impl Pending {
+    /// Has the `vendor` take the call, and gives its code.
+    ///
     /// # Safety
     /// As for [`serve`].
+    pub unsafe fn pass_on(
+        self,
+        &Process { mpi, .. }: &Process,
+        (function, form, comm): (Function, Form, Comm),
+        vendor: impl FnOnce() -> Result<c_int>,
+    ) -> Result<c_int> {
+        let code = vendor();
+        let Some(observed) = self.0 else { return code };
+        let (place, state) = match (&code, form) {
+            (Ok(0), Form::NonBlocking(place)) => (place, State::WithVendor),
+            (Ok(0), Form::Persistent(place)) => (place, State::Inactive),
+            _ => {
+                end(observed);
+                return code;
+            }
+        };
+        // SAFETY: the vendor has just put a request there.
+        unsafe {
+            let request = libmpi::Request::from_raw(mpi.abi().handle_at(place, 0));
+            let work =
+                Work::Vendors { request, is_persistent: matches!(form, Form::Persistent(_)) };
+            requests::Call {
+                mpi,
+                function,
+                comm,
+                state,
+                work,
+                _hold: None,
+                observed: Some(observed),
+            }
+            .issue(place)?;
+        }
+        code
+    }
+
     #[cold]
-    unsafe fn begin(
-        recording: &Recording,
-        call: (Function, Option<Reason>),
-        known: &Known,
-        arguments: impl Arguments,
-    ) -> Result<Self> {
+    unsafe fn begin<A: Arguments>(
+        &mut self,
+        process: &Process,
+        observer: &'static Observer,
+        comm: Comm,
+        call: impl Fn() -> (Function, Form, A),
+    ) -> Result<()> {
+        let (function, form, arguments) = call();
+        let observed = self.0.insert(observer.observe(function).into());
         // SAFETY: the caller's promise.
-        Ok(Self(unsafe { recording.begin(call, known, &arguments) }?.map(Box::new)))
+        unsafe {
+            if let Some(known) = COMMUNICATORS.get(comm.into_raw()) {
+                observer.describe(observed, process.mpi, known, &arguments)?;
+            }
+            if matches!(form, Form::Persistent(_)) { Ok(()) } else { observed.begin() }
+        }
     }
 
-    /// Has the call carried out, and then writes the entry.
-    #[inline(always)]
-    pub fn after<T>(self, call: impl FnOnce() -> T) -> T {
-        let result = call();
-        if let Some(recorded) = self.0 {
-            end(recorded);
-        }
-        result
+    #[cold]
+    unsafe fn conclude(
+        mut self,
+        process: &Process,
+        (function, form): (Function, Form),
+        comm: Comm,
+        exposure: Exposure,
+        Halt(stop): Halt,
+    ) -> Result<c_int, Self> {
+        let verdict = match *stop {
+            Stop::PassOn(reason) => contain(|| {
+                hazard::vet(process.mpi, process.settings()?, (function, reason), comm, exposure)?;
+                if matches!((form, reason), (Form::Blocking, Reason::Intercommunicator)) {
+                    meeting::on(process, comm)?;
+                }
+                Ok(reason)
+            }),
+            Stop::Fail(failure) => {
+                // Other ranks may be carrying the call out, so it counts.
+                // SAFETY: the caller's promise.
+                let known = unsafe { COMMUNICATORS.get(comm.into_raw()) };
+                let known = known.filter(|_| !matches!(form, Form::Persistent(_)));
+                known.and_then(|known| known.engine().ok()).inspect(|engine| engine.forgo());
+                Err(failure)
+            }
+        };
+        let outcome = verdict.as_ref().map_or(Outcome::Failed, |&why| Outcome::PassedOn(why));
+        self.0.iter_mut().for_each(|observed| observed.outcome = outcome);
+        let Err(failure) = verdict else { return Err(self) };
+        self.0.into_iter().for_each(end);
+        Ok(raise(process.mpi, function, comm, &failure))
     }
 }
 
+/// Ends a call in the function that has begun it.
 #[cold]
-fn end(recorded: Box<Recorded>) {
-    // SAFETY: the program's call, for which `serve` had a promise, has yet to return.
-    let _ = contain::<_, Failure>(|| Ok(unsafe { recorded.end() }?));
-}
-
-/// # Safety
-/// As for [`serve`].
-#[cold]
-unsafe fn conclude(
-    process: &Process,
-    function: Function,
-    comm: Comm,
-    exposure: Exposure,
-    Halt(stop): Halt,
-) -> Option<c_int> {
-    let verdict = match *stop {
-        Stop::PassOn(reason) => contain(|| {
-            hazard::vet(process.mpi, process.settings()?, (function, reason), comm, exposure)
-        })
-        .map(|()| reason),
-        Stop::Fail(failure) => {
-            // Other ranks may be carrying the call out, so it counts.
-            // SAFETY: the caller's promise.
-            unsafe { COMMUNICATORS.get(comm.into_raw()) }
-                .and_then(|known| known.engine().ok())
-                .inspect(|engine| engine.forgo());
-            Err(failure)
-        }
-    };
-    process
-        .count(function, verdict.as_ref().map_or(Outcome::Failed, |&why| Outcome::PassedOn(why)));
-    verdict.err().map(|failure| raise(process.mpi, function, comm, &failure))
+fn end(mut observed: Box<Observed>) {
+    observed.pause();
+    // SAFETY: that has yet to return.
+    unsafe { observed.end() };
 }

@@ -3,16 +3,16 @@
 //! All members of a communicator make its children in the same order, so each child has a name that
 //! they all know. The first collective therefore sends nothing but its own messages.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use libmpi::{Comm, Registry};
+use libmpi::{Comm, Mpi, Neighbours, Registry};
 use record::Journal;
 use ringfold::Communicator;
 use ringfold::mpi::Job;
 use ringfold::raw::Name;
 
-use crate::failure::Stop;
+use crate::failure::{Failure, Stop};
 
 pub static COMMUNICATORS: Registry<Known> = Registry::new();
 
@@ -22,13 +22,16 @@ pub struct Known {
     pub home: Result<(Arc<Job>, Name), Stop>,
     /// Once it has been asked for: absent if its calls are not recorded.
     pub journal: OnceLock<Option<Arc<Journal>>>,
+    /// Once they have been asked for, with a number that no other's have.
+    neighbours: OnceLock<(u32, Neighbours)>,
     children: AtomicU64,
     engine: OnceLock<Communicator>,
 }
 
 impl Known {
     pub fn new(comm: Comm, home: Result<(Arc<Job>, Name), Stop>) -> Self {
-        Self { comm, home, journal: OnceLock::new(), children: 0.into(), engine: OnceLock::new() }
+        let (journal, neighbours, children, engine) = Default::default();
+        Self { comm, home, journal, neighbours, children, engine }
     }
 
     /// A duplicate with a `name`, which shares all that this one has worked out.
@@ -46,6 +49,19 @@ impl Known {
         Some((Arc::clone(job), name.child(self.children.fetch_add(1, Relaxed))))
     }
 
+    /// A duplicate that MPI knows nothing of, for calls in an order of their own. All members must make it.
+    pub fn twin(&self) -> Result<Self, Stop> {
+        self.engine()?;
+        let (job, name) = self.next_child().expect("it has an engine");
+        Ok(self.duplicate(self.comm, job, name))
+    }
+
+    /// This rank's in its topology, and a number that stands for them.
+    #[inline(always)]
+    pub fn neighbours(&self, mpi: &Mpi) -> Result<&(u32, Neighbours), Failure> {
+        self.neighbours.get().map_or_else(|| self.find_neighbours(mpi), Ok)
+    }
+
     /// What carries its calls, made on first use without a message.
     #[inline(always)]
     pub fn engine(&self) -> Result<&Communicator, Stop> {
@@ -54,6 +70,13 @@ impl Known {
 
     pub fn is_in(&self, job: &Arc<Job>) -> bool {
         self.home.as_ref().is_ok_and(|(own, _)| Arc::ptr_eq(own, job))
+    }
+
+    #[cold]
+    fn find_neighbours(&self, mpi: &Mpi) -> Result<&(u32, Neighbours), Failure> {
+        static FOUND: AtomicU32 = AtomicU32::new(0);
+        let found = mpi.neighbours(self.comm)?.ok_or(Failure::NoTopology)?;
+        Ok(self.neighbours.get_or_init(|| (FOUND.fetch_add(1, Relaxed), found)))
     }
 
     #[cold]

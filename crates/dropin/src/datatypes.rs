@@ -17,7 +17,8 @@ static FREED: AtomicU32 = AtomicU32::new(0);
 pub struct Type {
     pub handle: Datatype,
     pub bounds: Bounds,
-    /// Where the packed bytes of any number of items lie.
+    /// Where the packed bytes of one item lie, and those of any number.
+    pub item: Layout,
     pub stream: Layout,
     /// So many items have packed bytes that follow one another in memory: none, one or any number.
     pub dense_items: usize,
@@ -142,6 +143,7 @@ unsafe fn learn<'a>(mpi: &Mpi, handle: Datatype, comm: Comm) -> Result<&'a Type>
         misalignment: (stream.as_run() == Some(0))
             .then_some((1 << (bounds.size | 16).trailing_zeros()) - 1),
         dense_from: item.as_run().unwrap_or(0),
+        item,
         stream: if is_predefined { stream.padded() } else { stream },
         array: array.transpose()?,
         may_hide_records: map.is_one_item(),

@@ -39,17 +39,29 @@ pub enum Failure {
     NullBuffer(&'static str),
     #[error("the {0} buffer may not be MPI_IN_PLACE on this rank; pass its address")]
     InPlace(&'static str),
-    #[error("an array of counts or displacements is null; pass one with an entry for each rank")]
+    #[error(
+        "an array of counts, displacements or types is null; pass one with an entry for each rank"
+    )]
     NullList,
     #[error("this rank has {own} bytes, but its place among all has {place}; make them equal")]
     Unequal { own: usize, place: usize },
+    #[error("this rank sends {sent} bytes to each rank, but receives {received}; make them equal")]
+    Lopsided { sent: usize, received: usize },
+    #[error("the communicator has no topology; make it with MPI_Cart_create or as a graph")]
+    NoTopology,
+    #[error("the address of the request is null")]
+    NullRequest,
+    #[error("the collective's request {0}")]
+    Request(&'static str),
     #[error("there is no root {root} among {size} ranks; choose from 0 to {}", .size - 1)]
     Root { root: i32, size: usize },
     #[error(
         "RINGFOLD_STRICT forbids passing this call on ({0}), since {1}; unset it to allow that"
     )]
     Strict(Reason, Hazard),
-    #[error("RINGFOLD_WATCH only records the vendor's calls; set RINGFOLD_RECORD to a directory")]
+    #[error(
+        "RINGFOLD_WATCH only watches the vendor; set RINGFOLD_RECORD to a directory, or RINGFOLD_REPORT=1"
+    )]
     NothingToWatch,
     #[error("the datatype is MPI_DATATYPE_NULL; pass one that has not been freed")]
     NullDatatype,
@@ -116,11 +128,13 @@ impl From<EngineError> for Failure {
 impl Failure {
     fn class(&self) -> ErrorClass {
         match self {
-            Self::Count(_) | Self::Unequal { .. } => ErrorClass::Count,
+            Self::Count(_) | Self::Unequal { .. } | Self::Lopsided { .. } => ErrorClass::Count,
+            Self::NoTopology => ErrorClass::Topology,
+            Self::Request(_) => ErrorClass::Request,
             Self::Mpi(libmpi::Error::BeyondInt(_)) => ErrorClass::Count,
             Self::Unsupported => ErrorClass::Unsupported,
             Self::NullBuffer(_) | Self::InPlace(_) => ErrorClass::Buffer,
-            Self::NullList | Self::NothingToWatch => ErrorClass::Argument,
+            Self::NullList | Self::NullRequest | Self::NothingToWatch => ErrorClass::Argument,
             Self::Root { .. } => ErrorClass::Root,
             Self::NullDatatype | Self::InvalidDatatype => ErrorClass::Type,
             Self::NullOp | Self::UnsuitableOp { .. } | Self::DerivedType(_) => ErrorClass::Op,

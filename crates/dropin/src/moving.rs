@@ -1,4 +1,4 @@
-//! The collectives that only move data: broadcast, all-gather, gather and scatter.
+//! The collectives that only move data: broadcast, all-gather, gather and scatter, and the barrier, which has none.
 //!
 //! Ranks may describe the same data with different datatypes, so the engine counts its packed bytes.
 
@@ -70,10 +70,10 @@ impl Moving {
 
 impl Arguments for Moving {
     #[inline(always)]
-    unsafe fn key<'a, T>(
+    unsafe fn key<T>(
         &self,
         member: &Member<'_>,
-        then: impl FnOnce(Key<'a>, Addresses) -> Result<T, Halt>,
+        then: impl FnOnce(Key<'_>, Addresses) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let (Self { collective, own: Data(own, count, own_type), root, .. }, ranks) =
             (*self, member.ranks);
@@ -178,6 +178,45 @@ impl Arguments for Moving {
 
     fn rooted(&self) -> (Collective, c_int) {
         (self.collective, self.root)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Nothing;
+
+impl Arguments for Nothing {
+    #[inline(always)]
+    unsafe fn key<T>(
+        &self,
+        _: &Member<'_>,
+        then: impl FnOnce(Key<'_>, Addresses) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        then(Key::new(Barrier, 0, [0; 5], [&[]; 2]), [null_mut(); 2])
+    }
+
+    unsafe fn lower<T>(
+        &self,
+        _: &Member<'_>,
+        then: impl FnOnce(&Lowered<'_>) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let (args, addresses, types) = (Args::new(Barrier, 0), [null_mut(); 2], [None; 2]);
+        then(&Lowered {
+            args,
+            addresses,
+            types,
+            items: 0,
+            datatype: None,
+            op: None,
+            local_op: None,
+        })
+    }
+
+    fn exposure(&self, _: &Mpi) -> Exposure {
+        Exposure { buffers: [std::ptr::null(); 2], reduced: None }
+    }
+
+    fn rooted(&self) -> (Collective, c_int) {
+        (Barrier, 0)
     }
 }
 

@@ -8,14 +8,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::{Name, lock, say};
+use ringfold::raw::{Name, drive_in_common, lock, say};
 
-use crate::bypass;
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, Stop, contain, raise};
 use crate::homes::{self, Sessions};
+use crate::observer::Observer;
 use crate::recording::Recording;
-use crate::report::{Function, Outcome, Reason, Report};
+use crate::report::{Reason, Report};
+use crate::{bypass, requests};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
@@ -27,9 +28,10 @@ thread_local! {
 /// Exists once the program has called into a real MPI. Until then the drop-in does nothing.
 pub struct Process {
     pub mpi: &'static Mpi,
-    pub recording: Option<Box<Recording>>,
+    pub observer: Option<Box<Observer>>,
     pub sessions: Sessions,
-    report: Option<Box<Report>>,
+    /// Whether any rank of the world has a report.
+    is_reported: AtomicBool,
     settings: Result<Settings>,
     /// From `MPI_Init` on: the job of `MPI_COMM_WORLD`, or why it has none.
     world: Mutex<Option<Result<Arc<Job>, Stop>>>,
@@ -125,7 +127,7 @@ impl Process {
                 known.engine().map(|engine| engine.compare_grids()).ok();
             }
             let is_named = matches!(descent, Descent::Duplicate | Descent::Part | Descent::Grid);
-            self.recording
+            self.recording()
                 .iter()
                 .filter(|_| is_named)
                 .for_each(|recording| _ = recording.journal(&known, parent.as_deref()));
@@ -134,13 +136,12 @@ impl Process {
         contain(adopt).err().map(|failure| raise(self.mpi, function, comm, &failure))
     }
 
-    /// Why a call in some `form` on `comm` cannot be served, if that is not known or the form is not plain.
+    /// Why a call on `comm` cannot be served, if that is not known.
     #[cold]
-    pub fn why_unserved(&self, form: Option<Reason>, comm: Comm) -> Stop {
+    pub fn why_unserved(&self, comm: Comm) -> Stop {
         let mpi = self.mpi;
-        Stop::PassOn(match form {
+        Stop::PassOn(match () {
             _ if self.is_watching() => Reason::Watching,
-            Some(form) => form,
             _ if STARTING.get() => Reason::Starting,
             _ if mpi.is_null_comm(comm) || mpi.is_predefined(comm) && !mpi.is_running() => {
                 Reason::NoCommunicator
@@ -154,11 +155,17 @@ impl Process {
         })
     }
 
-    #[inline]
-    pub fn count(&self, function: Function, outcome: Outcome) {
-        if let Some(report) = &self.report {
-            report.count(function, outcome);
-        }
+    /// That of `MPI_COMM_WORLD`, while there is one.
+    pub fn job(&self) -> Option<Arc<Job>> {
+        lock(&self.world).as_ref()?.as_ref().ok().cloned()
+    }
+
+    fn recording(&self) -> Option<&Recording> {
+        self.observer.as_ref()?.recording.as_ref()
+    }
+
+    fn report(&self) -> Option<&Report> {
+        self.observer.as_ref()?.report.as_ref()
     }
 
     #[cold]
@@ -180,33 +187,27 @@ impl Process {
 
     fn new(mpi: &'static Mpi) -> Self {
         extern "C" fn print_report() {
-            PROCESS
-                .get()
-                .iter()
-                .flat_map(|process| &process.report)
-                .for_each(|report| report.print());
+            PROCESS.get().and_then(Process::report).inspect(|report| report.print_alone());
         }
+        drive_in_common();
         let mut settings = Settings::from_env().map_err(Failure::from);
         // The program's calls are recorded here, so the engine must not record them too.
-        let recording = settings.as_mut().ok().and_then(|settings| {
-            Some(Recording::new(mpi, settings.record.take()?, settings).into())
-        });
-        if recording.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
-            settings = Err(Failure::NothingToWatch);
-        }
+        let recording = settings
+            .as_mut()
+            .ok()
+            .and_then(|settings| Some(Recording::new(mpi, settings.record.take()?, settings)));
         let report = settings.iter().find(|settings| settings.report).map(|settings| {
             // SAFETY: the function is part of this library, whose handlers run before it unloads.
             unsafe { libc::atexit(print_report) };
-            Report::new(mpi, settings).into()
+            Report::new(mpi, settings)
         });
-        Self {
-            mpi,
-            recording,
-            sessions: Sessions::default(),
-            report,
-            settings,
-            world: Mutex::new(None),
+        let observer = (recording.is_some() || report.is_some())
+            .then(|| Observer { recording, report }.into());
+        if observer.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
+            settings = Err(Failure::NothingToWatch);
         }
+        let (sessions, is_reported, world) = Default::default();
+        Self { mpi, observer, sessions, is_reported, settings, world }
     }
 
     pub fn settings(&self) -> Result<&Settings> {
@@ -235,15 +236,20 @@ impl Process {
         // No hook on `MPI_Finalize` would come after the program's callbacks, which are still served. But
         // `MPI_COMM_SELF` is freed there, and notifies latest first.
         mpi.when_comm_freed(mpi.comm_self(), |_| PROCESS.get().into_iter().for_each(Self::leave))?;
-        if let Some(report) = &self.report {
-            report.set_world_rank(mpi.rank(world)?);
-            job.iter().for_each(|job| report.set_sharing(job.sharing()));
+        requests::keep_spares(mpi, !self.sessions.are_open());
+        // Ranks that only watch may have others beside them without the drop-in, so they cannot ask.
+        let mut is_reported = [u64::from(self.report().is_some() && self.is_watching())];
+        if let Ok(job) = &job {
+            let rank = mpi.rank(world)?;
+            let report = self.report().inspect(|report| report.set_sharing(rank, job.sharing()));
+            is_reported = mpi.greatest([report.is_some().into()], job.everyone())?;
         }
+        self.is_reported.store(is_reported == [1], Relaxed);
         if let Err(Stop::Fail(failure)) = known.engine() {
             return Err(failure);
         }
         // This may fail on some ranks only, so it comes after all that the others would wait in.
-        self.recording.iter().try_for_each(|recording| recording.journal(&known, None).map(drop))
+        self.recording().iter().try_for_each(|recording| recording.journal(&known, None).map(drop))
     }
 
     /// The job and name of a communicator that inherits none. Collective.
@@ -268,9 +274,13 @@ impl Process {
             let job = world.and_then(Result::ok);
             COMMUNICATORS
                 .remove_all(|known| known.home.is_err() || job.iter().any(|job| known.is_in(job)));
-            self.recording.iter().for_each(|recording| recording.close());
+            requests::keep_spares(self.mpi, false);
+            self.recording().inspect(|recording| recording.close());
             if let Some(Err(error)) = job.map(|job| job.leave()) {
                 say(format_args!("MPI_Finalize: {error}"));
+            }
+            if self.is_reported.load(Relaxed) {
+                Report::print_for_job(self.report(), self.mpi)?;
             }
             Ok(())
         });

@@ -3,18 +3,19 @@
 //! Nothing here sends a message, so watching the vendor leaves the job's traffic as it was.
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Once, OnceLock};
 
 use libmpi::Mpi;
 use record::{Header, Journal};
-use ringfold::raw::{Recorded, say};
+use ringfold::raw::{Addresses, Layout, Recorded, say};
 use ringfold::{Settings, Stream};
 
-use crate::arguments::{Arguments, Lowered, Member};
+use crate::arguments::Lowered;
 use crate::communicators::Known;
 use crate::failure::{Failure, Result};
-use crate::report::{Function, Reason};
+use crate::report::Function;
 
 /// A process's record.
 pub struct Recording {
@@ -22,6 +23,18 @@ pub struct Recording {
     directory: PathBuf,
     engine: String,
     root: OnceLock<Result<Arc<Journal>>>,
+}
+
+/// All that a call's entry follows from, each time that it is made.
+pub struct Description {
+    journal: Arc<Journal>,
+    operation: String,
+    items: usize,
+    root: Option<usize>,
+    addresses: Addresses,
+    layouts: [Option<Layout>; 2],
+    extents: [Vec<Range<usize>>; 2],
+    long_double_bytes: [Option<usize>; 2],
 }
 
 impl Recording {
@@ -65,40 +78,6 @@ impl Recording {
         Ok(known.journal.get_or_init(|| members.map(child)).clone())
     }
 
-    /// Digests a call's input. A call with bad arguments gets no entry, and is refused later.
-    ///
-    /// # Safety
-    /// As for the MPI function.
-    pub unsafe fn begin(
-        &self,
-        (function, form): (Function, Option<Reason>),
-        known: &Known,
-        arguments: &impl Arguments,
-    ) -> Result<Option<Recorded>> {
-        let (mpi, comm) = (self.mpi, known.comm);
-        let journal = self.journal(known, None)?.filter(|_| form != Some(Reason::Persistent));
-        let Some(journal) = journal else { return Ok(None) };
-        let member = Member { mpi, comm, rank: mpi.rank(comm)?, ranks: mpi.size(comm)? };
-        let begin = |call: &Lowered<'_>| {
-            let Lowered { args, addresses, types, items, .. } = *call;
-            let (handles, root) =
-                (handles(mpi, call), args.collective.has_root().then_some(args.root));
-            let Some(entry) = journal.begin(format_args!("{function}{handles}"), items, root)
-            else {
-                return Ok(None);
-            };
-            let extents = args.extents((member.rank, member.ranks));
-            let buffers = (addresses, args.layouts, extents);
-            let mut recorded = Recorded::new(journal, entry, buffers, Stream::DEFAULT)
-                .with_long_doubles(types.map(|datatype| datatype?.long_double_bytes(mpi)));
-            // SAFETY: the caller's promise.
-            unsafe { recorded.begin() }?;
-            Ok(Some(if form.is_some() { recorded.without_output() } else { recorded }))
-        };
-        // SAFETY: the caller's promise.
-        Ok(unsafe { arguments.lower(&member, begin) }.unwrap_or(None))
-    }
-
     fn open(&self) -> Result<&Journal> {
         let open = || {
             let (rank, ranks) =
@@ -108,6 +87,45 @@ impl Recording {
             Ok(root.map_err(ringfold::Error::from)?)
         };
         self.root.get_or_init(open).as_deref().map_err(Failure::clone)
+    }
+}
+
+impl Description {
+    /// That of a `call` that touches these `extents`.
+    pub fn new(
+        mpi: &Mpi,
+        journal: Arc<Journal>,
+        (function, call): (Function, &Lowered<'_>),
+        extents: [Vec<Range<usize>>; 2],
+    ) -> Self {
+        let Lowered { args, addresses, types, items, .. } = *call;
+        Self {
+            journal,
+            operation: format!("{function}{}", handles(mpi, call)),
+            items,
+            root: args.collective.has_root().then_some(args.root),
+            addresses,
+            layouts: args.layouts.map(Option::<&_>::cloned),
+            extents,
+            long_double_bytes: types.map(|datatype| datatype?.long_double_bytes(mpi)),
+        }
+    }
+
+    /// Starts an entry, unless the recording has ended, and digests the input.
+    ///
+    /// # Safety
+    /// The program must be making the call.
+    pub unsafe fn begin(&self) -> Result<Option<Recorded>> {
+        let Self { journal, operation, items, root, addresses, layouts, extents, .. } = self;
+        let Some(entry) = journal.begin(format_args!("{operation}"), *items, *root) else {
+            return Ok(None);
+        };
+        let buffers = (*addresses, layouts.each_ref().map(Option::as_ref), extents.clone());
+        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::DEFAULT)
+            .with_long_doubles(self.long_double_bytes);
+        // SAFETY: the caller's promise.
+        unsafe { recorded.begin() }?;
+        Ok(Some(recorded))
     }
 }
 

@@ -31,10 +31,10 @@ pub struct Reducing {
 
 impl Arguments for Reducing {
     #[inline(always)]
-    unsafe fn key<'a, T>(
+    unsafe fn key<T>(
         &self,
         member: &Member<'_>,
-        then: impl FnOnce(Key<'a>, Addresses) -> Result<T, Halt>,
+        then: impl FnOnce(Key<'_>, Addresses) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let Self { collective, input, output, counts, datatype, op, root } = *self;
         let (specials, is_in_place) = member.specials(input, output);
@@ -137,6 +137,10 @@ impl Arguments for Reducing {
 
     fn rooted(&self) -> (Collective, c_int) {
         (self.collective, self.root)
+    }
+
+    fn applied(&self, mpi: &Mpi) -> Option<(Datatype, Op)> {
+        mpi.op_name(self.op).is_none().then_some((self.datatype, self.op))
     }
 }
 

@@ -28,6 +28,7 @@ impl Abi {
     ///
     /// # Safety
     /// `address` must be null or point to a handle of this ABI.
+    #[inline]
     pub unsafe fn read_handle(self, address: *const c_void) -> Option<usize> {
         // SAFETY: the caller's promise.
         unsafe {
@@ -38,10 +39,21 @@ impl Abi {
         }
     }
 
+    /// The handle at an `index` of an `array`.
+    ///
+    /// # Safety
+    /// There must be one.
+    #[inline]
+    pub unsafe fn handle_at(self, array: *const u8, index: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { self.read_handle(array.add(index * self.handle_bytes()).cast()).unwrap_or(0) }
+    }
+
     /// Stores a handle at `address`.
     ///
     /// # Safety
     /// `address` must point to a handle of this ABI.
+    #[inline]
     pub unsafe fn write_handle(self, address: *mut c_void, handle: usize) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -50,6 +62,12 @@ impl Abi {
                 Self::OpenMpi | Self::Standard => address.cast::<usize>().write(handle),
             }
         }
+    }
+
+    /// The size of a handle in an array.
+    #[inline]
+    pub fn handle_bytes(self) -> usize {
+        self.pick(8, 4, 8)
     }
 
     /// `MPI_IN_PLACE`.
@@ -76,6 +94,9 @@ impl Abi {
             ErrorClass::Type => 3,
             ErrorClass::Root => self.pick(8, 7, 8),
             ErrorClass::Op => self.pick(10, 9, 10),
+            ErrorClass::Request => self.pick(7, 19, 7),
+            ErrorClass::Topology => self.pick(11, 10, 11),
+            ErrorClass::InStatus => self.pick(18, 17, 19),
             ErrorClass::Argument => self.pick(13, 12, 13),
             ErrorClass::Other => self.pick(16, 15, 16),
             ErrorClass::Internal => self.pick(17, 16, 17),
@@ -126,7 +147,7 @@ impl Abi {
 pub(crate) type Spelling = (&'static str, usize, usize);
 
 /// `MPI_UNDEFINED`, on which all three agree.
-pub(crate) const UNDEFINED: c_int = -32766;
+pub const UNDEFINED: c_int = -32766;
 
 /// What one library's `mpi.h` defines.
 pub(crate) struct Constants {
@@ -134,11 +155,15 @@ pub(crate) struct Constants {
     pub comm_self: Comm,
     pub comm_null: Comm,
     pub byte: Datatype,
+    pub packed: Datatype,
+    pub request_null: usize,
     pub datatype_null: Datatype,
     pub op_null: Op,
     pub errors_return: Errhandler,
     pub any_source: c_int,
     pub cart: c_int,
+    pub graph: c_int,
+    pub distributed_graph: c_int,
     pub tag_ub: c_int,
     pub combiner_named: c_int,
     pub combiner_f90_real: c_int,
@@ -160,11 +185,17 @@ impl Constants {
             comm_self: Comm(handle(("comm_self", 0x4400_0001, 0x102))?),
             comm_null: Comm(handle(("comm_null", 0x0400_0000, 0x100))?),
             byte: Datatype(handle(crate::Named::Byte.spelling())?),
+            packed: Datatype(handle(("packed", 0x4c00_010f, 0x207))?),
+            request_null: abi
+                .pick(scope.variable("ompi_request_null"), Some(0x2c00_0000), Some(0x180))
+                .ok_or(Error::MissingSymbol("MPI_REQUEST_NULL"))?,
             datatype_null: Datatype(handle(("datatype_null", 0x0c00_0000, 0x200))?),
             op_null: Op(handle(("op_null", 0x1800_0000, 0x20))?),
             errors_return: handle(("errors_return", 0x5400_0001, errors_return))?,
             any_source: abi.pick(-1, -2, -1),
             cart: abi.pick(1, 2, 211),
+            graph: abi.pick(2, 1, 212),
+            distributed_graph: abi.pick(3, 3, 213),
             tag_ub: abi.pick(0, 0x6440_0001, 501),
             combiner_named: abi.pick(0, 1, 101),
             combiner_f90_real: abi.pick(14, 15, 113),

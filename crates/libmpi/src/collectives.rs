@@ -14,12 +14,16 @@ impl Mpi {
 
     /// The greatest of all ranks' values at each place.
     pub fn greatest<const N: usize>(&self, mut values: [u64; N], comm: Comm) -> Result<[u64; N]> {
+        self.all_reduce(&mut values, NamedOp::Max, comm).map(|()| values)
+    }
+
+    /// Reduces all ranks' `values`, which are below 2^63, at each place.
+    pub fn all_reduce(&self, values: &mut [u64], op: NamedOp, comm: Comm) -> Result<()> {
         let word = self.datatype(Named::Uint64).expect("every MPI has MPI_UINT64_T");
         let (from, to, count) =
-            (self.abi().in_place(), values.as_mut_ptr().cast(), int("count", N)?);
+            (self.abi().in_place(), values.as_mut_ptr().cast(), int("count", values.len())?);
         // SAFETY: the array holds that many words.
-        unsafe { call!(self, Allreduce(from, to, count, word, self.op(NamedOp::Max), comm)) }?;
-        Ok(values)
+        unsafe { call!(self, Allreduce(from, to, count, word, self.op(op), comm)) }
     }
 
     /// Every rank's bytes, in rank order. All must have as many.

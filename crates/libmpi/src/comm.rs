@@ -3,8 +3,6 @@
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use crate::abi::UNDEFINED;
-use crate::raw::Group;
 use crate::{Comm, Mpi, Request, Result};
 
 /// A duplicate that is being made. It must be tested until it is ready.
@@ -142,43 +140,6 @@ impl Mpi {
         }
     }
 
-    /// Each rank of `comm` as a rank of `other`, or `None` if `other` lacks one of them.
-    pub fn ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
-        let size = self.size(comm)? as c_int;
-        let ranks = Vec::from_iter(0..size);
-        let mut found = vec![UNDEFINED; ranks.len()];
-        self.with_group(comm, |from| {
-            // SAFETY: both arrays hold `size` ranks.
-            self.with_group(other, |to| unsafe {
-                call!(
-                    self,
-                    Group_translate_ranks(from, size, ranks.as_ptr(), to, found.as_mut_ptr())
-                )
-            })
-        })?;
-        Ok(found.into_iter().map(|rank| usize::try_from(rank).ok()).collect())
-    }
-
-    /// The extents of `comm`'s Cartesian topology, if it has one. There may be none at all.
-    ///
-    /// Open MPI lets a part of a communicator inherit the topology of the whole. That does not count.
-    pub fn cartesian_extents(&self, comm: Comm) -> Result<Option<Vec<usize>>> {
-        let (mut topology, mut axes) = (UNDEFINED, 0);
-        // SAFETY: it writes one `int`.
-        unsafe { call!(self, Topo_test(comm, &mut topology)) }?;
-        if topology != self.constants.cart {
-            return Ok(None);
-        }
-        // SAFETY: it writes one `int`.
-        unsafe { call!(self, Cartdim_get(comm, &mut axes)) }?;
-        let mut arrays = [(); 3].map(|()| vec![0; axes as usize]);
-        let [extents, periods, coordinates] = arrays.each_mut().map(|array| array.as_mut_ptr());
-        // SAFETY: each array holds `axes` numbers.
-        unsafe { call!(self, Cart_get(comm, axes, extents, periods, coordinates)) }?;
-        let extents = Vec::from_iter(arrays[0].iter().map(|&extent| extent as usize));
-        Ok((extents.iter().product::<usize>() == self.size(comm)?).then_some(extents))
-    }
-
     /// Makes failing calls on `comm` return their error.
     pub fn return_errors(&self, comm: Comm) -> Result<()> {
         // SAFETY: it takes no pointers.
@@ -216,14 +177,5 @@ impl Mpi {
             call!(self, Errhandler_free(&mut handler))?;
         }
         result
-    }
-
-    fn with_group(&self, comm: Comm, body: impl FnOnce(Group) -> Result<()>) -> Result<()> {
-        let mut group = 0;
-        // SAFETY: it writes one handle.
-        unsafe { call!(self, Comm_group(comm, &mut group)) }?;
-        let result = body(group);
-        // SAFETY: it reads and writes one handle.
-        result.and(unsafe { call!(self, Group_free(&mut group)) })
     }
 }

@@ -59,6 +59,12 @@ pub enum ErrorClass {
     Root,
     /// `MPI_ERR_OP`
     Op,
+    /// `MPI_ERR_REQUEST`
+    Request,
+    /// `MPI_ERR_TOPOLOGY`
+    Topology,
+    /// `MPI_ERR_IN_STATUS`
+    InStatus,
     /// `MPI_ERR_ARG`
     Argument,
     /// `MPI_ERR_OTHER`

@@ -19,6 +19,7 @@ mod collectives;
 mod comm;
 mod datatype;
 mod error;
+mod group;
 mod launch;
 mod layout;
 mod library;
@@ -29,10 +30,12 @@ mod packed;
 mod reduce;
 mod registry;
 mod static_mpi;
+mod status;
 pub mod symbol;
+mod topology;
 mod type_map;
 
-pub use abi::Abi;
+pub use abi::{Abi, UNDEFINED};
 pub use comm::Duplicate;
 pub use datatype::Bounds;
 pub use error::{Error, ErrorClass, Result};
@@ -44,6 +47,8 @@ pub use packed::Packed;
 pub use registry::Registry;
 use ring_core::lock;
 pub use static_mpi::StaticMpi;
+pub use status::Statuses;
+pub use topology::Neighbours;
 pub use type_map::TypeMap;
 
 macro_rules! handles {

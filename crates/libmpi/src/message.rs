@@ -1,7 +1,7 @@
 //! Point-to-point messages of bytes.
 
 use crate::raw::int;
-use crate::{Comm, Mpi, Request, Result};
+use crate::{Comm, Datatype, Mpi, Request, Result};
 
 impl Mpi {
     /// Starts sending `len` bytes to rank `to`.
@@ -34,11 +34,7 @@ impl Mpi {
             unsafe { call!(self, Isend(std::ptr::null(), 0, byte, nobody, 0, comm, request)) }?;
         }
         let shared = (requests[0].0 == requests[1].0).then_some(requests[0].0);
-        for request in &mut requests {
-            // SAFETY: it reads and writes one handle.
-            unsafe { call!(self, Wait(request, self.constants.status_ignore())) }?;
-        }
-        Ok(shared)
+        requests.iter_mut().try_for_each(|request| self.wait(request)).map(|()| shared)
     }
 
     /// Starts receiving up to `capacity` bytes from rank `from`, or from any.
@@ -122,13 +118,28 @@ impl Mpi {
         Ok(done != 0)
     }
 
+    /// Waits until [`test`](Self::test) would be true.
+    pub fn wait(&self, request: &mut Request) -> Result<()> {
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Wait(request, self.constants.status_ignore())) }
+    }
+
+    /// `MPI_REQUEST_NULL`.
+    #[inline]
+    pub fn null_request(&self) -> usize {
+        self.constants.request_null
+    }
+
+    /// `MPI_PACKED`.
+    pub fn packed_type(&self) -> Datatype {
+        self.constants.packed
+    }
+
     /// Withdraws a receive, and waits until MPI has let go of its buffer.
     pub fn cancel_receive(&self, mut request: Request) -> Result<()> {
-        // SAFETY: each reads and writes one handle.
-        unsafe {
-            call!(self, Cancel(&mut request))?;
-            call!(self, Wait(&mut request, self.constants.status_ignore()))
-        }
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Cancel(&mut request)) }?;
+        self.wait(&mut request)
     }
 
     /// Lets `request` complete unobserved. MPI may go on using its buffer.

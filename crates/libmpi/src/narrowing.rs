@@ -10,8 +10,11 @@ use crate::{Comm, Error, Mpi, Result, lock};
 
 /// The lists of one call, as `int`s.
 pub struct Narrowing {
-    /// How many entries each has, or `None` on a rank that ignores them.
+    /// How many entries those of the next buffer have, or `None` if this rank ignores them.
     entries: Option<usize>,
+    /// The same for each buffer that is still to come, last first.
+    later: Vec<Option<usize>>,
+    in_place: *const u8,
     lists: Vec<Vec<c_int>>,
 }
 
@@ -24,7 +27,18 @@ impl Narrowing {
             true => (mpi.abi().root(), mpi.remote_size(comm)?),
         };
         let entries = (!collective.has_root() || root == own_root).then_some(size);
-        Ok(Self { entries, lists: Vec::new() })
+        let neighbours =
+            (collective == Collective::NeighbourAllToAll).then(|| mpi.neighbours(comm));
+        let later = match neighbours.transpose()?.flatten() {
+            Some(neighbours) => neighbours.peers.iter().rev().map(|all| Some(all.len())).collect(),
+            None => vec![entries; 2],
+        };
+        Ok(Self { entries, later, in_place: mpi.abi().in_place(), lists: Vec::new() })
+    }
+
+    /// Takes note of the next buffer, whose lists come after it.
+    pub fn buffer(&mut self, address: *const u8) {
+        self.entries = self.later.pop().flatten().filter(|_| address != self.in_place);
     }
 
     /// A count or a displacement, if it fits.

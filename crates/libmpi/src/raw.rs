@@ -14,7 +14,7 @@ macro_rules! call {
 pub(crate) type Group = usize;
 pub(crate) type Errhandler = usize;
 
-/// An `MPI_Status`, which is always ignored.
+/// An `MPI_Status`, whose layout differs among the ABIs.
 pub(crate) type Status = c_void;
 
 /// Arguments: the object, the key, the key's state, the old value, the new value, whether to copy.
@@ -72,6 +72,7 @@ table! {
         Barrier(Comm);
         Cancel(*mut Request);
         Cart_get(Comm, Int, *mut Int, *mut Int, *mut Int);
+        Cart_shift(Comm, Int, Int, *mut Int, *mut Int);
         Cartdim_get(Comm, *mut Int);
         Comm_call_errhandler(Comm, Int);
         Comm_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
@@ -82,23 +83,30 @@ table! {
         Comm_group(Comm, *mut Group);
         Comm_idup(Comm, *mut Comm, *mut Request);
         Comm_rank(Comm, *mut Int);
+        Comm_remote_group(Comm, *mut Group);
         Comm_remote_size(Comm, *mut Int);
         Comm_set_attr(Comm, Int, usize);
         Comm_set_errhandler(Comm, Errhandler);
         Comm_size(Comm, *mut Int);
         Comm_split(Comm, Int, Int, *mut Comm);
         Comm_test_inter(Comm, *mut Int);
+        Dist_graph_neighbors(Comm, Int, *mut Int, *mut Int, Int, *mut Int, *mut Int);
+        Dist_graph_neighbors_count(Comm, *mut Int, *mut Int, *mut Int);
         Errhandler_free(*mut Errhandler);
         Error_string(Int, *mut c_char, *mut Int);
         Finalize();
         Finalized(*mut Int);
+        Graph_neighbors(Comm, Int, Int, *mut Int);
+        Graph_neighbors_count(Comm, Int, *mut Int);
         Group_free(*mut Group);
+        Group_size(Group, *mut Int);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Ibarrier(Comm, *mut Request);
         Init(*mut Int, *mut c_void);
         Initialized(*mut Int);
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
+        Op_free(*mut Op);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
         Recv_init(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Reduce_local(In, Out, Int, Datatype, Op);

@@ -9,6 +9,29 @@ impl Mpi {
         op == self.constants.op_null || op.0 == 0
     }
 
+    /// `MPI_OP_NULL` and `MPI_DATATYPE_NULL`.
+    pub fn nulls(&self) -> (Op, Datatype) {
+        (self.constants.op_null, self.constants.datatype_null)
+    }
+
+    /// `MPI_Op_free`.
+    ///
+    /// # Safety
+    /// No copy of the handle may be used afterwards.
+    pub unsafe fn free_op(&self, mut op: Op) -> Result<()> {
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Op_free(&mut op)) }
+    }
+
+    /// `MPI_Type_free`.
+    ///
+    /// # Safety
+    /// As for [`free_op`](Self::free_op).
+    pub unsafe fn free_datatype(&self, mut datatype: Datatype) -> Result<()> {
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Type_free(&mut datatype)) }
+    }
+
     /// Sets `right` to `left op right`, without communicating.
     ///
     /// # Safety

@@ -48,6 +48,16 @@ impl<V> Registry<V> {
         lock(&self.all).get(&handle).cloned()
     }
 
+    /// The same, for a `value` that is at hand.
+    ///
+    /// # Safety
+    /// It must have come from [`get`](Self::get).
+    #[inline]
+    pub unsafe fn share(value: &V) -> Arc<V> {
+        // SAFETY: the caller's promise, and each value lies in an `Arc`.
+        unsafe { Arc::clone(&std::mem::ManuallyDrop::new(Arc::from_raw(value))) }
+    }
+
     /// Gives a handle that MPI has just made its value.
     pub fn insert(&self, handle: usize, value: Arc<V>) {
         let mut all = lock(&self.all);

@@ -1,9 +1,9 @@
 //! One rank's entries for one communicator.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::UNIX_EPOCH;
 
@@ -20,9 +20,20 @@ pub struct Journal {
     writer: Arc<Writer>,
     communicator: u64,
     members: u32,
-    calls: AtomicU64,
+    calls: Mutex<Calls>,
     /// How many communicators have been made from this one, by the digest of their members.
     children: Mutex<HashMap<u64, u64>>,
+}
+
+/// A communicator's entries are written in the order in which they began.
+#[derive(Default)]
+struct Calls {
+    begun: u64,
+    /// How many of those have been written or forgone, and how many written.
+    settled: u64,
+    written: u64,
+    /// Those that have ended before an earlier one, by their turn.
+    waiting: BTreeMap<u64, Option<Entry>>,
 }
 
 /// A file that this process has made. It stays open, since a later set-up could not make it again.
@@ -72,7 +83,7 @@ impl Journal {
     }
 
     /// Starts the entry of a call that the program is making now, unless the recording has ended.
-    /// `operation` spells out the arguments that are not numbers.
+    /// `operation` spells out the arguments that are not numbers. It must then be ended or forgone.
     pub fn begin(
         &self,
         operation: fmt::Arguments<'_>,
@@ -86,15 +97,24 @@ impl Journal {
             root: root.map_or(Entry::NO_ROOT, |root| root as u32),
             operation: self.writer.operation(operation)?,
             site: self.writer.site(),
+            sequence: {
+                let calls = &mut lock(&self.calls);
+                calls.begun += 1;
+                calls.begun - 1
+            },
             ..Entry::default()
         })
     }
 
-    /// Writes an entry, with the digests of its call. A communicator's calls must end in order.
+    /// Writes an entry, with the digests of its call.
     pub fn end(&self, entry: Entry, input: u64, output: u64) {
-        let sequence = self.calls.fetch_add(1, Relaxed);
         let time = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64);
-        self.writer.append(&Entry { sequence, time, input, output, ..entry });
+        self.settle(entry.sequence, Some(Entry { time, input, output, ..entry }));
+    }
+
+    /// Leaves out the entry of a call that has failed.
+    pub fn forgo(&self, entry: Entry) {
+        self.settle(entry.sequence, None);
     }
 
     /// Marks the rank's file as whole, as an orderly exit does. More calls may still follow.
@@ -103,7 +123,19 @@ impl Journal {
     }
 
     fn new(writer: Arc<Writer>, communicator: u64, members: u32) -> Self {
-        Self { writer, communicator, members, calls: 0.into(), children: Mutex::default() }
+        Self { writer, communicator, members, calls: Mutex::default(), children: Mutex::default() }
+    }
+
+    fn settle(&self, turn: u64, entry: Option<Entry>) {
+        let Calls { settled, written, waiting, .. } = &mut *lock(&self.calls);
+        waiting.insert(turn, entry);
+        while let Some(next) = waiting.remove(settled) {
+            *settled += 1;
+            if let Some(entry) = next {
+                self.writer.append(&Entry { sequence: *written, ..entry });
+                *written += 1;
+            }
+        }
     }
 }
 

@@ -8,5 +8,6 @@ pub use transport::Name;
 
 pub use crate::api::persistent::Prepared;
 pub use crate::call::{Addresses, Args, Front, Keepsake, Key};
+pub use crate::engine::progress::{advance_all, drive_in_common, is_busy, wait_until};
 pub use crate::engine::record::Recorded;
 pub use crate::support::{lock, say};

@@ -21,7 +21,7 @@ pub struct Settings {
     pub procs: Procs,
     /// `RINGFOLD_TRANSPORT`: how the processes of a node reach each other.
     pub transport: Transport,
-    /// `RINGFOLD_REPORT`: whether the drop-in says at exit what it did.
+    /// `RINGFOLD_REPORT`: whether the drop-in lists the job's collectives at its end.
     pub report: bool,
     /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
     pub cuda_aware: bool,
@@ -31,7 +31,7 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// `RINGFOLD_RECORD`: the directory in which each rank writes a digest of every call.
     pub record: Option<PathBuf>,
-    /// `RINGFOLD_WATCH`: whether the drop-in only records, and leaves every call to the vendor.
+    /// `RINGFOLD_WATCH`: whether the drop-in only records or reports, and leaves every call to the vendor.
     pub watch: bool,
 }
 

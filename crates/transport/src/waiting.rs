@@ -31,8 +31,8 @@ impl Waiting {
                 self.since.take_if(|_| has_moved());
                 self.give_way(endpoint);
             }
-            Some(_) => hint::spin_loop(),
-            None => thread::yield_now(),
+            None if self.polls > POLLS_PER_LOOK => thread::yield_now(),
+            _ => hint::spin_loop(),
         }
     }
 

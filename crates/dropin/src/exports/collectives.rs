@@ -6,15 +6,16 @@ use libmpi::{Comm, Datatype, Mpi, Narrowing, Op};
 use ringfold::Collective::*;
 
 use super::entry::Entry;
-use super::parameters::{Buffer, Count, List, Parameter, Root, Width};
+use super::parameters::{Buffer, Count, List, Offsets, Parameter, Root, Types, Width};
 use super::{Word, aside};
 use crate::arguments::Arguments;
-use crate::call::serve;
+use crate::call::{Form, serve, serve_in_common};
+use crate::exchanging::Places::{Bytes, Consecutive, Items, Same};
+use crate::exchanging::{Blocks, Exchanging};
 use crate::failure::{Failure, raise};
-use crate::moving::{Data, Moving};
+use crate::moving::{Data, Moving, Nothing};
 use crate::process::Process;
 use crate::reducing::Reducing;
-use crate::report::Reason;
 
 collective! {
     "Allreduce" "allreduce"
@@ -101,4 +102,94 @@ collective! {
      own: Buffer, count: Count, own_type: Datatype, root: Root) =>
     Moving::chunks(ScatterUneven, Data(own, count, own_type), Data(all, counts, all_type), root)
         .at(places)
+}
+
+collective!("Barrier" "barrier" () => Nothing);
+
+collective! {
+    "Alltoall" "alltoall"
+    (from: Buffer, sent: Count, sent_type: Datatype,
+     to: Buffer, received: Count, received_type: Datatype) =>
+    Exchanging(
+        AllToAll,
+        Blocks(from, sent, Consecutive(sent_type)),
+        Blocks(to, received, Consecutive(received_type)),
+    )
+}
+
+collective! {
+    "Alltoallv" "alltoallv"
+    (from: Buffer, sent: List, sources: List, sent_type: Datatype,
+     to: Buffer, received: List, places: List, received_type: Datatype) =>
+    Exchanging(
+        AllToAllUneven,
+        Blocks(from, sent, Items(sources, sent_type)),
+        Blocks(to, received, Items(places, received_type)),
+    )
+}
+
+collective! {
+    "Alltoallw" "alltoallw"
+    (from: Buffer, sent: List, sources: List, sent_types: Types,
+     to: Buffer, received: List, places: List, received_types: Types) =>
+    Exchanging(
+        AllToAllUneven,
+        Blocks(from, sent, Bytes(sources, sent_types)),
+        Blocks(to, received, Bytes(places, received_types)),
+    )
+}
+
+collective! {
+    "Neighbor_allgather" "neighbor_allgather"
+    (from: Buffer, sent: Count, sent_type: Datatype,
+     to: Buffer, received: Count, received_type: Datatype) =>
+    Exchanging(
+        NeighbourAllToAll,
+        Blocks(from, sent, Same(sent_type)),
+        Blocks(to, received, Consecutive(received_type)),
+    )
+}
+
+collective! {
+    "Neighbor_allgatherv" "neighbor_allgatherv"
+    (from: Buffer, sent: Count, sent_type: Datatype,
+     to: Buffer, received: List, places: List, received_type: Datatype) =>
+    Exchanging(
+        NeighbourAllToAll,
+        Blocks(from, sent, Same(sent_type)),
+        Blocks(to, received, Items(places, received_type)),
+    )
+}
+
+collective! {
+    "Neighbor_alltoall" "neighbor_alltoall"
+    (from: Buffer, sent: Count, sent_type: Datatype,
+     to: Buffer, received: Count, received_type: Datatype) =>
+    Exchanging(
+        NeighbourAllToAll,
+        Blocks(from, sent, Consecutive(sent_type)),
+        Blocks(to, received, Consecutive(received_type)),
+    )
+}
+
+collective! {
+    "Neighbor_alltoallv" "neighbor_alltoallv"
+    (from: Buffer, sent: List, sources: List, sent_type: Datatype,
+     to: Buffer, received: List, places: List, received_type: Datatype) =>
+    Exchanging(
+        NeighbourAllToAll,
+        Blocks(from, sent, Items(sources, sent_type)),
+        Blocks(to, received, Items(places, received_type)),
+    )
+}
+
+collective! {
+    "Neighbor_alltoallw" "neighbor_alltoallw"
+    (from: Buffer, sent: List, sources: Offsets, sent_types: Types,
+     to: Buffer, received: List, places: Offsets, received_types: Types) =>
+    Exchanging(
+        NeighbourAllToAll,
+        Blocks(from, sent, Bytes(sources, sent_types)),
+        Blocks(to, received, Bytes(places, received_types)),
+    )
 }

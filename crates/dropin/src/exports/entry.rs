@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 
 use libmpi::symbol::{self, Definition};
-use libmpi::{Abi, ErrorClass};
+use libmpi::{Abi, ErrorClass, Narrowing};
 use ringfold::raw::say;
 
 use crate::bypass;
@@ -23,7 +23,7 @@ thread_local! {
 
 /// One exported name.
 pub struct Entry {
-    name: &'static str,
+    pub name: &'static str,
     profiler: OnceLock<Option<Definition>>,
     is_direct: AtomicBool,
     next: OnceLock<Next>,
@@ -90,18 +90,41 @@ impl Entry {
     }
 
     /// The next library's function. A failure is not remembered, since one may be loaded later.
+    #[inline(always)]
     pub fn next(&self) -> Option<Next> {
-        let look_up = || self.look_up().map(|next| *self.next.get_or_init(|| next));
-        self.next.get().copied().or_else(look_up)
+        self.next.get().copied().or_else(|| self.look_up())
+    }
+
+    /// Whether the next library's function takes a large `count`.
+    #[inline]
+    pub fn takes(&self, count: *mut u8) -> bool {
+        Narrowing::number(count.addr() as i64).is_ok()
+            || self.next().is_none_or(|next| !next.is_narrower)
+    }
+
+    /// The answer to a program whose `count` it does not take.
+    #[cold]
+    pub fn refuse(&self, count: *mut u8) -> c_int {
+        self.fail(&libmpi::Error::BeyondInt(count.addr() as i64).into())
+    }
+
+    /// Raises a failure that has no communicator.
+    #[cold]
+    pub fn fail(&self, failure: &Failure) -> c_int {
+        match Process::existing().filter(|process| process.mpi.is_running()) {
+            Some(Process { mpi, .. }) => raise(mpi, self.name, mpi.world(), failure),
+            None => {
+                say(format_args!("{}: {failure}", self.name));
+                Abi::Standard.error_code(ErrorClass::Other)
+            }
+        }
     }
 
     /// The answer to a program that found this export, but has no function to pass the call to.
     #[cold]
     pub fn without_mpi(&self) -> c_int {
-        if let Some(Process { mpi, .. }) =
-            Process::existing().filter(|process| process.mpi.is_running())
-        {
-            return raise(mpi, self.name, mpi.world(), &Failure::Unsupported);
+        if Process::existing().is_some() {
+            return self.fail(&Failure::Unsupported);
         }
         say(format_args!("{} was called, but no loaded MPI library defines it", self.name));
         Abi::Standard.error_code(ErrorClass::Other)
@@ -109,6 +132,7 @@ impl Entry {
 
     /// A program that probes for a function of MPI 4 finds it here whatever its MPI has. That may
     /// have it only for `int`s, or only as an extension.
+    #[cold]
     fn look_up(&self) -> Option<Next> {
         let narrow = self.name.strip_suffix("_c").unwrap_or(self.name);
         let respelt = match narrow.contains("MPIX_") {
@@ -117,11 +141,13 @@ impl Entry {
         };
         // A second MPI in the process may have what the program's lacks.
         let is_foreign = |name: &str| Process::existing().is_some_and(|it| !it.mpi.defines(name));
-        [self.name, narrow, &respelt].into_iter().filter(|name| !is_foreign(name)).find_map(
-            |name| {
+        let next = [self.name, narrow, &respelt]
+            .into_iter()
+            .filter(|name| !is_foreign(name))
+            .find_map(|name| {
                 let is_narrower = narrow != self.name && name != self.name;
                 Some(Next { definition: symbol::next(name)?, is_narrower })
-            },
-        )
+            })?;
+        Some(*self.next.get_or_init(|| next))
     }
 }

@@ -1,56 +1,63 @@
 //! Every form of a collective, from one description.
 
 /// Takes the name, also as it follows `MPI_I`, the parameters before the communicator, and the
-/// [`Arguments`](crate::arguments::Arguments) that they make.
+/// [`Arguments`](crate::arguments::Arguments) that they make. One that has no parameters has no large counts.
 macro_rules! collective {
-    ($name:literal $lower:literal ($($word:ident: $kind:ty),*) => $arguments:expr) => {
+    ($name:literal $lower:literal () => $arguments:expr) => {
+        collective!([] $name $lower () => $arguments);
+    };
+    ($name:literal $($rest:tt)*) => {
+        collective!([Large] $name $($rest)*);
+    };
+    ([$($large:ident)?] $name:literal $lower:literal ($($word:ident: $kind:ty),*) => $arguments:expr) => {
         const _: () = {
             /// # Safety
             /// The words must be the function's arguments.
             #[inline(always)]
-            #[allow(clippy::too_many_arguments)]
-            unsafe fn read(width: Width, mpi: &Mpi, $($word: Word),*) -> impl Arguments {
-                // SAFETY: the caller's promise.
-                let ($($word,)*) = unsafe { ($(<$kind>::read($word, width, mpi),)*) };
+            #[allow(clippy::too_many_arguments, unused, reason = "functions differ")]
+            unsafe fn read(width: Width, mpi: &Mpi, $($word: Word),*) -> impl Arguments + use<> {
+                $(
+                    // SAFETY: the caller's promise.
+                    let $word = unsafe { <$kind>::read($word, width, mpi) };
+                )*
                 $arguments
             }
 
             forms! {
                 ($($word: $kind),*)
-                [Int Large] (concat!("MPI_", $name)) None, () ();
-                [Int Large] (concat!("MPI_I", $lower)) Some(Reason::NonBlocking), () (request);
-                [Int Large] (concat!("MPI_", $name, "_init")) Some(Reason::Persistent), (info) (request);
+                [Int $($large)?] (concat!("MPI_", $name)) (concat!("MPI_", $name)) Blocking () ();
+                [Int $($large)?] (concat!("MPI_I", $lower)) (concat!("MPI_I", $lower)) NonBlocking () (request);
+                [Int $($large)?] (concat!("MPI_", $name, "_init")) (concat!("MPI_", $name, "_init")) Persistent (info) (request);
                 // As Open MPI 4 has it.
-                [Int] (concat!("MPIX_", $name, "_init")) Some(Reason::Persistent), (info) (request);
+                [Int] (concat!("MPIX_", $name, "_init")) (concat!("MPI_", $name, "_init")) Persistent (info) (request);
             }
         };
     };
 }
 
-/// Exports each form in each of its widths. It has some more parameters after the communicator.
+/// Exports each form in each of its widths, under a symbol and as a function of the report. It has some more
+/// parameters after the communicator.
 macro_rules! forms {
-    ($parameters:tt $([$($width:ident)*] $name:tt $reason:expr, $info:tt $request:tt;)*) => {
-        $($(form!($width $name $reason, $parameters $info $request);)*)*
+    ($parameters:tt $([$($width:ident)*] $symbol:tt $function:tt $form:ident $info:tt $request:tt;)*) => {
+        $($(form!($width $symbol $function $form $parameters $info $request);)*)*
     };
 }
 
 macro_rules! form {
-    (Int ($name:expr) $($rest:tt)*) => { form!(($name) Width::Int, $name, $($rest)*); };
-    (Large ($name:expr) $($rest:tt)*) => {
-        form!((concat!($name, "_c")) Width::Large, $name, $($rest)*);
-    };
+    (Int ($symbol:expr) $($rest:tt)*) => { form!(($symbol) Int $($rest)*); };
+    (Large ($symbol:expr) $($rest:tt)*) => { form!((concat!($symbol, "_c")) Large $($rest)*); };
     (
-        ($symbol:expr) $width:expr, $function:expr, $reason:expr,
+        ($symbol:expr) $width:ident ($function:expr) $form:ident
         ($($word:ident: $kind:ty),*) ($($info:ident)?) ($($request:ident)?)
     ) => {
         export!($symbol, |entry| ($($word)* handle $($info)? $($request)?) {
             let Some(process) = Process::get() else {
                 return aside(move || pass_on!(entry, ($($word)* handle $($info)? $($request)?)));
             };
-            let mpi = process.mpi;
-            let comm = Comm::read(handle, $width, mpi);
-            let call = move || ($function, $reason, read($width, mpi, $($word),*));
-            let pending = match serve(process, comm, call) {
+            let (mpi, form) = (process.mpi, Form::$form$(($request))?);
+            let comm = Comm::read(handle, Width::$width, mpi);
+            let call = move || ($function, Form::$form$(($request))?, read(Width::$width, mpi, $($word),*));
+            let pending = match serve!($width $form, process, comm, call) {
                 Ok(code) => return code,
                 Err(pending) => pending,
             };
@@ -59,6 +66,7 @@ macro_rules! form {
                 if !next.is_narrower {
                     return Ok(call!(next.definition, ($($word)* handle $($info)? $($request)?)));
                 }
+                #[allow(unused, reason = "a barrier has nothing to narrow")]
                 let mut narrowing = Narrowing::new(mpi, comm, call().2.rooted()).map_err(Failure::Raised)?;
                 $(let $word = <$kind>::narrow($word, &mut narrowing)?;)*
                 let code = call!(next.definition, ($($word)* handle $($info)? $($request)?));
@@ -67,7 +75,18 @@ macro_rules! form {
                 })?
                 Ok(code)
             };
-            aside(move || pending.after(vendor).unwrap_or_else(|failure| raise(mpi, $symbol, comm, &failure)))
+            let passed_on = move || pending.pass_on(process, ($function, form, comm), vendor);
+            aside(move || passed_on().unwrap_or_else(|failure| raise(mpi, $symbol, comm, &failure)))
         });
+    };
+}
+
+/// Only the ordinary blocking form is brief enough to repay a copy of its own.
+macro_rules! serve {
+    (Int Blocking, $process:expr, $comm:expr, $call:expr) => {
+        serve($process, $comm, $call)
+    };
+    ($width:ident $form:ident, $process:expr, $comm:expr, $call:expr) => {
+        serve_in_common($process, $comm, &$call())
     };
 }

@@ -1,14 +1,15 @@
-//! The start and end of MPI, of a session and of a communicator.
+//! The start and end of MPI, of a session and of a communicator, and the end of an op or a datatype.
 
 use std::ffi::c_int;
 
-use libmpi::Comm;
+use libmpi::{Comm, Mpi};
 
-use super::Word;
 use super::entry::Entry;
+use super::{Word, comm_in, int, meet};
 use crate::communicators::COMMUNICATORS;
 use crate::failure::{Failure, contain};
 use crate::process::{Descent, Process};
+use crate::{holds, meeting, requests};
 
 export!("MPI_Init", |entry| (argc argv) Process::around_init(|| pass_on!(entry, (argc argv))));
 
@@ -18,7 +19,11 @@ export!("MPI_Init_thread", |entry| (argc argv want got) {
 
 // A program that probes for sessions does so by `MPI_Session_init`, which is therefore not exported.
 export!("MPI_Group_from_session_pset", |entry| (session set group) {
-    Process::get().inspect(|process| process.sessions.note(process.mpi.abi().handle(session.addr())));
+    if let Some(Process { mpi, sessions, .. }) = Process::get() {
+        sessions.note(mpi.handle(session.addr()));
+        // Open MPI refuses an array of requests from different sessions.
+        requests::keep_spares(mpi, false);
+    }
     pass_on!(entry, (session set group))
 });
 
@@ -35,30 +40,31 @@ export!("MPI_Session_finalize", |entry| (session) {
     })
 });
 
-/// Exports functions that end a communicator. The program's attribute callbacks may still use it
-/// meanwhile, so it is forgotten only afterwards.
-macro_rules! destructors {
-    ($($symbol:literal)*) => {$(
-        export!($symbol, |entry| (comm) {
-            let handle = Process::get().and_then(|process| process.mpi.abi().read_handle(comm.cast()));
-            let known = handle.and_then(|handle| COMMUNICATORS.shared(handle));
-            let code = pass_on!(entry, (comm));
-            if let Some(known) = known.filter(|_| code == 0) {
-                COMMUNICATORS.remove(known.comm.into_raw(), |other| std::sync::Arc::ptr_eq(other, &known));
-            }
-            code
-        });
-    )*};
-}
+export!("MPI_Comm_free", |entry| (comm) forget(comm, || pass_on!(entry, (comm))));
 
-destructors!("MPI_Comm_free" "MPI_Comm_disconnect");
+export!("MPI_Comm_disconnect", |entry| (comm) {
+    let members = |process: &Process| match process.mpi.abi().read_handle(comm.cast()) {
+        Some(handle) => meeting::on(process, Comm::from_raw(handle)),
+        None => Ok(()),
+    };
+    meet(entry, members, || forget(comm, || pass_on!(entry, (comm))))
+});
+
+export!("MPI_Op_free", |entry| (op) {
+    put_off(op, |mpi| mpi.nulls().0.into_raw()).unwrap_or_else(|| pass_on!(entry, (op)))
+});
+
+export!("MPI_Type_free", |entry| (datatype) {
+    put_off(datatype, |mpi| mpi.nulls().1.into_raw()).unwrap_or_else(|| pass_on!(entry, (datatype)))
+});
 
 /// Exports functions that make an intracommunicator. Each lists its parameters before and after that.
 macro_rules! constructors {
     ($($symbol:literal $descent:ident ($first:ident $($before:ident)*) ($($after:ident)?))*) => {$(
         export!($symbol, |entry| ($first $($before)* made $($after)?) {
-            let code = pass_on!(entry, ($first $($before)* made $($after)?));
-            adopt($symbol, Descent::$descent, $first, made, code)
+            let vendor = || adopt($symbol, Descent::$descent, $first, made, pass_on!(entry, ($first $($before)* made $($after)?)));
+            let blocks = Descent::$descent != Descent::Unfinished;
+            meet(entry, |process| if blocks { meeting::on(process, comm_in(process, $first)) } else { Ok(()) }, vendor)
         });
     )*};
 }
@@ -75,10 +81,27 @@ constructors! {
     "MPI_Dist_graph_create_adjacent" Part (parent ins sources in_weights outs targets out_weights info reorder) ()
     "MPI_Cart_create" Grid (parent axes extents periods reorder) ()
     "MPI_Cart_sub" Grid (parent kept) ()
-    "MPI_Comm_create_group" Some (parent group tag) ()
     "MPI_Intercomm_merge" Some (parent high) ()
-    "MPI_Comm_create_from_group" Group (group tag info handler) ()
 }
+
+export!("MPI_Comm_create_group", |entry| (parent group tag made) {
+    let members = |process: &Process| meeting::in_groups(process, &[process.mpi.handle(group.addr())], int(tag));
+    meet(entry, members, || adopt("MPI_Comm_create_group", Descent::Some, parent, made, pass_on!(entry, (parent group tag made))))
+});
+
+export!("MPI_Comm_create_from_group", |entry| (group tag info handler made) {
+    let members = |process: &Process| meeting::in_groups(process, &[process.mpi.handle(group.addr())], text(tag));
+    let vendor = || pass_on!(entry, (group tag info handler made));
+    meet(entry, members, || adopt("MPI_Comm_create_from_group", Descent::Group, group, made, vendor()))
+});
+
+export!("MPI_Intercomm_create", |entry| (local leader bridge other tag made) {
+    let members = |process: &Process| {
+        let [local, bridge] = [(local, leader), (bridge, other)].map(|(comm, rank)| (comm_in(process, comm), int(rank) as usize));
+        meeting::by_leaders(process, local, bridge, int(tag))
+    };
+    meet(entry, members, || pass_on!(entry, (local leader bridge other tag made)))
+});
 
 // A program that probes for this finds it here whatever its MPI has. MPI may ignore any hint.
 export!("MPI_Comm_idup_with_info", |entry| (parent info made request) {
@@ -87,6 +110,36 @@ export!("MPI_Comm_idup_with_info", |entry| (parent info made request) {
     let code = if hinted { pass_on!(entry, (parent info made request)) } else { pass_on!(plain, (parent made request)) };
     adopt("MPI_Comm_idup_with_info", Descent::Unfinished, parent, made, code)
 });
+
+/// Has the `vendor` end the communicator at a `place`. The program's attribute callbacks may still use it
+/// meanwhile, so it is forgotten only afterwards.
+unsafe fn forget(place: Word, vendor: impl FnOnce() -> c_int) -> c_int {
+    // SAFETY: the caller vouches for the place.
+    let handle =
+        Process::get().and_then(|process| unsafe { process.mpi.abi().read_handle(place.cast()) });
+    let (known, code) = (handle.and_then(|handle| COMMUNICATORS.shared(handle)), vendor());
+    if let Some(known) = known.filter(|_| code == 0) {
+        COMMUNICATORS.remove(known.comm.into_raw(), |other| std::sync::Arc::ptr_eq(other, &known));
+    }
+    code
+}
+
+/// Only makes the handle at a `place` `null`, if a pending call holds it, and then gives the code to return.
+unsafe fn put_off(place: Word, null: impl FnOnce(&Mpi) -> usize) -> Option<c_int> {
+    let mpi = Process::existing()?.mpi;
+    // SAFETY: the caller vouches for the place.
+    unsafe {
+        holds::defer(mpi.abi().read_handle(place.cast())?)
+            .then(|| mpi.abi().write_handle(place.cast(), null(mpi)))?;
+    }
+    Some(0)
+}
+
+/// The string at an address, unless that is null.
+unsafe fn text<'a>(address: Word) -> Option<&'a std::ffi::CStr> {
+    // SAFETY: the caller vouches for it.
+    (!address.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(address.cast()) })
+}
 
 /// Takes note of what a constructor has `made`, and gives the code to return.
 ///

@@ -64,12 +64,40 @@ macro_rules! pass_on {
     };
 }
 
+/// Defines `$name` and its large-count form, which take the same words. Those after the `;` are counts, which
+/// `$body` gets as the large form takes them.
+macro_rules! export_with_counts {
+    ($name:literal, |$entry:ident| ($($word:ident)*; $($count:ident)*) $body:expr) => {
+        export!($name, |$entry| ($($word)*) {
+            $(let $count = Word::default().with_addr($count.addr() as c_int as usize);)*
+            $body
+        });
+        export!(concat!($name, "_c"), |$entry| ($($word)*) {
+            $(if !$entry.takes($count) {
+                return $entry.refuse($count);
+            })*
+            $body
+        });
+    };
+}
+
 mod entry;
 mod parameters;
 #[macro_use]
 mod forms;
 mod collectives;
 mod lifetime;
+mod point_to_point;
+mod synchronizing;
+mod waiting;
+
+use std::ffi::c_int;
+
+use libmpi::Comm;
+
+use self::entry::Entry;
+use crate::failure::{Result, contain};
+use crate::process::Process;
 
 /// Keeps some `work` out of the way of a call that is served.
 #[cold]
@@ -80,3 +108,28 @@ fn aside<T>(work: impl FnOnce() -> T) -> T {
 
 /// Any argument: each takes one register or stack slot. An `int` leaves junk in the upper half.
 type Word = *mut u8;
+
+/// The `int` in a word.
+#[inline(always)]
+fn int(word: Word) -> c_int {
+    word.addr() as _
+}
+
+/// The communicator in a word that is one.
+#[inline]
+unsafe fn comm_in(process: &Process, word: Word) -> Comm {
+    // SAFETY: the caller's promise.
+    unsafe { Comm::from_raw(process.mpi.handle(word.addr())) }
+}
+
+/// Has the `vendor` take a call once a `meeting` has succeeded.
+fn meet(
+    entry: &Entry,
+    meeting: impl FnOnce(&Process) -> Result<()>,
+    vendor: impl FnOnce() -> c_int,
+) -> c_int {
+    match Process::existing().map_or(Ok(()), |process| contain(|| meeting(process))) {
+        Ok(()) => vendor(),
+        Err(failure) => entry.fail(&failure),
+    }
+}

@@ -37,6 +37,10 @@ pub enum Root {}
 pub enum Count {}
 /// An array of counts or displacements.
 pub enum List {}
+/// An array of displacements that are as wide as addresses in every form.
+pub enum Offsets {}
+/// An array of datatypes.
+pub enum Types {}
 
 impl Parameter for Buffer {
     type Value = *mut u8;
@@ -44,6 +48,29 @@ impl Parameter for Buffer {
     #[inline]
     unsafe fn read(word: Word, _: Width, _: &Mpi) -> *mut u8 {
         word
+    }
+
+    unsafe fn narrow(word: Word, narrowing: &mut Narrowing) -> Result<Word> {
+        narrowing.buffer(word);
+        Ok(word)
+    }
+}
+
+impl Parameter for Types {
+    type Value = *const u8;
+
+    #[inline]
+    unsafe fn read(word: Word, _: Width, _: &Mpi) -> *const u8 {
+        word
+    }
+}
+
+impl Parameter for Offsets {
+    type Value = Counts;
+
+    #[inline]
+    unsafe fn read(word: Word, _: Width, _: &Mpi) -> Counts {
+        Counts::Large(word.cast())
     }
 }
 

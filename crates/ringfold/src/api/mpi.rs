@@ -9,6 +9,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use cartesian::Grid;
 use libmpi::{Comm, Mpi};
 use ring_core::{Purpose, Rank, Signature};
 use transport::Name;
@@ -101,6 +102,12 @@ impl Job {
         }))
     }
 
+    /// The communicator whose ranks are the job's.
+    #[doc(hidden)]
+    pub fn everyone(&self) -> Comm {
+        self.private
+    }
+
     /// Each rank of `comm` as one of the job, if all are.
     #[doc(hidden)]
     pub fn ranks_of(&self, comm: Comm) -> Result<Option<Vec<Rank>>> {
@@ -111,8 +118,19 @@ impl Job {
     /// to no other. It sends nothing.
     #[doc(hidden)]
     pub fn named(&self, comm: Comm, ranks: &[Rank], name: Name) -> Result<Communicator> {
+        self.among(ranks, topology(self.mpi, comm)?, name)
+    }
+
+    /// The same for any of the job's `ranks`.
+    #[doc(hidden)]
+    pub fn among(
+        &self,
+        ranks: &[Rank],
+        topology: Option<Grid>,
+        name: Name,
+    ) -> Result<Communicator> {
         let context = &self.context;
-        let grid = context.settings.procs.grid(ranks.len(), topology(self.mpi, comm)?)?;
+        let grid = context.settings.procs.grid(ranks.len(), topology)?;
         Ok(Communicator::first(Group::new(context, name, ranks, grid, context.journal.get())))
     }
 

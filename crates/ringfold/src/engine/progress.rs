@@ -3,13 +3,13 @@
 //! A communicator's calls run one after another, from a queue. No thread works on them in the
 //! background. Whenever a thread tests or waits for anything, it advances the queues of each context in
 //! which it has started a call. So one thread can drive several ranks, and wait for their requests in
-//! any order.
+//! any order. In the drop-in, all threads drive all contexts.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, Mutex, TryLockError};
+use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 
 use transport::{Endpoint, Waiting};
 
@@ -31,6 +31,8 @@ pub(crate) struct Progress(Mutex<Vec<Arc<Queue>>>);
 
 /// The calls in all of the process's queues. While there are none, a wait has nothing else to do.
 static QUEUED: AtomicUsize = AtomicUsize::new(0);
+/// If present, it stands for every thread's [`DRIVEN`].
+static COMMON: OnceLock<Mutex<Vec<Arc<Progress>>>> = OnceLock::new();
 
 thread_local! {
     /// The contexts in which this thread has started calls that may not have ended.
@@ -42,7 +44,7 @@ thread_local! {
 /// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may
 /// be waiting for one of those first.
 #[inline(always)]
-pub(crate) fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
+pub fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
     let mut waiting = Waiting::default();
     loop {
         if let Some(outcome) = poll() {
@@ -58,12 +60,23 @@ pub(crate) fn note_progress() {
     MOVED.set(true);
 }
 
+/// Whether any call in the process has yet to end, without its caller.
+#[inline(always)]
+pub fn is_busy() -> bool {
+    QUEUED.load(Relaxed) > 0
+}
+
 /// Advances every call in the contexts that this thread drives.
 #[inline]
-pub(crate) fn advance_all() {
-    if QUEUED.load(Relaxed) > 0 {
+pub fn advance_all() {
+    if is_busy() {
         advance_driven();
     }
+}
+
+/// Has every thread drive every later call. Any that waits must then be one that may use their wires.
+pub fn drive_in_common() {
+    COMMON.get_or_init(Mutex::default);
 }
 
 impl Queue {
@@ -112,7 +125,7 @@ impl Progress {
         drop(calls);
         // A thread that never has to wait would otherwise keep all that it has ever used.
         remember(&mut lock(&self.0), queue, |queue| queue.is_empty());
-        DRIVEN.try_with(|driven| remember(&mut driven.borrow_mut(), self, Self::is_idle)).ok();
+        with_driven(|driven| remember(driven, self, Self::is_idle));
     }
 
     fn is_idle(&self) -> bool {
@@ -120,28 +133,26 @@ impl Progress {
     }
 
     /// A call may panic, or run code that starts another. So no list is held meanwhile.
-    fn advance(&self) -> bool {
+    fn advance(&self) {
         let at = |index: usize| lock(&self.0).get(index).cloned();
         (0..).map_while(at).for_each(|queue| _ = queue.advance());
-        let busy = &mut *lock(&self.0);
-        busy.retain(|queue| !queue.is_empty());
-        busy.is_empty()
+        lock(&self.0).retain(|queue| !queue.is_empty());
     }
 }
 
 #[inline(never)]
 fn advance_driven() {
-    let advance = |driven: &RefCell<Vec<Arc<Progress>>>| {
-        let at = |index: usize| driven.borrow().get(index).cloned();
-        let mut index = 0;
-        while let Some(progress) = at(index) {
-            match progress.advance() {
-                true => driven.borrow_mut().retain(|other| !Arc::ptr_eq(other, &progress)),
-                false => index += 1,
-            }
-        }
-    };
-    DRIVEN.try_with(advance).ok();
+    let at = |index: usize| with_driven(|driven| driven.get(index).cloned());
+    if (0..).map_while(at).inspect(|progress| progress.advance()).count() > 1 {
+        with_driven(|driven| driven.retain(|progress| !progress.is_idle()));
+    }
+}
+
+fn with_driven<T: Default>(work: impl FnOnce(&mut Vec<Arc<Progress>>) -> T) -> T {
+    match COMMON.get() {
+        Some(common) => work(&mut lock(common)),
+        None => DRIVEN.try_with(|driven| work(&mut driven.borrow_mut())).unwrap_or_default(),
+    }
 }
 
 /// Puts an `item` in a list once, and takes out those that are done.

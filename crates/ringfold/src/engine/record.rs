@@ -13,7 +13,8 @@ use crate::error::Result;
 /// A call that is being recorded, whoever carries it out.
 pub struct Recorded {
     journal: Arc<Journal>,
-    entry: Entry,
+    /// Absent once it has ended.
+    entry: Option<Entry>,
     sides: [Side; 2],
     stream: Stream,
     input: Option<u64>,
@@ -39,7 +40,7 @@ impl Recorded {
             let (layout, extent) = (layouts[side].cloned(), std::mem::take(&mut extents[side]));
             Side { start: addresses[side], layout, extent, long_double_bytes: None }
         });
-        Self { journal, entry, sides, stream, input: None }
+        Self { journal, entry: Some(entry), sides, stream, input: None }
     }
 
     /// As [`new`](Self::new), with an entry in the engine's own terms, unless the journal takes none.
@@ -64,12 +65,6 @@ impl Recorded {
         self
     }
 
-    /// For a call that returns before it has an output.
-    pub fn without_output(mut self) -> Self {
-        self.sides[1].extent.clear();
-        self
-    }
-
     /// Digests the input, the first time.
     ///
     /// # Safety
@@ -88,11 +83,18 @@ impl Recorded {
     /// # Safety
     ///
     /// As for [`begin`](Self::begin).
-    pub unsafe fn end(self) -> Result<()> {
+    pub unsafe fn end(mut self) -> Result<()> {
         // SAFETY: the caller's promise.
         let output = unsafe { self.sides[1].digest(self.stream) }?;
-        self.journal.end(self.entry, self.input.expect("it has begun"), output);
+        let (entry, input) = self.entry.take().zip(self.input).expect("it has begun");
+        self.journal.end(entry, input, output);
         Ok(())
+    }
+}
+
+impl Drop for Recorded {
+    fn drop(&mut self) {
+        self.entry.take().into_iter().for_each(|entry| self.journal.forgo(entry));
     }
 }
 

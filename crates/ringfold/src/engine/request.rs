@@ -110,7 +110,9 @@ impl<T> Request<T> {
         self.queued().map(|queued| queued.queue.advance());
     }
 
-    fn has_ended(&self) -> bool {
+    /// As [`test`](Self::test), without making progress.
+    #[doc(hidden)]
+    pub fn has_ended(&self) -> bool {
         self.queued().is_none_or(|queued| lock(&queued.outcome).is_some())
     }
 }

@@ -1,0 +1,149 @@
+//! The vendor's calls between two ranks. While a collective is pending, one that would block is started and then
+//! tested, and one that only tests also advances the collective. Otherwise they are only passed on.
+
+use std::ffi::c_int;
+
+use libmpi::{Mpi, Request};
+use ringfold::raw::{advance_all, is_busy};
+
+use super::entry::Entry;
+use super::waiting::{either, finish};
+use super::{Word, aside};
+use crate::completion::poll;
+use crate::process::Process;
+
+/// Calls one of the vendor's functions by its profiling name.
+macro_rules! vendor {
+    ($name:literal $words:tt) => {{
+        static FUNCTION: Entry = Entry::new(concat!("P", $name));
+        pass_on!(FUNCTION, $words)
+    }};
+}
+
+/// Exports a function that blocks, with what it does instead while a collective is pending.
+macro_rules! blocking {
+    ($symbol:literal ($($word:ident)*; $($count:ident)*) |$mpi:pat_param| $body:expr) => {
+        export_with_counts!($symbol, |entry| ($($word)*; $($count)*) {
+            match is_busy().then(Process::existing).flatten() {
+                None => pass_on!(entry, ($($word)*)),
+                Some(&Process { mpi: $mpi, .. }) => aside(move || $body),
+            }
+        });
+    };
+}
+
+/// Exports sends, each with the function that starts it.
+macro_rules! sends {
+    ($($symbol:literal $start:literal)*) => {$(
+        blocking!($symbol (data count datatype peer tag comm; count) |mpi| {
+            run(|request| vendor!($start (data count datatype peer tag comm request)), mpi.no_status())
+        });
+    )*};
+}
+
+sends!("MPI_Send" "MPI_Isend_c" "MPI_Ssend" "MPI_Issend_c" "MPI_Rsend" "MPI_Irsend_c");
+
+blocking!("MPI_Recv" (data count datatype peer tag comm status; count) |_| {
+    run(|request| vendor!("MPI_Irecv_c" (data count datatype peer tag comm request)), status)
+});
+
+blocking!("MPI_Mrecv" (data count datatype message status; count) |_| {
+    run(|request| vendor!("MPI_Imrecv_c" (data count datatype message request)), status)
+});
+
+blocking!("MPI_Sendrecv" (from sent sent_type to sent_tag data count datatype peer tag comm status; sent count) |mpi| {
+    swap(mpi, [from, sent, sent_type, to, sent_tag], [data, count, datatype, peer, tag], comm, status)
+});
+
+blocking!("MPI_Sendrecv_replace" (data count datatype to sent_tag peer tag comm status; count) |mpi| {
+    // Either form of these functions fills the low end of a number.
+    let (mut room, mut len) = (0_usize, 0_usize);
+    let (size, position) = ((&raw mut room).cast(), (&raw mut len).cast());
+    and_then(vendor!("MPI_Pack_size_c" (count datatype comm size)), || {
+        let mut copy = vec![0_u8; room + 1];
+        let (from, room, packed) = (copy.as_mut_ptr(), word(room), word(mpi.packed_type().into_raw()));
+        and_then(vendor!("MPI_Pack_c" (data count datatype from room position comm)), || {
+            swap(mpi, [from, word(len), packed, to, sent_tag], [data, count, datatype, peer, tag], comm, status)
+        })
+    })
+});
+
+/// Exports functions that wait, each with the one that tests for the same, and that one's words.
+macro_rules! waits {
+    ($flag:ident: $($symbol:literal $words:tt $test:literal $test_words:tt)*) => {$(
+        export!($symbol, |entry| $words {
+            let wait = move || pass_on!(entry, $words);
+            let test = move |$flag: Word| vendor!($test $test_words);
+            if is_busy() { aside(move || poll(|flag| either(is_busy(), flag, test, wait))) } else { wait() }
+        });
+    )*};
+}
+
+waits! { flag:
+    "MPI_Probe" (peer tag comm status) "MPI_Iprobe" (peer tag comm flag status)
+    "MPI_Mprobe" (peer tag comm message status) "MPI_Improbe" (peer tag comm flag message status)
+    "MPI_Win_wait" (window) "MPI_Win_test" (window flag)
+}
+
+/// Exports functions that a program may call over and over until another rank has done something.
+macro_rules! polls {
+    ($($symbol:literal $words:tt)*) => {$(
+        export!($symbol, |entry| $words {
+            advance_all();
+            pass_on!(entry, $words)
+        });
+    )*};
+}
+
+polls! {
+    "MPI_Iprobe" (peer tag comm flag status)
+    "MPI_Improbe" (peer tag comm flag message status)
+    "MPI_Parrived" (request partition flag)
+    "MPI_Win_test" (window flag)
+    "MPI_Win_sync" (window)
+    "MPI_Win_flush" (peer window)
+    "MPI_Win_flush_all" (window)
+    "MPI_Win_flush_local" (peer window)
+    "MPI_Win_flush_local_all" (window)
+    "MPI_Win_unlock" (peer window)
+    "MPI_Win_unlock_all" (window)
+}
+
+/// Has a transfer started, and completes it.
+unsafe fn run(start: impl FnOnce(Word) -> c_int, status: Word) -> c_int {
+    let mut handle = 0_usize;
+    let request = (&raw mut handle).cast();
+    // SAFETY: the caller vouches for the status, and the request has just been made.
+    and_then(start(request), || unsafe {
+        finish(request, status, || vendor!("MPI_Wait" (request status)))
+    })
+}
+
+/// `MPI_Sendrecv`, with each message's buffer, count, datatype, peer and tag.
+unsafe fn swap(mpi: &Mpi, sent: [Word; 5], received: [Word; 5], comm: Word, status: Word) -> c_int {
+    let ([from, len, sent_type, to, sent_tag], [data, count, datatype, peer, tag]) =
+        (sent, received);
+    // SAFETY: the caller vouches for all those.
+    unsafe {
+        let send = |request| vendor!("MPI_Isend_c" (from len sent_type to sent_tag comm request));
+        let receive_and_send = |request: Word| {
+            and_then(vendor!("MPI_Irecv_c" (data count datatype peer tag comm request)), || {
+                let code = run(send, mpi.no_status());
+                if code != 0 {
+                    mpi.cancel_receive(Request::from_raw(mpi.abi().handle_at(request, 0))).ok();
+                }
+                code
+            })
+        };
+        run(receive_and_send, status)
+    }
+}
+
+/// A `code`, or that of the `next` step if it is a success.
+fn and_then(code: c_int, next: impl FnOnce() -> c_int) -> c_int {
+    if code == 0 { next() } else { code }
+}
+
+fn word(number: usize) -> Word {
+    Word::default().with_addr(number)
+}

@@ -1,0 +1,53 @@
+//! The ranks of one group of processes, as those of another.
+
+use crate::raw::Group;
+use crate::{Comm, Mpi, Result, UNDEFINED};
+
+impl Mpi {
+    /// Each rank of `comm` as a rank of `other`, or `None` if `other` lacks one of them.
+    pub fn ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
+        // SAFETY: the group is live.
+        self.with_group(comm, false, |group| unsafe { self.group_ranks_in(group, other) })
+    }
+
+    /// The same for the other group of the intercommunicator `comm`.
+    pub fn remote_ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
+        // SAFETY: as above.
+        self.with_group(comm, true, |group| unsafe { self.group_ranks_in(group, other) })
+    }
+
+    /// The same for a `group`.
+    ///
+    /// # Safety
+    /// That must be the handle of one.
+    pub unsafe fn group_ranks_in(&self, group: usize, other: Comm) -> Result<Option<Vec<usize>>> {
+        let mut size = 0;
+        // SAFETY: it writes one `int`.
+        unsafe { call!(self, Group_size(group, &mut size)) }?;
+        let (ranks, mut found) = (Vec::from_iter(0..size), vec![UNDEFINED; size as usize]);
+        // SAFETY: both arrays hold `size` ranks.
+        self.with_group(other, false, |to| unsafe {
+            call!(self, Group_translate_ranks(group, size, ranks.as_ptr(), to, found.as_mut_ptr()))
+        })?;
+        Ok(found.into_iter().map(|rank| usize::try_from(rank).ok()).collect())
+    }
+
+    fn with_group<T>(
+        &self,
+        comm: Comm,
+        is_remote: bool,
+        body: impl FnOnce(Group) -> Result<T>,
+    ) -> Result<T> {
+        let mut group = 0;
+        // SAFETY: each writes one handle.
+        unsafe {
+            match is_remote {
+                true => call!(self, Comm_remote_group(comm, &mut group))?,
+                false => call!(self, Comm_group(comm, &mut group))?,
+            }
+        }
+        let result = body(group);
+        // SAFETY: it reads and writes one handle.
+        unsafe { call!(self, Group_free(&mut group)) }.and(result)
+    }
+}

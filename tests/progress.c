@@ -1,0 +1,125 @@
+/* A pending collective goes on inside any other MPI call.
+ *
+ * In each test, rank 1 starts a long sum late, and completes it before it makes some call. The others make that
+ * call first, and cannot return from it without rank 1. So the job hangs unless they work on the sum meanwhile. */
+#include "support/suite.h"
+
+#define WORLD MPI_COMM_WORLD
+#define IGNORE MPI_STATUS_IGNORE
+
+enum { LONG = 500000 };
+
+static int sum[LONG], data[LONG], word, flag;
+static MPI_Request pending, request;
+static MPI_Comm apart;
+
+static void begin(void) {
+  FOR(i, LONG) sum[i] = 1;
+  if (rank == 1) usleep(3000);
+  MPI_Iallreduce(MPI_IN_PLACE, sum, LONG, MPI_INT, MPI_SUM, apart, &pending);
+  if (rank == 1) MPI_Wait(&pending, IGNORE);
+}
+
+#define MEANWHILE(...) \
+  do { begin(); __VA_ARGS__; MPI_Wait(&pending, IGNORE), CHECK(sum[LONG - 1] == ranks); } while (0)
+#define BETWEEN(zero, one) MEANWHILE(if (rank == 0) { zero; } else if (rank == 1) { one; })
+#define SEND MPI_Send(&rank, 1, MPI_INT, 0, 5, WORLD)
+#define RECEIVE (word = 0, MPI_Recv(&word, 1, MPI_INT, 1, 5, WORLD, IGNORE), CHECK(word == 1))
+#define UNTIL(test) for (flag = 0; !flag;) test
+
+static void sends_and_receives(void) {
+  MPI_Status status;
+  MPI_Message message;
+  MPI_Comm_dup(WORLD, &apart);
+  BETWEEN(RECEIVE, SEND);
+  BETWEEN(MPI_Ssend(data, 1, MPI_INT, 1, 5, WORLD), MPI_Recv(data, 1, MPI_INT, 0, 5, WORLD, IGNORE));
+  BETWEEN(MPI_Send(data, LONG, MPI_INT, 1, 5, WORLD), MPI_Recv(data, LONG, MPI_INT, 0, 5, WORLD, IGNORE));
+  BETWEEN((MPI_Probe(MPI_ANY_SOURCE, 5, WORLD, &status), CHECK(status.MPI_SOURCE == 1), RECEIVE), SEND);
+  BETWEEN((MPI_Mprobe(1, 5, WORLD, &message, IGNORE), MPI_Mrecv(&word, 1, MPI_INT, &message, &status)), SEND);
+  BETWEEN(UNTIL(MPI_Iprobe(1, 5, WORLD, &flag, IGNORE)); RECEIVE, SEND);
+  BETWEEN(UNTIL(MPI_Improbe(1, 5, WORLD, &flag, &message, IGNORE)); MPI_Mrecv(&word, 1, MPI_INT, &message, IGNORE), SEND);
+
+  int ahead = (rank + 1) % ranks, behind = (rank + ranks - 1) % ranks, spaced[3] = {rank, -1, rank};
+  MEANWHILE(MPI_Sendrecv(&rank, 1, MPI_INT, ahead, 6, &word, 1, MPI_INT, behind, 6, WORLD, &status));
+  CHECK(word == behind && status.MPI_SOURCE == behind && status.MPI_TAG == 6);
+  MPI_Datatype ends;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &ends), MPI_Type_commit(&ends);
+  MEANWHILE(MPI_Sendrecv_replace(spaced, 1, ends, ahead, 6, behind, 6, WORLD, IGNORE));
+  CHECK(spaced[0] == behind && spaced[1] == -1 && spaced[2] == behind);
+  MPI_Type_free(&ends);
+}
+
+#define WHILE_RECEIVING(...) BETWEEN(MPI_Irecv(data, 1, MPI_INT, 1, 5, WORLD, &request); __VA_ARGS__, SEND)
+
+static void completions_of_other_requests(void) {
+  MPI_Status status;
+  WHILE_RECEIVING(MPI_Wait(&request, IGNORE));
+  WHILE_RECEIVING(MPI_Waitall(1, &request, &status));
+  WHILE_RECEIVING(MPI_Waitany(1, &request, &word, IGNORE));
+  WHILE_RECEIVING(MPI_Waitsome(1, &request, &flag, &word, &status));
+  WHILE_RECEIVING(UNTIL(MPI_Test(&request, &flag, IGNORE)));
+  WHILE_RECEIVING(UNTIL(MPI_Testall(1, &request, &flag, &status)));
+  WHILE_RECEIVING(UNTIL(MPI_Testany(1, &request, &word, &flag, IGNORE)));
+  WHILE_RECEIVING(UNTIL(MPI_Testsome(1, &request, &flag, &word, &status)));
+  WHILE_RECEIVING(UNTIL(MPI_Request_get_status(request, &flag, IGNORE)); MPI_Wait(&request, IGNORE));
+}
+
+#define MAKES(...) do { MPI_Comm made; MEANWHILE(__VA_ARGS__); MPI_Comm_free(&made); } while (0)
+
+static void collectives_and_constructors(void) {
+  MPI_Comm side, bridge, ring;
+  MPI_Group everyone;
+  MPI_Comm_group(WORLD, &everyone), MPI_Cart_create(WORLD, 1, &ranks, (int[]){1}, 0, &ring);
+  MEANWHILE(MPI_Barrier(WORLD));
+  MAKES(MPI_Comm_dup(WORLD, &made));
+  MAKES(MPI_Comm_idup(WORLD, &made, &request), MPI_Wait(&request, IGNORE));
+  MAKES(MPI_Comm_split(apart, 0, 0, &made));
+  MAKES(MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &made));
+  MAKES(MPI_Comm_create(WORLD, everyone, &made));
+  FOR(twice, 2) MAKES(MPI_Comm_create_group(WORLD, everyone, 4, &made));
+  MAKES(MPI_Cart_sub(ring, (int[]){1}, &made));
+
+  MPI_Comm_split(WORLD, rank == 0, 0, &side);
+  MEANWHILE(MPI_Intercomm_create(side, rank ? ranks - 2 : 0, WORLD, rank ? 0 : ranks - 1, 0, &bridge));
+  MEANWHILE(MPI_Allreduce(&rank, &word, 1, MPI_INT, MPI_MAX, bridge), passed_on++);
+  MAKES(MPI_Intercomm_merge(bridge, 0, &made));
+  MPI_Comm_free(&bridge), MPI_Comm_free(&side), MPI_Comm_free(&ring), MPI_Group_free(&everyone);
+}
+
+static void windows(void) {
+  MPI_Win window;
+  MPI_Group everyone, other;
+  int *own, one = 1;
+  MEANWHILE(MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, WORLD, &own, &window));
+  *own = 0, MPI_Win_fence(0, window);
+  MEANWHILE(MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, window), MPI_Win_fence(0, window));
+  CHECK(*own == (rank ? 0 : ranks));
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+
+  MPI_Comm_group(WORLD, &everyone), MPI_Group_incl(everyone, 1, (int[]){!rank}, &other);
+  BETWEEN((MPI_Win_post(other, 0, window), MPI_Win_wait(window)), (MPI_Win_start(other, 0, window), MPI_Win_complete(window)));
+  MPI_Group_free(&everyone), MPI_Group_free(&other);
+  MEANWHILE(MPI_Win_free(&window));
+}
+
+/* MPICH makes collectives of its own here, which are served too. */
+static void files(void) {
+  MPI_File file;
+  int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+  MEANWHILE(MPI_File_open(WORLD, "progress.data", mode, MPI_INFO_NULL, &file));
+  MEANWHILE(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL));
+  MEANWHILE(MPI_File_write_at_all(file, rank, &rank, 1, MPI_INT, IGNORE));
+  MEANWHILE(MPI_File_sync(file));
+  MPI_Barrier(WORLD), MPI_File_sync(file);
+  MEANWHILE(MPI_File_iread_at_all(file, 1, &word, 1, MPI_INT, &request), MPI_Wait(&request, IGNORE));
+  CHECK(word == 1);
+  MEANWHILE(MPI_File_close(&file));
+}
+
+int main(void) {
+  const Test tests[] = {
+      TEST(sends_and_receives), TEST(completions_of_other_requests), TEST(collectives_and_constructors),
+      TEST(windows),            TEST(files),
+  };
+  return run_suite(tests, LENGTH(tests));
+}
