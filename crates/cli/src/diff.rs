@@ -71,7 +71,10 @@ impl Diff {
         }
         if *without_output > 0 {
             let calls = some(*without_output, "non-blocking call");
-            writeln!(out, "Of {calls} only the input is compared: no record holds the output.")?;
+            writeln!(
+                out,
+                "Of {calls} only the input is compared: an earlier release left out the output."
+            )?;
         }
         for pattern in ignore.unused(sites.keys().map(|site| &**site)) {
             writeln!(out, "No site that differs matches {pattern:?}.")?;

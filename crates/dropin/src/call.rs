@@ -163,13 +163,14 @@ impl Pending {
         call: impl Fn() -> (Function, Form, A),
     ) -> Result<()> {
         let (function, form, arguments) = call();
+        let is_persistent = matches!(form, Form::Persistent(_));
         let observed = self.0.insert(observer.observe(function).into());
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(known) = COMMUNICATORS.get(comm.into_raw()) {
-                observer.describe(observed, process.mpi, known, &arguments)?;
+                observer.describe(observed, process.mpi, (known, is_persistent), &arguments)?;
             }
-            if matches!(form, Form::Persistent(_)) { Ok(()) } else { observed.begin() }
+            if is_persistent { Ok(()) } else { observed.begin() }
         }
     }
 
@@ -185,7 +186,10 @@ impl Pending {
         let verdict = match *stop {
             Stop::PassOn(reason) => contain(|| {
                 hazard::vet(process.mpi, process.settings()?, (function, reason), comm, exposure)?;
-                if matches!((form, reason), (Form::Blocking, Reason::Intercommunicator)) {
+                if matches!(
+                    (form, reason),
+                    (Form::Blocking, Reason::Intercommunicator | Reason::OtherJob | Reason::Unseen)
+                ) {
                     meeting::on(process, comm)?;
                 }
                 Ok(reason)

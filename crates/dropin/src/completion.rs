@@ -107,7 +107,7 @@ impl<'a> Completion<'a> {
                 return 0;
             }
             let code = vendor();
-            if self.own.is_empty() || *flag == 0 {
+            if self.own.is_empty() || *flag == 0 && code != self.in_status() {
                 return code;
             }
             self.charge();

@@ -3,53 +3,56 @@
 //! Inside one, a rank does nothing for its pending calls. Another member may be waiting for one of those before
 //! it comes, and no rank can tell. So each waits outside until all have come.
 
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use libmpi::{Comm, Mpi, Registry};
 use ringfold::mpi::Job;
-use ringfold::raw::{Args, Name, wait_until};
+use ringfold::raw::{Args, Name};
 use ringfold::{Collective, Communicator, Rank};
 
 use crate::communicators::{COMMUNICATORS, Known};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::process::Process;
 
 /// A twin of the communicator of each window and of each file.
 pub static WINDOWS: Registry<Known> = Registry::new();
 pub static FILES: Registry<Known> = Registry::new();
 
-/// Meets the other members of a communicator, unless some may lack the drop-in.
+/// Meets the other members of a communicator. Those of another job may lack the drop-in, and are left out.
 pub fn on(process: &Process, comm: Comm) -> Result<()> {
-    let mpi = process.mpi;
     // SAFETY: the program is making a call on it.
-    if let Some(known) = unsafe { COMMUNICATORS.get(comm.into_raw()) } {
-        return on_known(known);
+    if let Some(Ok(engine)) = unsafe { COMMUNICATORS.get(comm.into_raw()) }.map(Known::engine) {
+        return barrier(engine);
     }
-    match process.job() {
-        Some(job) if !mpi.is_null_comm(comm) && mpi.is_inter(comm)? => across(mpi, &job, comm),
-        _ => Ok(()),
-    }
+    let Some(job) = process.job().filter(|_| !process.mpi.is_null_comm(comm)) else {
+        return Ok(());
+    };
+    let members = process.mpi.members_in(comm, job.everyone()).map_err(Failure::Raised)?;
+    among(process.mpi, (&job, Name::ROOT), members, ())
 }
 
 pub fn on_known(known: &Known) -> Result<()> {
     known.engine().map_or(Ok(()), barrier)
 }
 
-/// Meets the other members of some `groups`, if this rank is one. A `tag` tells that from other threads' meetings.
+/// Meets the other members of some `groups`, if this rank is one. A `parent` and a `tag` tell that from other
+/// threads' meetings.
 ///
 /// # Safety
 /// They must be handles of groups.
 pub unsafe fn in_groups(
     process: &Process,
+    parent: Option<Comm>,
     groups: &[usize],
-    tag: impl std::hash::Hash,
+    tag: impl Hash,
 ) -> Result<()> {
-    let Some(job) = process.job() else { return Ok(()) };
+    let Some((job, name)) = home(process, parent) else { return Ok(()) };
     // SAFETY: the caller's promise.
-    let ranks =
-        groups.iter().map(|&group| unsafe { process.mpi.group_ranks_in(group, job.everyone()) });
-    let ranks = ranks.collect::<libmpi::Result<Option<Vec<_>>>>()?;
-    ranks.map_or(Ok(()), |ranks| among(process.mpi, &job, ranks.concat(), tag))
+    let members =
+        groups.iter().map(|&group| unsafe { process.mpi.translate(group, job.everyone()) });
+    among(process.mpi, (&job, name), members.collect::<libmpi::Result<Vec<_>>>()?.concat(), tag)
 }
 
 /// Meets the members of two communicators, whose leaders know each other's rank in a third, a `bridge`.
@@ -59,39 +62,38 @@ pub fn by_leaders(
     (bridge, other): (Comm, Rank),
     tag: i32,
 ) -> Result<()> {
-    let (mpi, Some(job)) = (process.mpi, process.job()) else { return Ok(()) };
+    let mpi = process.mpi;
     on(process, local)?;
-    if !mpi.is_null_comm(local)
-        && mpi.rank(local)? == leader
-        && COMMUNICATORS.shared(bridge.into_raw()).is_some()
-    {
-        let other = job.ranks_of(bridge)?.and_then(|ranks| ranks.get(other).copied());
-        let own = mpi.rank(job.everyone())?;
-        other.map_or(Ok(()), |other| among(mpi, &job, vec![own, other], tag))?;
+    let leads = !mpi.is_null_comm(local) && !mpi.is_null_comm(bridge) && mpi.rank(local)? == leader;
+    if let Some((job, name)) = home(process, Some(bridge)).filter(|_| leads) {
+        let members = mpi.members_in(bridge, job.everyone())?;
+        let first = if mpi.is_inter(bridge)? { mpi.size(bridge)? } else { 0 };
+        let leaders = vec![
+            Some(mpi.rank(job.everyone())?),
+            members.get(first.saturating_add(other)).copied().flatten(),
+        ];
+        among(mpi, (&job, name), leaders, tag)?;
     }
     on(process, local)
 }
 
-fn among(mpi: &Mpi, job: &Arc<Job>, mut ranks: Vec<Rank>, tag: impl std::hash::Hash) -> Result<()> {
-    ranks.sort_unstable();
-    ranks.dedup();
+/// The job and name of a `parent` that has them, or else the world's.
+fn home(process: &Process, parent: Option<Comm>) -> Option<(Arc<Job>, Name)> {
+    let known = parent.and_then(|parent| COMMUNICATORS.shared(parent.into_raw()));
+    known.and_then(|known| known.home.clone().ok()).or_else(|| Some((process.job()?, Name::ROOT)))
+}
+
+fn among(
+    mpi: &Mpi,
+    (job, parent): (&Job, Name),
+    members: Vec<Option<Rank>>,
+    tag: impl Hash,
+) -> Result<()> {
+    let ranks = Vec::from_iter(BTreeSet::from_iter(members.into_iter().flatten()));
     if !ranks.contains(&mpi.rank(job.everyone())?) {
         return Ok(());
     }
-    barrier(&job.among(&ranks, None, Name::ROOT.child(("meeting", &ranks, tag)))?)
-}
-
-/// On an intercommunicator, a barrier tells only of the other group. A second tells what that has learnt.
-fn across(mpi: &Mpi, job: &Job, comm: Comm) -> Result<()> {
-    if job.ranks_of(comm)?.is_some() && mpi.remote_ranks_in(comm, job.everyone())?.is_some() {
-        for _ in 0..2 {
-            let mut request = mpi.start_barrier(comm)?;
-            wait_until(None, || {
-                mpi.test(&mut request).map(|ended| ended.then_some(())).transpose()
-            })?;
-        }
-    }
-    Ok(())
+    barrier(&job.among(&ranks, None, parent.child(("meeting", &ranks, tag)))?)
 }
 
 fn barrier(engine: &Communicator) -> Result<()> {

@@ -47,13 +47,16 @@ impl Observer {
         &self,
         call: &mut Observed,
         mpi: &Mpi,
-        known: &Known,
+        (known, is_persistent): (&Known, bool),
         arguments: &impl Arguments,
     ) -> Result<()> {
         let journal =
             self.recording.as_ref().map(|it| it.journal(known, None)).transpose()?.flatten();
         let comm = known.comm;
         let member = Member { mpi, comm, known, rank: mpi.rank(comm)?, ranks: mpi.size(comm)? };
+        // Ranks may start those in any order, so each counts as a communicator of its own.
+        let journal = journal
+            .map(|it| if is_persistent { it.child(0..member.ranks as u32).into() } else { it });
         let describe = |lowered: &Lowered<'_>| {
             let extents = lowered.args.extents((member.rank, member.ranks));
             call.bytes =

@@ -237,7 +237,7 @@ impl Process {
         // `MPI_COMM_SELF` is freed there, and notifies latest first.
         mpi.when_comm_freed(mpi.comm_self(), |_| PROCESS.get().into_iter().for_each(Self::leave))?;
         requests::keep_spares(mpi, !self.sessions.are_open());
-        // Ranks that only watch may have others beside them without the drop-in, so they cannot ask.
+        // Ranks that only watch send nothing before the end, so they cannot ask.
         let mut is_reported = [u64::from(self.report().is_some() && self.is_watching())];
         if let Ok(job) = &job {
             let rank = mpi.rank(world)?;

@@ -7,20 +7,25 @@ impl Mpi {
     /// Each rank of `comm` as a rank of `other`, or `None` if `other` lacks one of them.
     pub fn ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
         // SAFETY: the group is live.
-        self.with_group(comm, false, |group| unsafe { self.group_ranks_in(group, other) })
+        let ranks =
+            self.with_group(comm, false, |group| unsafe { self.translate(group, other) })?;
+        Ok(ranks.into_iter().collect())
     }
 
-    /// The same for the other group of the intercommunicator `comm`.
-    pub fn remote_ranks_in(&self, comm: Comm, other: Comm) -> Result<Option<Vec<usize>>> {
+    /// The same for each member, if `other` has it. Those of an intercommunicator's other group come last.
+    pub fn members_in(&self, comm: Comm, other: Comm) -> Result<Vec<Option<usize>>> {
         // SAFETY: as above.
-        self.with_group(comm, true, |group| unsafe { self.group_ranks_in(group, other) })
+        let side = |is_remote| {
+            self.with_group(comm, is_remote, |group| unsafe { self.translate(group, other) })
+        };
+        Ok([side(false)?, if self.is_inter(comm)? { side(true)? } else { vec![] }].concat())
     }
 
     /// The same for a `group`.
     ///
     /// # Safety
     /// That must be the handle of one.
-    pub unsafe fn group_ranks_in(&self, group: usize, other: Comm) -> Result<Option<Vec<usize>>> {
+    pub unsafe fn translate(&self, group: usize, other: Comm) -> Result<Vec<Option<usize>>> {
         let mut size = 0;
         // SAFETY: it writes one `int`.
         unsafe { call!(self, Group_size(group, &mut size)) }?;

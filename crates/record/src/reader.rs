@@ -148,9 +148,13 @@ impl Call {
         collective.contains("reduce") || collective.contains("scan")
     }
 
-    /// Whether it is a non-blocking MPI call, which returns before it has an output to record.
+    /// Whether it is a non-blocking MPI call that had an output, and was recorded by a release that left those out.
     pub fn lacks_output(&self) -> bool {
-        self.operation.starts_with("MPI_I")
+        let with_output =
+            ["MPI_Iallreduce", "MPI_Iallgather", "MPI_Ibcast", "MPI_Isca", "MPI_Ireduce_scatter"];
+        let is_empty =
+            self.entry.count > 0 && self.entry.output == crate::Digest::default().value();
+        is_empty && with_output.iter().any(|name| self.operation.starts_with(name))
     }
 }
 

@@ -145,7 +145,12 @@ fn an_ignored_site_does_not_excuse_another_call() {
 fn the_limits_of_a_comparison_are_stated() {
     let desk = Desk::new();
     for (name, engine, sum) in [("a", "one", 0), ("b", "one", 0), ("other", "another", 1)] {
-        desk.script(name, engine, &[("MPI_Iallreduce", 0, 0), ("MPI_Allreduce", 0, sum)]);
+        let none = record::Digest::default().value();
+        desk.script(
+            name,
+            engine,
+            &[("MPI_Iallreduce", 0, none), ("MPI_Iallreduce", 0, 0), ("MPI_Allreduce", 0, sum)],
+        );
     }
     fs::write(desk.path("a/._mpi-0.record"), "Mac OS X").unwrap();
     assert!(output(&mut desk.diff("a b")).contains("Of 1 non-blocking call only the input"));

@@ -85,14 +85,25 @@ constructors! {
 }
 
 export!("MPI_Comm_create_group", |entry| (parent group tag made) {
-    let members = |process: &Process| meeting::in_groups(process, &[process.mpi.handle(group.addr())], int(tag));
+    let members = |process: &Process| {
+        let (parent, group) = (comm_in(process, parent), process.mpi.handle(group.addr()));
+        meeting::in_groups(process, Some(parent), &[group], int(tag))
+    };
     meet(entry, members, || adopt("MPI_Comm_create_group", Descent::Some, parent, made, pass_on!(entry, (parent group tag made))))
 });
 
 export!("MPI_Comm_create_from_group", |entry| (group tag info handler made) {
-    let members = |process: &Process| meeting::in_groups(process, &[process.mpi.handle(group.addr())], text(tag));
+    let members = |process: &Process| meeting::in_groups(process, None, &[process.mpi.handle(group.addr())], text(tag));
     let vendor = || pass_on!(entry, (group tag info handler made));
     meet(entry, members, || adopt("MPI_Comm_create_from_group", Descent::Group, group, made, vendor()))
+});
+
+export!("MPI_Intercomm_create_from_groups", |entry| (local leader remote other tag info handler made) {
+    let members = |process: &Process| {
+        let groups = [local, remote].map(|group| process.mpi.handle(group.addr()));
+        meeting::in_groups(process, None, &groups, text(tag))
+    };
+    meet(entry, members, || pass_on!(entry, (local leader remote other tag info handler made)))
 });
 
 export!("MPI_Intercomm_create", |entry| (local leader bridge other tag made) {

@@ -15,8 +15,9 @@ use transport::{Endpoint, Waiting};
 
 use crate::lock;
 
-/// Does all of a call that needs no waiting, and returns whether that was all of it.
-pub(crate) type Pending = Box<dyn FnMut() -> bool + Send>;
+/// Does all of a call that needs no waiting, and returns whether that was all of it. It is told whether its
+/// thread does nothing but wait for it.
+pub(crate) type Pending = Box<dyn FnMut(bool) -> bool + Send>;
 
 /// The calls of one communicator that have not ended, oldest first.
 #[derive(Default)]
@@ -44,13 +45,25 @@ thread_local! {
 /// Polls until there is an outcome. Meanwhile it advances the thread's other calls, since peers may
 /// be waiting for one of those first.
 #[inline(always)]
-pub fn wait_until<T>(endpoint: Option<&Endpoint>, mut poll: impl FnMut() -> Option<T>) -> T {
+pub fn wait_until<T>(endpoint: Option<&Endpoint>, poll: impl FnMut() -> Option<T>) -> T {
+    wait_beside(0, endpoint, poll)
+}
+
+/// The same, if each poll advances so many of the queued calls as its `own`.
+#[inline(always)]
+pub(crate) fn wait_beside<T>(
+    own: usize,
+    endpoint: Option<&Endpoint>,
+    mut poll: impl FnMut() -> Option<T>,
+) -> T {
     let mut waiting = Waiting::default();
     loop {
         if let Some(outcome) = poll() {
             return outcome;
         }
-        advance_all();
+        if QUEUED.load(Relaxed) > own {
+            advance_driven();
+        }
         waiting.pause(endpoint, || MOVED.take());
     }
 }
@@ -87,6 +100,11 @@ impl Queue {
 
     /// Does all that needs no waiting, and returns whether the queue is empty.
     pub fn advance(&self) -> bool {
+        self.advance_as(false)
+    }
+
+    /// The same, for a thread that does nothing but wait for it if it `is_awaited`.
+    pub fn advance_as(&self, is_awaited: bool) -> bool {
         /// Counts a call out, even if it panics.
         struct Departure<'a>(&'a Queue);
         impl Drop for Departure<'_> {
@@ -105,7 +123,7 @@ impl Queue {
         while !calls.is_empty() {
             let (departure, call) = (Departure(self), calls.pop_front());
             let mut call = call.expect("the queue is not empty");
-            if !call() {
+            if !call(is_awaited) {
                 std::mem::forget(departure);
                 calls.push_front(call);
                 return false;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use transport::Endpoint;
 
-use super::progress::{Progress, Queue, advance_all, wait_until};
+use super::progress::{Progress, Queue, advance_all, wait_beside, wait_until};
 use crate::error::{Error, Result};
 use crate::lock;
 
@@ -88,7 +88,7 @@ impl<T> Request<T> {
     pub(crate) unsafe fn enqueue(
         (progress, queue): (&Arc<Progress>, &Arc<Queue>),
         endpoint: Weak<Endpoint>,
-        advance: impl FnMut() -> Option<Result<T>> + 'static,
+        advance: impl FnMut(bool) -> Option<Result<T>> + 'static,
     ) -> Self
     where
         T: Send + 'static,
@@ -97,7 +97,7 @@ impl<T> Request<T> {
             Arc::new(Queued { queue: Arc::clone(queue), endpoint, outcome: Mutex::new(None) });
         let mut call =
             Reporter { advance: Some(advance), outcome: None, request: Arc::clone(&request) };
-        progress.enqueue(queue, Box::new(move || call.advance()));
+        progress.enqueue(queue, Box::new(move |is_awaited| call.advance(is_awaited)));
         Self(State::Queued(request))
     }
 
@@ -119,16 +119,16 @@ impl<T> Request<T> {
 
 impl<T> Queued<T> {
     fn wait(&self) -> Result<T> {
-        wait_until(self.endpoint.upgrade().as_deref(), || {
-            self.queue.advance();
+        wait_beside(1, self.endpoint.upgrade().as_deref(), || {
+            self.queue.advance_as(true);
             lock(&self.outcome).take()
         })
     }
 }
 
-impl<T, F: FnMut() -> Option<Result<T>>> Reporter<T, F> {
-    fn advance(&mut self) -> bool {
-        self.outcome = self.advance.as_mut().and_then(|advance| advance());
+impl<T, F: FnMut(bool) -> Option<Result<T>>> Reporter<T, F> {
+    fn advance(&mut self, is_awaited: bool) -> bool {
+        self.outcome = self.advance.as_mut().and_then(|advance| advance(is_awaited));
         self.outcome.is_some()
     }
 }

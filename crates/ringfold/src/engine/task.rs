@@ -375,7 +375,8 @@ impl<'a> Task<'a> {
     ) -> Request<T> {
         /// Its fields are dropped in this order.
         struct Queued<F>(Task<'static>, Option<F>, #[expect(dead_code)] Arc<Group>);
-        if self.stage == Stage::Waiting {
+        let is_behind = self.stage == Stage::Waiting;
+        if is_behind {
             self.track = Track::None;
             self.run.compiled.hold();
             self.give_back_workspace();
@@ -383,8 +384,9 @@ impl<'a> Task<'a> {
         // SAFETY: the caller's promise, and the group is kept beside it.
         let task = unsafe { std::mem::transmute::<Task<'_>, Task<'static>>(self) };
         let mut queued = Queued(task, Some(conclude), Arc::clone(group));
-        let advance = move || {
+        let advance = move |is_awaited| {
             let Queued(task, conclude, _) = &mut *{ &mut queued };
+            task.is_awaited = is_awaited;
             task.advance()
                 .then(|| task.outcome().and_then(|()| conclude.take().expect("it ends once")()))
         };
@@ -393,7 +395,9 @@ impl<'a> Task<'a> {
         let request = unsafe {
             Request::enqueue((&group.context.progress, group.queue()), endpoint, advance)
         };
-        group.queue().advance();
+        if is_behind {
+            group.queue().advance();
+        }
         request
     }
 

@@ -1,6 +1,6 @@
 //! Header prediction, after Van Jacobson: a header that its receiver can foretell is not sent.
 //!
-//! A call in a loop repeats its header, with a number that goes up in equal steps. Its messages are then
+//! A call in a loop repeats its header, with a number that goes up in equal steps, or in two that alternate. Its messages are then
 //! exactly as long as the vendor's own would be, so they pass none of the wire's limits, known or not.
 //!
 //! Both ends of a port keep the same forecast, since both see its packets in the same order. A header on
@@ -23,10 +23,11 @@ pub(super) const UNKNOWN: u32 = 0;
 /// No packet is so long.
 const NONE: u32 = u32::MAX;
 
-/// The next header with a payload that a port will carry, if the last two are any guide.
+/// The next header with a payload that a port will carry, if the last three are any guide.
 pub(crate) struct Forecast {
     next: Header,
-    stride: u32,
+    /// The step in sequence to that, and the one before.
+    strides: [u32; 2],
     /// The length of its payload if that comes in one piece, or else [`NONE`].
     whole: u32,
     other_end: End,
@@ -67,7 +68,7 @@ pub(super) fn lost() -> Fault {
 impl Default for Forecast {
     /// No packet has its header.
     fn default() -> Self {
-        Self { next: Header::zeroed(), stride: 0, whole: NONE, other_end: End::InStep }
+        Self { next: Header::zeroed(), strides: [0; 2], whole: NONE, other_end: End::InStep }
     }
 }
 
@@ -86,7 +87,8 @@ impl Forecast {
     /// Takes note of a packet that had the [`next`](Self::next) header.
     #[inline]
     pub fn confirm(&mut self) {
-        self.next.signature.advance(self.stride);
+        self.strides.swap(0, 1);
+        self.next.signature.advance(self.strides[0]);
     }
 
     /// Takes note that a packet may have been lost. Until the next header comes, no call accepts any.
@@ -118,10 +120,9 @@ impl Forecast {
         if self.other_end != End::InStep {
             return;
         }
-        let (last, sequence) =
-            (self.next.signature.sequence().wrapping_sub(self.stride), header.signature.sequence());
-        self.stride = sequence.wrapping_sub(last);
-        header.signature.advance(self.stride);
+        let last = self.next.signature.sequence().wrapping_sub(self.strides[0]);
+        self.strides = [self.strides[1], header.signature.sequence().wrapping_sub(last)];
+        header.signature.advance(self.strides[0]);
         self.next = header;
         self.whole = if header.len == unmarked(header.place) { header.len } else { NONE };
     }
