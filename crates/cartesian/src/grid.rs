@@ -116,7 +116,7 @@ impl Grid {
     pub fn chunks_in(&self, collective: Collective) -> usize {
         match collective {
             Collective::Barrier => 0,
-            Collective::NeighbourAllToAll => 2 * self.extents.len(),
+            _ if collective.has_neighbours() => 2 * self.extents.len(),
             _ if collective.has_chunks() || collective.has_edges() => self.ranks(),
             _ => 1,
         }

@@ -6,7 +6,7 @@
 use std::ffi::c_int;
 
 use libmpi::{Datatype, Mpi, Neighbours};
-use ringfold::Collective::{self, *};
+use ringfold::Collective::{self, AllToAll};
 use ringfold::Edge;
 use ringfold::raw::{Addresses, Args, Key, Layout, Overlap};
 use smallvec::SmallVec;
@@ -58,13 +58,13 @@ impl Exchanging {
     #[inline(always)]
     fn sides(&self, mpi: &Mpi) -> ([Blocks; 2], bool) {
         let Self(collective, sent, received) = *self;
-        let is_in_place = collective != NeighbourAllToAll && mpi.is_in_place(sent.0);
+        let is_in_place = !collective.has_neighbours() && mpi.is_in_place(sent.0);
         ([if is_in_place { received } else { sent }, received], is_in_place)
     }
 
     #[inline(always)]
     fn neighbours<'a>(&self, member: &Member<'a>) -> Result<Option<&'a (u32, Neighbours)>> {
-        (self.0 == NeighbourAllToAll).then(|| member.known.neighbours(member.mpi)).transpose()
+        self.0.has_neighbours().then(|| member.known.neighbours(member.mpi)).transpose()
     }
 }
 
@@ -163,8 +163,8 @@ impl Blocks {
     ) -> Result<(u64, u64)> {
         let Self(_, counts, places) = self;
         let (displacements, datatype) = match places {
-            // SAFETY: the caller's promise.
             Places::Same(datatype) | Places::Consecutive(datatype) => {
+                // SAFETY: the caller's promise.
                 return Ok((unsafe { counts.of(0) } as u64, datatype.into_raw() as u64));
             }
             Places::Items(displacements, datatype) => (displacements, datatype.into_raw() as u64),

@@ -14,8 +14,8 @@ impl Mpi {
 
     /// The same for each member, if `other` has it. Those of an intercommunicator's other group come last.
     pub fn members_in(&self, comm: Comm, other: Comm) -> Result<Vec<Option<usize>>> {
-        // SAFETY: as above.
         let side = |is_remote| {
+            // SAFETY: as above.
             self.with_group(comm, is_remote, |group| unsafe { self.translate(group, other) })
         };
         Ok([side(false)?, if self.is_inter(comm)? { side(true)? } else { vec![] }].concat())

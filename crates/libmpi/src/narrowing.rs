@@ -27,8 +27,7 @@ impl Narrowing {
             true => (mpi.abi().root(), mpi.remote_size(comm)?),
         };
         let entries = (!collective.has_root() || root == own_root).then_some(size);
-        let neighbours =
-            (collective == Collective::NeighbourAllToAll).then(|| mpi.neighbours(comm));
+        let neighbours = collective.has_neighbours().then(|| mpi.neighbours(comm));
         let later = match neighbours.transpose()?.flatten() {
             Some(neighbours) => neighbours.peers.iter().rev().map(|all| Some(all.len())).collect(),
             None => vec![entries; 2],

@@ -153,3 +153,25 @@ fn close_at_exit() {
         unsafe { libc::atexit(close_all) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Reader;
+
+    #[test]
+    fn entries_are_numbered_as_they_began_whichever_ends_first() {
+        let scratch = tempfile::tempdir().unwrap();
+        let header = Header { ranks: 1, ..Header::default() };
+        let journal = Journal::root(scratch.path(), "test", header).unwrap();
+        let [a, b, c, d] =
+            [0, 1, 2, 3].map(|count| journal.begin(format_args!("sum"), count, None).unwrap());
+        journal.end(d, 0, 0);
+        journal.forgo(b);
+        journal.end(a, 0, 0);
+        journal.end(c, 0, 0);
+        let mut reader = Reader::open(&scratch.path().join("test-0.record")).unwrap();
+        let entries = std::iter::from_fn(|| reader.read().unwrap()).map(|call| call.entry);
+        assert!(entries.map(|entry| (entry.sequence, entry.count)).eq([(0, 0), (1, 2), (2, 3)]));
+    }
+}

@@ -22,6 +22,7 @@ pub enum Collective {
     AllToAll,
     AllToAllUneven,
     NeighbourAllToAll,
+    NeighbourAllGather,
 }
 
 /// One call, apart from its values.
@@ -79,6 +80,7 @@ impl Collective {
             "all-to-all" => Self::AllToAll,
             "all-to-all-uneven" => Self::AllToAllUneven,
             "neighbour-all-to-all" => Self::NeighbourAllToAll,
+            "neighbour-all-gather" => Self::NeighbourAllGather,
             _ => return None,
         })
     }
@@ -118,7 +120,9 @@ impl Shape<'_> {
                 return self.chunks.iter().cloned().zip((0..).map(Source::Rank)).collect();
             }
             ExclusiveScan | Barrier => return vec![],
-            AllToAll | AllToAllUneven | NeighbourAllToAll => return self.exchanged(rank),
+            AllToAll | AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
+                return self.exchanged(rank);
+            }
         };
         vec![(self.output(rank), source)]
     }
@@ -128,6 +132,7 @@ impl Shape<'_> {
     ///
     /// In an uneven all-to-all, two ranks trade the chunk of their sum. Among neighbours, the vector is
     /// cut into equal faces, the lower and the upper of each axis. What leaves by one enters by the opposite.
+    /// An all-gather sends only the first face.
     pub fn edges(&self, rank: usize) -> [Vec<Edge>; 2] {
         let (ranks, faces) = (self.chunks.len(), 2 * self.extents.len());
         let with_all = |turn: usize| {
@@ -143,7 +148,12 @@ impl Shape<'_> {
         [0, 1].map(|side| match self.collective {
             Collective::AllToAll => with_all(0),
             Collective::AllToAllUneven => with_all(rank),
-            Collective::NeighbourAllToAll => (0..faces).map(|index| face(index ^ side)).collect(),
+            Collective::NeighbourAllGather if side == 0 => {
+                (0..faces).map(|index| (face(index).0, face(0).1)).collect()
+            }
+            Collective::NeighbourAllGather | Collective::NeighbourAllToAll => {
+                (0..faces).map(|index| face(index ^ side)).collect()
+            }
             _ => Vec::new(),
         })
     }

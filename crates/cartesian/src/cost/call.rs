@@ -122,7 +122,7 @@ impl Call {
         let is_far = machine.is_far_from(rank);
         let peers = match collective {
             Collective::AllToAllUneven => Vec::from_iter(0..self.grid.ranks()),
-            Collective::NeighbourAllToAll => self.grid.neighbours(rank).collect(),
+            _ if collective.has_neighbours() => self.grid.neighbours(rank).collect(),
             _ => Vec::new(),
         };
         let edges = Vec::from_iter(peers.into_iter().map(|peer| Edge { peer, chunk: 0..count }));

@@ -170,7 +170,7 @@ impl Sweep<'_> {
     fn events(&self, collective: Collective) -> Vec<Event> {
         let (sizes, places): (&[_], &[_]) = match collective {
             Collective::Barrier => (&[0], &[false]),
-            Collective::NeighbourAllToAll => (&self.sizes, &[false]),
+            _ if collective.has_neighbours() => (&self.sizes, &[false]),
             _ => (&self.sizes, &[false, true]),
         };
         let of_kernel = |kernel| {

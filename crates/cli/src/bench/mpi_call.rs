@@ -42,7 +42,9 @@ impl<'a> MpiCall<'a> {
             collective,
             function: library.find(mpi_function(collective))?,
             comm: match collective {
-                Collective::NeighbourAllToAll => world.torus(grid).filter(|_| !event.in_place)?,
+                _ if collective.has_neighbours() => {
+                    world.torus(grid).filter(|_| !event.in_place)?
+                }
                 _ => world.mpi.world(),
             },
             datatype,
@@ -123,7 +125,9 @@ impl<'a> MpiCall<'a> {
                     with!(from, to, n, of, op, world)
                 }
                 Reduce => with!(from, to, n, of, op, root, world),
-                AllGather | AllToAll | NeighbourAllToAll => with!(from, n, of, to, n, of, world),
+                AllGather | AllToAll | NeighbourAllGather | NeighbourAllToAll => {
+                    with!(from, n, of, to, n, of, world)
+                }
                 Broadcast => with!(to, n, of, root, world),
                 Gather | Scatter => with!(from, n, of, to, n, of, root, world),
                 GatherUneven => with!(from, n, of, to, counts, starts, of, root, world),
@@ -152,6 +156,7 @@ fn mpi_function(collective: Collective) -> &'static str {
         Collective::AllToAll => "Alltoall",
         Collective::AllToAllUneven => "Alltoallv",
         Collective::NeighbourAllToAll => "Neighbor_alltoall",
+        Collective::NeighbourAllGather => "Neighbor_allgather",
     }
 }
 

@@ -87,7 +87,7 @@ impl Case {
             count: chunks.iter().map(|chunk| chunk.end).fold(0, usize::max),
             chunks,
             root: rng.usize(..ranks),
-            in_place: rng.bool() && collective != Collective::NeighbourAllToAll,
+            in_place: rng.bool() && !collective.has_neighbours(),
             blocking: rng.bool(),
             placement,
             seed: rng.u64(..),

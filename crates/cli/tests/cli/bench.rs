@@ -53,12 +53,12 @@ fn every_reduction_comes_out_right() {
 fn every_collective_has_the_size_and_bus_bandwidth_of_nccl_tests() {
     let report = report("--ranks 4 --collective all -b 64K -e 64K");
     let rows = report["results"].as_array().unwrap();
-    assert_eq!(rows.len(), 13 * 2 + 2);
+    assert_eq!(rows.len(), 13 * 2 + 3);
     for row in rows.iter().filter(|row| row["collective"] != "barrier") {
         let (count, factor) = match row["collective"].as_str().unwrap() {
             "all-reduce" => (8192, 1.5),
             "broadcast" | "reduce" | "scan" | "exclusive-scan" => (8192, 1.0),
-            "neighbour-all-to-all" => (2048, 1.0),
+            "neighbour-all-to-all" | "neighbour-all-gather" => (2048, 1.0),
             _ => (2048, 0.75),
         };
         let [algbw, busbw] = ["algbw_gb_s", "busbw_gb_s"].map(|key| row["ringfold"][key].as_f64());

@@ -5,7 +5,7 @@ fn the_default_run_covers_every_rule_and_collective() {
     let report = output(&mut ringfold("check"));
     // Twelve collectives, the five that reduce under each later rule, and sub-grids under all.
     let passed = report.lines().filter(|line| line.ends_with(" ok")).count();
-    assert_eq!(passed, 15 + 2 * 5 + 3, "{report}");
+    assert_eq!(passed, 16 + 2 * 5 + 3, "{report}");
 }
 
 #[test]

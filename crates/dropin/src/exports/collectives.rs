@@ -144,7 +144,7 @@ collective! {
     (from: Buffer, sent: Count, sent_type: Datatype,
      to: Buffer, received: Count, received_type: Datatype) =>
     Exchanging(
-        NeighbourAllToAll,
+        NeighbourAllGather,
         Blocks(from, sent, Same(sent_type)),
         Blocks(to, received, Consecutive(received_type)),
     )
@@ -155,7 +155,7 @@ collective! {
     (from: Buffer, sent: Count, sent_type: Datatype,
      to: Buffer, received: List, places: List, received_type: Datatype) =>
     Exchanging(
-        NeighbourAllToAll,
+        NeighbourAllGather,
         Blocks(from, sent, Same(sent_type)),
         Blocks(to, received, Items(places, received_type)),
     )

@@ -85,10 +85,11 @@ impl Writer<'_> {
     pub(super) fn exchange_along_edges(&mut self) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
         let ([sent, received], rank, size) = (call.edges, everyone.position, everyone.size);
-        let segment = self.whole_elements(everyone.segment_bytes(match call.collective {
-            Collective::NeighbourAllToAll => USUAL_NEIGHBOURS.min(size - 1),
-            _ => size - 1,
-        }));
+        let segment =
+            self.whole_elements(everyone.segment_bytes(match call.collective.has_neighbours() {
+                true => USUAL_NEIGHBOURS.min(size - 1),
+                false => size - 1,
+            }));
         // As round a ring, so that no rank is everyone's first peer. This rank's own edges come first.
         let mut order = mem::take(&mut self.plan.spare);
         order.clear();
@@ -98,9 +99,12 @@ impl Writer<'_> {
         let own = sends.iter().take_while(|&&index| sent[index].peer == rank).count();
 
         let block = |view, edge: &Edge| call.block(view, &edge.chunk);
-        for round in 0.. {
-            let mut sends_now = share(sent, &sends[own..], round).peekable();
-            let mut receives_now = share(received, &receives[own..], round).peekable();
+        let gathers = call.collective == Collective::NeighbourAllGather;
+        let (rounds, abreast) = if gathers { (1, 1) } else { (usize::MAX, ABREAST) };
+        for round in 0..rounds {
+            let turn = round * abreast..(round + 1) * abreast;
+            let mut sends_now = share(sent, &sends[own..], turn.clone()).peekable();
+            let mut receives_now = share(received, &receives[own..], turn).peekable();
             if round > 0 && sends_now.peek().is_none() && receives_now.peek().is_none() {
                 break;
             }
@@ -122,6 +126,17 @@ impl Writer<'_> {
                 self.plan.copy(bytes, Source::Peer(edge.peer)).store(place).lag(1);
             }
         }
+        // All that a peer gives an all-gather is the same, so it has travelled once.
+        let repeats = by_peer(received, &receives[own..]).filter(|all| gathers && all.len() > 1);
+        for all in repeats {
+            let first = block(View::OUTPUT, &received[all[0]]);
+            self.local_round();
+            for Block { place, bytes } in
+                all[1..].iter().map(|&it| block(View::OUTPUT, &received[it]))
+            {
+                self.plan.copy(bytes.min(first.bytes), first.place).store(place);
+            }
+        }
         self.plan.spare = order;
     }
 }
@@ -134,9 +149,18 @@ fn sort_into(order: &mut Vec<usize>, edges: &[Edge], distance: impl Fn(Rank) -> 
     order.len()
 }
 
-/// A `round`'s share of some `edges`, whose indices are in such an `order`.
-fn share<'a>(edges: &'a [Edge], order: &[usize], round: usize) -> impl Iterator<Item = &'a Edge> {
-    let of_each_peer = order.chunk_by(|&a, &b| edges[a].peer == edges[b].peer);
-    let indices = of_each_peer.flat_map(move |all| all.iter().skip(round * ABREAST).take(ABREAST));
+/// The indices of each peer's `edges`, if they are in such an `order`.
+fn by_peer<'a>(edges: &[Edge], order: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
+    order.chunk_by(|&a, &b| edges[a].peer == edges[b].peer)
+}
+
+/// Those of each peer's whose `turn` it is.
+fn share<'a>(
+    edges: &'a [Edge],
+    order: &[usize],
+    turn: Range<usize>,
+) -> impl Iterator<Item = &'a Edge> {
+    let indices =
+        by_peer(edges, order).flat_map(move |all| all.iter().take(turn.end).skip(turn.start));
     indices.map(|&index| &edges[index])
 }

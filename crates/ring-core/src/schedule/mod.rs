@@ -62,6 +62,8 @@ named_enum! {
         AllToAllUneven = "all-to-all-uneven" | "alltoallv",
         /// The same among neighbours, which may trade several chunks.
         NeighbourAllToAll = "neighbour-all-to-all" | "neighbor-all-to-all",
+        /// As `NeighbourAllToAll`, where a rank sends the same chunk along all its edges.
+        NeighbourAllGather = "neighbour-all-gather" | "neighbor-all-gather",
     }
 }
 
@@ -121,7 +123,13 @@ impl Collective {
     /// Whether each rank lists what it sends and receives as [`Edge`]s, and has no count.
     #[inline]
     pub const fn has_edges(self) -> bool {
-        matches!(self, Self::AllToAllUneven | Self::NeighbourAllToAll)
+        matches!(self, Self::AllToAllUneven) || self.has_neighbours()
+    }
+
+    /// Whether those lead only to some ranks, and perhaps several to one.
+    #[inline]
+    pub const fn has_neighbours(self) -> bool {
+        matches!(self, Self::NeighbourAllToAll | Self::NeighbourAllGather)
     }
 
     /// Whether ranks other than the root know only their own chunk's length.
@@ -142,7 +150,7 @@ impl Schedule<'_> {
             Reduce => reduce::windows(self),
             Scan | ExclusiveScan => scan::windows(self),
             Broadcast | Gather | Scatter | GatherUneven | ScatterUneven | Barrier => 1,
-            AllToAll | AllToAllUneven | NeighbourAllToAll => 1,
+            AllToAll | AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => 1,
         };
         windows.max(1)
     }
@@ -162,7 +170,9 @@ impl Schedule<'_> {
             Scatter | ScatterUneven => writer.scatter(),
             Scan | ExclusiveScan => writer.scan(),
             AllToAll => writer.all_to_all(),
-            AllToAllUneven | NeighbourAllToAll => writer.exchange_along_edges(),
+            AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
+                writer.exchange_along_edges()
+            }
         }
         plan.seal();
     }

@@ -48,7 +48,7 @@ impl<'a> Contract<'a> {
             Broadcast | Scatter | ScatterUneven if rank != case.root => vec![],
             Scatter | ScatterUneven => self.chunks(),
             ReduceScatter | AllToAll => vec![case.bytes(0..case.total())],
-            AllToAllUneven | NeighbourAllToAll => {
+            AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
                 filled(&case.edges[rank][0]).map(|edge| edge.chunk.clone()).collect()
             }
             _ => vec![case.bytes(0..case.count_of(rank))],
@@ -89,7 +89,7 @@ impl<'a> Contract<'a> {
             AllToAll => pieced(
                 (0..case.ranks()).map(|peer| (peer, case.chunk(rank).start, case.chunk(peer))),
             ),
-            AllToAllUneven | NeighbourAllToAll => {
+            AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
                 let sent =
                     |peer: Rank| filled(&case.edges[peer][0]).filter(move |edge| edge.peer == rank);
                 let mut senders = Vec::from_iter((0..case.ranks()).map(sent));

@@ -93,7 +93,7 @@ pub fn case(call: Call, grid: Vec<usize>, regime: Regime, random: &mut Rng) -> C
         _ => pick([2, 20, 20].map(|most| random.usize(1..=most * ranks)), random),
     };
     let parts = if collective.has_chunks() || collective.has_edges() { ranks } else { 1 };
-    let (count, in_place) = (total.div_ceil(parts), random.bool());
+    let (count, in_place) = (total.div_ceil(parts), random.bool() && !collective.has_neighbours());
     let total = count * parts;
     Case {
         collective,
@@ -188,14 +188,18 @@ fn edges(
     if !collective.has_edges() {
         return vec![];
     }
+    let gathers = collective == Collective::NeighbourAllGather;
     let mut all = vec![[Vec::new(), Vec::new()]; ranks];
     for from in 0..ranks {
         let peers = match collective {
             Collective::AllToAllUneven => Vec::from_iter((0..ranks).step_by(ranks.div_ceil(32))),
             _ => (0..random.usize(..12)).map(|_| (from + random.usize(..3)) % ranks).collect(),
         };
-        for to in peers {
-            let chunk = 0..pick([0, mean, random.usize(..=2 * mean)], random);
+        let mut chunk = 0..mean;
+        for (index, to) in peers.into_iter().enumerate() {
+            if index == 0 || !gathers {
+                chunk = 0..pick([0, mean, random.usize(..=2 * mean)], random);
+            }
             for (from, to) in [(from, to), (to, from)].into_iter().take(1 + usize::from(in_place)) {
                 all[from][0].push(Edge { peer: to, chunk: chunk.clone() });
                 all[to][1].push(Edge { peer: from, chunk: chunk.clone() });
@@ -203,7 +207,7 @@ fn edges(
         }
     }
     for sides in &mut all {
-        for edges in &mut *sides {
+        for edges in &mut sides[usize::from(gathers)..] {
             let (mut placed, mut end) = (Vec::from_iter(edges), 0);
             random.shuffle(&mut placed);
             for Edge { chunk, .. } in placed {

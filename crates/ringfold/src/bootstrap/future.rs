@@ -33,7 +33,7 @@ pub(crate) fn start<T: Send + 'static>(
         (Box::pin(future), endpoint.map(Arc::downgrade).unwrap_or_default());
     // SAFETY: its pointers are to its own memory.
     let request = unsafe {
-        Request::enqueue((&Arc::default(), &Arc::default()), endpoint, move || {
+        Request::enqueue((&Arc::default(), &Arc::default()), endpoint, move |_| {
             poll_once(future.as_mut())
         })
     };

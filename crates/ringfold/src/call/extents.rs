@@ -34,7 +34,7 @@ impl Args<'_> {
             Gather | GatherUneven => [own(true), whole(is_root)],
             Scatter | ScatterUneven => [whole(is_root), own(true)],
             AllToAll => [whole(true), whole(true)],
-            AllToAllUneven | NeighbourAllToAll => self.edges.map(|edges| {
+            AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => self.edges.map(|edges| {
                 edges.iter().map(|edge| edge.chunk.clone()).filter(|run| !run.is_empty()).collect()
             }),
         }

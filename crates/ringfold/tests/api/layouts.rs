@@ -212,7 +212,7 @@ impl Part {
 /// Every collective that these chunks allow: with holes on either side and on both, and in place.
 fn cases(values: &Values, random: &mut Rng) -> Vec<Case> {
     let suits = |collective: &Collective| match collective {
-        Barrier | NeighbourAllToAll => false,
+        Barrier | NeighbourAllGather | NeighbourAllToAll => false,
         Gather | Scatter | AllToAll => values.are_even(),
         _ => true,
     };

@@ -116,7 +116,7 @@ impl<M: Memory<f32>> Trial<M> {
             Scatter | ScatterUneven => Operation::scatter(input, output, shares, root),
             Scan => Operation::scan(input, output, Op::Sum),
             ExclusiveScan => Operation::exclusive_scan(input, output, Op::Sum),
-            AllToAll | AllToAllUneven | NeighbourAllToAll => {
+            AllToAll | AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
                 Operation::all_to_all(input, output, shares, shares)
             }
             Barrier => Operation::barrier(),

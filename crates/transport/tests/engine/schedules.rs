@@ -150,7 +150,7 @@ fn check(arguments: &Arguments, counts: &[usize], endpoints: &[Arc<Endpoint>], i
         Scatter | ScatterUneven => (on_root(rank, &whole), chunk(rank)),
         Scan => (problem.input(rank), prefix(rank + 1)),
         ExclusiveScan => (problem.input(rank), if rank > 0 { prefix(rank) } else { vec![] }),
-        AllToAll | AllToAllUneven | NeighbourAllToAll => {
+        AllToAll | AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => {
             let own = |peer| problem.values(Source::Rank(peer), edge(rank)..edge(rank + 1));
             (problem.input(rank), (0..counts.len()).flat_map(own).collect())
         }

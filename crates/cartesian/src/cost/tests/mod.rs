@@ -132,6 +132,7 @@ fn an_exchange_sends_each_chunk_once() {
         (Collective::AllToAll, 24, 23),
         (Collective::AllToAllUneven, 24, 23),
         (Collective::NeighbourAllToAll, 8, 6),
+        (Collective::NeighbourAllGather, 8, 5),
     ] {
         let call = Call::new(grid.clone(), collective, Rule::Ordered, Type::F64, 8000 * chunks);
         let most = call.unwrap().cost(Scheme::Ringfold, &machine(8)).unwrap().most;
