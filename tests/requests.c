@@ -129,6 +129,37 @@ static void each_way_completes_a_mixed_array(void) {
   CHECK(all[PERSISTENT] == MPI_REQUEST_NULL && all[IDLE] == MPI_REQUEST_NULL);
 }
 
+/* The drop-in has these too, whether or not the MPI does. */
+#define ASK(which, ...) ((Function *)dlsym(RTLD_DEFAULT, "MPI_Request_get_status_" #which))(ASKED, all, __VA_ARGS__)
+
+static void asking_leaves_a_mixed_array_as_it_is(void) {
+  enum { NONE, UNSTARTED, MESSAGE, OWN, ASKED };
+  int got, sum, flag, index, found, indices[ASKED];
+  MPI_Request all[ASKED] = {MPI_REQUEST_NULL, [MESSAGE] = MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+  MPI_Status statuses[ASKED];
+  MPI_Recv_init(&got, 1, MPI_INT, rank, 8, WORLD, all + UNSTARTED);
+  ASK(any, &index, &flag, statuses), CHECK(flag && index == MPI_UNDEFINED && is_empty(statuses));
+  ASK(some, &found, indices, statuses), CHECK(found == MPI_UNDEFINED);
+
+  MPI_Irecv(&got, 1, MPI_INT, rank, 9, WORLD, all + MESSAGE);
+  ASK(any, &index, &flag, statuses), CHECK(!flag);
+  MPI_Iallreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD, all + OWN);
+  do ASK(some, &found, indices, statuses);
+  while (!found);
+  CHECK(found == 1 && *indices == OWN && sum == TRIANGLE - ranks);
+  ASK(all, &flag, statuses), CHECK(!flag);
+
+  MPI_Send(&rank, 1, MPI_INT, rank, 9, WORLD);
+  do ASK(all, &flag, statuses);
+  while (!flag);
+  FOR(i, ASKED) CHECK(i == MESSAGE ? statuses[i].MPI_TAG == 9 : is_empty(statuses + i));
+  ASK(some, &found, indices, MPI_STATUSES_IGNORE), CHECK(found == 2 && indices[0] + indices[1] == MESSAGE + OWN);
+  finish(all + OWN);
+  ASK(any, &index, &flag, statuses), CHECK(flag && index == MESSAGE && statuses->MPI_SOURCE == rank);
+  CHECK(all[MESSAGE] != MPI_REQUEST_NULL);
+  finish(all + MESSAGE), MPI_Request_free(all + UNSTARTED);
+}
+
 static void thousands_in_flight(void) {
   enum { CALLS = 5000, COMMS = 50 };
   static MPI_Request all[CALLS];
@@ -256,6 +287,7 @@ int main(void) {
   const Test tests[] = {
       TEST(every_form_has_the_same_bits),
       TEST(each_way_completes_a_mixed_array),
+      TEST(asking_leaves_a_mixed_array_as_it_is),
       TEST(thousands_in_flight),
       TEST(first_calls_in_differing_orders),
       TEST(persistent_calls_start_in_any_order),

@@ -47,7 +47,7 @@ pub use packed::Packed;
 pub use registry::Registry;
 use ring_core::lock;
 pub use static_mpi::StaticMpi;
-pub use status::Statuses;
+pub use status::{Status, Statuses};
 pub use topology::Neighbours;
 pub use type_map::TypeMap;
 

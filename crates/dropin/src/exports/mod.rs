@@ -85,6 +85,7 @@ mod entry;
 mod parameters;
 #[macro_use]
 mod forms;
+mod asking;
 mod collectives;
 mod lifetime;
 mod point_to_point;

@@ -28,7 +28,6 @@ macro_rules! completion {
             }
             aside(move || {
                 let Some(Process { mpi, .. }) = Process::existing() else { return $vendor() };
-                #[allow(unused_mut, reason = "some only ask")]
                 let mut $all = Completion::new(mpi, $count, $array, $statuses);
                 $body
             })
@@ -50,25 +49,6 @@ completion!("MPI_Testany" (count array index flag status) [int(count), array, st
 
 completion!("MPI_Testsome" (count array found indices statuses) [int(count), array, statuses] |all, vendor| {
     all.test_some(found.cast(), indices.cast(), vendor)
-});
-
-completion!("MPI_Request_get_status_all" (count array flag statuses) [int(count), array, statuses] |all, vendor| {
-    all.asking().test_all(flag.cast(), vendor)
-});
-
-completion!("MPI_Request_get_status_any" (count array index flag status) [int(count), array, status] |all, vendor| {
-    all.asking().test_any(index.cast(), flag.cast(), vendor)
-});
-
-completion!("MPI_Request_get_status_some" (count array found indices statuses) [int(count), array, statuses] |all, vendor| {
-    all.asking().test_some(found.cast(), indices.cast(), vendor)
-});
-
-export!("MPI_Request_get_status", |entry| (request flag status) {
-    let vendor = move || pass_on!(entry, (request flag status));
-    let Some(Process { mpi, .. }) = Process::existing().filter(|_| requests::are_active()) else { return vendor() };
-    let mut handle = mpi.handle(request.addr());
-    Completion::new(mpi, 1, (&raw mut handle).cast(), status).asking().test_any(&mut { UNDEFINED }, flag.cast(), vendor)
 });
 
 completion!("MPI_Wait" (request status) [1, request, status] |all, vendor| {
