@@ -41,6 +41,7 @@ export!("MPI_Request_get_status_any", |entry| (count array index flag status) {
         }
         None => {
             (*index, *flag) = (UNDEFINED, (!is_any_pending).into());
+            one.set(0, &Status::default());
             one.clear(0);
         }
     });
