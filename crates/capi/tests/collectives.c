@@ -151,7 +151,7 @@ static void exchanges(void) {
       ringfold_ialltoallv(comm, send, sent, NULL, b, got, offsets, TYPE, &request),
       ringfold_alltoallv_init(comm, send, sent, NULL, b, got, offsets, TYPE, &request));
   FOR(r, RANKS) {
-    HOLDS(b + offsets[r], got[r], value(r, i + (in_place ? offsets[rank] : rank == 2 ? n : 0)));
+    HOLDS(b + offsets[r], got[r], value(r, i + (in_place ? (int)offsets[rank] : rank == 2 ? (int)n : 0)));
     HOLDS(b + offsets[r] + got[r], GAP, in_place ? value(rank, offsets[r] + got[r] + i) : -1);
   }
   if (n) CHECK(ringfold_alltoall(comm, b + 1, b, n, TYPE) == RINGFOLD_ERROR_ARGUMENT);
@@ -160,7 +160,7 @@ static void exchanges(void) {
 
 // It reads its input at each start, and cannot be started twice at once.
 static void restarts(void) {
-  double own, sum = 0;
+  double own = 0, sum = 0;
   OK(ringfold_allreduce_init(comm, &own, &sum, 1, TYPE, SUM, &request) || ringfold_wait(&request));
   FOR(round, 4) {
     own = value(rank, round);
