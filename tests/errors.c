@@ -92,6 +92,19 @@ static void no_room_for_a_user_op(void) {
   MPI_Op_free(&op), MPI_Type_free(&vast), MPI_Type_free(&strided), MPI_Comm_free(&c);
 }
 
+/* Rank 0 revokes it while the others wait in the first barrier. */
+static void a_revoked_communicator(void) {
+#ifdef MPI_ERR_REVOKED
+  int (*revoke)(MPI_Comm) = dlsym(RTLD_DEFAULT, "MPIX_Comm_revoke");
+  MPI_Comm c;
+  MPI_Comm_dup(MPI_COMM_WORLD, &c), MPI_Comm_set_errhandler(c, MPI_ERRORS_RETURN);
+  if (rank == 0) usleep(10000), revoke(c);
+  else CHECK(class_of(MPI_Barrier(c)) == MPI_ERR_REVOKED);
+  CHECK(class_of(MPI_Bcast(out, 1, MPI_DOUBLE, 0, c)) == MPI_ERR_REVOKED);
+  MPI_Barrier(MPI_COMM_WORLD), MPI_Comm_free(&c);
+#endif
+}
+
 static void other_handlers_are_left_alone(void) {
   MPI_Errhandler world, self;
   MPI_Comm_get_errhandler(MPI_COMM_WORLD, &world), MPI_Comm_get_errhandler(MPI_COMM_SELF, &self);
@@ -102,7 +115,7 @@ int main(void) {
   const Test tests[] = {
       TEST(bad_count), TEST(bad_buffers),       TEST(bad_datatypes),
       TEST(bad_ops),   TEST(other_collectives), TEST(other_handlers_are_left_alone),
-      TEST(no_room_for_a_user_op),
+      TEST(no_room_for_a_user_op), TEST(a_revoked_communicator),
   };
   return run_suite(tests, LENGTH(tests));
 }

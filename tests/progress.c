@@ -4,6 +4,8 @@
  * call first, and cannot return from it without rank 1. So the job hangs unless they work on the sum meanwhile. */
 #include "support/suite.h"
 
+#include <pthread.h>
+
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
 
@@ -102,6 +104,59 @@ static void windows(void) {
   MEANWHILE(MPI_Win_free(&window));
 }
 
+/* Whether the calls that can be neither tested for nor met before let a collective advance. */
+static bool advances_anywhere(void) {
+#ifdef OPEN_MPI
+  return true;
+#else
+  return !getenv("SINGLE") || strcmp(getenv("RINGFOLD_TRANSPORT"), "mpi");
+#endif
+}
+
+static void epochs(void) {
+  MPI_Win window;
+  MPI_Group everyone, other;
+  int *own;
+  MPI_Win_allocate(64, sizeof(int), MPI_INFO_NULL, WORLD, &own, &window);
+  MPI_Comm_group(WORLD, &everyone), MPI_Group_incl(everyone, 1, (int[]){!rank}, &other);
+#define PUT(value) MPI_Put(&(int){value}, 1, MPI_INT, 1, 0, 1, MPI_INT, window)
+  BETWEEN((MPI_Win_start(other, 0, window), PUT(7), MPI_Win_complete(window)),
+          (MPI_Win_post(other, 0, window), MPI_Win_wait(window), CHECK(*own == 7)));
+  FOR(locks_all, 2) {
+    if (rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+    MPI_Barrier(WORLD);
+    BETWEEN(locks_all ? (MPI_Win_lock_all(0, window), PUT(9), MPI_Win_unlock_all(window))
+                      : (MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window), PUT(8), MPI_Win_unlock(1, window)),
+            (CHECK(*own == 7 + locks_all), MPI_Win_unlock(1, window)));
+    MPI_Barrier(WORLD);
+  }
+  MPI_Group_free(&everyone), MPI_Group_free(&other), MPI_Win_free(&window);
+}
+
+static void buffered_sends(void) {
+  static char room[sizeof data + MPI_BSEND_OVERHEAD];
+  void *start;
+  MPI_Buffer_attach(room, sizeof room);
+  BETWEEN((MPI_Bsend(data, LONG, MPI_INT, 1, 5, WORLD), MPI_Buffer_detach(&start, &word)),
+          MPI_Recv(data, LONG, MPI_INT, 0, 5, WORLD, IGNORE));
+  if (rank) MPI_Buffer_detach(&start, &word);
+  CHECK(start == room && word == sizeof room);
+}
+
+static void *receive(void *nothing) { return RECEIVE, nothing; }
+
+/* Rank 0's only thread in MPI has entered it before the sum starts. */
+static void a_thread_that_is_already_blocked(void) {
+  pthread_t receiver;
+  if (getenv("SINGLE")) return;
+  if (rank == 0) pthread_create(&receiver, NULL, receive, NULL), usleep(20000);
+  BETWEEN(pthread_join(receiver, NULL), SEND);
+}
+
+static void calls_that_cannot_be_tested_for(void) {
+  if (advances_anywhere()) epochs(), buffered_sends();
+}
+
 /* MPICH makes collectives of its own here, which are served too. */
 static void files(void) {
   MPI_File file;
@@ -119,7 +174,7 @@ static void files(void) {
 int main(void) {
   const Test tests[] = {
       TEST(sends_and_receives), TEST(completions_of_other_requests), TEST(collectives_and_constructors),
-      TEST(windows),            TEST(files),
+      TEST(windows), TEST(files), TEST(calls_that_cannot_be_tested_for), TEST(a_thread_that_is_already_blocked),
   };
   return run_suite(tests, LENGTH(tests));
 }

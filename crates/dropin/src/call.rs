@@ -12,7 +12,7 @@ use crate::observer::{Observed, Observer};
 use crate::process::Process;
 use crate::report::{Function, Outcome, Reason};
 use crate::requests::{self, State, Work};
-use crate::{hazard, meeting};
+use crate::{background, hazard, meeting};
 
 /// When a call runs, and where its request goes.
 #[derive(Clone, Copy)]
@@ -52,6 +52,9 @@ pub unsafe fn serve<A: Arguments>(
                 return Err(Halt::from(process.why_unserved(comm)));
             };
             let engine = known.engine()?;
+            if mpi.is_revoked(comm) {
+                return Err(Failure::Revoked.into());
+            }
             let member =
                 move || Member { mpi, comm, known, rank: engine.rank(), ranks: engine.size() };
             arguments.key(
@@ -125,7 +128,7 @@ impl Pending {
         (function, form, comm): (Function, Form, Comm),
         vendor: impl FnOnce() -> Result<c_int>,
     ) -> Result<c_int> {
-        let code = vendor();
+        let code = background::during(vendor);
         let Some(observed) = self.0 else { return code };
         let (place, state) = match (&code, form) {
             (Ok(0), Form::NonBlocking(place)) => (place, State::WithVendor),

@@ -49,6 +49,8 @@ pub enum Failure {
     Lopsided { sent: usize, received: usize },
     #[error("the communicator has no topology; make it with MPI_Cart_create or as a graph")]
     NoTopology,
+    #[error("the communicator has been revoked; shrink it, and use the result")]
+    Revoked,
     #[error("the address of the request is null")]
     NullRequest,
     #[error("the collective's request {0}")]
@@ -96,6 +98,8 @@ pub fn contain<T, E: From<Failure>>(body: impl FnOnce() -> Result<T, E>) -> Resu
 /// Explains a failure of `function`, and gives it to `comm`'s error handler. If that returns, so
 /// does this, with the code.
 pub fn raise(mpi: &Mpi, function: &str, comm: Comm, failure: &Failure) -> c_int {
+    let is_revoked = matches!(failure, Failure::Engine(_)) && mpi.is_revoked(comm);
+    let failure = if is_revoked { &Failure::Revoked } else { failure };
     say(format_args!("{function}: {failure}"));
     if let Failure::Raised(libmpi::Error::Call { code, .. }) = failure {
         return *code;
@@ -130,6 +134,7 @@ impl Failure {
         match self {
             Self::Count(_) | Self::Unequal { .. } | Self::Lopsided { .. } => ErrorClass::Count,
             Self::NoTopology => ErrorClass::Topology,
+            Self::Revoked => ErrorClass::Revoked,
             Self::Request(_) => ErrorClass::Request,
             Self::Mpi(libmpi::Error::BeyondInt(_)) => ErrorClass::Count,
             Self::Unsupported => ErrorClass::Unsupported,

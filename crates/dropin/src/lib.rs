@@ -6,12 +6,14 @@
 //! to the next library, once `hazard` has had a look at it. Either way, the `observer` may take note of it.
 //!
 //! A call that does not block gets one of the `requests`, which `completion` finds among the vendor's. It goes on
-//! inside any other MPI call: one that would block polls instead or, if it is collective, follows a `meeting`.
+//! inside any other MPI call: one that would block polls instead or, if it is collective, follows a `meeting`. The few
+//! that can do neither leave it to the `background`.
 //!
 //! A call on types that have been used before allocates nothing and asks MPI nothing. No lock is ever
 //! held across a call to MPI, whose callbacks come back here.
 
 mod arguments;
+mod background;
 mod bypass;
 mod call;
 mod communicators;

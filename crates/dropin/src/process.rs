@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::{Name, drive_in_common, lock, say};
+use ringfold::raw::{Name, call_off_if, drive_in_common, lock, say};
 
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, Stop, contain, raise};
@@ -32,6 +32,7 @@ pub struct Process {
     pub sessions: Sessions,
     /// Whether any rank of the world has a report.
     is_reported: AtomicBool,
+    is_threaded: AtomicBool,
     settings: Result<Settings>,
     /// From `MPI_Init` on: the job of `MPI_COMM_WORLD`, or why it has none.
     world: Mutex<Option<Result<Arc<Job>, Stop>>>,
@@ -160,6 +161,12 @@ impl Process {
         lock(&self.world).as_ref()?.as_ref().ok().cloned()
     }
 
+    /// Whether `MPI_Init` has given `MPI_THREAD_MULTIPLE`.
+    #[inline]
+    pub fn is_threaded(&self) -> bool {
+        self.is_threaded.load(Relaxed)
+    }
+
     fn recording(&self) -> Option<&Recording> {
         self.observer.as_ref()?.recording.as_ref()
     }
@@ -189,7 +196,12 @@ impl Process {
         extern "C" fn print_report() {
             PROCESS.get().and_then(Process::report).inspect(|report| report.print_alone());
         }
+        fn is_revoked(name: Name) -> bool {
+            let known = COMMUNICATORS.find(|known| known.home.iter().any(|home| home.1 == name));
+            PROCESS.get().zip(known).is_some_and(|(process, it)| process.mpi.is_revoked(it.comm))
+        }
         drive_in_common();
+        call_off_if(is_revoked);
         let mut settings = Settings::from_env().map_err(Failure::from);
         // The program's calls are recorded here, so the engine must not record them too.
         let recording = settings
@@ -206,8 +218,8 @@ impl Process {
         if observer.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
             settings = Err(Failure::NothingToWatch);
         }
-        let (sessions, is_reported, world) = Default::default();
-        Self { mpi, observer, sessions, is_reported, settings, world }
+        let (sessions, is_reported, is_threaded, world) = Default::default();
+        Self { mpi, observer, sessions, is_reported, is_threaded, settings, world }
     }
 
     pub fn settings(&self) -> Result<&Settings> {
@@ -220,6 +232,7 @@ impl Process {
 
     fn start(&self) -> Result<()> {
         let (mpi, world) = (self.mpi, self.mpi.world());
+        self.is_threaded.store(mpi.is_thread_multiple()?, Relaxed);
         let join = || match self.settings()? {
             Settings { watch: true, .. } => Err(Stop::PassOn(Reason::Watching)),
             settings => Ok(Arc::new(Job::join(mpi, world, settings)?)),

@@ -12,6 +12,7 @@ use libmpi::{Comm, Mpi, Registry};
 use ringfold::Request;
 use ringfold::raw::{Addresses, Prepared, is_busy, lock, wait_until};
 
+use crate::background;
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, contain, raise};
 use crate::holds::Hold;
@@ -118,6 +119,7 @@ impl Call {
             None => make(mpi, self.comm)?,
         };
         (if self.is_persistent() { &PERSISTENT } else { &ACTIVE }).fetch_add(1, Relaxed);
+        background::note_start();
         self.observed.iter_mut().for_each(|observed| observed.pause());
         // SAFETY: the caller's promise, and no one else has the handle.
         unsafe {
@@ -160,6 +162,7 @@ impl Call {
             };
         }
         ACTIVE.fetch_add(1, Relaxed);
+        background::note_start();
         self.observed.iter_mut().for_each(|observed| observed.pause());
         Ok(())
     }

@@ -103,6 +103,7 @@ impl Abi {
             ErrorClass::NoMemory => self.pick(39, 34, 39),
             ErrorClass::NotSame => self.pick(40, 35, 40),
             ErrorClass::Unsupported => self.pick(52, 44, 55),
+            ErrorClass::Revoked => self.pick(77, 103, 16),
         }
     }
 
@@ -165,6 +166,7 @@ pub(crate) struct Constants {
     pub graph: c_int,
     pub distributed_graph: c_int,
     pub tag_ub: c_int,
+    pub thread_multiple: c_int,
     pub combiner_named: c_int,
     pub combiner_f90_real: c_int,
     pub combiner_f90_complex: c_int,
@@ -197,6 +199,7 @@ impl Constants {
             graph: abi.pick(2, 1, 212),
             distributed_graph: abi.pick(3, 3, 213),
             tag_ub: abi.pick(0, 0x6440_0001, 501),
+            thread_multiple: abi.pick(3, 3, 4096),
             combiner_named: abi.pick(0, 1, 101),
             combiner_f90_real: abi.pick(14, 15, 113),
             combiner_f90_complex: abi.pick(15, 16, 114),

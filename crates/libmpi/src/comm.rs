@@ -50,6 +50,16 @@ impl Mpi {
         comm == self.constants.comm_null || comm.0 == 0
     }
 
+    /// Whether this process knows that a member has revoked `comm`, as fault-tolerant programs (ULFM) do.
+    #[inline(always)]
+    pub fn is_revoked(&self, comm: Comm) -> bool {
+        self.raw.Comm_is_revoked.is_some_and(|ask| {
+            let mut flag = 0;
+            // SAFETY: it writes one `int`.
+            unsafe { ask(comm, &mut flag) == 0 && flag != 0 }
+        })
+    }
+
     /// The communicator behind a Fortran handle.
     ///
     /// # Safety

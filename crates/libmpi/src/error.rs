@@ -77,4 +77,6 @@ pub enum ErrorClass {
     NotSame,
     /// `MPI_ERR_UNSUPPORTED_OPERATION`
     Unsupported,
+    /// `MPIX_ERR_REVOKED`, or `MPI_ERR_OTHER` in an ABI that lacks it
+    Revoked,
 }

@@ -27,6 +27,7 @@ mod message;
 mod named;
 mod narrowing;
 mod packed;
+mod progress;
 mod reduce;
 mod registry;
 mod static_mpi;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use crate::abi::Constants;
 use crate::named::OpTable;
+use crate::progress::Hooks;
 use crate::raw::Table;
 use crate::symbol::{self, Scope};
 use crate::{Abi, Comm, Datatype, Error, Named, NamedOp, Op, Result};
@@ -20,6 +21,7 @@ pub struct Mpi {
     pub(crate) datatypes: [Option<Datatype>; Named::ALL.len()],
     pub(crate) ops: [Op; NamedOp::ALL.len()],
     pub(crate) op_table: OpTable,
+    pub(crate) hooks: Option<Hooks>,
     abi: Abi,
     /// What every call needs of that.
     handle_mask: usize,
@@ -148,6 +150,7 @@ impl Mpi {
             .map(|name| abi.resolve(&scope, name.spelling()).map_or(constants.op_null, Op));
         Ok(Self {
             op_table: OpTable::of(&ops),
+            hooks: Hooks::of(&scope),
             raw,
             constants,
             datatypes,

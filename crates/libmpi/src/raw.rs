@@ -41,11 +41,13 @@ macro_rules! table {
     (
         required { $($name:ident $parameters:tt;)* }
         optional { $($extra:ident $extra_parameters:tt -> $result:ty;)* }
+        extensions { $($extension:ident $extension_parameters:tt;)* }
     ) => {
         #[allow(non_snake_case)]
         pub(crate) struct Table {
             $(pub $name: function!($parameters),)*
             $(pub $extra: Option<function!($extra_parameters -> $result)>,)*
+            $(pub $extension: Option<function!($extension_parameters)>,)*
         }
 
         impl Table {
@@ -56,6 +58,9 @@ macro_rules! table {
                         $($name: required(scope, concat!("PMPI_", stringify!($name)))?,)*
                         $($extra: scope
                             .find(concat!("PMPI_", stringify!($extra)))
+                            .map(|found| found.function()),)*
+                        $($extension: scope
+                            .find(concat!("PMPIX_", stringify!($extension)))
                             .map(|found| found.function()),)*
                     })
                 }
@@ -108,6 +113,7 @@ table! {
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Op_free(*mut Op);
         Pack(In, Int, Datatype, Out, Int, *mut Int, Comm);
+        Query_thread(*mut Int);
         Recv_init(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Reduce_local(In, Out, Int, Datatype, Op);
         Request_free(*mut Request);
@@ -132,6 +138,9 @@ table! {
             Datatype, i64, i64, i64, i64, *mut Int, *mut isize, *mut i64, *mut Datatype
         ) -> Int;
         Type_get_envelope_c(Datatype, *mut i64, *mut i64, *mut i64, *mut i64, *mut Int) -> Int;
+    }
+    extensions {
+        Comm_is_revoked(Comm, *mut Int);
     }
 }
 

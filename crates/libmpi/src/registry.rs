@@ -58,6 +58,11 @@ impl<V> Registry<V> {
         unsafe { Arc::clone(&std::mem::ManuallyDrop::new(Arc::from_raw(value))) }
     }
 
+    /// A value that `is_meant`.
+    pub fn find(&self, is_meant: impl Fn(&V) -> bool) -> Option<Arc<V>> {
+        lock(&self.all).values().find(|value| is_meant(value)).cloned()
+    }
+
     /// Gives a handle that MPI has just made its value.
     pub fn insert(&self, handle: usize, value: Arc<V>) {
         let mut all = lock(&self.all);

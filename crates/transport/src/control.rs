@@ -3,6 +3,7 @@
 //! They are how ranks that would otherwise wait for ever find out why. Nothing is sent on this lane
 //! while all goes well and no rank waits long.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -15,6 +16,22 @@ use crate::{Mutex, Ticket, Wire};
 
 /// Askers repeat their questions, so the oldest may be dropped.
 const MOST_QUESTIONS: usize = 256;
+
+thread_local! {
+    static IS_OFF_WIRE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says whether this thread is barred from wires. If so, it may work on channels within the node, and leaves their
+/// notices to other threads.
+pub fn keep_off_wire(is_barred: bool) {
+    IS_OFF_WIRE.set(is_barred);
+}
+
+/// Whether it [is](keep_off_wire).
+#[inline]
+pub fn is_off_wire() -> bool {
+    IS_OFF_WIRE.get()
+}
 
 /// What a member tells another.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -64,6 +81,8 @@ pub(crate) enum Control {
 pub(crate) struct Listener {
     receiving: Option<(Ticket, Buffer)>,
     sending: Vec<(Ticket, Buffer)>,
+    /// Those from a thread that is off the wire, each with its receiver.
+    unsent: Vec<(Rank, Notice)>,
     inbox: Inbox,
 }
 
@@ -94,6 +113,7 @@ impl Control {
     pub fn send(&self, wire: Option<&dyn Wire>, to: Rank, notice: Notice) {
         match (self, wire) {
             (Self::Threads(board), _) => board.0[to].lock().file(notice),
+            (Self::Wire(listener), _) if is_off_wire() => listener.lock().unsent.push((to, notice)),
             (Self::Wire(listener), Some(wire)) => listener.lock().send(wire, to, notice),
             _ => {}
         }
@@ -102,6 +122,7 @@ impl Control {
     /// Takes in what has arrived, and answers from the `log`.
     pub fn poll(&self, wire: Option<&dyn Wire>, log: &CallLog) {
         if let (Self::Wire(listener), Some(wire)) = (self, wire)
+            && !is_off_wire()
             && let Some(mut listener) = listener.try_lock()
         {
             listener.poll(wire);
@@ -144,6 +165,9 @@ impl Listener {
     }
 
     fn poll(&mut self, wire: &dyn Wire) {
+        while let Some((to, notice)) = self.unsent.pop() {
+            self.send(wire, to, notice);
+        }
         for index in (0..self.sending.len()).rev() {
             match wire.test(&mut self.sending[index].0) {
                 Ok(false) => {}

@@ -20,7 +20,7 @@ mod waiting;
 mod wire;
 
 pub use channel::{Channel, Members};
-pub use control::Noticeboard;
+pub use control::{Noticeboard, is_off_wire, keep_off_wire};
 pub use endpoint::{Endpoint, Neighbourhood};
 pub use link::{Link, LinkState, known};
 pub use node::{

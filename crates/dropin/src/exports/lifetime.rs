@@ -9,7 +9,7 @@ use super::{Word, comm_in, int, meet};
 use crate::communicators::COMMUNICATORS;
 use crate::failure::{Failure, contain};
 use crate::process::{Descent, Process};
-use crate::{holds, meeting, requests};
+use crate::{background, holds, meeting, requests};
 
 export!("MPI_Init", |entry| (argc argv) Process::around_init(|| pass_on!(entry, (argc argv))));
 
@@ -94,7 +94,7 @@ export!("MPI_Comm_create_group", |entry| (parent group tag made) {
 
 export!("MPI_Comm_create_from_group", |entry| (group tag info handler made) {
     let members = |process: &Process| meeting::in_groups(process, None, &[process.mpi.handle(group.addr())], text(tag));
-    let vendor = || pass_on!(entry, (group tag info handler made));
+    let vendor = || background::during(|| pass_on!(entry, (group tag info handler made)));
     meet(entry, members, || adopt("MPI_Comm_create_from_group", Descent::Group, group, made, vendor()))
 });
 
@@ -103,7 +103,7 @@ export!("MPI_Intercomm_create_from_groups", |entry| (local leader remote other t
         let groups = [local, remote].map(|group| process.mpi.handle(group.addr()));
         meeting::in_groups(process, None, &groups, text(tag))
     };
-    meet(entry, members, || pass_on!(entry, (local leader remote other tag info handler made)))
+    meet(entry, members, || background::during(|| pass_on!(entry, (local leader remote other tag info handler made))))
 });
 
 export!("MPI_Intercomm_create", |entry| (local leader bridge other tag made) {

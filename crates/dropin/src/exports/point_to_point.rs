@@ -9,6 +9,7 @@ use ringfold::raw::{advance_all, is_busy};
 use super::entry::Entry;
 use super::waiting::{either, finish};
 use super::{Word, aside};
+use crate::background;
 use crate::completion::poll;
 use crate::process::Process;
 
@@ -101,6 +102,22 @@ polls! {
     "MPI_Parrived" (request partition flag)
     "MPI_Win_test" (window flag)
     "MPI_Win_sync" (window)
+}
+
+/// Exports functions that may wait for another rank, and that nothing can test for.
+macro_rules! stalls {
+    ($($symbol:literal $words:tt)*) => {$(
+        export!($symbol, |entry| $words background::during(move || pass_on!(entry, $words)));
+    )*};
+}
+
+stalls! {
+    "MPI_Buffer_detach" (buffer size)
+    "MPI_Comm_join" (socket made)
+    "MPI_Win_start" (group assertion window)
+    "MPI_Win_complete" (window)
+    "MPI_Win_lock" (kind peer assertion window)
+    "MPI_Win_lock_all" (assertion window)
     "MPI_Win_flush" (peer window)
     "MPI_Win_flush_all" (window)
     "MPI_Win_flush_local" (peer window)
@@ -108,6 +125,12 @@ polls! {
     "MPI_Win_unlock" (peer window)
     "MPI_Win_unlock_all" (window)
 }
+
+export!("MPI_Buffer_detach_c", |entry| (buffer size) {
+    // An MPI without this fills only the low end.
+    size.cast::<i64>().as_mut().into_iter().for_each(|size| *size = 0);
+    background::during(move || pass_on!(entry, (buffer size)))
+});
 
 /// Has a transfer started, and completes it.
 unsafe fn run(start: impl FnOnce(Word) -> c_int, status: Word) -> c_int {

@@ -8,6 +8,7 @@ use libmpi::Registry;
 
 use super::entry::Entry;
 use super::{Word, comm_in, meet};
+use crate::background;
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::meeting::{self, FILES, WINDOWS};
 use crate::process::Process;
@@ -84,7 +85,8 @@ export!("MPI_File_close", |entry| (place) Kind::File.end(entry, place, || pass_o
 macro_rules! connections {
     ($comm:ident: $($symbol:literal $words:tt)*) => {$(
         export!($symbol, |entry| $words {
-            meet(entry, |process| meeting::on(process, comm_in(process, $comm)), || pass_on!(entry, $words))
+            let vendor = || background::during(|| pass_on!(entry, $words));
+            meet(entry, |process| meeting::on(process, comm_in(process, $comm)), vendor)
         });
     )*};
 }

@@ -21,6 +21,6 @@ pub(crate) mod progress;
 pub(crate) mod record;
 pub(crate) mod request;
 pub(crate) mod run;
-mod stall;
+pub(crate) mod stall;
 pub(crate) mod task;
 pub(crate) mod workspace;

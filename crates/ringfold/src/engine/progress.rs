@@ -1,15 +1,16 @@
 //! Calls that go on while their caller does something else, and waiting for any call.
 //!
-//! A communicator's calls run one after another, from a queue. No thread works on them in the
-//! background. Whenever a thread tests or waits for anything, it advances the queues of each context in
+//! A communicator's calls run one after another, from a queue. The engine has no thread of its own.
+//! Whenever a thread tests or waits for anything, it advances the queues of each context in
 //! which it has started a call. So one thread can drive several ranks, and wait for their requests in
 //! any order. In the drop-in, all threads drive all contexts.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::time::{Duration, Instant};
 
 use transport::{Endpoint, Waiting};
 
@@ -32,6 +33,8 @@ pub(crate) struct Progress(Mutex<Vec<Arc<Queue>>>);
 
 /// The calls in all of the process's queues. While there are none, a wait has nothing else to do.
 static QUEUED: AtomicUsize = AtomicUsize::new(0);
+/// Set by a thread that advances a queue, or tries to.
+static ATTENDED: AtomicBool = AtomicBool::new(false);
 /// If present, it stands for every thread's [`DRIVEN`].
 static COMMON: OnceLock<Mutex<Vec<Arc<Progress>>>> = OnceLock::new();
 
@@ -87,6 +90,21 @@ pub fn advance_all() {
     }
 }
 
+/// The same, unless a thread has attended to any since this was last called. It goes on for as long as they get
+/// somewhere, and it is given a `permit` to hold meanwhile.
+pub fn advance_neglected<T>(permit: impl Fn() -> Option<T>) {
+    /// Long enough for a peer to answer, and short beside the time between two of these.
+    const LINGER: Duration = Duration::from_micros(100);
+    let mut moved_at = Instant::now();
+    if !ATTENDED.load(Relaxed) {
+        while let Some(_permit) = (is_busy() && moved_at.elapsed() < LINGER).then(&permit).flatten() {
+            advance_driven();
+            moved_at = if MOVED.take() { Instant::now() } else { moved_at };
+        }
+    }
+    ATTENDED.store(false, Relaxed);
+}
+
 /// Has every thread drive every later call. Any that waits must then be one that may use their wires.
 pub fn drive_in_common() {
     COMMON.get_or_init(Mutex::default);
@@ -114,6 +132,9 @@ impl Queue {
             }
         }
 
+        if !ATTENDED.load(Relaxed) {
+            ATTENDED.store(true, Relaxed);
+        }
         let mut calls = match self.calls.try_lock() {
             Ok(calls) => calls,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),

@@ -4,6 +4,7 @@
 //! peer that it waits for has made. So ranks that disagree learn of it even when their schedules are so
 //! unlike that neither ever reads a message of the other's.
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use ring_core::{Error, Rank, Result, Signature};
@@ -12,6 +13,13 @@ use transport::{Channel, Link, Name};
 use super::progress::note_progress;
 
 const ENQUIRE_EVERY: Duration = Duration::from_secs(1);
+
+static IS_CALLED_OFF: OnceLock<fn(Name) -> bool> = OnceLock::new();
+
+/// Has every call that waits long ask whether its communicator `is_called_off`, and fail if so.
+pub fn call_off_if(is_called_off: fn(Name) -> bool) {
+    IS_CALLED_OFF.get_or_init(|| is_called_off);
+}
 
 /// Watches over the calls of a workspace.
 #[derive(Default)]
@@ -60,6 +68,9 @@ impl StallDetector {
 
         if waited >= ENQUIRE_EVERY * (stall.enquiries + 1) {
             stall.enquiries += 1;
+            if !call.is_farewell() && IS_CALLED_OFF.get().is_some_and(|ask| ask(channel.name())) {
+                return Err(Error::PeerGone { peer });
+            }
             link.enquire(peer, stall.enquiries)?;
         }
         // A rank that has finished may wait any time for those that still have work.

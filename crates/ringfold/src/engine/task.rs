@@ -386,6 +386,9 @@ impl<'a> Task<'a> {
         let mut queued = Queued(task, Some(conclude), Arc::clone(group));
         let advance = move |is_awaited| {
             let Queued(task, conclude, _) = &mut *{ &mut queued };
+            if !task.group.channel.is_within_node() && transport::is_off_wire() {
+                return None;
+            }
             task.is_awaited = is_awaited;
             task.advance()
                 .then(|| task.outcome().and_then(|()| conclude.take().expect("it ends once")()))
