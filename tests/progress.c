@@ -68,6 +68,20 @@ static void completions_of_other_requests(void) {
 
 #define MAKES(...) do { MPI_Comm made; MEANWHILE(__VA_ARGS__); MPI_Comm_free(&made); } while (0)
 
+/* A program that probes for these finds them under any MPI. */
+static void from_groups(MPI_Group everyone) {
+  int (*intra)(MPI_Group, const char *, MPI_Info, MPI_Errhandler, MPI_Comm *) = dlsym(RTLD_DEFAULT, "MPI_Comm_create_from_group");
+  int (*inter)(MPI_Group, int, MPI_Group, int, const char *, MPI_Info, MPI_Errhandler, MPI_Comm *) =
+      dlsym(RTLD_DEFAULT, "MPI_Intercomm_create_from_groups");
+  MPI_Group sides[2];
+  MPI_Group_incl(everyone, 1, (int[]){0}, sides), MPI_Group_excl(everyone, 1, (int[]){0}, sides + 1);
+  MAKES(intra(everyone, "all", MPI_INFO_NULL, MPI_ERRORS_RETURN, &made), MPI_Comm_size(made, &word));
+  CHECK(word == ranks);
+  MAKES(inter(sides[rank > 0], 0, sides[rank == 0], 0, "two", MPI_INFO_NULL, MPI_ERRORS_RETURN, &made), MPI_Comm_remote_size(made, &word));
+  CHECK(word == (rank ? 1 : ranks - 1));
+  MPI_Group_free(sides), MPI_Group_free(sides + 1);
+}
+
 static void collectives_and_constructors(void) {
   MPI_Comm side, bridge, ring;
   MPI_Group everyone;
@@ -85,6 +99,7 @@ static void collectives_and_constructors(void) {
   MEANWHILE(MPI_Intercomm_create(side, rank ? ranks - 2 : 0, WORLD, rank ? 0 : ranks - 1, 0, &bridge));
   MEANWHILE(MPI_Allreduce(&rank, &word, 1, MPI_INT, MPI_MAX, bridge), passed_on++);
   MAKES(MPI_Intercomm_merge(bridge, 0, &made));
+  from_groups(everyone);
   MPI_Comm_free(&bridge), MPI_Comm_free(&side), MPI_Comm_free(&ring), MPI_Group_free(&everyone);
 }
 
@@ -171,10 +186,27 @@ static void files(void) {
   MEANWHILE(MPI_File_close(&file));
 }
 
+/* The standard promises neither, but vendors allow both. */
+static void habits_of_real_programs(void) {
+  int one = 1, total = 0;
+  if (rank == 0) MPI_Barrier(WORLD);
+  MPI_Iallreduce(&one, &total, 1, MPI_INT, MPI_SUM, WORLD, &request);
+  if (rank > 0) MPI_Barrier(WORLD);
+  MPI_Wait(&request, IGNORE), CHECK(total == ranks);
+
+  FOR(round, 20) {
+    if (rank == 1) SEND, usleep(2000);
+    if (rank == 0) usleep(5000);
+    MPI_Barrier(WORLD);
+    if (rank == 0) MPI_Iprobe(1, 5, WORLD, &flag, IGNORE), CHECK(flag), RECEIVE;
+  }
+}
+
 int main(void) {
   const Test tests[] = {
       TEST(sends_and_receives), TEST(completions_of_other_requests), TEST(collectives_and_constructors),
       TEST(windows), TEST(files), TEST(calls_that_cannot_be_tested_for), TEST(a_thread_that_is_already_blocked),
+      TEST(habits_of_real_programs),
   };
   return run_suite(tests, LENGTH(tests));
 }

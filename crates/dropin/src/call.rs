@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use libmpi::{Comm, Registry};
+use ringfold::Communicator;
 
 use crate::arguments::{Arguments, Call, Exposure, Member};
 use crate::communicators::{COMMUNICATORS, Known};
@@ -51,7 +52,7 @@ pub unsafe fn serve<A: Arguments>(
             let Some(known) = COMMUNICATORS.get(comm.into_raw()) else {
                 return Err(Halt::from(process.why_unserved(comm)));
             };
-            let engine = known.engine()?;
+            let engine = form.engine(known)?;
             if mpi.is_revoked(comm) {
                 return Err(Failure::Revoked.into());
             }
@@ -115,6 +116,13 @@ pub unsafe fn serve_in_common<A: Arguments>(
 ) -> Result<c_int, Pending> {
     // SAFETY: the caller's promise.
     unsafe { serve(process, comm, move || *call) }
+}
+
+impl Form {
+    #[inline(always)]
+    fn engine(self, known: &Known) -> Result<&Communicator, Stop> {
+        if matches!(self, Self::NonBlocking(_)) { known.engine_beside() } else { known.engine() }
+    }
 }
 
 impl Pending {
@@ -202,7 +210,7 @@ impl Pending {
                 // SAFETY: the caller's promise.
                 let known = unsafe { COMMUNICATORS.get(comm.into_raw()) };
                 let known = known.filter(|_| !matches!(form, Form::Persistent(_)));
-                known.and_then(|known| known.engine().ok()).inspect(|engine| engine.forgo());
+                known.and_then(|known| form.engine(known).ok()).inspect(|engine| engine.forgo());
                 Err(failure)
             }
         };

@@ -26,12 +26,17 @@ pub struct Known {
     neighbours: OnceLock<(u32, Neighbours)>,
     children: AtomicU64,
     engine: OnceLock<Communicator>,
+    /// For its non-blocking calls. Ranks may order those differently among the others, as vendors let them.
+    beside: OnceLock<Communicator>,
 }
+
+/// What tells the name of the second from that of the first.
+const BESIDE: &str = "non-blocking";
 
 impl Known {
     pub fn new(comm: Comm, home: Result<(Arc<Job>, Name), Stop>) -> Self {
-        let (journal, neighbours, children, engine) = Default::default();
-        Self { comm, home, journal, neighbours, children, engine }
+        let (journal, neighbours, children, engine, beside) = Default::default();
+        Self { comm, home, journal, neighbours, children, engine, beside }
     }
 
     /// A duplicate with a `name`, which shares all that this one has worked out.
@@ -68,6 +73,17 @@ impl Known {
         self.engine.get().map_or_else(|| self.connect(), Ok)
     }
 
+    /// The same for its non-blocking calls.
+    #[inline(always)]
+    pub fn engine_beside(&self) -> Result<&Communicator, Stop> {
+        self.beside.get().map_or_else(|| self.connect_beside(), Ok)
+    }
+
+    /// Whether one of those two has this `name`.
+    pub fn is_named(&self, name: Name) -> bool {
+        self.home.iter().any(|&(_, own)| [own, own.child(BESIDE)].contains(&name))
+    }
+
     pub fn is_in(&self, job: &Arc<Job>) -> bool {
         self.home.as_ref().is_ok_and(|(own, _)| Arc::ptr_eq(own, job))
     }
@@ -86,12 +102,18 @@ impl Known {
         let engine = job.named(self.comm, &ranks, name)?;
         Ok(self.engine.get_or_init(|| engine))
     }
+
+    #[cold]
+    fn connect_beside(&self) -> Result<&Communicator, Stop> {
+        let (engine, (_, name)) = (self.engine()?, self.home.clone()?);
+        Ok(self.beside.get_or_init(|| engine.duplicate(name.child(BESIDE))))
+    }
 }
 
 impl Drop for Known {
     fn drop(&mut self) {
-        if let (Ok((job, name)), None) = (&self.home, self.engine.get()) {
-            job.forgo(*name);
-        }
+        let Ok((job, name)) = &self.home else { return };
+        let engines = [(&self.engine, *name), (&self.beside, name.child(BESIDE))];
+        engines.iter().filter(|(engine, _)| engine.get().is_none()).for_each(|it| job.forgo(it.1));
     }
 }

@@ -13,6 +13,7 @@
 //! held across a call to MPI, whose callbacks come back here.
 
 mod arguments;
+mod arrears;
 mod background;
 mod bypass;
 mod call;

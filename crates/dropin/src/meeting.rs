@@ -37,22 +37,43 @@ pub fn on_known(known: &Known) -> Result<()> {
     known.engine().map_or(Ok(()), barrier)
 }
 
-/// Meets the other members of some `groups`, if this rank is one. A `parent` and a `tag` tell that from other
+/// Meets the other members of a `group`, if this rank is one. A `parent` and a `tag` tell that from other
 /// threads' meetings.
 ///
 /// # Safety
-/// They must be handles of groups.
-pub unsafe fn in_groups(
+/// It must be the handle of one.
+pub unsafe fn in_group(
     process: &Process,
     parent: Option<Comm>,
-    groups: &[usize],
+    group: usize,
     tag: impl Hash,
 ) -> Result<()> {
     let Some((job, name)) = home(process, parent) else { return Ok(()) };
     // SAFETY: the caller's promise.
-    let members =
-        groups.iter().map(|&group| unsafe { process.mpi.translate(group, job.everyone()) });
-    among(process.mpi, (&job, name), members.collect::<libmpi::Result<Vec<_>>>()?.concat(), tag)
+    let members = unsafe { process.mpi.translate(group, job.everyone()) }?;
+    among(process.mpi, (&job, name), members, tag)
+}
+
+/// The same for two groups, each with its leader. Only a leader looks at the other side.
+///
+/// # Safety
+/// As there.
+pub unsafe fn between_groups(
+    process: &Process,
+    (local, leader): (usize, Rank),
+    (remote, other): (usize, Rank),
+    tag: impl Hash + Copy,
+) -> Result<()> {
+    let Some(job) = process.job() else { return Ok(()) };
+    let (mpi, home) = (process.mpi, (&*job, Name::ROOT));
+    // SAFETY: the caller's promise.
+    let members = |group| unsafe { mpi.translate(group, job.everyone()) };
+    let (own, rank) = (members(local)?, Some(mpi.rank(job.everyone())?));
+    among(mpi, home, own.clone(), tag)?;
+    if own.get(leader) == Some(&rank) {
+        among(mpi, home, vec![rank, members(remote)?.get(other).copied().flatten()], tag)?;
+    }
+    among(mpi, home, own, tag)
 }
 
 /// Meets the members of two communicators, whose leaders know each other's rank in a third, a `bridge`.

@@ -197,7 +197,7 @@ impl Process {
             PROCESS.get().and_then(Process::report).inspect(|report| report.print_alone());
         }
         fn is_revoked(name: Name) -> bool {
-            let known = COMMUNICATORS.find(|known| known.home.iter().any(|home| home.1 == name));
+            let known = COMMUNICATORS.find(|known| known.is_named(name));
             PROCESS.get().zip(known).is_some_and(|(process, it)| process.mpi.is_revoked(it.comm))
         }
         drive_in_common();

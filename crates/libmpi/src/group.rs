@@ -1,4 +1,4 @@
-//! The ranks of one group of processes, as those of another.
+//! The ranks of one group of processes as those of another, and communicators of groups.
 
 use crate::raw::Group;
 use crate::{Comm, Mpi, Result, UNDEFINED};
@@ -35,6 +35,30 @@ impl Mpi {
             call!(self, Group_translate_ranks(group, size, ranks.as_ptr(), to, found.as_mut_ptr()))
         })?;
         Ok(found.into_iter().map(|rank| usize::try_from(rank).ok()).collect())
+    }
+
+    /// A communicator of these `ranks` of the world. It is collective among them.
+    pub fn comm_of(&self, ranks: &[usize], tag: i32) -> Result<Comm> {
+        let ranks = Vec::from_iter(ranks.iter().map(|&rank| rank as i32));
+        let (mut group, mut made) = (0, self.constants.comm_null);
+        // SAFETY: the array holds that many ranks, and each call writes one handle.
+        self.with_group(self.world(), false, |world| unsafe {
+            call!(self, Group_incl(world, ranks.len() as i32, ranks.as_ptr(), &mut group))?;
+            let created = call!(self, Comm_create_group(self.world(), group, tag, &mut made));
+            call!(self, Group_free(&mut group)).and(created).map(|()| made)
+        })
+    }
+
+    /// `MPI_Intercomm_create`, over a `bridge` that carries nothing else.
+    pub fn intercomm(
+        &self,
+        (local, leader): (Comm, i32),
+        (bridge, other): (Comm, i32),
+    ) -> Result<Comm> {
+        let mut made = Comm(0);
+        // SAFETY: it writes one handle.
+        unsafe { call!(self, Intercomm_create(local, leader, bridge, other, 0, &mut made)) }?;
+        Ok(made)
     }
 
     fn with_group<T>(

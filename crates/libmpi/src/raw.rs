@@ -80,6 +80,7 @@ table! {
         Cart_shift(Comm, Int, Int, *mut Int, *mut Int);
         Cartdim_get(Comm, *mut Int);
         Comm_call_errhandler(Comm, Int);
+        Comm_create_group(Comm, Group, Int, *mut Comm);
         Comm_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
         Comm_free(*mut Comm);
         Comm_free_keyval(*mut Int);
@@ -104,11 +105,13 @@ table! {
         Graph_neighbors(Comm, Int, Int, *mut Int);
         Graph_neighbors_count(Comm, Int, *mut Int);
         Group_free(*mut Group);
+        Group_incl(Group, Int, *const Int, *mut Group);
         Group_size(Group, *mut Int);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Ibarrier(Comm, *mut Request);
         Init(*mut Int, *mut c_void);
         Initialized(*mut Int);
+        Intercomm_create(Comm, Int, Comm, Int, Int, *mut Comm);
         Irecv(Out, Int, Datatype, Int, Int, Comm, *mut Request);
         Isend(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Op_free(*mut Op);

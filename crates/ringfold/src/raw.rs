@@ -8,7 +8,9 @@ pub use transport::{Name, keep_off_wire};
 
 pub use crate::api::persistent::Prepared;
 pub use crate::call::{Addresses, Args, Front, Keepsake, Key};
-pub use crate::engine::progress::{advance_all, advance_neglected, drive_in_common, is_busy, wait_until};
+pub use crate::engine::progress::{
+    advance_all, advance_neglected, drive_in_common, is_busy, wait_until,
+};
 pub use crate::engine::record::Recorded;
 pub use crate::engine::stall::call_off_if;
 pub use crate::support::{lock, say};

@@ -11,10 +11,10 @@ use super::entry::Entry;
 use super::{Word, int};
 use crate::completion::Completion;
 use crate::process::Process;
-use crate::requests;
+use crate::{arrears, requests};
 
 export!("MPI_Request_get_status", |entry| (request flag status) {
-    let vendor = move || pass_on!(entry, (request flag status));
+    let vendor = move || arrears::test(flag.cast(), || pass_on!(entry, (request flag status)));
     let Some(Process { mpi, .. }) = Process::existing().filter(|_| requests::are_active()) else { return vendor() };
     let mut handle = mpi.handle(request.addr());
     Completion::new(mpi, 1, (&raw mut handle).cast(), status).asking().test_any(&mut { UNDEFINED }, flag.cast(), vendor)

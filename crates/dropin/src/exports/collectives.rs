@@ -104,7 +104,10 @@ collective! {
         .at(places)
 }
 
-collective!("Barrier" "barrier" () => Nothing);
+collective!("Barrier" "barrier" () => {
+    crate::arrears::note_barrier();
+    Nothing
+});
 
 collective! {
     "Alltoall" "alltoall"

@@ -9,7 +9,7 @@ use super::{Word, comm_in, int, meet};
 use crate::communicators::COMMUNICATORS;
 use crate::failure::{Failure, contain};
 use crate::process::{Descent, Process};
-use crate::{background, holds, meeting, requests};
+use crate::{holds, meeting, requests};
 
 export!("MPI_Init", |entry| (argc argv) Process::around_init(|| pass_on!(entry, (argc argv))));
 
@@ -84,28 +84,6 @@ constructors! {
     "MPI_Intercomm_merge" Some (parent high) ()
 }
 
-export!("MPI_Comm_create_group", |entry| (parent group tag made) {
-    let members = |process: &Process| {
-        let (parent, group) = (comm_in(process, parent), process.mpi.handle(group.addr()));
-        meeting::in_groups(process, Some(parent), &[group], int(tag))
-    };
-    meet(entry, members, || adopt("MPI_Comm_create_group", Descent::Some, parent, made, pass_on!(entry, (parent group tag made))))
-});
-
-export!("MPI_Comm_create_from_group", |entry| (group tag info handler made) {
-    let members = |process: &Process| meeting::in_groups(process, None, &[process.mpi.handle(group.addr())], text(tag));
-    let vendor = || background::during(|| pass_on!(entry, (group tag info handler made)));
-    meet(entry, members, || adopt("MPI_Comm_create_from_group", Descent::Group, group, made, vendor()))
-});
-
-export!("MPI_Intercomm_create_from_groups", |entry| (local leader remote other tag info handler made) {
-    let members = |process: &Process| {
-        let groups = [local, remote].map(|group| process.mpi.handle(group.addr()));
-        meeting::in_groups(process, None, &groups, text(tag))
-    };
-    meet(entry, members, || background::during(|| pass_on!(entry, (local leader remote other tag info handler made))))
-});
-
 export!("MPI_Intercomm_create", |entry| (local leader bridge other tag made) {
     let members = |process: &Process| {
         let [local, bridge] = [(local, leader), (bridge, other)].map(|(comm, rank)| (comm_in(process, comm), int(rank) as usize));
@@ -146,17 +124,17 @@ unsafe fn put_off(place: Word, null: impl FnOnce(&Mpi) -> usize) -> Option<c_int
     Some(0)
 }
 
-/// The string at an address, unless that is null.
-unsafe fn text<'a>(address: Word) -> Option<&'a std::ffi::CStr> {
-    // SAFETY: the caller vouches for it.
-    (!address.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(address.cast()) })
-}
-
 /// Takes note of what a constructor has `made`, and gives the code to return.
 ///
 /// # Safety
 /// The words must be its first argument and the address of its result.
-unsafe fn adopt(function: &str, descent: Descent, first: Word, made: Word, code: c_int) -> c_int {
+pub unsafe fn adopt(
+    function: &str,
+    descent: Descent,
+    first: Word,
+    made: Word,
+    code: c_int,
+) -> c_int {
     let Some(process) = Process::get() else { return code };
     let abi = process.mpi.abi();
     // SAFETY: the caller's promise. The first is used as a communicator only where it is one.

@@ -64,6 +64,14 @@ macro_rules! pass_on {
     };
 }
 
+/// Calls one of the vendor's functions by its profiling name.
+macro_rules! vendor {
+    ($name:literal $words:tt) => {{
+        static FUNCTION: Entry = Entry::new(concat!("P", $name));
+        pass_on!(FUNCTION, $words)
+    }};
+}
+
 /// Defines `$name` and its large-count form, which take the same words. Those after the `;` are counts, which
 /// `$body` gets as the large form takes them.
 macro_rules! export_with_counts {
@@ -87,6 +95,7 @@ mod parameters;
 mod forms;
 mod asking;
 mod collectives;
+mod groups;
 mod lifetime;
 mod point_to_point;
 mod synchronizing;
@@ -114,6 +123,15 @@ type Word = *mut u8;
 #[inline(always)]
 fn int(word: Word) -> c_int {
     word.addr() as _
+}
+
+fn word(number: usize) -> Word {
+    Word::default().with_addr(number)
+}
+
+/// A `code`, or that of the `next` step if it is a success.
+fn and_then(code: c_int, next: impl FnOnce() -> c_int) -> c_int {
+    if code == 0 { next() } else { code }
 }
 
 /// The communicator in a word that is one.

@@ -8,18 +8,10 @@ use ringfold::raw::{advance_all, is_busy};
 
 use super::entry::Entry;
 use super::waiting::{either, finish};
-use super::{Word, aside};
-use crate::background;
+use super::{Word, and_then, aside, word};
 use crate::completion::poll;
 use crate::process::Process;
-
-/// Calls one of the vendor's functions by its profiling name.
-macro_rules! vendor {
-    ($name:literal $words:tt) => {{
-        static FUNCTION: Entry = Entry::new(concat!("P", $name));
-        pass_on!(FUNCTION, $words)
-    }};
-}
+use crate::{arrears, background};
 
 /// Exports a function that blocks, with what it does instead while a collective is pending.
 macro_rules! blocking {
@@ -86,22 +78,21 @@ waits! { flag:
     "MPI_Win_wait" (window) "MPI_Win_test" (window flag)
 }
 
-/// Exports functions that a program may call over and over until another rank has done something.
+/// Exports functions that a program may call over and over, until another rank does what sets their `$flag`.
 macro_rules! polls {
-    ($($symbol:literal $words:tt)*) => {$(
+    ($flag:ident: $($symbol:literal $words:tt)*) => {$(
         export!($symbol, |entry| $words {
             advance_all();
-            pass_on!(entry, $words)
+            arrears::test($flag.cast(), move || pass_on!(entry, $words))
         });
     )*};
 }
 
-polls! {
+polls! { flag:
     "MPI_Iprobe" (peer tag comm flag status)
     "MPI_Improbe" (peer tag comm flag message status)
     "MPI_Parrived" (request partition flag)
     "MPI_Win_test" (window flag)
-    "MPI_Win_sync" (window)
 }
 
 /// Exports functions that may wait for another rank, and that nothing can test for.
@@ -118,6 +109,7 @@ stalls! {
     "MPI_Win_complete" (window)
     "MPI_Win_lock" (kind peer assertion window)
     "MPI_Win_lock_all" (assertion window)
+    "MPI_Win_sync" (window)
     "MPI_Win_flush" (peer window)
     "MPI_Win_flush_all" (window)
     "MPI_Win_flush_local" (peer window)
@@ -160,13 +152,4 @@ unsafe fn swap(mpi: &Mpi, sent: [Word; 5], received: [Word; 5], comm: Word, stat
         };
         run(receive_and_send, status)
     }
-}
-
-/// A `code`, or that of the `next` step if it is a success.
-fn and_then(code: c_int, next: impl FnOnce() -> c_int) -> c_int {
-    if code == 0 { next() } else { code }
-}
-
-fn word(number: usize) -> Word {
-    Word::default().with_addr(number)
 }

@@ -7,6 +7,7 @@ use ringfold::raw::is_busy;
 
 use super::entry::Entry;
 use super::{Word, aside, int};
+use crate::arrears;
 use crate::completion::{Completion, poll};
 use crate::failure::{Failure, Result, contain};
 use crate::process::Process;
@@ -18,11 +19,12 @@ static TEST_ANY: Entry = Entry::new("PMPI_Testany");
 static TEST_SOME: Entry = Entry::new("PMPI_Testsome");
 
 /// Exports a function with some words, among which are the count, the array and the statuses of a [`Completion`].
-/// Its `$body` is given that, and a closure that passes the call on.
+/// One that only tests also names what it has `$found`. Its `$body` is given that, and a closure that passes the call on.
 macro_rules! completion {
-    ($symbol:literal $words:tt [$count:expr, $array:ident, $statuses:ident] |$all:ident, $vendor:ident| $body:expr) => {
+    ($symbol:literal $words:tt [$count:expr, $array:ident, $statuses:ident] $($found:ident)? |$all:ident, $vendor:ident| $body:expr) => {
         export!($symbol, |entry| $words {
             let $vendor = move || pass_on!(entry, $words);
+            $(let $vendor = move || arrears::test($found.cast(), $vendor);)?
             if !requests::are_active() {
                 return $vendor();
             }
@@ -35,19 +37,19 @@ macro_rules! completion {
     };
 }
 
-completion!("MPI_Test" (request flag status) [1, request, status] |all, vendor| {
+completion!("MPI_Test" (request flag status) [1, request, status] flag |all, vendor| {
     all.test_any(&mut { UNDEFINED }, flag.cast(), vendor)
 });
 
-completion!("MPI_Testall" (count array flag statuses) [int(count), array, statuses] |all, vendor| {
+completion!("MPI_Testall" (count array flag statuses) [int(count), array, statuses] flag |all, vendor| {
     all.test_all(flag.cast(), vendor)
 });
 
-completion!("MPI_Testany" (count array index flag status) [int(count), array, status] |all, vendor| {
+completion!("MPI_Testany" (count array index flag status) [int(count), array, status] flag |all, vendor| {
     all.test_any(index.cast(), flag.cast(), vendor)
 });
 
-completion!("MPI_Testsome" (count array found indices statuses) [int(count), array, statuses] |all, vendor| {
+completion!("MPI_Testsome" (count array found indices statuses) [int(count), array, statuses] found |all, vendor| {
     all.test_some(found.cast(), indices.cast(), vendor)
 });
 

@@ -97,7 +97,8 @@ pub fn advance_neglected<T>(permit: impl Fn() -> Option<T>) {
     const LINGER: Duration = Duration::from_micros(100);
     let mut moved_at = Instant::now();
     if !ATTENDED.load(Relaxed) {
-        while let Some(_permit) = (is_busy() && moved_at.elapsed() < LINGER).then(&permit).flatten() {
+        while let Some(_permit) = (is_busy() && moved_at.elapsed() < LINGER).then(&permit).flatten()
+        {
             advance_driven();
             moved_at = if MOVED.take() { Instant::now() } else { moved_at };
         }
