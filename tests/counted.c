@@ -31,6 +31,7 @@ static void add(void *a, void *b, int *count, MPI_Datatype *type) { *(double *)b
 int main(void) {
   MPI_Comm world = MPI_COMM_WORLD;
   MPI_Op own;
+  MPI_Request pending;
   ringfold_comm *comm;
   ringfold_request *request;
   double in[SHAPES] = {1}, out[SHAPES];
@@ -45,6 +46,10 @@ int main(void) {
   COUNT("user-op", MPI_Allreduce(in, out, 1, MPI_DOUBLE, own, world));
   COUNT("maxloc", MPI_Allreduce(in, out, 1, MPI_DOUBLE_INT, MPI_MAXLOC, world));
   COUNT("all-gatherv", MPI_Allgatherv(in, 1, MPI_DOUBLE, out, counts, places, MPI_DOUBLE, world));
+  COUNT("barrier", MPI_Barrier(world));
+  COUNT("all-to-all", MPI_Alltoall(in, 1, MPI_DOUBLE, out, 1, MPI_DOUBLE, world));
+  COUNT("non-blocking", MPI_Iallreduce(in, out, 1, MPI_DOUBLE, MPI_SUM, world, &pending);
+        MPI_Wait(&pending, MPI_STATUS_IGNORE));
   COUNT("start-and-wait", ringfold_iallreduce(comm, in, out, 1, RINGFOLD_DOUBLE, RINGFOLD_SUM, &request);
         ringfold_wait(&request));
   ringfold_comm_free(&comm), MPI_Op_free(&own);

@@ -2,7 +2,7 @@
 
 typedef enum {
   ALLREDUCE, REDUCE, REDUCE_SCATTER, SCAN, BCAST, ALLGATHER, ALLGATHERV, GATHER, GATHERV, SCATTER,
-  SCATTERV
+  SCATTERV, ALLTOALL, ALLTOALLV, BARRIER
 } Collective;
 /* HOLED is an int with a hole after it. EMPTY has no data. TWINS is two ints. */
 typedef enum { INT, FLOAT, LONG_DOUBLE, PAIR, HOLED, EMPTY, TWINS } Type;
@@ -44,17 +44,20 @@ static int make(Call call, void *in, void *out, MPI_Comm comm) {
   MPI_Op op = operation(call.op);
   FOR(r, ranks) counts[r] = n, places[r] = r * n;
   switch (call.collective) {
-    case ALLREDUCE: return MPI_Allreduce(in, out, n, t, op, comm);
-    case REDUCE: return MPI_Reduce(in, out, n, t, op, root, comm);
-    case REDUCE_SCATTER: return MPI_Reduce_scatter(in, out, counts, t, op, comm);
-    case SCAN: return MPI_Scan(in, out, n, t, op, comm);
-    case BCAST: return MPI_Bcast(rank == root ? in : out, n, t, root, comm);
-    case ALLGATHER: return MPI_Allgather(in, n, t, out, n, t, comm);
-    case ALLGATHERV: return MPI_Allgatherv(in, n, t, out, counts, places, t, comm);
-    case GATHER: return MPI_Gather(in, n, t, out, n, t, root, comm);
-    case GATHERV: return MPI_Gatherv(in, n, t, out, counts, places, t, root, comm);
-    case SCATTER: return MPI_Scatter(in, n, t, out, n, t, root, comm);
-    case SCATTERV: return MPI_Scatterv(in, counts, places, t, out, n, t, root, comm);
+    case ALLREDUCE: return CALL(Allreduce, allreduce, in, out, n, t, op, comm);
+    case REDUCE: return CALL(Reduce, reduce, in, out, n, t, op, root, comm);
+    case REDUCE_SCATTER: return CALL(Reduce_scatter, reduce_scatter, in, out, counts, t, op, comm);
+    case SCAN: return CALL(Scan, scan, in, out, n, t, op, comm);
+    case BCAST: return CALL(Bcast, bcast, rank == root ? in : out, n, t, root, comm);
+    case ALLGATHER: return CALL(Allgather, allgather, in, n, t, out, n, t, comm);
+    case ALLGATHERV: return CALL(Allgatherv, allgatherv, in, n, t, out, counts, places, t, comm);
+    case GATHER: return CALL(Gather, gather, in, n, t, out, n, t, root, comm);
+    case GATHERV: return CALL(Gatherv, gatherv, in, n, t, out, counts, places, t, root, comm);
+    case SCATTER: return CALL(Scatter, scatter, in, n, t, out, n, t, root, comm);
+    case SCATTERV: return CALL(Scatterv, scatterv, in, counts, places, t, out, n, t, root, comm);
+    case ALLTOALL: return CALL(Alltoall, alltoall, in, n, t, out, n, t, comm);
+    case ALLTOALLV: return CALL(Alltoallv, alltoallv, in, counts, places, t, out, counts, places, t, comm);
+    case BARRIER: return CALL(Barrier, barrier, comm);
   }
   abort();
 }
@@ -73,7 +76,7 @@ static int make_guarded(Call call, int mark, MPI_Comm comm) {
   MPI_Aint lower, extent;
   MPI_Type_get_extent(datatype(call.type), &lower, &extent);
   Collective c = call.collective;
-  bool scatters = c == REDUCE_SCATTER || c >= SCATTER, gathers = c >= ALLGATHER && c <= GATHERV;
+  bool scatters = c == REDUCE_SCATTER || c >= SCATTER, gathers = (c >= ALLGATHER && c <= GATHERV) || c >= ALLTOALL;
   size_t chunk = call.count < 0 ? 0 : call.count * extent, len = gathers ? ranks * chunk : chunk;
   unsigned char *in = filled(scatters ? ranks * chunk : chunk, mark);
   unsigned char *block = filled(len + 2 * GUARD_BYTES, BLANK), *out = block + GUARD_BYTES;

@@ -52,11 +52,19 @@ static inline MPI_Comm duplicate(MPI_Errhandler handler) {
   return comm;
 }
 
+static inline int complete(int code, MPI_Request *request) { return code ? code : MPI_Wait(request, MPI_STATUS_IGNORE); }
+
+/* Makes a collective call. With STARTS=1 in the environment, it starts one and waits for it. */
+#define CALL(Name, name, ...) ({                                                                       \
+  MPI_Request request;                                                                                 \
+  getenv("STARTS") ? complete(MPI_I##name(__VA_ARGS__, &request), &request) : MPI_##Name(__VA_ARGS__); \
+})
+
 /* Makes a call that needs every rank, and says whether it succeeded. */
 static inline bool works(MPI_Comm comm) {
   int size, sum = 1;
   MPI_Comm_size(comm, &size);
-  if (MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm) != MPI_SUCCESS) return false;
+  if (CALL(Allreduce, allreduce, MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm) != MPI_SUCCESS) return false;
   CHECK(sum == size);
   return true;
 }

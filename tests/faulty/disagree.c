@@ -41,6 +41,10 @@ static const struct {
     {"gatherv", {GATHERV, 3, "(12 bytes"}, {GATHERV, MIB, "(1048576 bytes"}},
     {"empty gatherv", {GATHERV, 3, "(12 bytes"}, {GATHERV, 0, "(0 bytes"}},
     {"scatterv", {SCATTERV, MIB, "(1048576 bytes"}, {SCATTERV, 2, "(8 bytes", .type = HOLED}},
+    {"all-to-all", {ALLTOALL, 3, "(48 bytes"}, {ALLTOALL, 2, "(32 bytes"}},
+    {"long all-to-all", {ALLTOALL, MIB, "(4194304 bytes"}, {ALLTOALL, 1, "(16 bytes"}},
+    {"all-to-allv", {ALLTOALLV, 3, "all-to-all"}, {ALLTOALLV, 2, "all-to-all"}},
+    {"barrier", {BARRIER, 0, "barrier("}, {ALLTOALL, 1, "all-to-all("}},
     {"one batch or two", {BCAST, 8 * MIB, "(8388608 bytes"}, {BCAST, 16 * MIB, "(16777216 bytes"}},
     {"batches of a gather",
      {GATHER, 4 * MIB, "(16777216 bytes"}, {GATHER, 6 * MIB, "(25165824 bytes"}},
@@ -101,7 +105,7 @@ static void grids_differ(bool is_odd) {
 }
 
 static int refuse_and_go_on(MPI_Comm comm, int key, void *is_odd, void *state) {
-  if (*(bool *)is_odd) MPI_Bcast(NULL, -1, MPI_INT, 0, comm);
+  if (*(bool *)is_odd) CALL(Bcast, bcast, NULL, -1, MPI_INT, 0, comm);
   CHECK(!works(comm));
   return MPI_SUCCESS;
 }

@@ -77,10 +77,12 @@ impl Group {
         )
     }
 
-    /// Another of the same members and shape, whose calls are not recorded.
+    /// Another of the same members and shape, whose calls are not recorded. It inherits any failure.
     pub fn duplicate(&self, name: Name) -> Arc<Self> {
         let channel = Channel::new(Arc::clone(self.channel.members()), name);
-        Self::of(&self.context, channel, Arc::clone(&self.shape), None)
+        let duplicate = Self::of(&self.context, channel, Arc::clone(&self.shape), None);
+        self.check().map_err(|error| duplicate.fail(error)).ok();
+        duplicate
     }
 
     /// Numbers a call. Only one thread at a time does so, unless there is no peer to care.
