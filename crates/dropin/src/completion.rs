@@ -36,20 +36,22 @@ pub fn poll(mut test: impl FnMut(*mut c_int) -> c_int) -> c_int {
 impl<'a> Completion<'a> {
     /// # Safety
     /// They must be the program's arguments.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn new(mpi: &'a Mpi, count: c_int, array: *mut u8, statuses: *mut u8) -> Self {
         let count = if array.is_null() { 0 } else { count.max(0) as usize };
-        let handles = (0..count).map(|index| {
+        let (mut own, mut is_observed) = (SmallVec::new(), false);
+        for index in 0..count {
             // SAFETY: the caller's promise.
-            (index, unsafe { mpi.abi().handle_at(array, index) })
-        });
-        let handles = handles.filter(|&(_, handle)| handle != mpi.null_request());
-        // SAFETY: as above.
-        let calls =
-            handles.filter_map(|(index, handle)| Some((index, unsafe { requests::find(handle) }?)));
-        let own = SmallVec::from_iter(calls.filter(|(_, call)| call.is_active()));
-        let since =
-            own.iter().any(|(_, call): &(_, &mut Call)| call.observed.is_some()).then(Instant::now);
+            let call = unsafe {
+                let handle = mpi.abi().handle_at(array, index);
+                (handle != mpi.null_request()).then(|| requests::find(handle)).flatten()
+            };
+            if let Some(call) = call.filter(|call| call.is_active()) {
+                is_observed |= call.observed.is_some();
+                own.push((index, call));
+            }
+        }
+        let since = is_observed.then(Instant::now);
         Self { statuses: Statuses(mpi, statuses), array, count, own, completes: true, since }
     }
 
@@ -149,7 +151,7 @@ impl<'a> Completion<'a> {
     }
 
     /// Tells the program that a call has ended, in the status with some `number`, and gives its code.
-    #[inline]
+    #[inline(always)]
     unsafe fn conclude(&self, (index, call): (usize, &mut Call), number: usize) -> c_int {
         let mpi = self.statuses.0;
         // SAFETY: the maker's promise.
@@ -189,7 +191,7 @@ impl<'a> Completion<'a> {
     }
 
     /// Shares out the time that has passed among the calls.
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self) {
         if let Some(since) = &mut self.since {
             let share =

@@ -5,23 +5,23 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::c_int;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use libmpi::{Comm, Mpi, Registry};
 use ringfold::Request;
-use ringfold::raw::{Addresses, Prepared, is_busy, lock, wait_until};
+use ringfold::raw::{Addresses, Prepared, SpinLock, is_busy, wait_until};
 
 use crate::background;
 use crate::communicators::{COMMUNICATORS, Known};
-use crate::failure::{Failure, Result, contain, raise};
+use crate::failure::{Failure, Result, raise};
 use crate::holds::Hold;
 use crate::observer::Observed;
 use crate::report::{Function, Outcome};
 
 static SLOTS: Registry<Slot> = Registry::new();
 /// The handles that are not in use. Absent unless they can be those of `MPI_COMM_SELF`.
-static SPARE: Mutex<Option<Vec<usize>>> = Mutex::new(None);
+static SPARE: SpinLock<Option<Vec<usize>>> = SpinLock::new(None);
 /// The calls that the program has started and not yet seen end, and those that it may start.
 static ACTIVE: AtomicUsize = AtomicUsize::new(0);
 static PERSISTENT: AtomicUsize = AtomicUsize::new(0);
@@ -74,7 +74,7 @@ pub fn exist() -> bool {
 
 /// Says whether handles may be kept for later calls. Those that have been are freed.
 pub fn keep_spares(mpi: &Mpi, keeps: bool) {
-    let spare = std::mem::replace(&mut *lock(&SPARE), keeps.then(Vec::new));
+    let spare = std::mem::replace(&mut *SPARE.lock(), keeps.then(Vec::new));
     spare.into_iter().flatten().for_each(|handle| discard(mpi, handle));
 }
 
@@ -99,7 +99,7 @@ pub unsafe fn retire(mpi: &Mpi, place: *mut u8) {
         let handle = mpi.abi().handle_at(place, 0);
         mpi.abi().write_handle(place.cast(), mpi.null_request());
         SLOTS.get(handle).inspect(|slot| *slot.0.get() = None);
-        if lock(&SPARE).as_mut().map(|spare| spare.push(handle)).is_none() {
+        if SPARE.lock().as_mut().map(|spare| spare.push(handle)).is_none() {
             discard(mpi, handle);
         }
     }
@@ -112,7 +112,7 @@ impl Call {
     /// That must have room for a handle.
     #[inline]
     pub unsafe fn issue(mut self, place: *mut u8) -> Result<()> {
-        let (mpi, spare) = (self.mpi, lock(&SPARE).as_mut().map(Vec::pop));
+        let (mpi, spare) = (self.mpi, SPARE.lock().as_mut().map(Vec::pop));
         let handle = match spare {
             Some(Some(handle)) => handle,
             Some(None) => make(mpi, mpi.comm_self())?,
@@ -195,12 +195,11 @@ impl Call {
     #[inline]
     pub fn wait(&mut self) {
         match (&self.state, &mut self.work) {
-            (State::Running(_), _) => {
-                let State::Running(request) = std::mem::replace(&mut self.state, State::Inactive)
-                else {
-                    return;
-                };
-                self.note(contain(|| Ok(request.wait()?)));
+            // A call that panics says so through its own request.
+            (State::Running(request), _) => {
+                while !request.has_ended() {
+                    std::panic::catch_unwind(|| request.await_end()).ok();
+                }
             }
             (State::WithVendor, Work::Vendors { request, .. }) if !is_busy() => {
                 let outcome = self.mpi.wait(request);
@@ -216,9 +215,11 @@ impl Call {
     /// The program must be about to learn of its end.
     #[inline]
     pub unsafe fn complete(&mut self) -> c_int {
-        self.wait();
         ACTIVE.fetch_sub(1, Relaxed);
         let failure = match std::mem::replace(&mut self.state, State::Inactive) {
+            State::Running(request) if !request.has_succeeded() => {
+                request.wait().err().map(|it| Box::new(it.into()))
+            }
             State::Ended(outcome) => outcome.err(),
             _ => None,
         };

@@ -32,7 +32,7 @@ pub use wire::{MpiWire, Ticket, Wire, needs_notice};
 
 /// For sections of a few instructions. Unlocking is a plain store, where a parking lock needs an
 /// atomic exchange, and an 8-byte call can feel the difference.
-type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;
+pub type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;
 
 /// Gives a `value` back on a path that short calls seldom take, so that theirs is laid out straight.
 #[cold]

@@ -81,9 +81,12 @@ macro_rules! form {
     };
 }
 
-/// Only the ordinary blocking form is brief enough to repay a copy of its own.
+/// Only an ordinary form that runs at once is brief enough to repay a copy of its own.
 macro_rules! serve {
     (Int Blocking, $process:expr, $comm:expr, $call:expr) => {
+        serve($process, $comm, $call)
+    };
+    (Int NonBlocking, $process:expr, $comm:expr, $call:expr) => {
         serve($process, $comm, $call)
     };
     ($width:ident $form:ident, $process:expr, $comm:expr, $call:expr) => {

@@ -13,7 +13,7 @@ use transport::Endpoint;
 
 use crate::call::Args;
 use crate::engine::group::Group;
-use crate::engine::progress::wait_until;
+use crate::engine::progress::{Queue, wait_until};
 use crate::engine::request::Request;
 use crate::engine::task::{Mode, Task};
 use crate::error::Result;
@@ -29,11 +29,10 @@ pub(crate) fn start<T: Send + 'static>(
     endpoint: Option<&Arc<Endpoint>>,
     future: impl Future<Output = Result<T>> + 'static,
 ) -> Request<T> {
-    let (mut future, endpoint) =
-        (Box::pin(future), endpoint.map(Arc::downgrade).unwrap_or_default());
+    let mut future = Box::pin(future);
     // SAFETY: its pointers are to its own memory.
     let request = unsafe {
-        Request::enqueue((&Arc::default(), &Arc::default()), endpoint, move |_| {
+        Request::enqueue((&Arc::default(), &Queue::new(endpoint)), move |_| {
             poll_once(future.as_mut())
         })
     };

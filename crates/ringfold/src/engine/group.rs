@@ -101,7 +101,7 @@ impl Group {
     }
 
     pub fn queue(&self) -> &Arc<Queue> {
-        self.queue.get_or_init(Arc::default)
+        self.queue.get_or_init(|| Queue::new(Some(&self.context.endpoint)))
     }
 
     /// Whether any of its calls is in its queue.

@@ -9,22 +9,29 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
-use transport::{Endpoint, Waiting};
+use transport::{Endpoint, Mutex, Waiting};
 
-use crate::lock;
-
-/// Does all of a call that needs no waiting, and returns whether that was all of it. It is told whether its
-/// thread does nothing but wait for it.
-pub(crate) type Pending = Box<dyn FnMut(bool) -> bool + Send>;
+/// A call in a queue.
+pub(crate) trait Pending: Send + Sync {
+    /// Does all that needs no waiting, and returns whether that was all of it. It is told whether its thread
+    /// does nothing but wait for it.
+    ///
+    /// # Safety
+    ///
+    /// One thread at a time may call this, until it has returned true or panicked.
+    unsafe fn advance(&self, is_awaited: bool) -> bool;
+}
 
 /// The calls of one communicator that have not ended, oldest first.
-#[derive(Default)]
 pub(crate) struct Queue {
-    calls: Mutex<VecDeque<Pending>>,
+    calls: Mutex<VecDeque<Arc<dyn Pending>>>,
+    /// It changes only under that lock.
     len: AtomicUsize,
+    /// What they wait on. A request may outlive it.
+    endpoint: Weak<Endpoint>,
 }
 
 /// The queues of one context that may not be empty.
@@ -54,7 +61,7 @@ pub fn wait_until<T>(endpoint: Option<&Endpoint>, poll: impl FnMut() -> Option<T
 
 /// The same, if each poll advances so many of the queued calls as its `own`.
 #[inline(always)]
-pub(crate) fn wait_beside<T>(
+fn wait_beside<T>(
     own: usize,
     endpoint: Option<&Endpoint>,
     mut poll: impl FnMut() -> Option<T>,
@@ -112,6 +119,15 @@ pub fn drive_in_common() {
 }
 
 impl Queue {
+    pub fn new(endpoint: Option<&Arc<Endpoint>>) -> Arc<Self> {
+        let (calls, len) = Default::default();
+        Arc::new(Self { calls, len, endpoint: endpoint.map(Arc::downgrade).unwrap_or_default() })
+    }
+
+    pub fn endpoint(&self) -> Option<Arc<Endpoint>> {
+        self.endpoint.upgrade()
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len.load(Acquire) == 0
@@ -122,13 +138,26 @@ impl Queue {
         self.advance_as(false)
     }
 
-    /// The same, for a thread that does nothing but wait for it if it `is_awaited`.
-    pub fn advance_as(&self, is_awaited: bool) -> bool {
-        /// Counts a call out, even if it panics.
-        struct Departure<'a>(&'a Queue);
+    /// Waits until one of its calls `has_ended`.
+    pub fn advance_until(&self, has_ended: &AtomicBool) {
+        let poll = || {
+            self.advance_as(true);
+            has_ended.load(Acquire).then_some(())
+        };
+        if !has_ended.load(Acquire) && poll().is_none() {
+            wait_beside(1, self.endpoint().as_deref(), poll);
+        }
+    }
+
+    /// As [`advance`](Self::advance), for a thread that does nothing but wait for it if it `is_awaited`.
+    #[inline]
+    fn advance_as(&self, is_awaited: bool) -> bool {
+        /// Takes the oldest call out, even if it panics.
+        struct Departure<'a>(&'a Queue, &'a mut VecDeque<Arc<dyn Pending>>);
         impl Drop for Departure<'_> {
             fn drop(&mut self) {
-                self.0.len.fetch_sub(1, Release);
+                self.1.pop_front();
+                self.0.len.store(self.1.len(), Release);
                 QUEUED.fetch_sub(1, Relaxed);
             }
         }
@@ -136,18 +165,12 @@ impl Queue {
         if !ATTENDED.load(Relaxed) {
             ATTENDED.store(true, Relaxed);
         }
-        let mut calls = match self.calls.try_lock() {
-            Ok(calls) => calls,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => return false,
-        };
-        // A call is out of the queue while it runs, so one that panics is not run again.
+        let Some(mut calls) = self.calls.try_lock() else { return false };
         while !calls.is_empty() {
-            let (departure, call) = (Departure(self), calls.pop_front());
-            let mut call = call.expect("the queue is not empty");
-            if !call(is_awaited) {
+            let departure = Departure(self, &mut calls);
+            // SAFETY: this thread has the lock, and the call leaves the queue once it has ended.
+            if !unsafe { departure.1[0].advance(is_awaited) } {
                 std::mem::forget(departure);
-                calls.push_front(call);
                 return false;
             }
         }
@@ -157,26 +180,26 @@ impl Queue {
 
 impl Progress {
     /// Adds a call to one of this context's queues, and has this thread drive it.
-    pub fn enqueue(self: &Arc<Self>, queue: &Arc<Queue>, call: Pending) {
+    pub fn enqueue(self: &Arc<Self>, queue: &Arc<Queue>, call: Arc<dyn Pending>) {
         QUEUED.fetch_add(1, Relaxed);
-        let mut calls = lock(&queue.calls);
-        queue.len.fetch_add(1, Release);
+        let mut calls = queue.calls.lock();
         calls.push_back(call);
+        queue.len.store(calls.len(), Release);
         drop(calls);
         // A thread that never has to wait would otherwise keep all that it has ever used.
-        remember(&mut lock(&self.0), queue, |queue| queue.is_empty());
+        remember(&mut self.0.lock(), queue, |queue| queue.is_empty());
         with_driven(|driven| remember(driven, self, Self::is_idle));
     }
 
     fn is_idle(&self) -> bool {
-        lock(&self.0).iter().all(|queue| queue.is_empty())
+        self.0.lock().iter().all(|queue| queue.is_empty())
     }
 
     /// A call may panic, or run code that starts another. So no list is held meanwhile.
     fn advance(&self) {
-        let at = |index: usize| lock(&self.0).get(index).cloned();
+        let at = |index: usize| self.0.lock().get(index).cloned();
         (0..).map_while(at).for_each(|queue| _ = queue.advance());
-        lock(&self.0).retain(|queue| !queue.is_empty());
+        self.0.lock().retain(|queue| !queue.is_empty());
     }
 }
 
@@ -190,13 +213,15 @@ fn advance_driven() {
 
 fn with_driven<T: Default>(work: impl FnOnce(&mut Vec<Arc<Progress>>) -> T) -> T {
     match COMMON.get() {
-        Some(common) => work(&mut lock(common)),
+        Some(common) => work(&mut common.lock()),
         None => DRIVEN.try_with(|driven| work(&mut driven.borrow_mut())).unwrap_or_default(),
     }
 }
 
 /// Puts an `item` in a list once, and takes out those that are done.
 fn remember<T>(list: &mut Vec<Arc<T>>, item: &Arc<T>, is_done: impl Fn(&T) -> bool) {
-    list.retain(|other| !Arc::ptr_eq(other, item) && !is_done(other));
-    list.push(Arc::clone(item));
+    if list.last().is_none_or(|last| !Arc::ptr_eq(last, item)) {
+        list.retain(|other| !Arc::ptr_eq(other, item) && !is_done(other));
+        list.push(Arc::clone(item));
+    }
 }

@@ -393,11 +393,9 @@ impl<'a> Task<'a> {
             task.advance()
                 .then(|| task.outcome().and_then(|()| conclude.take().expect("it ends once")()))
         };
-        let endpoint = Arc::downgrade(&group.context.endpoint);
         // SAFETY: the caller's promise.
-        let request = unsafe {
-            Request::enqueue((&group.context.progress, group.queue()), endpoint, advance)
-        };
+        let request =
+            unsafe { Request::enqueue((&group.context.progress, group.queue()), advance) };
         if is_behind {
             group.queue().advance();
         }
