@@ -1,9 +1,11 @@
 //! Lock-free queues of packets between two ranks, one each way.
 //!
-//! Both queues are linked lists in one set of cells: each packet names the cell of the next. A cell
-//! belongs to whoever read it last, so in a conversation a rank writes to a line that is already in
-//! its own cache, and a message crosses between the cores once instead of twice. A rank that mostly
-//! reads puts its surplus cells on a common pile, in batches.
+//! Both queues are linked lists in one set of cells: each packet names a cell for the next. A cell
+//! belongs to whoever read it last, and a rank that mostly reads puts its surplus on a common pile, in batches.
+//!
+//! But a rank that has read a packet since it last wrote answers in that very cell. The line is then in its own cache,
+//! and its peer has yet to poll it, so a message crosses between the cores once instead of twice. Each packet says
+//! how many its writer has read, which tells the peer the second cell to watch.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -20,6 +22,10 @@ pub const INLINE_BYTES: usize = ring_core::PACKET_BYTES;
 /// The part of that which shares a cache line with the packet's flag.
 const SHORT_BYTES: usize = 16;
 
+/// One of these bits for each end.
+const MARKS: u64 = 0xc0;
+const READ_SHIFT: u32 = 8;
+
 /// No end keeps more free cells than this, so the other can always get some once its packets are read.
 const SURPLUS: u32 = CELLS * 5 / 8;
 const BATCH: u32 = CELLS / 4;
@@ -31,9 +37,9 @@ pub struct Packet {
     /// Its place is the [`Block`] of the payload, unless that is in this packet and as many more as it
     /// takes.
     pub header: Header,
-    /// In a cell, not zero once the packet is whole: one more than the index of the next cell.
-    pub flag: u32,
-    _padding: u32,
+    /// In a cell, once the packet is whole: its writer's [`MARKS`], the cell that that names next, and, from
+    /// [`READ_SHIFT`] up, how many packets it has read.
+    pub flag: u64,
     pub inline: [u8; INLINE_BYTES],
 }
 
@@ -46,17 +52,28 @@ pub struct Queues {
 }
 
 /// One rank's private part.
+#[repr(C)]
 pub struct End {
-    /// The cell in which the peer will look for this end's next packet.
-    writes: u32,
-    /// The cell in which the peer will put its own.
-    reads: u32,
-    /// This end's other cells, as a bit for each.
+    mark: u8,
+    /// The cell that it has named for its next packet, and the one that the peer has.
+    writes: u8,
+    reads: u8,
+    /// The cell of its last packet.
+    wrote: u8,
+    /// The cell in which the peer would answer, or `reads` if it has nothing to answer.
+    watches: u8,
+    /// The first cell that it has read since it last wrote.
+    answers: Option<u8>,
+    /// Its other cells, as a bit for each.
     free: u64,
-    /// How many those are; counting bits is slow on the baseline instruction set.
+    /// How many those are, with any for an answer; counting bits is slow on the baseline instruction set.
     held: u32,
-    /// The cell read last. If it is free, it is the best to use next.
-    warm: u32,
+    /// Packets that it has read and written, and how many of those the peer is known to have read.
+    read: u64,
+    written: u64,
+    acknowledged: u64,
+    /// For each cell, how many it had written after its last packet there.
+    numbers: [u64; CELLS as usize],
 }
 
 #[repr(C, align(128))]
@@ -64,6 +81,13 @@ pub struct Pile(pub AtomicU64);
 
 // SAFETY: each cell belongs to one end at a time, and its flag or the pile hands it over.
 unsafe impl Sync for Queues {}
+
+impl Queues {
+    #[inline(always)]
+    fn cell(&self, index: u8) -> &Cell {
+        &self.cells[wrap(index)]
+    }
+}
 
 impl Packet {
     #[inline]
@@ -81,9 +105,22 @@ impl Packet {
 impl End {
     /// The end of the rank with the lower seat, or of the other.
     pub fn new(lower: bool) -> Self {
-        let (ours, theirs) = if lower { (0, CELLS / 2) } else { (CELLS / 2, 0) };
-        let free = ((1 << (CELLS / 2)) - 2) << ours;
-        Self { writes: ours, reads: theirs, free, held: CELLS / 2 - 1, warm: ours }
+        let half = CELLS as u8 / 2;
+        let (mark, writes, reads) = if lower { (0x40, 0, half) } else { (0x80, half, 0) };
+        Self {
+            mark,
+            writes,
+            reads,
+            wrote: writes,
+            watches: reads,
+            answers: None,
+            free: ((1 << half) - 2) << writes,
+            held: CELLS / 2 - 1,
+            read: 0,
+            written: 0,
+            acknowledged: 0,
+            numbers: [0; _],
+        }
     }
 
     /// Appends a packet, unless the peer has too many to read.
@@ -100,23 +137,28 @@ impl End {
         inline: *const [u8],
     ) -> bool {
         debug_assert!(inline.len() <= INLINE_BYTES);
-        if self.free == 0 {
-            self.take_pile(queues);
-        }
-        let next = match self.free {
-            0 => return false,
-            free if free >> self.warm & 1 == 1 => self.warm,
-            free => free.ilog2(),
+        let index = match self.answers.take() {
+            Some(index) => index,
+            None if self.free == 0 && !self.take_pile(queues) => return false,
+            None => {
+                let next = self.free.ilog2();
+                self.free ^= 1 << next;
+                std::mem::replace(&mut self.writes, next as u8)
+            }
         };
-        (self.free, self.held) = (self.free ^ 1 << next, self.held - 1);
-        let cell = &queues.cells[(std::mem::replace(&mut self.writes, next) % CELLS) as usize];
+        let cell = queues.cell(index);
         // SAFETY: the cell is this end's, and the peer looks only at its flag.
         unsafe {
             let packet = cell.as_mut_ptr();
             (*packet).header = header();
             copy_short(inline, (&raw mut (*packet).inline).cast());
         }
-        cell.flag().store(next + 1, Release);
+        cell.flag().store(self.read << READ_SHIFT | u64::from(self.mark | self.writes), Release);
+        if self.acknowledged == self.written {
+            self.watches = index;
+        }
+        (self.wrote, self.written, self.held) = (index, self.written + 1, self.held - 1);
+        self.numbers[wrap(index)] = self.written;
         true
     }
 
@@ -138,7 +180,7 @@ impl End {
             true
         };
         // SAFETY: the caller's promise.
-        unsafe { self.read_with(queues, self.oldest(queues), take) }.is_some()
+        unsafe { self.read_with(queues, take) }.is_some()
     }
 
     /// Takes the oldest packet if it has just this header. Then `read` copies its payload, and says where to.
@@ -154,10 +196,10 @@ impl End {
         header: impl FnOnce() -> Header,
         read: impl FnOnce(*const Packet) -> *const u8,
     ) -> Collected {
-        let cell = self.oldest(queues);
         #[cfg(target_arch = "x86_64")]
         if len > SHORT_BYTES {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let cell = queues.cell(self.watches);
             // SAFETY: a prefetch is only a hint.
             unsafe {
                 _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(cell).cast::<i8>().wrapping_add(64))
@@ -168,7 +210,6 @@ impl End {
         unsafe {
             self.read_with(
                 queues,
-                cell,
                 #[inline(always)]
                 |cell| {
                     let is_expected = (*cell).header == header();
@@ -184,39 +225,60 @@ impl End {
         collected
     }
 
-    /// The cell of the oldest packet, or else of the next to come.
-    #[inline(always)]
-    fn oldest<'a>(&self, queues: &'a Queues) -> &'a Cell {
-        &queues.cells[(self.reads % CELLS) as usize]
-    }
-
-    /// Shows the packet in that `cell` to `take`, if there is one, and frees the cell if that says so.
+    /// Shows the oldest packet to `take`, if there is one, and frees its cell if that says so.
     #[inline(always)]
     unsafe fn read_with(
         &mut self,
         queues: &Queues,
-        cell: &Cell,
         take: impl FnOnce(*const Packet) -> bool,
     ) -> Option<bool> {
-        // The flag says that the packet is whole, and that the cell is now this end's.
-        let next = cell.flag().load(Acquire).checked_sub(1)?;
+        // The peer's mark says that a packet is whole, and that its cell is now this end's.
+        let (flag_of, theirs) =
+            (|index| queues.cell(index).flag().load(Acquire), MARKS ^ u64::from(self.mark));
+        // If both have one, that in the named cell is the older only if the peer had nothing to answer then.
+        let (answer, named) = (flag_of(self.watches), flag_of(self.reads));
+        let (index, flag) = if named & theirs != 0 && named >> READ_SHIFT == self.acknowledged {
+            (self.reads, named)
+        } else {
+            (answer & theirs != 0).then_some((self.watches, answer))?
+        };
+        let cell = queues.cell(index);
         if !take(cell.as_ptr()) {
             return Some(false);
         }
-        cell.flag().store(0, Relaxed);
-        self.warm = std::mem::replace(&mut self.reads, next);
-        (self.free, self.held) = (self.free | 1 << self.warm, self.held + 1);
+        (self.reads, self.acknowledged) = ((flag & !MARKS) as u8, flag >> READ_SHIFT);
+        (self.read, self.held) = (self.read + 1, self.held + 1);
+        self.watches = match self.written - self.acknowledged {
+            0 => self.reads,
+            1 => self.wrote,
+            _ => self.first_unacknowledged(),
+        };
+        if self.answers.is_none() {
+            self.answers = Some(index);
+        } else {
+            cell.flag().store(0, Relaxed);
+            self.free |= 1 << index;
+        }
         if self.held > SURPLUS {
             self.shed(queues);
         }
         Some(true)
     }
 
+    /// The cell of that packet. The peer keeps it for an answer, so it has not been written again.
     #[cold]
-    fn take_pile(&mut self, queues: &Queues) {
+    fn first_unacknowledged(&self) -> u8 {
+        let cell = self.numbers.iter().position(|&number| number == self.acknowledged + 1);
+        cell.expect("each packet has had a cell") as u8
+    }
+
+    /// Returns whether it had any cells.
+    #[cold]
+    fn take_pile(&mut self, queues: &Queues) -> bool {
         self.free = queues.pile.0.swap(0, Acquire);
         self.held = self.free.count_ones();
         self.shed(queues);
+        self.free != 0
     }
 
     #[cold]
@@ -241,4 +303,9 @@ pub unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: 
                 .copy_from_nonoverlapping(from.add(SHORT_BYTES), INLINE_BYTES - SHORT_BYTES);
         }
     }
+}
+
+#[inline(always)]
+fn wrap(index: u8) -> usize {
+    usize::from(index) % CELLS as usize
 }

@@ -1,7 +1,6 @@
 //! What queues are made of. The model checker substitutes types that track every access.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::AtomicU32;
 pub use std::sync::atomic::AtomicU64;
 
 use super::queue::Packet;
@@ -14,9 +13,9 @@ const _: () = assert!(size_of::<Cell>() == 128);
 
 impl Cell {
     #[inline]
-    pub fn flag(&self) -> &AtomicU32 {
+    pub fn flag(&self) -> &AtomicU64 {
         // SAFETY: the field is aligned, and in a cell is only ever accessed through this.
-        unsafe { AtomicU32::from_ptr(&raw mut (*self.0.get()).flag) }
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.0.get()).flag) }
     }
 
     /// The packet, for reading all but its flag straight away.

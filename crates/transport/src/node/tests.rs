@@ -44,6 +44,42 @@ fn packets_arrive_in_order_however_lopsided_the_traffic() {
     }
 }
 
+/// Either end may read far ahead of the other, or leave an answer unread for long.
+#[test]
+fn packets_arrive_in_order_whenever_each_end_reads_and_writes() {
+    let mut random = 1_u64;
+    let mut draw = |limit: u64| {
+        random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (random >> 33) % limit
+    };
+    // SAFETY: all zeros is valid.
+    let queues: Queues = unsafe { std::mem::zeroed() };
+    let mut ends = [End::new(true), End::new(false)];
+    let (mut written, mut read, mut packet) = ([0; 2], [0; 2], Packet::zeroed());
+    for _ in 0..2000 {
+        let acts = Vec::from_iter((0..4).filter(|_| draw(3) > 0));
+        for _ in 0..draw(300) * acts.len() as u64 {
+            let act = acts[draw(acts.len() as u64) as usize];
+            let (from, to) = (act % 2, 1 - act % 2);
+            // SAFETY: these are the queues' only two ends.
+            unsafe {
+                if act < 2 {
+                    packet.header.name = Name(written[from]);
+                    let has_written = ends[from].write(&queues, || packet.header, &[]);
+                    assert!(has_written || written != read, "the writer ran out of cells for good");
+                    written[from] += u64::from(has_written);
+                } else if read[from] < written[from] {
+                    assert!(ends[to].read(&queues, &mut packet));
+                    assert_eq!(packet.header.name, Name(read[from]));
+                    read[from] += 1;
+                } else {
+                    assert!(!ends[to].read(&queues, &mut packet));
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn a_block_is_reused_once_all_its_readers_are_done() {
     let mut pool = Pool::new(POOL_BYTES);

@@ -39,7 +39,6 @@ pub mod sizes {
 mod sync {
     use bytemuck::Zeroable;
     use loom::cell::UnsafeCell;
-    use loom::sync::atomic::AtomicU32;
     pub use loom::sync::atomic::AtomicU64;
 
     use super::queue::Packet;
@@ -47,15 +46,15 @@ mod sync {
     /// Taking a pointer counts as the access, which holds if no atomic operation comes between them.
     pub struct Cell {
         packet: UnsafeCell<Packet>,
-        flag: AtomicU32,
+        flag: AtomicU64,
     }
 
     impl Cell {
         pub fn new() -> Self {
-            Self { packet: UnsafeCell::new(Packet::zeroed()), flag: AtomicU32::new(0) }
+            Self { packet: UnsafeCell::new(Packet::zeroed()), flag: AtomicU64::new(0) }
         }
 
-        pub fn flag(&self) -> &AtomicU32 {
+        pub fn flag(&self) -> &AtomicU64 {
             &self.flag
         }
 
