@@ -195,10 +195,10 @@ int main(void) {
       TEST(a_topology_of_another_size_is_ignored),
       TEST(callbacks_may_reduce_on_a_dying_communicator),
       TEST(finalize_callbacks_are_served),
-      TEST(threads_do_not_wait_for_each_other),
       TEST(threads_share_comm_self),
+      TEST(threads_do_not_wait_for_each_other),
       TEST(another_thread_frees),
   };
-  enum { WITH_THREADS = 3 };
+  enum { WITH_THREADS = 2 };
   return run_suite(tests, LENGTH(tests) - (getenv("SINGLE") ? WITH_THREADS : 0));
 }

@@ -9,7 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
 use std::time::Duration;
 
-use ringfold::raw::{advance_all, advance_neglected, is_busy, keep_off_wire, lock, say};
+use ringfold::raw::{
+    advance_all, advance_neglected, is_busy, keep_off_wire, lock, say, set_serial,
+};
 
 use crate::process::Process;
 
@@ -50,6 +52,8 @@ fn beside_pending_calls<T>(vendor: impl FnOnce() -> T) -> T {
     if let Some(_callback) = process.mpi.call_while_blocked(call_back) {
         return vendor();
     }
+    // SAFETY: it promises nothing. The vendor may yet call the program back, and so reach the drop-in.
+    unsafe { set_serial(false) };
     start_thread();
     *lock(&BLOCKED) += 1;
     let _blocked = Blocked;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::{Name, call_off_if, drive_in_common, lock, say};
+use ringfold::raw::{Name, call_off_if, drive_in_common, lock, say, set_serial};
 
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, Stop, contain, raise};
@@ -233,6 +233,8 @@ impl Process {
     fn start(&self) -> Result<()> {
         let (mpi, world) = (self.mpi, self.mpi.world());
         self.is_threaded.store(mpi.is_thread_multiple()?, Relaxed);
+        // SAFETY: MPI's rules then make threads take turns, unless a session has a level of its own.
+        unsafe { set_serial(!self.is_threaded() && !self.sessions.are_open()) };
         let join = || match self.settings()? {
             Settings { watch: true, .. } => Err(Stop::PassOn(Reason::Watching)),
             settings => Ok(Arc::new(Job::join(mpi, world, settings)?)),

@@ -4,7 +4,7 @@
 //! This is the interface between ringfold's own crates, and may change in any release.
 
 pub use ring_core::{Layout, Overlap, Pack, SoftFloat};
-pub use transport::{Mutex as SpinLock, Name, keep_off_wire};
+pub use transport::{Mutex as SpinLock, Name, keep_off_wire, set_serial};
 
 pub use crate::api::persistent::Prepared;
 pub use crate::call::{Addresses, Args, Front, Keepsake, Key};

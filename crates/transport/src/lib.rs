@@ -14,6 +14,7 @@ mod channel;
 mod control;
 mod endpoint;
 mod link;
+mod mutex;
 mod node;
 mod packet;
 mod waiting;
@@ -23,16 +24,13 @@ pub use channel::{Channel, Members};
 pub use control::{Noticeboard, is_off_wire, keep_off_wire};
 pub use endpoint::{Endpoint, Neighbourhood};
 pub use link::{Link, LinkState, known};
+pub use mutex::{Mutex, is_serial, set_serial};
 pub use node::{
     Cores, Invitation, Layout, Listener, Mailbox, POSTED_BYTES, Region, Resident, room_for_a_region,
 };
 pub use packet::Name;
 pub use waiting::Waiting;
 pub use wire::{MpiWire, Ticket, Wire, needs_notice};
-
-/// For sections of a few instructions. Unlocking is a plain store, where a parking lock needs an
-/// atomic exchange, and an 8-byte call can feel the difference.
-pub type Mutex<T> = spin::mutex::SpinMutex<T, spin::Yield>;
 
 /// Gives a `value` back on a path that short calls seldom take, so that theirs is laid out straight.
 #[cold]

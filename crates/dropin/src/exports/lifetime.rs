@@ -21,6 +21,7 @@ export!("MPI_Init_thread", |entry| (argc argv want got) {
 export!("MPI_Group_from_session_pset", |entry| (session set group) {
     if let Some(Process { mpi, sessions, .. }) = Process::get() {
         sessions.note(mpi.handle(session.addr()));
+        ringfold::raw::set_serial(false);
         // Open MPI refuses an array of requests from different sessions.
         requests::keep_spares(mpi, false);
     }

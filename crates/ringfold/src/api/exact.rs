@@ -124,8 +124,7 @@ impl Communicator {
         stream: Option<Stream>,
     ) -> Result<[Accumulator; 2]> {
         let mut sums = [Accumulator::new(); 2];
-        let (workspaces, stream) =
-            (&self.group.context.workspaces, stream.unwrap_or(self.mode.stream));
+        let (workspaces, stream) = (&self.group.workspaces, stream.unwrap_or(self.mode.stream));
         let mut workspace = workspaces.take();
         // SAFETY: the caller's promise.
         let own = unsafe { workspace.gpus.add_exactly(stream, terms, &mut sums) };

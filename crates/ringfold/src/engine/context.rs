@@ -30,7 +30,9 @@ pub(crate) struct Context {
     pub helpers: OnceLock<Option<ThreadPool>>,
     /// The parent of its communicators' journals, once it records.
     pub journal: OnceLock<Journal>,
-    pub workspaces: Workspaces,
+    pub workspaces: Arc<Workspaces>,
+    /// Those of its communicators of one rank. A vendor lets any thread use one, whatever its thread level.
+    pub private_workspaces: OnceLock<Arc<Workspaces>>,
     pub progress: Arc<Progress>,
     /// Those that a communicator or a compiled call still holds.
     pub topologies: Mutex<Vec<(Viewpoint, Weak<Topology>)>>,
@@ -56,9 +58,18 @@ impl Context {
             cores: 1,
             helpers: OnceLock::new(),
             journal: OnceLock::new(),
-            workspaces: Workspaces::default(),
+            workspaces: Workspaces::new(false),
+            private_workspaces: OnceLock::new(),
             progress: Arc::default(),
             topologies: Mutex::default(),
+        }
+    }
+
+    /// Those of a communicator of so many `ranks`.
+    pub fn workspaces_for(&self, ranks: usize) -> &Arc<Workspaces> {
+        match ranks {
+            1 => self.private_workspaces.get_or_init(|| Workspaces::new(true)),
+            _ => &self.workspaces,
         }
     }
 

@@ -13,11 +13,13 @@ use transport::{Channel, Members, Name};
 use super::compile::{Reach, Rings};
 use super::context::Context;
 use super::progress::{Queue, wait_until};
+use super::workspace::Workspaces;
 use crate::error::{Error, Result};
 
 pub(crate) struct Group {
     pub context: Arc<Context>,
     pub channel: Channel,
+    pub workspaces: Arc<Workspaces>,
     pub shape: Arc<Shape>,
     pub gpus: Mutex<GpuKnowledge>,
     /// Present if its calls are recorded.
@@ -162,7 +164,19 @@ impl Group {
             false if channel.is_over_mpi() => Reach::Mpi,
             false => Reach::Wire,
         };
-        Arc::new(Self { reach, context, channel, shape, gpus, journal, sequence, queue, failure })
+        let workspaces = Arc::clone(context.workspaces_for(channel.size()));
+        Arc::new(Self {
+            reach,
+            context,
+            channel,
+            workspaces,
+            shape,
+            gpus,
+            journal,
+            sequence,
+            queue,
+            failure,
+        })
     }
 
     #[inline(never)]

@@ -89,14 +89,14 @@ impl<'a> Task<'a> {
         addresses: Addresses,
         mode: &Mode,
     ) -> Result<Self, F::Error> {
-        let mut workspace = group.context.workspaces.take();
+        let mut workspace = group.workspaces.take();
         // SAFETY: the task holds the loan before it gives up the workspace, or makes any call of its own.
         match unsafe { workspace.cache.lend(call, mode.rule, &group.shape.rings) } {
             Ok(compiled) => {
                 Ok(Self::of(group, compiled, workspace, (call.lent(), addresses), mode))
             }
             Err(error) => {
-                group.context.workspaces.give_back(workspace);
+                group.workspaces.give_back(workspace);
                 Err(error)
             }
         }
@@ -110,7 +110,7 @@ impl<'a> Task<'a> {
         addresses: Addresses,
         mode: &Mode,
     ) -> Self {
-        Self::of(group, compiled.into(), group.context.workspaces.take(), (None, addresses), mode)
+        Self::of(group, compiled.into(), group.workspaces.take(), (None, addresses), mode)
     }
 
     /// Has it digest its data, and write an entry if it succeeds.
@@ -160,7 +160,7 @@ impl<'a> Task<'a> {
     #[inline(always)]
     fn give_back_workspace(&mut self) {
         if let Some(workspace) = self.workspace.take() {
-            self.group.context.workspaces.give_back(workspace);
+            self.group.workspaces.give_back(workspace);
         }
     }
 
@@ -268,8 +268,7 @@ impl<'a> Task<'a> {
             Stage::Waiting if self.group.has_failed() => self.stage = Stage::Failed,
             Stage::Waiting => {
                 self.group.channel.log(&self.signature);
-                let workspace =
-                    self.workspace.get_or_insert_with(|| self.group.context.workspaces.take());
+                let workspace = self.workspace.get_or_insert_with(|| self.group.workspaces.take());
                 workspace.is_tidy &= self.run.compiled.is_light;
                 self.stage = Stage::Running;
             }
@@ -302,6 +301,7 @@ impl<'a> Task<'a> {
         // A rank that never waits must still learn of failures, and answer questions while its log
         // holds their calls.
         if self.signature.sequence() % 256 == 255
+            && self.group.channel.size() > 1
             && let Err(error) = self.group.channel.read_notices()
         {
             return self.fail(error.into());

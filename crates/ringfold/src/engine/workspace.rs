@@ -4,9 +4,9 @@
 //! communicators need no more memory than one.
 
 use std::ptr::null_mut;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex};
 
 use device::Gpus;
 use ring_core::{AlignedBytes, Executor, Plan, Working};
@@ -30,7 +30,7 @@ pub(crate) struct Workspace {
     pub stall: StallDetector,
     /// Whether it is known to be fit for keeping.
     pub is_tidy: bool,
-    /// Whether it is its context's first, which has a place of its own.
+    /// Whether it is the first of its [`Workspaces`], which has a place of its own.
     is_first: bool,
 }
 
@@ -40,6 +40,8 @@ pub(crate) struct Workspaces {
     first: AtomicPtr<Workspace>,
     /// Those of calls that ran at the same time.
     others: Mutex<Vec<Box<Workspace>>>,
+    /// Whether threads may use them at once even if they are said to [take turns](transport::is_serial).
+    is_always_shared: bool,
 }
 
 // SAFETY: its pointers are only those of the call that has it, which are good on any thread.
@@ -50,10 +52,22 @@ const MOST_OTHERS: usize = 7;
 const KEPT_BYTES: usize = 6 << 20;
 
 impl Workspaces {
+    pub fn new(is_always_shared: bool) -> Arc<Self> {
+        let first = Box::into_raw(Box::new(Workspace { is_first: true, ..Workspace::default() }));
+        Arc::new(Self { first: first.into(), others: Mutex::default(), is_always_shared })
+    }
+
     #[inline(always)]
     pub fn take(&self) -> Box<Workspace> {
-        match self.first.swap(null_mut(), Acquire) {
-            // SAFETY: it came from a box, and the swap has made it this thread's.
+        let first = if transport::is_serial() && !self.is_always_shared {
+            let first = self.first.load(Relaxed);
+            self.first.store(null_mut(), Relaxed);
+            first
+        } else {
+            self.first.swap(null_mut(), Acquire)
+        };
+        match first {
+            // SAFETY: it came from a box, and is now this thread's.
             first if !first.is_null() => unsafe { Box::from_raw(first) },
             _ => self.take_other(),
         }
@@ -79,13 +93,6 @@ impl Workspaces {
     fn keep_other(&self, workspace: Box<Workspace>) {
         let others = &mut *lock(&self.others);
         others.extend((others.len() < MOST_OTHERS).then_some(workspace));
-    }
-}
-
-impl Default for Workspaces {
-    fn default() -> Self {
-        let first = Box::new(Workspace { is_first: true, ..Workspace::default() });
-        Self { first: Box::into_raw(first).into(), others: Mutex::default() }
     }
 }
 
