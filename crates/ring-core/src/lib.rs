@@ -41,7 +41,8 @@ pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
 pub use half::{bf16, f16};
 pub use host::{
-    AlignedBytes, Host, LINE_BYTES, Working, copy_bytes, copy_short, prefetch, stream_bytes,
+    AlignedBytes, Host, LINE_BYTES, Stores, VastStores, Working, copy_bytes, copy_short, prefetch,
+    stream_bytes,
 };
 pub use layout::{Layout, Pack, Runs};
 pub use lowering::{Lowering, Overlap};

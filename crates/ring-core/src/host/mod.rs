@@ -7,6 +7,7 @@ mod custom;
 mod float_mode;
 mod kernel;
 mod short_float;
+mod stores;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -21,6 +22,7 @@ pub use copy::{LINE_BYTES, copy_bytes, copy_short, prefetch, stream_bytes};
 pub use custom::Working;
 use float_mode::{Standard, Vector};
 use kernel::{KERNELS, Kernels, SHORT_BYTES};
+pub use stores::Stores;
 
 use crate::reduction::Kind;
 use crate::{Builtin, Memory, Operand, Patch, Reduction, Result, Type, exact};
@@ -30,9 +32,12 @@ pub struct Host<'a> {
     reduction: Option<&'a Reduction<'a>>,
     threads: Option<&'a ThreadPool>,
     working: &'a mut Working,
-    /// Copies to these bytes are streamed.
-    vast: Range<*mut u8>,
+    /// Copies to these bytes may be streamed.
+    vast: Option<(Range<*mut u8>, &'a mut VastStores)>,
 }
+
+/// What is known of copies to an output that is longer than caches hold.
+pub type VastStores = Stores<1, { 4 << 20 }>;
 
 const ANYWHERE: Range<*mut u8> = ptr::null_mut()..ptr::without_provenance_mut(usize::MAX);
 /// The least reading and writing that repays handing it to another thread.
@@ -49,13 +54,24 @@ impl<'a> Host<'a> {
         threads: Option<&'a ThreadPool>,
         working: &'a mut Working,
     ) -> Self {
-        Self { reduction, threads, working, vast: Range::default() }
+        Self { reduction, threads, working, vast: None }
     }
 
-    /// The same, for a call that writes more of these bytes than caches hold. Ordinary stores would first read them.
+    /// The same, for a call that writes more of these bytes than caches hold, if there are any.
     #[inline]
-    pub fn with_vast_output(self, vast: Range<*mut u8>) -> Self {
-        Self { vast, ..self }
+    pub fn with_vast_output(self, bytes: Range<*mut u8>, stores: &'a mut VastStores) -> Self {
+        Self { vast: (!bytes.is_empty()).then_some((bytes, stores)), ..self }
+    }
+
+    #[inline(never)]
+    unsafe fn copy_anyhow(&mut self, from: *const u8, to: &[*mut u8], len: usize) {
+        let vast = self.vast.as_mut().filter(|(bytes, _)| to.iter().any(|to| bytes.contains(to)));
+        // SAFETY: the caller vouches for the pointers.
+        let copy = |streamed| unsafe { copy_to_all(self.threads, (from, len), to, streamed) };
+        let Some((bytes, stores)) = vast else { return copy(Range::default()) };
+        let attempt = stores.begin(len);
+        copy(if attempt.streams { bytes.clone() } else { Range::default() });
+        stores.end(attempt, len);
     }
 }
 
@@ -65,10 +81,10 @@ impl Memory for Host<'_> {
         // SAFETY: the caller vouches for the pointers.
         unsafe {
             match to {
-                [only] if self.threads.is_none() && self.vast.is_empty() => {
+                [only] if self.threads.is_none() && self.vast.is_none() => {
                     copy_bytes(ptr::slice_from_raw_parts(from, len), *only)
                 }
-                _ => copy_to_all(self.threads, (from, len), to, self.vast.clone()),
+                _ => self.copy_anyhow(from, to, len),
             }
         }
         Ok(())

@@ -60,14 +60,15 @@ impl<'a> Run<'a> {
     /// Does all that needs no waiting, on host buffers, and returns whether the call has ended.
     #[inline(never)]
     pub fn on_host(&mut self, turn: &mut Turn<'_>) -> Result<bool> {
-        let Workspace { cache, executor, link, plan, spaces, working, .. } = turn.workspace;
+        let Workspace { cache, executor, link, plan, spaces, working, stores, .. } = turn.workspace;
         let (caller, kernel) = (turn.caller, self.kernel);
         let helpers = if self.compiled.is_long { caller.group.context.helpers() } else { None };
         // SAFETY: nothing replaces it while this runs.
         let link = &mut caller.link(unsafe { &*std::ptr::from_ref(&*self.compiled) }, link);
         let [_, output, ..] = self.buffers.addresses;
         let vast = output..output.wrapping_add(self.compiled.vast_bytes);
-        let memory = &mut Host::new(kernel.as_ref(), helpers, working).with_vast_output(vast);
+        let memory =
+            &mut Host::new(kernel.as_ref(), helpers, working).with_vast_output(vast, stores);
         let follower = Follower { executor, plan, draft: &mut cache.draft };
         self.advance(follower, link, memory, |space, len| Ok(spaces[space].first(len).as_mut_ptr()))
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
 use device::Gpus;
-use ring_core::{AlignedBytes, Executor, Plan, Working};
+use ring_core::{AlignedBytes, Executor, Plan, VastStores, Working};
 use transport::LinkState;
 
 use super::cache::Cache;
@@ -26,6 +26,7 @@ pub(crate) struct Workspace {
     /// The scratch space, the space aside and the bounce buffers.
     pub spaces: [AlignedBytes; 3],
     pub working: Working,
+    pub stores: VastStores,
     pub gpus: Gpus,
     pub stall: StallDetector,
     /// Whether it is known to be fit for keeping.

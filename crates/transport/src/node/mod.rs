@@ -9,7 +9,6 @@
 
 mod allowance;
 mod file;
-mod filling;
 mod frame;
 mod handover;
 mod host;

@@ -15,7 +15,6 @@ use ring_core::fault::Result;
 use ring_core::{Collected, Error, IN_FLIGHT, Rank, copy_short, prefetch};
 use smallvec::SmallVec;
 
-use super::filling::{FILLED_BYTES, Filling};
 use super::frame::Frame;
 use super::mailbox::Search;
 use super::pool::{Block, Refusal};
@@ -23,6 +22,12 @@ use super::queue::{INLINE_BYTES, Packet, transcribe};
 use super::{LocalRank, Mailbox, Neighbour};
 use crate::channel::{Call, Peer};
 use crate::packet::Header;
+
+/// How to fill blocks that their reader's core had last, as in traffic that goes one way.
+type Filling = ring_core::Stores<2, 0>;
+
+/// The lengths of the copies that a link has a say in. Longer ones may be shared among threads.
+const FILLED_BYTES: std::ops::RangeInclusive<usize> = 1 << 10..=256 << 10;
 
 pub(crate) struct Traffic {
     /// The slot of a message that fits a packet.

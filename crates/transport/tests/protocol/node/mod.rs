@@ -2,8 +2,6 @@
 
 #![allow(dead_code, reason = "the crate has uses for these files that no model has")]
 
-#[path = "../../../src/node/filling.rs"]
-mod filling;
 #[path = "../../../src/node/frame.rs"]
 mod frame;
 #[path = "../../../src/node/mailbox.rs"]
