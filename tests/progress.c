@@ -49,6 +49,18 @@ static void sends_and_receives(void) {
   MEANWHILE(MPI_Sendrecv_replace(spaced, 1, ends, ahead, 6, behind, 6, WORLD, IGNORE));
   CHECK(spaced[0] == behind && spaced[1] == -1 && spaced[2] == behind);
   MPI_Type_free(&ends);
+
+  MPI_Aint place;
+  MPI_Get_address(spaced, &place), MPI_Type_create_hindexed_block(1, 1, &place, MPI_INT, &ends), MPI_Type_commit(&ends);
+  BETWEEN((MPI_Sendrecv_replace(MPI_BOTTOM, 1, ends, 0, 6, 0, 6, WORLD, IGNORE), RECEIVE), SEND);
+  MPI_Type_free(&ends);
+  MEANWHILE(MPI_Sendrecv(&rank, 1, MPI_INT, MPI_PROC_NULL, 6, &word, 1, MPI_INT, MPI_PROC_NULL, 6, WORLD, &status));
+  CHECK(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG);
+  /* The world's errors stay fatal. */
+  MPI_Comm_set_errhandler(apart, MPI_ERRORS_RETURN);
+  BETWEEN((MPI_Error_class(MPI_Recv(data, 1, MPI_INT, 1, 5, apart, IGNORE), &word), CHECK(word == MPI_ERR_TRUNCATE)),
+          MPI_Send(data, 2, MPI_INT, 0, 5, apart));
+  MPI_Comm_set_errhandler(apart, MPI_ERRORS_ARE_FATAL);
 }
 
 #define WHILE_RECEIVING(...) BETWEEN(MPI_Irecv(data, 1, MPI_INT, 1, 5, WORLD, &request); __VA_ARGS__, SEND)
@@ -156,6 +168,11 @@ static void buffered_sends(void) {
           MPI_Recv(data, LONG, MPI_INT, 0, 5, WORLD, IGNORE));
   if (rank) MPI_Buffer_detach(&start, &word);
   CHECK(start == room && word == sizeof room);
+
+  int (*flush)(void) = dlsym(RTLD_DEFAULT, "MPI_Buffer_flush");
+  MPI_Buffer_attach(room, sizeof room);
+  BETWEEN((MPI_Bsend(data, LONG, MPI_INT, 1, 5, WORLD), flush()), MPI_Recv(data, LONG, MPI_INT, 0, 5, WORLD, IGNORE));
+  MPI_Buffer_detach(&start, &word), CHECK(start == room);
 }
 
 static void *receive(void *nothing) { return RECEIVE, nothing; }
@@ -183,6 +200,16 @@ static void files(void) {
   MPI_Barrier(WORLD), MPI_File_sync(file);
   MEANWHILE(MPI_File_iread_at_all(file, 1, &word, 1, MPI_INT, &request), MPI_Wait(&request, IGNORE));
   CHECK(word == 1);
+  /* MPICH works on such a request only while it is asked about it. */
+  FOR(tests, 2) {
+    MPI_Request both[2];
+    MPI_Status statuses[2];
+    MPI_File_iwrite_at_all(file, (rank + 1) * 1000, data, 1000, MPI_INT, both);
+    if (rank == 1) MPI_Wait(both, IGNORE);
+    MPI_Ibarrier(WORLD, both + 1);
+    if (tests) UNTIL(MPI_Testall(2, both, &flag, statuses));
+    else MPI_Waitall(2, both, statuses);
+  }
   MEANWHILE(MPI_File_close(&file));
 }
 

@@ -21,7 +21,7 @@ impl Copies {
     /// The buffers must be valid there until the output has been [uploaded](Self::upload).
     pub unsafe fn download(
         residence: &Residence,
-        [read, written]: &[Vec<Range<usize>>; 2],
+        [read, written]: [&[Range<usize>]; 2],
         gpus: &mut Gpus,
     ) -> Result<Self> {
         let (gpu, input) = (residence.gpu(gpus)?, residence.sides[0].start);
@@ -35,7 +35,7 @@ impl Copies {
             }
             None => residence.await_work()?,
         }
-        Ok(Self { leases, written: written.clone() })
+        Ok(Self { leases, written: written.to_vec() })
     }
 
     /// That of each buffer's copy, unless the buffer is on the host.

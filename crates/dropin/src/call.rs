@@ -200,7 +200,8 @@ impl Pending {
                 if matches!(
                     (form, reason),
                     (Form::Blocking, Reason::Intercommunicator | Reason::OtherJob | Reason::Unseen)
-                ) {
+                ) && process.has_blind_spots()
+                {
                     meeting::on(process, comm)?;
                 }
                 Ok(reason)

@@ -4,12 +4,15 @@
 //! answer needs only to be amended.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use libmpi::{ErrorClass, Mpi, Statuses, UNDEFINED};
 use ringfold::raw::{advance_all, is_busy, wait_until};
 use smallvec::SmallVec;
 
+use crate::meeting::FILES;
+use crate::process::Process;
 use crate::requests::{self, Call};
 
 /// The arguments of a completion call. Whoever makes one vouches for all that its methods are given too.
@@ -67,6 +70,11 @@ impl<'a> Completion<'a> {
         self.own.is_empty() && !is_busy()
     }
 
+    #[inline]
+    pub fn are_all_own(&self) -> bool {
+        self.own.len() == self.count
+    }
+
     /// Waits for all that are ringfold's, and returns whether there are any.
     #[inline]
     pub fn await_own(&mut self) -> bool {
@@ -106,7 +114,7 @@ impl<'a> Completion<'a> {
         unsafe {
             if !self.own.iter_mut().all(|(_, call)| call.has_ended()) {
                 *flag = 0;
-                return 0;
+                return self.nudge_one();
             }
             let code = vendor();
             if self.own.is_empty() || *flag == 0 && code != self.in_status() {
@@ -148,6 +156,23 @@ impl<'a> Completion<'a> {
             *count = found as c_int;
             self.sum_up(code, found, codes)
         }
+    }
+
+    /// Has the vendor work on each request in turn, and gives the code. MPICH's for files advance only then.
+    unsafe fn nudge_one(&self) -> c_int {
+        static TURN: AtomicUsize = AtomicUsize::new(0);
+        let is_needed = self.completes && !self.are_all_own() && FILES.find(|_| true).is_some();
+        let Some(job) = is_needed.then(|| Process::existing()?.job()).flatten() else { return 0 };
+        let (mpi, index) = (self.statuses.0, TURN.fetch_add(1, Relaxed) % self.count);
+        // SAFETY: the maker's promise.
+        unsafe {
+            let place = self.array.add(index * mpi.abi().handle_bytes());
+            let Ok(Some(failed)) = mpi.nudge(place, job.everyone()) else { return 0 };
+            let pending = mpi.abi().error_code(ErrorClass::Pending);
+            (0..self.count).for_each(|other| self.statuses.set_error(other, pending));
+            self.statuses.set(index, &failed);
+        }
+        self.in_status()
     }
 
     /// Tells the program that a call has ended, in the status with some `number`, and gives its code.

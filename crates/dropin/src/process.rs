@@ -33,6 +33,7 @@ pub struct Process {
     /// Whether any rank of the world has a report.
     is_reported: AtomicBool,
     is_threaded: AtomicBool,
+    has_blind_spots: AtomicBool,
     settings: Result<Settings>,
     /// From `MPI_Init` on: the job of `MPI_COMM_WORLD`, or why it has none.
     world: Mutex<Option<Result<Arc<Job>, Stop>>>,
@@ -161,7 +162,19 @@ impl Process {
         lock(&self.world).as_ref()?.as_ref().ok().cloned()
     }
 
-    /// Whether `MPI_Init` has given `MPI_THREAD_MULTIPLE`.
+    /// Takes note of whether the level of `MPI_Init`, or of a session, `is_multiple`.
+    pub fn note_thread_level(&self, is_multiple: bool) {
+        self.is_threaded.fetch_or(is_multiple, Relaxed);
+        // SAFETY: MPI's rules then make threads take turns, unless a session has a level of its own.
+        unsafe { set_serial(!self.is_threaded() && !self.sessions.are_open()) };
+    }
+
+    /// Whether some rank of the world cannot advance all its pending calls inside any call of the vendor's.
+    pub fn has_blind_spots(&self) -> bool {
+        self.has_blind_spots.load(Relaxed)
+    }
+
+    /// Whether MPI has given `MPI_THREAD_MULTIPLE`.
     #[inline]
     pub fn is_threaded(&self) -> bool {
         self.is_threaded.load(Relaxed)
@@ -218,8 +231,8 @@ impl Process {
         if observer.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
             settings = Err(Failure::NothingToWatch);
         }
-        let (sessions, is_reported, is_threaded, world) = Default::default();
-        Self { mpi, observer, sessions, is_reported, is_threaded, settings, world }
+        let (sessions, is_reported, is_threaded, has_blind_spots, world) = Default::default();
+        Self { mpi, observer, sessions, is_reported, is_threaded, has_blind_spots, settings, world }
     }
 
     pub fn settings(&self) -> Result<&Settings> {
@@ -232,9 +245,7 @@ impl Process {
 
     fn start(&self) -> Result<()> {
         let (mpi, world) = (self.mpi, self.mpi.world());
-        self.is_threaded.store(mpi.is_thread_multiple()?, Relaxed);
-        // SAFETY: MPI's rules then make threads take turns, unless a session has a level of its own.
-        unsafe { set_serial(!self.is_threaded() && !self.sessions.are_open()) };
+        self.note_thread_level(mpi.is_thread_multiple()?);
         let join = || match self.settings()? {
             Settings { watch: true, .. } => Err(Stop::PassOn(Reason::Watching)),
             settings => Ok(Arc::new(Job::join(mpi, world, settings)?)),
@@ -253,13 +264,17 @@ impl Process {
         mpi.when_comm_freed(mpi.comm_self(), |_| PROCESS.get().into_iter().for_each(Self::leave))?;
         requests::keep_spares(mpi, !self.sessions.are_open());
         // Ranks that only watch send nothing before the end, so they cannot ask.
-        let mut is_reported = [u64::from(self.report().is_some() && self.is_watching())];
+        let mut facts = [u64::from(self.report().is_some() && self.is_watching()), 0];
         if let Ok(job) = &job {
             let rank = mpi.rank(world)?;
             let report = self.report().inspect(|report| report.set_sharing(rank, job.sharing()));
-            is_reported = mpi.greatest([report.is_some().into()], job.everyone())?;
+            let is_covered = self.is_threaded()
+                || mpi.calls_back()
+                || job.sharing().sharers == mpi.size(world)?;
+            facts = mpi.greatest([report.is_some(), !is_covered].map(u64::from), job.everyone())?;
         }
-        self.is_reported.store(is_reported == [1], Relaxed);
+        self.is_reported.store(facts[0] == 1, Relaxed);
+        self.has_blind_spots.store(facts[1] == 1, Relaxed);
         if let Err(Stop::Fail(failure)) = known.engine() {
             return Err(failure);
         }

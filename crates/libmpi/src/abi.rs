@@ -97,6 +97,7 @@ impl Abi {
             ErrorClass::Request => self.pick(7, 19, 7),
             ErrorClass::Topology => self.pick(11, 10, 11),
             ErrorClass::InStatus => self.pick(18, 17, 19),
+            ErrorClass::Pending => self.pick(19, 18, 18),
             ErrorClass::Argument => self.pick(13, 12, 13),
             ErrorClass::Other => self.pick(16, 15, 16),
             ErrorClass::Internal => self.pick(17, 16, 17),

@@ -65,6 +65,8 @@ pub enum ErrorClass {
     Topology,
     /// `MPI_ERR_IN_STATUS`
     InStatus,
+    /// `MPI_ERR_PENDING`
+    Pending,
     /// `MPI_ERR_ARG`
     Argument,
     /// `MPI_ERR_OTHER`

@@ -1,4 +1,4 @@
-//! Passing a large-count call on to an MPI that has only the ordinary form.
+//! Passing a call on with copies of its lists, as a large-count call to an MPI that has only the ordinary form.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -15,8 +15,12 @@ pub struct Narrowing {
     /// The same for each buffer that is still to come, last first.
     later: Vec<Option<usize>>,
     in_place: *const u8,
-    lists: Vec<Vec<c_int>>,
+    handle_bytes: usize,
+    lists: Lists,
 }
+
+/// Those of numbers, and those of handles.
+type Lists = (Vec<Vec<c_int>>, Vec<Vec<usize>>);
 
 impl Narrowing {
     /// For a collective on `comm`, with its root if it has one.
@@ -32,7 +36,8 @@ impl Narrowing {
             Some(neighbours) => neighbours.peers.iter().rev().map(|all| Some(all.len())).collect(),
             None => vec![entries; 2],
         };
-        Ok(Self { entries, later, in_place: mpi.abi().in_place(), lists: Vec::new() })
+        let (in_place, handle_bytes) = (mpi.abi().in_place(), mpi.abi().handle_bytes());
+        Ok(Self { entries, later, in_place, handle_bytes, lists: Lists::default() })
     }
 
     /// Takes note of the next buffer, whose lists come after it.
@@ -57,8 +62,24 @@ impl Narrowing {
         let narrow = |rank| Self::number(unsafe { large.add(rank).read_unaligned() });
         let mut list = (0..entries).map(narrow).collect::<Result<Vec<_>>>()?;
         let start = list.as_mut_ptr();
-        self.lists.push(list);
+        self.lists.0.push(list);
         Ok(start)
+    }
+
+    /// The same for a list of handles.
+    ///
+    /// # Safety
+    /// As there.
+    pub unsafe fn handles(&mut self, given: *const u8) -> *mut u8 {
+        let Some(entries) = self.entries.filter(|_| !given.is_null()) else {
+            return std::ptr::null_mut();
+        };
+        let mut list = vec![0_usize; entries];
+        let start = list.as_mut_ptr().cast::<u8>();
+        // SAFETY: the caller's promise, and no handle is wider than a word.
+        unsafe { start.copy_from_nonoverlapping(given, entries * self.handle_bytes) };
+        self.lists.1.push(list);
+        start
     }
 
     /// Keeps the lists for the call that has just written a `request`, which may read them until it is
@@ -67,7 +88,7 @@ impl Narrowing {
     /// # Safety
     /// `request` must be null, or the address of a handle.
     pub unsafe fn keep_for(self, mpi: &Mpi, request: *const u8) {
-        static KEPT: Mutex<BTreeMap<usize, Vec<Vec<c_int>>>> = Mutex::new(BTreeMap::new());
+        static KEPT: Mutex<BTreeMap<usize, Lists>> = Mutex::new(BTreeMap::new());
         // SAFETY: the caller's promise.
         if let Some(request) = unsafe { mpi.abi().read_handle(request.cast()) } {
             lock(&KEPT).insert(request, self.lists);

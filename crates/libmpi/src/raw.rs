@@ -109,6 +109,8 @@ table! {
         Group_size(Group, *mut Int);
         Group_translate_ranks(Group, Int, *const Int, Group, *mut Int);
         Ibarrier(Comm, *mut Request);
+        Info_free(*mut usize);
+        Info_get(usize, *const c_char, Int, *mut u8, *mut Int);
         Init(*mut Int, *mut c_void);
         Initialized(*mut Int);
         Intercomm_create(Comm, Int, Comm, Int, Int, *mut Comm);
@@ -123,6 +125,7 @@ table! {
         Send_init(In, Int, Datatype, Int, Int, Comm, *mut Request);
         Start(*mut Request);
         Test(*mut Request, *mut Int, *mut Status);
+        Testall(Int, *mut u8, *mut Int, *mut Status);
         Topo_test(Comm, *mut Int);
         Type_create_keyval(CopyAttribute, DeleteAttribute, *mut Int, usize);
         Type_free(*mut Datatype);
@@ -137,6 +140,7 @@ table! {
     }
     optional {
         Comm_f2c(Int) -> Comm;
+        Session_get_info(usize, *mut usize) -> Int;
         Type_get_contents_c(
             Datatype, i64, i64, i64, i64, *mut Int, *mut isize, *mut i64, *mut Datatype
         ) -> Int;

@@ -9,7 +9,7 @@ use device::stand_in::{self, Machine, Traits};
 use record::{Digest, Reader};
 use reference::{Inputs, Problem, Source};
 use ringfold::Collective::*;
-use ringfold::raw::{Args, Layout};
+use ringfold::raw::{Args, Layout, Overlap};
 use ringfold::{
     Call, Combine, Communicator, Halo, Input, LocalSum, Op, Output, Partition, Procs, Reduction,
     Request, Rule, Settings, Ticket, Transfer, Type, Wire,
@@ -59,6 +59,21 @@ impl Rank {
         let source = input.map_or(target.cast_const(), <[u8]>::as_ptr);
         call(from.as_ref().map_or(source, |from| from.address()), target);
         to.map_or(output, |to| to.download())
+    }
+}
+
+#[test]
+fn the_root_of_a_scatter_in_place_keeps_its_chunk() {
+    for count in [5, 4 * LONG] {
+        on_each(&own_gpus(2, Kind::Plain), Procs::Auto, |comm, rank| {
+            let (whole, me) =
+                (Vec::from_iter((0..2 * count).map(|at| (at % 251) as u8)), comm.rank());
+            let overlap = if me == 0 { Overlap::Unchanged } else { Overlap::None };
+            let args = Args { overlap, ..Args::new(Scatter, count) };
+            // SAFETY: the buffer holds both chunks.
+            let scatter = |_, data| unsafe { comm.execute(&args, [data; 2]).unwrap() };
+            assert!(rank.call(None, &whole, scatter)[..count] == whole[me * count..][..count]);
+        });
     }
 }
 

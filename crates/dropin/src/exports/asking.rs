@@ -1,7 +1,7 @@
 //! The functions that ask about requests, and leave them as they are.
 //!
-//! A program that probes for those of MPI 4.1, which take an array, finds them here whatever its MPI has. So
-//! the vendor is only ever asked about one request at a time.
+//! A program that probes for those of MPI 4.1, which take an array, finds them here whatever its MPI has. One that
+//! lacks them is asked about one request at a time.
 
 use std::ffi::c_int;
 
@@ -21,18 +21,21 @@ export!("MPI_Request_get_status", |entry| (request flag status) {
 });
 
 export!("MPI_Request_get_status_all", |entry| (count array flag statuses) {
-    let Some(Process { mpi, .. }) = Process::existing() else { return pass_on!(entry, (count array flag statuses)) };
+    let own = move || pass_on!(entry, (count array flag statuses));
+    let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (flag, all) = (flag.cast::<c_int>(), Statuses(mpi, statuses));
     let vendor = || survey(mpi, count, array, |ended, is_any_pending| {
         *flag = (!is_any_pending).into();
         (0..int(count).max(0) as usize).for_each(|index| all.clear(index));
         ended.iter().for_each(|(index, status)| all.set(*index, status));
     });
+    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, statuses).asking().test_all(flag, vendor)
 });
 
 export!("MPI_Request_get_status_any", |entry| (count array index flag status) {
-    let Some(Process { mpi, .. }) = Process::existing() else { return pass_on!(entry, (count array index flag status)) };
+    let own = move || pass_on!(entry, (count array index flag status));
+    let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (index, flag, one) = (index.cast::<c_int>(), flag.cast::<c_int>(), Statuses(mpi, status));
     let vendor = || survey(mpi, count, array, |ended, is_any_pending| match ended.first() {
         Some((first, status)) => {
@@ -45,11 +48,13 @@ export!("MPI_Request_get_status_any", |entry| (count array index flag status) {
             one.clear(0);
         }
     });
+    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, status).asking().test_any(index, flag, vendor)
 });
 
 export!("MPI_Request_get_status_some", |entry| (count array found indices statuses) {
-    let Some(Process { mpi, .. }) = Process::existing() else { return pass_on!(entry, (count array found indices statuses)) };
+    let own = move || pass_on!(entry, (count array found indices statuses));
+    let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (found, indices, some) = (found.cast::<c_int>(), indices.cast::<c_int>(), Statuses(mpi, statuses));
     let vendor = || survey(mpi, count, array, |ended, is_any_pending| {
         *found = if ended.is_empty() && !is_any_pending { UNDEFINED } else { ended.len() as c_int };
@@ -58,6 +63,7 @@ export!("MPI_Request_get_status_some", |entry| (count array found indices status
             some.set(number, status);
         }
     });
+    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, statuses).asking().test_some(found, indices, vendor)
 });
 

@@ -63,12 +63,17 @@ macro_rules! form {
             };
             let vendor = move || {
                 let next = entry.next().ok_or(Failure::Unsupported)?;
-                if !next.is_narrower {
+                // The request of a call that is observed is ringfold's, and to the vendor it seems complete.
+                let needs_copies = false $(|| <$kind>::IS_TEMPORARY)*;
+                if !(next.is_narrower || needs_copies && process.observer.is_some()) {
                     return Ok(call!(next.definition, ($($word)* handle $($info)? $($request)?)));
                 }
                 #[allow(unused, reason = "a barrier has nothing to narrow")]
                 let mut narrowing = Narrowing::new(mpi, comm, call().2.rooted()).map_err(Failure::Raised)?;
-                $(let $word = <$kind>::narrow($word, &mut narrowing)?;)*
+                $(let $word = match next.is_narrower {
+                    true => <$kind>::narrow($word, &mut narrowing)?,
+                    false => <$kind>::keep($word, &mut narrowing),
+                };)*
                 let code = call!(next.definition, ($($word)* handle $($info)? $($request)?));
                 $(if code == 0 {
                     narrowing.keep_for(mpi, $request);

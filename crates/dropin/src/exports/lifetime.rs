@@ -19,9 +19,9 @@ export!("MPI_Init_thread", |entry| (argc argv want got) {
 
 // A program that probes for sessions does so by `MPI_Session_init`, which is therefore not exported.
 export!("MPI_Group_from_session_pset", |entry| (session set group) {
-    if let Some(Process { mpi, sessions, .. }) = Process::get() {
+    if let Some(process @ Process { mpi, sessions, .. }) = Process::get() {
         sessions.note(mpi.handle(session.addr()));
-        ringfold::raw::set_serial(false);
+        process.note_thread_level(mpi.is_session_thread_multiple(mpi.handle(session.addr())).unwrap_or(false));
         // Open MPI refuses an array of requests from different sessions.
         requests::keep_spares(mpi, false);
     }

@@ -23,12 +23,24 @@ pub trait Parameter {
     /// `word` must be such an argument.
     unsafe fn read(word: Word, width: Width, mpi: &Mpi) -> Self::Value;
 
-    /// What an argument of a `_c` function is to the ordinary one.
+    /// Whether a Fortran binding makes an array for it, and frees that as soon as the request seems complete.
+    const IS_TEMPORARY: bool = false;
+
+    /// The argument to pass on: any such array is copied.
     ///
     /// # Safety
     /// As for [`read`](Self::read).
-    unsafe fn narrow(word: Word, _: &mut Narrowing) -> Result<Word> {
-        Ok(word)
+    unsafe fn keep(word: Word, _: &mut Narrowing) -> Word {
+        word
+    }
+
+    /// The same, for that of a `_c` function to the ordinary one.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    unsafe fn narrow(word: Word, narrowing: &mut Narrowing) -> Result<Word> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Self::keep(word, narrowing) })
     }
 }
 
@@ -50,18 +62,24 @@ impl Parameter for Buffer {
         word
     }
 
-    unsafe fn narrow(word: Word, narrowing: &mut Narrowing) -> Result<Word> {
+    unsafe fn keep(word: Word, narrowing: &mut Narrowing) -> Word {
         narrowing.buffer(word);
-        Ok(word)
+        word
     }
 }
 
 impl Parameter for Types {
     type Value = *const u8;
+    const IS_TEMPORARY: bool = true;
 
     #[inline]
     unsafe fn read(word: Word, _: Width, _: &Mpi) -> *const u8 {
         word
+    }
+
+    unsafe fn keep(word: Word, narrowing: &mut Narrowing) -> Word {
+        // SAFETY: the caller's promise.
+        unsafe { narrowing.handles(word) }
     }
 }
 

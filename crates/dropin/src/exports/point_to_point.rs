@@ -1,9 +1,9 @@
-//! The vendor's calls between two ranks. While a collective is pending, one that would block is started and then
-//! tested, and one that only tests also advances the collective. Otherwise they are only passed on.
+//! The vendor's calls between two ranks. While a collective is pending, one that would block polls
+//! instead, and one that only tests also advances the collective. Otherwise they are only passed on.
 
 use std::ffi::c_int;
 
-use libmpi::{Mpi, Request};
+use libmpi::Mpi;
 use ringfold::raw::{advance_all, is_busy};
 
 use super::entry::Entry;
@@ -36,12 +36,8 @@ macro_rules! sends {
 
 sends!("MPI_Send" "MPI_Isend_c" "MPI_Ssend" "MPI_Issend_c" "MPI_Rsend" "MPI_Irsend_c");
 
-blocking!("MPI_Recv" (data count datatype peer tag comm status; count) |_| {
-    run(|request| vendor!("MPI_Irecv_c" (data count datatype peer tag comm request)), status)
-});
-
-blocking!("MPI_Mrecv" (data count datatype message status; count) |_| {
-    run(|request| vendor!("MPI_Imrecv_c" (data count datatype message request)), status)
+blocking!("MPI_Recv" (data count datatype peer tag comm status; count) |mpi| {
+    receive(mpi, [data, count, datatype, peer, tag], comm, status)
 });
 
 blocking!("MPI_Sendrecv" (from sent sent_type to sent_tag data count datatype peer tag comm status; sent count) |mpi| {
@@ -49,6 +45,10 @@ blocking!("MPI_Sendrecv" (from sent sent_type to sent_tag data count datatype pe
 });
 
 blocking!("MPI_Sendrecv_replace" (data count datatype to sent_tag peer tag comm status; count) |mpi| {
+    if data.is_null() {
+        // MPICH 4.0 cannot pack from `MPI_BOTTOM`.
+        return background::during(|| vendor!("MPI_Sendrecv_replace_c" (data count datatype to sent_tag peer tag comm status)));
+    }
     // Either form of these functions fills the low end of a number.
     let (mut room, mut len) = (0_usize, 0_usize);
     let (size, position) = ((&raw mut room).cast(), (&raw mut len).cast());
@@ -104,6 +104,12 @@ macro_rules! stalls {
 
 stalls! {
     "MPI_Buffer_detach" (buffer size)
+    "MPI_Comm_detach_buffer" (comm buffer size)
+    "MPI_Comm_detach_buffer_c" (comm buffer size)
+    "MPI_Comm_flush_buffer" (comm)
+    "MPI_Session_detach_buffer" (session buffer size)
+    "MPI_Session_detach_buffer_c" (session buffer size)
+    "MPI_Session_flush_buffer" (session)
     "MPI_Comm_join" (socket made)
     "MPI_Win_start" (group assertion window)
     "MPI_Win_complete" (window)
@@ -124,6 +130,19 @@ export!("MPI_Buffer_detach_c", |entry| (buffer size) {
     background::during(move || pass_on!(entry, (buffer size)))
 });
 
+// A program that probes for this finds it here whatever its MPI has.
+export!("MPI_Buffer_flush", |entry| () background::during(|| {
+    if entry.next().is_some() {
+        return pass_on!(entry, ());
+    }
+    let (mut start, mut len) = (Word::default(), 0_usize);
+    let (buffer, size) = ((&raw mut start).cast(), (&raw mut len).cast());
+    and_then(vendor!("MPI_Buffer_detach_c" (buffer size)), || {
+        let len = word(len);
+        if start.is_null() { 0 } else { vendor!("MPI_Buffer_attach_c" (start len)) }
+    })
+}));
+
 /// Has a transfer started, and completes it.
 unsafe fn run(start: impl FnOnce(Word) -> c_int, status: Word) -> c_int {
     let mut handle = 0_usize;
@@ -134,22 +153,36 @@ unsafe fn run(start: impl FnOnce(Word) -> c_int, status: Word) -> c_int {
     })
 }
 
-/// `MPI_Sendrecv`, with each message's buffer, count, datatype, peer and tag.
-unsafe fn swap(mpi: &Mpi, sent: [Word; 5], received: [Word; 5], comm: Word, status: Word) -> c_int {
-    let ([from, len, sent_type, to, sent_tag], [data, count, datatype, peer, tag]) =
-        (sent, received);
+/// `MPI_Recv`, with its buffer, count, datatype, peer and tag. A non-blocking one would not do: MPICH gives its errors
+/// to another handler, and a null peer another status.
+unsafe fn receive(
+    mpi: &Mpi,
+    [data, count, datatype, peer, tag]: [Word; 5],
+    comm: Word,
+    status: Word,
+) -> c_int {
+    let ignored = mpi.no_status();
     // SAFETY: the caller vouches for all those.
     unsafe {
-        let send = |request| vendor!("MPI_Isend_c" (from len sent_type to sent_tag comm request));
-        let receive_and_send = |request: Word| {
-            and_then(vendor!("MPI_Irecv_c" (data count datatype peer tag comm request)), || {
-                let code = run(send, mpi.no_status());
-                if code != 0 {
-                    mpi.cancel_receive(Request::from_raw(mpi.abi().handle_at(request, 0))).ok();
-                }
-                code
-            })
-        };
-        run(receive_and_send, status)
+        let probe = |flag: Word| vendor!("MPI_Iprobe" (peer tag comm flag ignored));
+        and_then(
+            poll(|flag| either(is_busy(), flag, probe, || 0)),
+            || vendor!("MPI_Recv_c" (data count datatype peer tag comm status)),
+        )
     }
+}
+
+/// `MPI_Sendrecv`, with the same for each message.
+unsafe fn swap(mpi: &Mpi, sent: [Word; 5], received: [Word; 5], comm: Word, status: Word) -> c_int {
+    let ([from, len, sent_type, to, sent_tag], mut code) = (sent, 0);
+    // SAFETY: as above.
+    let sending = unsafe {
+        let start = |request| {
+            let started = vendor!("MPI_Isend_c" (from len sent_type to sent_tag comm request));
+            code = and_then(started, || receive(mpi, received, comm, status));
+            started
+        };
+        run(start, mpi.no_status())
+    };
+    and_then(code, || sending)
 }

@@ -61,11 +61,14 @@ completion!("MPI_Wait" (request status) [1, request, status] |all, vendor| {
 });
 
 completion!("MPI_Waitall" (count array statuses) [int(count), array, statuses] |all, vendor| {
+    // Some of the vendor's advance only while they are tested, so they come first.
+    let test = |flag: Word| pass_on!(TEST_ALL, (count array flag statuses));
+    let code = match all.are_all_own() {
+        true => None,
+        false => Some(poll(|flag| either(is_busy(), flag, test, vendor))),
+    };
     all.await_own();
-    poll(|flag| {
-        let test = |flag: Word| pass_on!(TEST_ALL, (count array flag statuses));
-        all.test_all(flag, || either(is_busy(), flag, test, vendor))
-    })
+    all.test_all(&mut 1, || code.unwrap_or_else(vendor))
 });
 
 completion!("MPI_Waitany" (count array index status) [int(count), array, status] |all, vendor| {

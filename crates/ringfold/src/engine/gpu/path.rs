@@ -1,7 +1,7 @@
 //! The stages of a call that buffers on a GPU may matter to.
 
 use device::{Buffer, Copies, Mirror, Residence, Stream, Terms};
-use ring_core::{Collective, Error, Pack, Rank, Result};
+use ring_core::{Collective, Error, Overlap, Pack, Rank, Result};
 
 use super::agree::Agreement;
 use super::on_device::OnDevice;
@@ -126,13 +126,15 @@ impl GpuPath {
 
     /// Has a short call run on copies of its buffers on the host.
     fn use_copies(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Copies> {
+        let (given, [read, written]) = (run.compiled.args(run.kernel.as_ref()), run.extents());
+        let written = if given.overlap == Overlap::Unchanged { &[] } else { &written[..] };
         // SAFETY: the maker of the run vouches for its buffers.
-        let copies =
-            unsafe { Copies::download(&self.residence, run.extents(), &mut turn.workspace.gpus) }?;
+        let copies = unsafe {
+            Copies::download(&self.residence, [read, written], &mut turn.workspace.gpus)
+        }?;
         for (address, copy) in run.buffers.addresses.iter_mut().zip(copies.addresses()) {
             *address = copy.unwrap_or(*address);
         }
-        let given = run.compiled.args(run.kernel.as_ref());
         if given.chunks.is_empty() && !given.collective.has_edges() {
             return Ok(copies);
         }
