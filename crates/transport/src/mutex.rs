@@ -36,7 +36,10 @@ unsafe impl lock_api::RawMutex for Flag {
 
     #[inline(always)]
     fn lock(&self) {
-        while !self.try_lock() {
+        if is_serial() {
+            return self.0.store(true, Relaxed);
+        }
+        while crate::seldom(self.0.swap(true, Acquire)) {
             self.await_release();
         }
     }

@@ -190,6 +190,16 @@ impl<'a> Task<'a> {
     /// Does all that needs no waiting, and returns whether the call has ended. Earlier ones must have.
     #[inline(always)]
     pub fn advance(&mut self) -> bool {
+        // The commonest is spared a jump through a table.
+        if self.track == Track::Packets {
+            self.sprint_in_packets()
+        } else {
+            self.advance_on_track()
+        }
+    }
+
+    #[inline(never)]
+    fn advance_on_track(&mut self) -> bool {
         match self.track {
             Track::Packets => self.sprint_in_packets(),
             Track::Mpi => self.sprint_over::<MpiWire>(),

@@ -192,6 +192,17 @@ impl Channel {
         unsafe { Some(self.neighbours.as_ref().get(peer)?.as_ref()?.as_ref()) }
     }
 
+    /// The same, for a peer that is known to be.
+    ///
+    /// # Safety
+    ///
+    /// It must.
+    #[inline(always)]
+    pub(crate) unsafe fn known_neighbour(&self, peer: Rank) -> &Neighbour {
+        // SAFETY: as above, and the caller's promise.
+        unsafe { self.neighbours.as_ref().get_unchecked(peer).unwrap_unchecked().as_ref() }
+    }
+
     /// The number of its members.
     #[inline]
     pub fn size(&self) -> usize {

@@ -121,7 +121,7 @@ impl<'a, K: Known> Link<'a, K> {
     fn queues_for(&self, peer: Rank, len: usize) -> Option<&'a Neighbour> {
         match K::IS_SHORT {
             // SAFETY: the promise of the link's maker.
-            true => Some(unsafe { self.call.channel.neighbour(peer).unwrap_unchecked() }),
+            true => Some(unsafe { self.call.channel.known_neighbour(peer) }),
             false => self.call.channel.neighbour(peer).filter(|_| len <= PACKET_BYTES),
         }
     }

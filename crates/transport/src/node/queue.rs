@@ -25,9 +25,11 @@ const SHORT_BYTES: usize = 16;
 /// One of these bits for each end.
 const MARKS: u64 = 0xc0;
 const READ_SHIFT: u32 = 8;
+/// No cell's index.
+const NONE: u8 = u8::MAX;
 
 /// No end keeps more free cells than this, so the other can always get some once its packets are read.
-const SURPLUS: u32 = CELLS * 5 / 8;
+const SURPLUS: u32 = CELLS * 5 / 8 - 1;
 const BATCH: u32 = CELLS / 4;
 
 /// A message's header, and perhaps its payload.
@@ -54,22 +56,21 @@ pub struct Queues {
 /// One rank's private part.
 #[repr(C)]
 pub struct End {
-    mark: u8,
-    /// The cell that it has named for its next packet, and the one that the peer has.
-    writes: u8,
+    /// The flag of its next packet, if that is an answer. It names the cell of the next that is not.
+    flag: u64,
+    /// The low byte of the peer's, likewise.
     reads: u8,
     /// The cell of its last packet.
     wrote: u8,
     /// The cell in which the peer would answer, or `reads` if it has nothing to answer.
     watches: u8,
-    /// The first cell that it has read since it last wrote.
-    answers: Option<u8>,
+    /// The first cell that it has read since it last wrote, or [`NONE`].
+    answers: u8,
     /// Its other cells, as a bit for each.
     free: u64,
-    /// How many those are, with any for an answer; counting bits is slow on the baseline instruction set.
+    /// How many those are; counting bits is slow on the baseline instruction set.
     held: u32,
-    /// Packets that it has read and written, and how many of those the peer is known to have read.
-    read: u64,
+    /// Packets that it has written, and how many of those the peer is known to have read.
     written: u64,
     acknowledged: u64,
     /// For each cell, how many it had written after its last packet there.
@@ -106,17 +107,15 @@ impl End {
     /// The end of the rank with the lower seat, or of the other.
     pub fn new(lower: bool) -> Self {
         let half = CELLS as u8 / 2;
-        let (mark, writes, reads) = if lower { (0x40, 0, half) } else { (0x80, half, 0) };
+        let (writes, reads) = if lower { (0x40, 0x80 | half) } else { (0x80 | half, 0x40) };
         Self {
-            mark,
-            writes,
+            flag: writes.into(),
             reads,
             wrote: writes,
             watches: reads,
-            answers: None,
-            free: ((1 << half) - 2) << writes,
+            answers: NONE,
+            free: ((1 << half) - 2) << wrap(writes),
             held: CELLS / 2 - 1,
-            read: 0,
             written: 0,
             acknowledged: 0,
             numbers: [0; _],
@@ -137,14 +136,15 @@ impl End {
         inline: *const [u8],
     ) -> bool {
         debug_assert!(inline.len() <= INLINE_BYTES);
-        let index = match self.answers.take() {
-            Some(index) => index,
-            None if self.free == 0 && !self.take_pile(queues) => return false,
-            None => {
-                let next = self.free.ilog2();
-                self.free ^= 1 << next;
-                std::mem::replace(&mut self.writes, next as u8)
+        let index = match std::mem::replace(&mut self.answers, NONE) {
+            NONE if self.free == 0 && !self.take_pile(queues) => return false,
+            NONE => {
+                let (named, next) = (wrap(self.flag as u8) as u8, self.free.ilog2());
+                (self.free, self.held) = (self.free ^ 1 << next, self.held - 1);
+                self.flag ^= u64::from(named ^ next as u8);
+                named
             }
+            index => index,
         };
         let cell = queues.cell(index);
         // SAFETY: the cell is this end's, and the peer looks only at its flag.
@@ -153,11 +153,11 @@ impl End {
             (*packet).header = header();
             copy_short(inline, (&raw mut (*packet).inline).cast());
         }
-        cell.flag().store(self.read << READ_SHIFT | u64::from(self.mark | self.writes), Release);
+        cell.flag().store(self.flag, Release);
         if self.acknowledged == self.written {
             self.watches = index;
         }
-        (self.wrote, self.written, self.held) = (index, self.written + 1, self.held - 1);
+        (self.wrote, self.written) = (index, self.written + 1);
         self.numbers[wrap(index)] = self.written;
         true
     }
@@ -232,33 +232,32 @@ impl End {
         queues: &Queues,
         take: impl FnOnce(*const Packet) -> bool,
     ) -> Option<bool> {
-        // The peer's mark says that a packet is whole, and that its cell is now this end's.
-        let (flag_of, theirs) =
-            (|index| queues.cell(index).flag().load(Acquire), MARKS ^ u64::from(self.mark));
-        // If both have one, that in the named cell is the older only if the peer had nothing to answer then.
-        let (answer, named) = (flag_of(self.watches), flag_of(self.reads));
-        let (index, flag) = if named & theirs != 0 && named >> READ_SHIFT == self.acknowledged {
-            (self.reads, named)
-        } else {
-            (answer & theirs != 0).then_some((self.watches, answer))?
-        };
+        // The peer's mark says that a packet is whole, and that its cell is now this end's. An answer is the oldest if it
+        // names the same cell as the last did, and the packet in that cell is if the peer had nothing to answer.
+        let (mut index, mut flag) = (self.watches, queues.cell(self.watches).flag().load(Acquire));
+        if flag as u8 != self.reads {
+            (index, flag) = (self.reads, queues.cell(self.reads).flag().load(Acquire));
+            if flag & MARKS == 0 || flag >> READ_SHIFT != self.acknowledged {
+                return None;
+            }
+        }
         let cell = queues.cell(index);
         if !take(cell.as_ptr()) {
             return Some(false);
         }
-        (self.reads, self.acknowledged) = ((flag & !MARKS) as u8, flag >> READ_SHIFT);
-        (self.read, self.held) = (self.read + 1, self.held + 1);
+        (self.reads, self.acknowledged) = (flag as u8, flag >> READ_SHIFT);
+        self.flag += 1 << READ_SHIFT;
         self.watches = match self.written - self.acknowledged {
             0 => self.reads,
             1 => self.wrote,
             _ => self.first_unacknowledged(),
         };
-        if self.answers.is_none() {
-            self.answers = Some(index);
-        } else {
-            cell.flag().store(0, Relaxed);
-            self.free |= 1 << index;
+        if self.answers == NONE {
+            self.answers = index;
+            return Some(true);
         }
+        cell.flag().store(0, Relaxed);
+        (self.free, self.held) = (self.free | 1 << wrap(index), self.held + 1);
         if self.held > SURPLUS {
             self.shed(queues);
         }
@@ -305,6 +304,7 @@ pub unsafe fn transcribe(cell: *const Packet, to: &mut [u8; INLINE_BYTES], len: 
     }
 }
 
+/// The cell that a byte stands for, whatever its marks.
 #[inline(always)]
 fn wrap(index: u8) -> usize {
     usize::from(index) % CELLS as usize
