@@ -59,8 +59,8 @@ impl<T> Request<T> {
     pub fn has_succeeded(&self) -> bool {
         match &self.0 {
             State::Ended(outcome) => outcome.is_ok(),
-            // SAFETY: once it has ended, only `wait` changes the outcome.
             State::Queued(call) => {
+                // SAFETY: once it has ended, only `wait` changes the outcome.
                 self.has_ended() && matches!(unsafe { &*call.outcome.get() }, Some(Ok(_)))
             }
         }
