@@ -9,11 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, Once};
 use std::time::Duration;
 
+use libmpi::Mpi;
 use ringfold::raw::{
     advance_all, advance_neglected, is_busy, keep_off_wire, lock, say, set_serial,
 };
-
-use crate::process::Process;
 
 /// How long a pending call may go without attention.
 const PATIENCE: Duration = Duration::from_millis(10);
@@ -21,10 +20,26 @@ const PATIENCE: Duration = Duration::from_millis(10);
 /// The calls that are in [`during`]. The thread holds this while it works, so none returns meanwhile.
 static BLOCKED: Mutex<usize> = Mutex::new(0);
 
+static IS_THREADED: AtomicBool = AtomicBool::new(false);
+
+/// Takes note of whether the thread level of `MPI_Init`, or of a session, `is_multiple`, and of whether the program
+/// `has_sessions`, each with a level of its own.
+pub fn note_thread_level(is_multiple: bool, has_sessions: bool) {
+    IS_THREADED.fetch_or(is_multiple, Relaxed);
+    // SAFETY: MPI's rules then make threads take turns.
+    unsafe { set_serial(!is_threaded() && !has_sessions) };
+}
+
+/// Whether MPI has given `MPI_THREAD_MULTIPLE`.
+#[inline]
+pub fn is_threaded() -> bool {
+    IS_THREADED.load(Relaxed)
+}
+
 /// Takes note that a call has been started.
 #[inline]
 pub fn note_start() {
-    if is_busy() && Process::existing().is_some_and(Process::is_threaded) {
+    if is_busy() && is_threaded() {
         start_thread();
     }
 }
@@ -46,10 +61,10 @@ fn beside_pending_calls<T>(vendor: impl FnOnce() -> T) -> T {
     }
 
     advance_all();
-    let Some(process) = Process::existing().filter(|process| !process.is_threaded()) else {
+    let Some(mpi) = Mpi::loaded().ok().filter(|_| !is_threaded()) else {
         return vendor();
     };
-    if let Some(_callback) = process.mpi.call_while_blocked(call_back) {
+    if let Some(_callback) = mpi.call_while_blocked(call_back) {
         return vendor();
     }
     // SAFETY: it promises nothing. The vendor may yet call the program back, and so reach the drop-in.
@@ -89,7 +104,7 @@ fn take_over() {
     }
     loop {
         std::thread::sleep(PATIENCE);
-        let is_threaded = Process::existing().is_some_and(Process::is_threaded);
+        let is_threaded = is_threaded();
         keep_off_wire(!is_threaded);
         let permit = || Some(lock(&BLOCKED)).filter(|blocked| is_threaded || **blocked > 0);
         std::panic::catch_unwind(|| advance_neglected(permit)).ok();

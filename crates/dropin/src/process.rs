@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use libmpi::{Comm, Mpi};
 use ringfold::Settings;
 use ringfold::mpi::Job;
-use ringfold::raw::{Name, call_off_if, drive_in_common, lock, say, set_serial};
+use ringfold::raw::{Name, call_off_if, drive_in_common, lock, say};
 
 use crate::communicators::{COMMUNICATORS, Known};
 use crate::failure::{Failure, Result, Stop, contain, raise};
@@ -16,7 +16,7 @@ use crate::homes::{self, Sessions};
 use crate::observer::Observer;
 use crate::recording::Recording;
 use crate::report::{Reason, Report};
-use crate::{bypass, requests};
+use crate::{background, bypass, requests};
 
 static PROCESS: OnceLock<Process> = OnceLock::new();
 
@@ -32,7 +32,6 @@ pub struct Process {
     pub sessions: Sessions,
     /// Whether any rank of the world has a report.
     is_reported: AtomicBool,
-    is_threaded: AtomicBool,
     has_blind_spots: AtomicBool,
     settings: Result<Settings>,
     /// From `MPI_Init` on: the job of `MPI_COMM_WORLD`, or why it has none.
@@ -162,22 +161,9 @@ impl Process {
         lock(&self.world).as_ref()?.as_ref().ok().cloned()
     }
 
-    /// Takes note of whether the level of `MPI_Init`, or of a session, `is_multiple`.
-    pub fn note_thread_level(&self, is_multiple: bool) {
-        self.is_threaded.fetch_or(is_multiple, Relaxed);
-        // SAFETY: MPI's rules then make threads take turns, unless a session has a level of its own.
-        unsafe { set_serial(!self.is_threaded() && !self.sessions.are_open()) };
-    }
-
     /// Whether some rank of the world cannot advance all its pending calls inside any call of the vendor's.
     pub fn has_blind_spots(&self) -> bool {
         self.has_blind_spots.load(Relaxed)
-    }
-
-    /// Whether MPI has given `MPI_THREAD_MULTIPLE`.
-    #[inline]
-    pub fn is_threaded(&self) -> bool {
-        self.is_threaded.load(Relaxed)
     }
 
     fn recording(&self) -> Option<&Recording> {
@@ -231,8 +217,8 @@ impl Process {
         if observer.is_none() && settings.as_ref().is_ok_and(|settings| settings.watch) {
             settings = Err(Failure::NothingToWatch);
         }
-        let (sessions, is_reported, is_threaded, has_blind_spots, world) = Default::default();
-        Self { mpi, observer, sessions, is_reported, is_threaded, has_blind_spots, settings, world }
+        let (sessions, is_reported, has_blind_spots, world) = Default::default();
+        Self { mpi, observer, sessions, is_reported, has_blind_spots, settings, world }
     }
 
     pub fn settings(&self) -> Result<&Settings> {
@@ -245,7 +231,7 @@ impl Process {
 
     fn start(&self) -> Result<()> {
         let (mpi, world) = (self.mpi, self.mpi.world());
-        self.note_thread_level(mpi.is_thread_multiple()?);
+        background::note_thread_level(mpi.is_thread_multiple()?, self.sessions.are_open());
         let join = || match self.settings()? {
             Settings { watch: true, .. } => Err(Stop::PassOn(Reason::Watching)),
             settings => Ok(Arc::new(Job::join(mpi, world, settings)?)),
@@ -268,7 +254,7 @@ impl Process {
         if let Ok(job) = &job {
             let rank = mpi.rank(world)?;
             let report = self.report().inspect(|report| report.set_sharing(rank, job.sharing()));
-            let is_covered = self.is_threaded()
+            let is_covered = background::is_threaded()
                 || mpi.calls_back()
                 || job.sharing().sharers == mpi.size(world)?;
             facts = mpi.greatest([report.is_some(), !is_covered].map(u64::from), job.everyone())?;

@@ -9,7 +9,7 @@ use super::{Word, comm_in, int, meet};
 use crate::communicators::COMMUNICATORS;
 use crate::failure::{Failure, contain};
 use crate::process::{Descent, Process};
-use crate::{holds, meeting, requests};
+use crate::{background, holds, meeting, requests};
 
 export!("MPI_Init", |entry| (argc argv) Process::around_init(|| pass_on!(entry, (argc argv))));
 
@@ -19,9 +19,10 @@ export!("MPI_Init_thread", |entry| (argc argv want got) {
 
 // A program that probes for sessions does so by `MPI_Session_init`, which is therefore not exported.
 export!("MPI_Group_from_session_pset", |entry| (session set group) {
-    if let Some(process @ Process { mpi, sessions, .. }) = Process::get() {
+    if let Some(Process { mpi, sessions, .. }) = Process::get() {
         sessions.note(mpi.handle(session.addr()));
-        process.note_thread_level(mpi.is_session_thread_multiple(mpi.handle(session.addr())).unwrap_or(false));
+        let is_multiple = mpi.is_session_thread_multiple(mpi.handle(session.addr()));
+        background::note_thread_level(is_multiple.unwrap_or(false), true);
         // Open MPI refuses an array of requests from different sessions.
         requests::keep_spares(mpi, false);
     }
