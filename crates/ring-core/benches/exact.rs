@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd, c64};
 use ring_core::*;
 use xsum::{Xsum, XsumLarge, XsumSmall};
 
@@ -58,6 +58,60 @@ fn main() {
         );
         println!("{name:>16} {plain:7.3} {exact:7.3} {:6.2} {xsum:7.3} {dot:9.3}", exact / plain);
     }
+
+    println!(
+        "\ncomplex dot of 8^4 spinors, in ns an element\n{:>16} {:>7} {:>7} {:>6}",
+        "field", "plain", "exact", "ratio"
+    );
+    complex_dot("normal", 0.0);
+    complex_dot("falls by e^-40", 10.0);
+}
+
+/// The fields fall by a factor of e^`decay` along each axis, as a propagator does.
+fn complex_dot(name: &str, decay: f64) {
+    const SPINOR: usize = 24;
+    let scale = |index: usize| {
+        let distance: usize = (0..4).map(|axis| (index / SPINOR) >> (3 * axis) & 7).sum();
+        (-decay * distance as f64 / 7.0).exp()
+    };
+    let field = |()| {
+        Vec::from_iter(
+            values(SPINOR << 12, 0).iter().zip(0..).map(|(value, index)| value * scale(index)),
+        )
+    };
+    let [a, b] = [(); 2].map(field);
+    let dot =
+        LocalSum::new(Type::C64, a.len() / 2, a.as_ptr().cast(), Some(b.as_ptr().cast())).unwrap();
+    let [plain, exact] = race(
+        dot.count,
+        [&mut || _ = black_box(plain_complex_dot(black_box(&a), &b)), &mut || {
+            let mut sums = [Accumulator::new(); 2];
+            // SAFETY: both fields are that long.
+            unsafe { dot.add_to(&mut sums) };
+            black_box(sums.map(|sum| sum.round::<f64>()));
+        }],
+    );
+    println!("{name:>16} {plain:7.3} {exact:7.3} {:6.2}", exact / plain);
+}
+
+fn plain_complex_dot(a: &[f64], b: &[f64]) -> [f64; 2] {
+    struct Dot<'a>(&'a [c64], &'a [c64]);
+    impl WithSimd for Dot<'_> {
+        type Output = c64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> c64 {
+            let [a, b] = [self.0, self.1].map(|all| S::as_simd_c64s(all).0.as_chunks::<4>().0);
+            let mut sums = [simd.splat_c64s(c64::default()); 4];
+            for (a, b) in a.iter().zip(b) {
+                for lane in 0..4 {
+                    sums[lane] = simd.conj_mul_add_e_c64s(a[lane], b[lane], sums[lane]);
+                }
+            }
+            sums.into_iter().map(|sum| simd.reduce_sum_c64s(sum)).sum()
+        }
+    }
+    bytemuck::cast(Arch::new().dispatch(Dot(bytemuck::cast_slice(a), bytemuck::cast_slice(b))))
 }
 
 fn folds<T: Element>(name: &str, rows: &[Vec<T>]) {

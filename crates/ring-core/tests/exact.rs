@@ -158,6 +158,48 @@ proptest! {
     }
 }
 
+/// Blocks in which every term is as great as can be, but for one whose last bit lies at each depth in turn.
+#[test]
+fn the_last_bit_of_a_block_counts_at_any_depth() {
+    let full = 2.0 - f64::EPSILON;
+    for (depth, top) in (0..460).flat_map(|depth| [(depth, 0), (depth, -500)]) {
+        let (great, small) = (full * 2_f64.powi(top), full * 2_f64.powi(top - depth));
+        let mut terms = vec![great; 2048];
+        terms[depth as usize] = small;
+        let [mut sum, mut dot] = [Accumulator::new(); 2];
+        sum.add_slice(&terms);
+        dot.add_products(&terms, &[full; 2048]);
+        sum.add_product(great, -2047.0);
+        (0..2047).for_each(|_| dot.add_product(great, -full));
+        dot.add(-small * full);
+        assert_eq!(
+            [sum, dot].map(|it| it.round::<f64>()),
+            [small, small.mul_add(full, -small * full)],
+            "{depth}"
+        );
+    }
+}
+
+/// Two terms make a tie, and others, too small for a sum and its error to hold, decide it or cancel.
+#[test]
+fn a_tie_is_broken_by_terms_however_small() {
+    for (odd, sign, depth) in (0..4).flat_map(|case| {
+        (55..1070).step_by(13).map(move |depth| (case % 2, 1 - case / 2 * 2, depth))
+    }) {
+        let (head, tiny) = (
+            1.0 + f64::from(odd) * f64::EPSILON,
+            f64::from(sign) * 2_f64.powi(-depth / 2) * 2_f64.powi(-depth / 2),
+        );
+        for rest in [[tiny, 0.0], [tiny, -tiny], [tiny * 1.5, -tiny]] {
+            let terms = [head, f64::EPSILON / 2.0, rest[0], rest[1]];
+            let rows = terms.map(|term| [term; 33]);
+            let sums = fold(&rows.each_ref().map(|row| &row[..]));
+            let expected = rounded(&alone(terms)).0;
+            assert!(sums.iter().all(|sum| sum.to_bits() == expected), "{terms:?}");
+        }
+    }
+}
+
 #[test]
 fn the_edges_of_the_range() {
     const MAX: f64 = f64::MAX;

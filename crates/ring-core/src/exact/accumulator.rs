@@ -168,10 +168,16 @@ impl Accumulator {
         bytemuck::cast_mut(self)
     }
 
-    /// Adds a part of a sum whose terms have been noted otherwise.
-    pub(super) fn add_part(&mut self, part: f64) {
+    /// Adds a part of a sum that has terms other than -0: so many `units` in the last place of a double with a biased
+    /// `exponent`.
+    pub(super) fn add_units(&mut self, units: i64, exponent: u64) {
+        let scale = Term::of(f64::from_bits(exponent << super::FRACTION_BITS));
         self.other_terms = 1;
-        self.add_finite(Term::of(part));
+        self.add_finite(Term {
+            negative: units < 0,
+            magnitude: units.unsigned_abs().into(),
+            ..scale
+        });
     }
 
     /// Notes what kind of term has these bits, and returns whether it changes the digits.

@@ -142,7 +142,7 @@ impl<T: Real> Fold<'_, T> {
         (sums, exact)
     }
 
-    /// A sum and its error hold terms of any two sizes, and say when they have lost something.
+    /// A sum and its error hold terms of any two sizes, and bound what they have lost of others.
     #[inline(always)]
     fn in_two_doubles<const N: usize>(&self) -> [T; N] {
         let (mut sums, mut errors, mut lost) = ([-0.0; N], [0.0; N], [0.0; N]);
@@ -155,13 +155,15 @@ impl<T: Real> Fold<'_, T> {
                 lost[lane] += remainder.abs();
             }
         }
-        let mut rounded = [T::zeroed(); N];
+        let (mut rounded, mut doubts, mut any) = ([T::zeroed(); N], [0_u64; N], 0);
         for lane in 0..N {
-            rounded[lane] = round_pair(sums[lane], errors[lane]);
+            (rounded[lane], doubts[lane]) = certify(sums[lane], errors[lane], lost[lane]);
+            any |= doubts[lane];
         }
-        // An overflow, an infinity or a NaN leaves a NaN here.
-        for lane in (0..N).filter(|&lane| lost[lane] != 0.0) {
-            rounded[lane] = self.in_fixed_point(self.bytes.start + lane * size_of::<T>());
+        if any != 0 {
+            for lane in (0..N).filter(|&lane| doubts[lane] != 0) {
+                rounded[lane] = self.in_fixed_point(self.bytes.start + lane * size_of::<T>());
+            }
         }
         rounded
     }
@@ -209,9 +211,25 @@ impl<T: Real> Fold<'_, T> {
     }
 }
 
+/// The rounded value of a `sum`, its `error`, and remainders whose magnitudes add up to `lost`; and 1 if that is in doubt.
+///
+/// Let the first two be `head + tail`, exactly. Fewer than 2^24 additions have shrunk `lost` by less than 2^-29 of itself,
+/// so the remainders add up to less than `1.5 * lost`. Rounding `tail ± margin` errs by at most 2^-53 of the two, or not at
+/// all among subnormals, which the rest of the margin covers. So the true sum lies between the two ends. Rounding is
+/// monotonic, so if they round alike, so does it. An overflow, an infinity or a NaN leaves a NaN in the margin.
+#[inline(always)]
+fn certify<T: Real>(sum: f64, error: f64, lost: f64) -> (T, u64) {
+    let (head, tail) = two_sum(sum, error);
+    let margin = 2.0 * lost + 4.0 * f64::EPSILON * tail.abs();
+    // Where nothing is lost, the pair itself is rounded, with its ties and the sign of its zero.
+    let ends = |margin| if lost == 0.0 { (sum, error) } else { (head, tail + margin) };
+    let (low, high) = (round_pair::<T>(ends(-margin)), round_pair::<T>(ends(margin)));
+    (low, u64::from((low.into().to_bits() != high.into().to_bits()) | margin.is_nan()))
+}
+
 /// The sum of two doubles, rounded once.
 #[inline(always)]
-fn round_pair<T: Real>(sum: f64, error: f64) -> T {
+fn round_pair<T: Real>((sum, error): (f64, f64)) -> T {
     let (rounded, remainder) = two_sum(sum, error);
     // Rounding an inexact double to odd keeps it off the ties of a shorter format.
     let towards_zero = (rounded.to_bits() ^ remainder.to_bits()) >> 63;
