@@ -104,12 +104,6 @@ macro_rules! stalls {
 
 stalls! {
     "MPI_Buffer_detach" (buffer size)
-    "MPI_Comm_detach_buffer" (comm buffer size)
-    "MPI_Comm_detach_buffer_c" (comm buffer size)
-    "MPI_Comm_flush_buffer" (comm)
-    "MPI_Session_detach_buffer" (session buffer size)
-    "MPI_Session_detach_buffer_c" (session buffer size)
-    "MPI_Session_flush_buffer" (session)
     "MPI_Comm_join" (socket made)
     "MPI_Win_start" (group assertion window)
     "MPI_Win_complete" (window)
