@@ -1,6 +1,6 @@
-// Times ringfold beside SimGrid's model of Open MPI, on a simulated cluster: see scripts/simulate.
+// Times a collective on a simulated cluster, by ringfold or by SimGrid's MPI: see scripts/simulate.
 //
-//   cluster CONTEST BYTES...
+//   cluster ringfold|mpi CONTEST BYTES...
 //
 // Ranks take turns on one thread, and share one address space and one simulated clock.
 #include <math.h>
@@ -13,9 +13,6 @@
 #include <time.h>
 
 enum { MOST_TRANSFERS = 1 << 14 };
-
-// Above ringfold's tags. A communicator for each would cost SimGrid a message for each pair of ranks.
-enum { GRIDS_TAG = 1 << 15 };
 
 // The default for CHECKED_MIB: what all ranks' copies of a vector may take together. Ranks share
 // the pages of a longer one, whose result then cannot be checked.
@@ -30,6 +27,7 @@ typedef struct {
 
 typedef struct {
   ringfold_comm *ringfold;
+  // The count is that of a chunk, where there are any.
   int rank, ranks, count;
   bool checked;
   double *input, *output;
@@ -41,6 +39,8 @@ typedef struct {
   const char *name;
   int rule;
   Contender *ours, *model;
+  // Whether each buffer holds a chunk for each rank, or only one.
+  bool is_input_whole, is_output_whole;
   double (*result)(const Job *, int index);
 } Contest;
 
@@ -88,8 +88,16 @@ static void all_reduce(const Job *job) {
 }
 
 static void all_gather(const Job *job) {
-  check(ringfold_allgather(job->ringfold, job->input, job->output, job->count / job->ranks,
-                           RINGFOLD_DOUBLE));
+  check(ringfold_allgather(job->ringfold, job->input, job->output, job->count, RINGFOLD_DOUBLE));
+}
+
+static void reduce_scatter(const Job *job) {
+  check(ringfold_reduce_scatter(job->ringfold, job->input, job->output, job->count, RINGFOLD_DOUBLE,
+                                RINGFOLD_SUM));
+}
+
+static void all_to_all(const Job *job) {
+  check(ringfold_alltoall(job->ringfold, job->input, job->output, job->count, RINGFOLD_DOUBLE));
 }
 
 static void broadcast(const Job *job) {
@@ -101,45 +109,46 @@ static void mpi_all_reduce(const Job *job) {
 }
 
 static void mpi_all_gather(const Job *job) {
-  int each = job->count / job->ranks;
-  MPI_Allgather(job->input, each, MPI_DOUBLE, job->output, each, MPI_DOUBLE, MPI_COMM_WORLD);
+  MPI_Allgather(job->input, job->count, MPI_DOUBLE, job->output, job->count, MPI_DOUBLE, MPI_COMM_WORLD);
+}
+
+// SimGrid has a choice of algorithms only for this form.
+static void mpi_reduce_scatter(const Job *job) {
+  int counts[job->ranks];
+  for (int rank = 0; rank < job->ranks; rank++) counts[rank] = job->count;
+  MPI_Reduce_scatter(job->input, job->output, counts, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void mpi_all_to_all(const Job *job) {
+  MPI_Alltoall(job->input, job->count, MPI_DOUBLE, job->output, job->count, MPI_DOUBLE, MPI_COMM_WORLD);
 }
 
 static void mpi_broadcast(const Job *job) {
   MPI_Bcast(job->output, job->count, MPI_DOUBLE, 0, MPI_COMM_WORLD);
 }
 
-// The messages of a full ring all-reduce along each axis of 3.6.4.4. Adding takes no simulated time.
-static void grids_scheme(const Job *job) {
-  const int extents[] = {3, 6, 4, 4};
-  for (int axis = 0, stride = job->ranks; axis < 4; axis++) {
-    int k = extents[axis], chunk = (job->count + k - 1) / k;
-    stride /= k;
-    int position = job->rank / stride % k, first = job->rank - position * stride;
-    int next = first + (position + 1) % k * stride, last = first + (position + k - 1) % k * stride;
-    for (int step = 0; step < 2 * (k - 1); step++)
-      MPI_Sendrecv(job->input, chunk, MPI_DOUBLE, next, GRIDS_TAG, job->output, chunk, MPI_DOUBLE,
-                   last, GRIDS_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  }
-}
-
 static double term(int rank, int index) { return (rank + 1.0) * (index + 1); }
 
 static double summed(const Job *job, int index) { return term(job->ranks, index) * job->ranks / 2; }
 
-static double gathered(const Job *job, int index) {
-  int each = job->count / job->ranks;
-  return term(index / each, index % each);
+static double scattered(const Job *job, int index) { return summed(job, job->rank * job->count + index); }
+
+static double gathered(const Job *job, int index) { return term(index / job->count, index % job->count); }
+
+static double transposed(const Job *job, int index) {
+  return term(index / job->count, job->rank * job->count + index % job->count);
 }
 
 static double from_root(const Job *job, int index) { return (void)job, term(0, index); }
 
 static const Contest CONTESTS[] = {
-    {"ordered", RINGFOLD_ORDERED, all_reduce, mpi_all_reduce, summed},
-    {"relay", RINGFOLD_RELAY, all_reduce, mpi_all_reduce, summed},
-    {"exact", RINGFOLD_EXACT, all_reduce, mpi_all_reduce, summed},
-    {"all-gather", RINGFOLD_ORDERED, all_gather, mpi_all_gather, gathered},
-    {"broadcast", RINGFOLD_ORDERED, broadcast, mpi_broadcast, from_root},
+    {"ordered", RINGFOLD_ORDERED, all_reduce, mpi_all_reduce, false, false, summed},
+    {"relay", RINGFOLD_RELAY, all_reduce, mpi_all_reduce, false, false, summed},
+    {"exact", RINGFOLD_EXACT, all_reduce, mpi_all_reduce, false, false, summed},
+    {"broadcast", RINGFOLD_ORDERED, broadcast, mpi_broadcast, false, false, from_root},
+    {"all-gather", RINGFOLD_ORDERED, all_gather, mpi_all_gather, false, true, gathered},
+    {"reduce-scatter", RINGFOLD_ORDERED, reduce_scatter, mpi_reduce_scatter, true, false, scattered},
+    {"all-to-all", RINGFOLD_ORDERED, all_to_all, mpi_all_to_all, true, true, transposed},
 };
 
 static double *vector(const Job *job, int count) {
@@ -169,38 +178,29 @@ static double timed(Contender *contender, const Job *job) {
   return (last_finish - start) * 1e6;
 }
 
-static double timed_and_checked(const Contest *contest, Contender *contender, const Job *job) {
-  if (!job->checked) return timed(contender, job);
-  bool is_source = contest->ours == broadcast && job->rank == 0;
-  for (int i = 0; i < job->count; i++) job->output[i] = is_source ? term(0, i) : -1;
-  double microseconds = timed(contender, job);
-  for (int i = 0; i < job->count; i++) {
-    if (job->output[i] == contest->result(job, i)) continue;
-    fprintf(stderr, "%s: %s gave rank %d a wrong element %d of %d\n", contest->name,
-            contender == contest->ours ? "ringfold" : "the model", job->rank, i, job->count);
-    abort();
-  }
-  return microseconds;
-}
-
-// An all-gather's `bytes` are those of its result, rounded down to equal shares.
-static void race(Job job, const Contest *contest, size_t bytes) {
+// `bytes` are those of the longer buffer, rounded down to equal chunks of at least one element.
+static void race(Job job, const Contest *contest, Contender *contender, size_t bytes) {
   const char *mib = getenv("CHECKED_MIB");
-  int shares = contest->ours == all_gather ? job.ranks : 1, inputs = bytes / sizeof(double) / shares;
+  int chunks = contest->is_input_whole || contest->is_output_whole ? job.ranks : 1;
   job.checked = bytes * job.ranks <= (size_t)(mib ? atol(mib) : CHECKED_MIB) << 20;
-  job.count = inputs * shares;
-  job.input = vector(&job, inputs), job.output = vector(&job, job.count);
+  job.count = fmax(1, bytes / sizeof(double) / chunks);
+  int inputs = job.count * (contest->is_input_whole ? chunks : 1);
+  int outputs = job.count * (contest->is_output_whole ? chunks : 1);
+  job.input = vector(&job, inputs), job.output = vector(&job, outputs);
+  bool is_source = contest->ours == broadcast && job.rank == 0;
   for (int i = 0; job.checked && i < inputs; i++) job.input[i] = term(job.rank, i);
+  for (int i = 0; job.checked && i < outputs; i++) job.output[i] = is_source ? term(0, i) : -1;
 
-  double ours = timed_and_checked(contest, contest->ours, &job);
-  double model = timed_and_checked(contest, contest->model, &job);
-  double grid = job.ranks == 288 && contest->ours == all_reduce ? timed(grids_scheme, &job) : 0;
-  if (job.rank == 0) {
-    printf("%-10s %5d %9zu %7s %9.1f %9.1f %6.2f", contest->name, job.ranks,
-           job.count * sizeof(double), job.checked ? "yes" : "no", ours, model, model / ours);
-    printf(grid ? " %9.1f %6.2f\n" : "\n", grid, grid / ours);
-    fflush(stdout);
+  // Some of SimGrid's algorithms look for nodes in their first call, which is not held against them.
+  if (contender == contest->model) contender(&job);
+  double microseconds = timed(contender, &job);
+  for (int i = 0; job.checked && i < outputs; i++) {
+    if (job.output[i] == contest->result(&job, i)) continue;
+    fprintf(stderr, "%s: rank %d has a wrong element %d of %d\n", contest->name, job.rank, i, outputs);
+    exit(1);
   }
+  sleep_until_next_second();
+  if (job.rank == 0) printf("%zu %.1f %s\n", bytes, microseconds, job.checked ? "yes" : "no"), fflush(stdout);
   release(&job, job.input), release(&job, job.output);
 }
 
@@ -211,22 +211,25 @@ static const Contest *contest_named(const char *name) {
   exit(2);
 }
 
+static ringfold_comm *connect(const Job *job, int rule) {
+  ringfold_comm *comm;
+  ringfold_callbacks callbacks = {.context = calloc(1, sizeof(Wire)), .send = start_send, .receive = start_receive,
+                                  .test = test, .cancel_receive = give_up, .forget_send = give_up,
+                                  .idle = idle, .release = free};
+  check(ringfold_comm_from_callbacks(&callbacks, job->rank, job->ranks, &comm));
+  check(ringfold_comm_set_rule(comm, rule));
+  return comm;
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
-  Job job;
-  Wire *wire = calloc(1, sizeof *wire);
+  Job job = {0};
   MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-  ringfold_callbacks callbacks = {.context = wire, .send = start_send, .receive = start_receive,
-                                  .test = test, .cancel_receive = give_up, .forget_send = give_up,
-                                  .idle = idle};
-  check(ringfold_comm_from_callbacks(&callbacks, job.rank, job.ranks, &job.ringfold));
-  const Contest *contest = contest_named(argv[1]);
-  check(ringfold_comm_set_rule(job.ringfold, contest->rule));
-  // The model looks for nodes in its first broadcast, which is not held against it.
-  double nothing = 0;
-  MPI_Bcast(&nothing, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  for (int size = 2; size < argc; size++) race(job, contest, atol(argv[size]));
-  check(ringfold_comm_free(&job.ringfold));
+  const Contest *contest = contest_named(argv[2]);
+  Contender *contender = !strcmp(argv[1], "ringfold") ? contest->ours : contest->model;
+  if (contender == contest->ours) job.ringfold = connect(&job, contest->rule);
+  for (int size = 3; size < argc; size++) race(job, contest, contender, atol(argv[size]));
+  if (job.ringfold) check(ringfold_comm_free(&job.ringfold));
   MPI_Finalize();
 }
