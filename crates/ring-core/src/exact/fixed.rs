@@ -52,13 +52,20 @@ impl Term {
     pub fn add_to(self, digits: &mut [i64], origin: i32) {
         let position = (self.exponent - origin) as u32;
         let (index, shift) = ((position / DIGIT_BITS) as usize, position % DIGIT_BITS);
-        let (sign, rest) =
+        let (sign, mut rest) =
             (1 - 2 * i64::from(self.negative), self.magnitude >> (DIGIT_BITS - shift));
         digits[index] += sign * i64::from((self.magnitude as u32) << shift);
-        // As many as any double or product takes, since a count that varied would be mispredicted.
-        let further = if self.magnitude >> 64 == 0 { 2 } else { 4 };
-        for (number, digit) in (0..).zip(&mut digits[index + 1..][..further]) {
-            *digit += sign * i64::from((rest >> (number * DIGIT_BITS)) as u32);
+        // Any double gets as many digits, since a count that varied with its exponent would be mispredicted.
+        for digit in &mut digits[index + 1..][..2] {
+            *digit += sign * i64::from(rest as u32);
+            rest >>= DIGIT_BITS;
+        }
+        for digit in &mut digits[index + 3..] {
+            if rest == 0 {
+                break;
+            }
+            *digit += sign * i64::from(rest as u32);
+            rest >>= DIGIT_BITS;
         }
     }
 }
