@@ -63,6 +63,33 @@ static void sends_and_receives(void) {
   MPI_Comm_set_errhandler(apart, MPI_ERRORS_ARE_FATAL);
 }
 
+/* Rank 0 has matched a long message of rank 2, which keeps out of MPI until rank 1 has a sum that needs rank 0. */
+static void a_matched_message_whose_sender_is_away(void) {
+  MPI_Comm all = apart;
+  MPI_Message message;
+  MPI_Status status;
+  MPI_Datatype spaced;
+  MPI_Type_vector(LONG / 2, 1, 2, MPI_INT, &spaced), MPI_Type_commit(&spaced);
+  MPI_Comm_split(WORLD, rank < 2, 0, &apart);
+  if (rank == 2) {
+    MPI_Isend(data, 1, spaced, 0, 5, WORLD, &request);
+    MPI_Recv(NULL, 0, MPI_INT, 0, 6, WORLD, IGNORE);
+    while (unlink("progress.summed")) usleep(1000);
+    MPI_Wait(&request, IGNORE);
+  } else if (rank < 2) {
+    if (rank == 0) MPI_Mprobe(2, 5, WORLD, &message, IGNORE), MPI_Ssend(NULL, 0, MPI_INT, 2, 6, WORLD), usleep(3000);
+    MPI_Barrier(apart), begin();
+    if (rank == 0) {
+      MPI_Message nothing = MPI_MESSAGE_NO_PROC;
+      MPI_Mrecv(data, 1, MPI_INT, &nothing, &status), CHECK(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG);
+      MPI_Mrecv(data, 1, spaced, &message, &status), CHECK(status.MPI_SOURCE == 2);
+    }
+    if (rank == 1) fclose(fopen("progress.summed", "w"));
+    MPI_Wait(&pending, IGNORE), CHECK(sum[LONG - 1] == 2);
+  }
+  MPI_Type_free(&spaced), MPI_Comm_free(&apart), apart = all;
+}
+
 #define WHILE_RECEIVING(...) BETWEEN(MPI_Irecv(data, 1, MPI_INT, 1, 5, WORLD, &request); __VA_ARGS__, SEND)
 
 static void completions_of_other_requests(void) {
@@ -233,7 +260,7 @@ int main(void) {
   const Test tests[] = {
       TEST(sends_and_receives), TEST(completions_of_other_requests), TEST(collectives_and_constructors),
       TEST(windows), TEST(files), TEST(calls_that_cannot_be_tested_for), TEST(a_thread_that_is_already_blocked),
-      TEST(habits_of_real_programs),
+      TEST(a_matched_message_whose_sender_is_away), TEST(habits_of_real_programs),
   };
   return run_suite(tests, LENGTH(tests));
 }

@@ -129,11 +129,6 @@ fn word(number: usize) -> Word {
     Word::default().with_addr(number)
 }
 
-/// A `code`, or that of the `next` step if it is a success.
-fn and_then(code: c_int, next: impl FnOnce() -> c_int) -> c_int {
-    if code == 0 { next() } else { code }
-}
-
 /// The communicator in a word that is one.
 #[inline]
 unsafe fn comm_in(process: &Process, word: Word) -> Comm {

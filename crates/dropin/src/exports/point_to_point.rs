@@ -8,7 +8,7 @@ use ringfold::raw::{advance_all, is_busy};
 
 use super::entry::Entry;
 use super::waiting::{either, finish};
-use super::{Word, and_then, aside, word};
+use super::{Word, aside, word};
 use crate::completion::poll;
 use crate::process::Process;
 use crate::{arrears, background};
@@ -38,6 +38,10 @@ sends!("MPI_Send" "MPI_Isend_c" "MPI_Ssend" "MPI_Issend_c" "MPI_Rsend" "MPI_Irse
 
 blocking!("MPI_Recv" (data count datatype peer tag comm status; count) |mpi| {
     receive(mpi, [data, count, datatype, peer, tag], comm, status)
+});
+
+blocking!("MPI_Mrecv" (data count datatype message status; count) |_| {
+    run(|request| vendor!("MPI_Imrecv_c" (data count datatype message request)), status)
 });
 
 blocking!("MPI_Sendrecv" (from sent sent_type to sent_tag data count datatype peer tag comm status; sent count) |mpi| {
@@ -179,4 +183,9 @@ unsafe fn swap(mpi: &Mpi, sent: [Word; 5], received: [Word; 5], comm: Word, stat
         run(start, mpi.no_status())
     };
     and_then(code, || sending)
+}
+
+/// A `code`, or that of the `next` step if it is a success.
+fn and_then(code: c_int, next: impl FnOnce() -> c_int) -> c_int {
+    if code == 0 { next() } else { code }
 }
