@@ -69,11 +69,11 @@ pub unsafe fn between_groups(
     // SAFETY: the caller's promise.
     let members = |group| unsafe { mpi.translate(group, job.everyone()) };
     let (own, rank) = (members(local)?, Some(mpi.rank(job.everyone())?));
-    among(mpi, home, own.clone(), tag)?;
-    if own.get(leader) == Some(&rank) {
-        among(mpi, home, vec![rank, members(remote)?.get(other).copied().flatten()], tag)?;
-    }
-    among(mpi, home, own, tag)
+    let leaders = || match own.get(leader) == Some(&rank) {
+        true => among(mpi, home, vec![rank, members(remote)?.get(other).copied().flatten()], tag),
+        false => Ok(()),
+    };
+    across(|| among(mpi, home, own.clone(), tag), leaders)
 }
 
 /// Meets the members of two communicators, whose leaders know each other's rank in a third, a `bridge`.
@@ -84,18 +84,25 @@ pub fn by_leaders(
     tag: i32,
 ) -> Result<()> {
     let mpi = process.mpi;
-    on(process, local)?;
-    let leads = !mpi.is_null_comm(local) && !mpi.is_null_comm(bridge) && mpi.rank(local)? == leader;
-    if let Some((job, name)) = home(process, Some(bridge)).filter(|_| leads) {
+    let leaders = || {
+        let leads =
+            !mpi.is_null_comm(local) && !mpi.is_null_comm(bridge) && mpi.rank(local)? == leader;
+        let Some((job, name)) = home(process, Some(bridge)).filter(|_| leads) else {
+            return Ok(());
+        };
         let members = mpi.members_in(bridge, job.everyone())?;
         let first = if mpi.is_inter(bridge)? { mpi.size(bridge)? } else { 0 };
-        let leaders = vec![
-            Some(mpi.rank(job.everyone())?),
-            members.get(first.saturating_add(other)).copied().flatten(),
-        ];
-        among(mpi, (&job, name), leaders, tag)?;
-    }
-    on(process, local)
+        let other = members.get(first.saturating_add(other)).copied().flatten();
+        among(mpi, (&job, name), vec![Some(mpi.rank(job.everyone())?), other], tag)
+    };
+    across(|| on(process, local), leaders)
+}
+
+/// A meeting of two sides. Its `own` tells a leader that all its side has come, and again tells them of the other.
+fn across(own: impl Fn() -> Result<()>, leaders: impl FnOnce() -> Result<()>) -> Result<()> {
+    own()?;
+    leaders()?;
+    own()
 }
 
 /// The job and name of a `parent` that has them, or else the world's.

@@ -24,12 +24,11 @@ export!("MPI_Request_get_status_all", |entry| (count array flag statuses) {
     let own = move || pass_on!(entry, (count array flag statuses));
     let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (flag, all) = (flag.cast::<c_int>(), Statuses(mpi, statuses));
-    let vendor = || survey(mpi, count, array, |ended, is_any_pending| {
+    let vendor = || ask((entry, own), mpi, count, array, |ended, is_any_pending| {
         *flag = (!is_any_pending).into();
         (0..int(count).max(0) as usize).for_each(|index| all.clear(index));
         ended.iter().for_each(|(index, status)| all.set(*index, status));
     });
-    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, statuses).asking().test_all(flag, vendor)
 });
 
@@ -37,7 +36,7 @@ export!("MPI_Request_get_status_any", |entry| (count array index flag status) {
     let own = move || pass_on!(entry, (count array index flag status));
     let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (index, flag, one) = (index.cast::<c_int>(), flag.cast::<c_int>(), Statuses(mpi, status));
-    let vendor = || survey(mpi, count, array, |ended, is_any_pending| match ended.first() {
+    let vendor = || ask((entry, own), mpi, count, array, |ended, is_any_pending| match ended.first() {
         Some((first, status)) => {
             (*index, *flag) = (*first as c_int, 1);
             one.set(0, status);
@@ -48,7 +47,6 @@ export!("MPI_Request_get_status_any", |entry| (count array index flag status) {
             one.clear(0);
         }
     });
-    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, status).asking().test_any(index, flag, vendor)
 });
 
@@ -56,26 +54,30 @@ export!("MPI_Request_get_status_some", |entry| (count array found indices status
     let own = move || pass_on!(entry, (count array found indices statuses));
     let Some(Process { mpi, .. }) = Process::existing() else { return own() };
     let (found, indices, some) = (found.cast::<c_int>(), indices.cast::<c_int>(), Statuses(mpi, statuses));
-    let vendor = || survey(mpi, count, array, |ended, is_any_pending| {
+    let vendor = || ask((entry, own), mpi, count, array, |ended, is_any_pending| {
         *found = if ended.is_empty() && !is_any_pending { UNDEFINED } else { ended.len() as c_int };
         for (number, (index, status)) in ended.iter().enumerate() {
             *indices.add(number) = *index as c_int;
             some.set(number, status);
         }
     });
-    let vendor = || if entry.next().is_some() { own() } else { vendor() };
     Completion::new(mpi, int(count), array, statuses).asking().test_some(found, indices, vendor)
 });
 
-/// Asks the vendor about each request of an array, and gives its code. On success, `answer` is given the index and
-/// status of each that has ended, and whether any is pending. One with an empty status counts as inactive.
-unsafe fn survey(
+/// Asks the vendor about an array of requests, by its `own` function if it has that of the `entry`, and gives its code.
+///
+/// Otherwise it asks about each in turn. On success, `answer` is then given the index and status of each that has
+/// ended, and whether any is pending. One with an empty status counts as inactive.
+unsafe fn ask(
+    (entry, own): (&Entry, impl FnOnce() -> c_int),
     mpi: &Mpi,
     count: Word,
     array: Word,
     answer: impl FnOnce(&[(usize, Status)], bool),
 ) -> c_int {
-    static ASK: Entry = Entry::new("PMPI_Request_get_status");
+    if entry.next().is_some() {
+        return own();
+    }
     let (mut ended, mut is_any_pending) = (Vec::new(), false);
     for index in 0..int(count).max(0) as usize {
         let (mut has_ended, mut found): (c_int, _) = (0, Status::default());
@@ -83,7 +85,7 @@ unsafe fn survey(
         // SAFETY: the caller vouches for the array.
         let code = unsafe {
             let request = Word::default().with_addr(mpi.abi().handle_at(array, index));
-            pass_on!(ASK, (request flag status))
+            vendor!("MPI_Request_get_status" (request flag status))
         };
         if code != 0 {
             return code;

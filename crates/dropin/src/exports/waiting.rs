@@ -13,11 +13,6 @@ use crate::failure::{Failure, Result, contain};
 use crate::process::Process;
 use crate::requests::{self, Call};
 
-static TEST: Entry = Entry::new("PMPI_Test");
-static TEST_ALL: Entry = Entry::new("PMPI_Testall");
-static TEST_ANY: Entry = Entry::new("PMPI_Testany");
-static TEST_SOME: Entry = Entry::new("PMPI_Testsome");
-
 /// Exports a function with some words, among which are the count, the array and the statuses of a [`Completion`].
 /// One that only tests also names what it has `$found`. Its `$body` is given that, and a closure that passes the call on.
 macro_rules! completion {
@@ -62,7 +57,7 @@ completion!("MPI_Wait" (request status) [1, request, status] |all, vendor| {
 
 completion!("MPI_Waitall" (count array statuses) [int(count), array, statuses] |all, vendor| {
     // Some of the vendor's advance only while they are tested, so they come first.
-    let test = |flag: Word| pass_on!(TEST_ALL, (count array flag statuses));
+    let test = |flag: Word| vendor!("MPI_Testall" (count array flag statuses));
     let code = match all.are_all_own() {
         true => None,
         false => Some(poll(|flag| either(is_busy(), flag, test, vendor))),
@@ -73,14 +68,14 @@ completion!("MPI_Waitall" (count array statuses) [int(count), array, statuses] |
 
 completion!("MPI_Waitany" (count array index status) [int(count), array, status] |all, vendor| {
     poll(|flag| {
-        let (polls, test) = (!all.may_block(), |flag: Word| pass_on!(TEST_ANY, (count array index flag status)));
+        let (polls, test) = (!all.may_block(), |flag: Word| vendor!("MPI_Testany" (count array index flag status)));
         all.test_any(index.cast(), flag, || either(polls, flag, test, vendor))
     })
 });
 
 completion!("MPI_Waitsome" (count array found indices statuses) [int(count), array, statuses] |all, vendor| {
     poll(|flag| {
-        let (polls, test) = (!all.may_block(), |_| pass_on!(TEST_SOME, (count array found indices statuses)));
+        let (polls, test) = (!all.may_block(), |_| vendor!("MPI_Testsome" (count array found indices statuses)));
         let code = all.test_some(found.cast(), indices.cast(), || either(polls, flag, test, vendor));
         *flag = (code == 0 && *found.cast::<c_int>() != 0).into();
         code
@@ -92,12 +87,11 @@ export!("MPI_Start", |entry| (request) {
 });
 
 export!("MPI_Startall", |entry| (count array) {
-    static START: Entry = Entry::new("PMPI_Start");
     let process = Process::existing().filter(|_| requests::exist() && !array.is_null() && int(count) > 0);
     let Some(Process { mpi, .. }) = process else { return pass_on!(entry, (count array)) };
     let start = |index| {
         let request = array.add(index * mpi.abi().handle_bytes());
-        on_own(entry, request, |call| call.start()).unwrap_or_else(|| pass_on!(START, (request)))
+        on_own(entry, request, |call| call.start()).unwrap_or_else(|| vendor!("MPI_Start" (request)))
     };
     (0..int(count) as usize).map(start).find(|&code| code != 0).unwrap_or(0)
 });
@@ -124,7 +118,7 @@ export!("MPI_Cancel", |entry| (request) {
 pub unsafe fn finish(request: Word, status: Word, wait: impl Fn() -> c_int) -> c_int {
     // SAFETY: the caller's promise.
     poll(|flag| unsafe {
-        either(is_busy(), flag, |flag| pass_on!(TEST, (request flag status)), &wait)
+        either(is_busy(), flag, |flag| vendor!("MPI_Test" (request flag status)), &wait)
     })
 }
 
