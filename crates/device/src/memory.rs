@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use ring_core::{Error, Host, Memory, Operand, Patch, Reduction, Result, Strided, Working};
+use ring_core::{
+    Certify, Error, Forms, Host, Memory, Operand, Patch, Reduction, Result, Strided, Working,
+};
 
 use crate::{Gpu, Queue};
 
@@ -31,43 +33,46 @@ impl<'a> DeviceMemory<'a> {
         Self { pageable, ..Self::new(gpu, None, false) }
     }
 
-    /// For what no kernel can do: the operands come to the host, and the result goes back.
-    unsafe fn fold_on_host(
+    fn element_bytes(&self) -> usize {
+        self.reduction.map_or(1, Reduction::element_bytes)
+    }
+
+    /// For what no kernel can do: `len` bytes of the operands come to the host in batches, and the results of `work` go
+    /// back. An element takes the first of two sizes in an operand, and the second in a target.
+    unsafe fn on_host(
         &mut self,
-        operands: &[Operand],
-        to: &[*mut u8],
-        len: usize,
+        (operands, to, len): (&[Operand], &[*mut u8], usize),
+        [taken, given]: [usize; 2],
+        mut work: impl FnMut(&mut Host, &[Operand], *mut u8, usize) -> Result<()>,
     ) -> Result<()> {
-        let gpu = &mut *self.gpu.borrow_mut();
-        let element = self.reduction.map_or(1, Reduction::element_bytes);
-        let batch = len.min((HOST_FOLD_BYTES / operands.len() / element).max(1) * element);
-        let copies = gpu.pinned(operands.len() * batch)?;
-        let copy_of = |index: usize| copies.data().wrapping_add(index * batch);
+        let (gpu, count) = (&mut *self.gpu.borrow_mut(), len / taken);
+        let batch = count.min(HOST_FOLD_BYTES / (operands.len() * taken + given)).max(1);
+        let copies = gpu.pinned(batch * (operands.len() * taken + given))?;
+        let copy_of = |index: usize| copies.data().wrapping_add(index * batch * taken);
         let on_host =
             |(index, operand): (usize, &Operand)| Operand { data: copy_of(index), ..*operand };
         let on_host: Vec<_> = operands.iter().enumerate().map(on_host).collect();
+        let (results, mut host) =
+            (copy_of(operands.len()), Host::new(self.reduction.as_ref(), None, &mut self.working));
 
-        for start in (0..len).step_by(batch) {
-            let len = batch.min(len - start);
+        for first in (0..count).step_by(batch) {
+            let count = batch.min(count - first);
             // SAFETY: the caller vouches for operands and targets, `copies` holds a batch of each
-            // operand, and the CPU touches it only while the queue is empty.
+            // operand and of the results, and the CPU touches it only while the queue is empty.
             unsafe {
                 for (index, operand) in operands.iter().enumerate() {
-                    gpu.device.copy(
-                        Queue::Main,
-                        operand.data.wrapping_add(start),
-                        copy_of(index),
-                        len,
-                    )?;
+                    let from = operand.data.wrapping_add(first * taken);
+                    gpu.device.copy(Queue::Main, from, copy_of(index), count * taken)?;
                 }
                 gpu.drain()?;
-                Host::new(self.reduction.as_ref(), None, &mut self.working).fold(
-                    &on_host,
-                    &[copy_of(0)],
-                    len,
-                )?;
+                work(&mut host, &on_host, results, count * taken)?;
                 for target in to {
-                    gpu.device.copy(Queue::Main, copy_of(0), target.wrapping_add(start), len)?;
+                    gpu.device.copy(
+                        Queue::Main,
+                        results,
+                        target.wrapping_add(first * given),
+                        count * given,
+                    )?;
                 }
             }
         }
@@ -140,7 +145,53 @@ impl Memory for DeviceMemory<'_> {
             if kernel.is_some() && self.gpu.borrow_mut().device.fold(kernel, operands, to, len)? {
                 return Ok(());
             }
-            self.fold_on_host(operands, to, len)
+            self.on_host(
+                (operands, to, len),
+                [self.element_bytes(); 2],
+                |host, operands, to, len| host.fold(operands, &[to], len),
+            )
         }
+    }
+}
+
+impl Certify for DeviceMemory<'_> {
+    unsafe fn certify(
+        &mut self,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        let sizes =
+            [Forms::operand_bytes, Forms::result_bytes].map(|of| of(forms, self.element_bytes()));
+        // SAFETY: as for `copy`.
+        unsafe {
+            self.on_host((operands, &[to], len), sizes, |host, operands, to, len| {
+                host.certify(forms, operands, to, len)
+            })
+        }
+    }
+
+    unsafe fn find_undecided(
+        &mut self,
+        sums: *const u8,
+        len: usize,
+        most: usize,
+        found: &mut Vec<usize>,
+    ) -> Result<bool> {
+        let (element, source) = (self.element_bytes(), [Operand { data: sums, merges: 0 }]);
+        let (mut first, mut in_batch, mut are_few) = (0, Vec::new(), true);
+        found.clear();
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.on_host((&source, &[], len), [element, 0], |host, copy, _, len| {
+                are_few = are_few
+                    && host.find_undecided(copy[0].data, len, most - found.len(), &mut in_batch)?;
+                found.extend(in_batch.drain(..).map(|index| first + index));
+                first += len / element;
+                Ok(())
+            })?;
+        }
+        Ok(are_few)
     }
 }

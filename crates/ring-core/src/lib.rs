@@ -46,7 +46,7 @@ pub use host::{
 };
 pub use layout::{Layout, Pack, Runs};
 pub use lowering::{Lowering, Overlap};
-pub use memory::{Memory, Operand};
+pub use memory::{Certify, Forms, Memory, Operand, partial_bytes};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Exactness, Op, Reduction, Rule};
 pub use schedule::{Collective, Edge, Movement, Schedule, Transit};

@@ -48,6 +48,71 @@ pub trait Memory {
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()>;
 }
 
+/// Exact sums that nest, in a memory space whose reduction is a built-in floating-point sum.
+///
+/// A partial sum is an approximation with a proven bound on its error. A correctly rounded sum is unique, so
+/// wherever the bound decides it, any tree of partial sums gives the bits of the exact [`fold`](Memory::fold). The
+/// bound may double at each level, so trees should be shallow.
+pub trait Certify {
+    /// Adds up `len` bytes of each operand, element by element, whatever their tree. A result that is not a partial
+    /// sum is the true sum rounded once, or else a NaN, which means that it is undecided.
+    ///
+    /// Results depend only on the operands and their order, and are the same in every memory space.
+    ///
+    /// # Safety
+    ///
+    /// There must be from 1 to 2^24 operands, each valid for `len` bytes, a whole number of elements in their form.
+    /// `to` must be valid for as many elements in its form. It may equal an operand if both forms are partial, and
+    /// must not overlap one otherwise.
+    unsafe fn certify(
+        &mut self,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()>;
+
+    /// Replaces `found` with the ascending indices of the elements that hold a NaN, once earlier operations have
+    /// ended. Returns false, and leaves anything in `found`, if there are more than `most`.
+    ///
+    /// # Safety
+    ///
+    /// `sums` must be valid for `len` bytes, a whole number of elements.
+    unsafe fn find_undecided(
+        &mut self,
+        sums: *const u8,
+        len: usize,
+        most: usize,
+        found: &mut Vec<usize>,
+    ) -> Result<bool>;
+}
+
+/// Which sides of a [`Certify::certify`] are partial sums, and not plain elements. At least one is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Forms {
+    /// Whether all operands are.
+    pub takes_partials: bool,
+    /// Whether the results are.
+    pub gives_partials: bool,
+}
+
+impl Forms {
+    /// What an element takes in an operand.
+    pub const fn operand_bytes(self, element_bytes: usize) -> usize {
+        if self.takes_partials { partial_bytes(element_bytes) } else { element_bytes }
+    }
+
+    /// What an element takes among the results.
+    pub const fn result_bytes(self, element_bytes: usize) -> usize {
+        if self.gives_partials { partial_bytes(element_bytes) } else { element_bytes }
+    }
+}
+
+/// What a partial sum of an element takes: two doubles for a double, and one for a narrower real.
+pub const fn partial_bytes(element_bytes: usize) -> usize {
+    if element_bytes < 4 { 8 } else { 2 * element_bytes }
+}
+
 /// One input of a fold.
 ///
 /// A list of operands is a tree in postfix form: push each on a stack, then combine the top two

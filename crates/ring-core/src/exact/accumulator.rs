@@ -4,8 +4,8 @@ use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::blocks;
-use super::fixed::{self, Format, Term};
+use super::fixed::{self, Term};
+use super::{Format, blocks};
 use crate::host::in_standard_mode;
 
 /// An exact sum of any number of floats, or of exact products of two.
@@ -28,46 +28,10 @@ pub struct Accumulator {
 }
 
 /// `f32` or `f64`.
-pub trait Real: Pod + Into<f64> + Send + Sync + sealed::Rounds {}
-
-mod sealed {
-    pub trait Rounds: Sized {
-        const IS_SINGLE: bool;
-
-        const NAN: Self;
-
-        /// The nearest value to a double that is not a NaN.
-        fn from_finite(value: f64) -> Self;
-
-        /// The nearest value to any double, with NaNs in their one form.
-        #[inline(always)]
-        fn from_rounded(value: f64) -> Self {
-            if value.is_nan() { Self::NAN } else { Self::from_finite(value) }
-        }
-    }
-}
+pub trait Real: Format + Into<f64> + Send + Sync {}
 
 impl Real for f32 {}
-impl sealed::Rounds for f32 {
-    const IS_SINGLE: bool = true;
-    const NAN: Self = Self::from_bits(0x7fc0_0000);
-
-    #[inline(always)]
-    fn from_finite(value: f64) -> Self {
-        value as Self
-    }
-}
-
 impl Real for f64 {}
-impl sealed::Rounds for f64 {
-    const IS_SINGLE: bool = false;
-    const NAN: Self = Self::from_bits(0x7ff8_0000_0000_0000);
-
-    #[inline(always)]
-    fn from_finite(value: f64) -> Self {
-        value
-    }
-}
 
 /// Merging two such loads cannot overflow a digit.
 const MOST_LOAD: i64 = 1 << 29;
@@ -137,7 +101,6 @@ impl Accumulator {
     /// The sum, rounded once to nearest-even. As in IEEE 754, it is -0 only if every term is, and a
     /// NaN if a term is or if infinities of both signs meet.
     pub fn round<T: Real>(&self) -> T {
-        let format = if T::IS_SINGLE { &Format::SINGLE } else { &Format::DOUBLE };
         let zero = if self.negative_zeros != 0 && self.other_terms == 0 { -0.0 } else { 0.0 };
         let seen =
             [self.nans, self.positive_infinities, self.negative_infinities].map(|it| it != 0);
@@ -145,7 +108,7 @@ impl Accumulator {
             [true, ..] | [_, true, true] => f64::NAN,
             [_, true, _] => f64::INFINITY,
             [_, _, true] => f64::NEG_INFINITY,
-            _ => fixed::round(&mut { self.digits }, Self::ORIGIN, format).unwrap_or(zero),
+            _ => fixed::round::<T>(&mut { self.digits }, Self::ORIGIN).unwrap_or(zero),
         };
         in_standard_mode(|| T::from_rounded(value()))
     }

@@ -34,11 +34,11 @@ pub(super) fn add_terms<T: Real>(sum: &mut Accumulator, terms: &[T]) {
                 let (mut spread, doubles) = (Spread::NONE, &mut doubles[..block.len()]);
                 for (&term, double) in block.iter().zip(&mut *doubles) {
                     spread = spread.with(term.into());
-                    if T::IS_SINGLE {
+                    if T::IS_NARROW {
                         *double = term.into();
                     }
                 }
-                let block = if T::IS_SINGLE { &*doubles } else { bytemuck::cast_slice(block) };
+                let block = if T::IS_NARROW { &*doubles } else { bytemuck::cast_slice(block) };
                 if !add_block::<S, false>(simd, sum, [block, &[]], spread) {
                     block.iter().for_each(|&term| sum.add(term));
                 }
@@ -100,7 +100,7 @@ impl Room {
                 (a[index].into(), if CROSS { errors[index] } else { b[index].into() });
             let product = x * y;
             products[index] = product;
-            if T::IS_SINGLE {
+            if T::IS_NARROW {
                 spread = spread.with(product);
             } else {
                 errors[index] = x.mul_add(y, -product);
@@ -109,7 +109,7 @@ impl Room {
                 spread = spread.with(f64::from_bits(product.to_bits() | u64::from(is_not_zero)));
             }
         }
-        match T::IS_SINGLE {
+        match T::IS_NARROW {
             true => add_block::<_, false>(simd, sum, [products, &[]], spread),
             false => {
                 spread.below_least >= LEAST_PRODUCT

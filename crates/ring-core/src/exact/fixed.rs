@@ -2,7 +2,7 @@
 //!
 //! Each digit is kept in an `i64`, so an addition changes a few digits and carries nothing.
 
-use super::{FRACTION_BITS, SIGN};
+use super::{FRACTION_BITS, Format, SIGN};
 
 pub(super) const DIGIT_BITS: u32 = 32;
 
@@ -14,18 +14,6 @@ pub(super) struct Term {
     pub exponent: i32,
 }
 
-/// A floating-point format that a sum can be rounded to.
-pub(super) struct Format {
-    precision: i32,
-    /// The weight of the least subnormal.
-    least_exponent: i32,
-}
-
-impl Format {
-    pub const DOUBLE: Self = Self { precision: 53, least_exponent: -1074 };
-    pub const SINGLE: Self = Self { precision: 24, least_exponent: -149 };
-}
-
 impl Term {
     #[inline]
     pub fn of(value: f64) -> Self {
@@ -35,7 +23,7 @@ impl Term {
         Self {
             negative: bits & SIGN != 0,
             magnitude: (u64::from(biased > 0) << FRACTION_BITS | fraction).into(),
-            exponent: biased.max(1) as i32 - 1 + Format::DOUBLE.least_exponent,
+            exponent: biased.max(1) as i32 - 1 + f64::LEAST_EXPONENT,
         }
     }
 
@@ -80,7 +68,7 @@ pub(super) fn carry(digits: &mut [i64]) {
 
 /// The nearest value of a format, ties to even, or `None` if the number is exactly zero. Beyond the
 /// format's range it is a double that converts to infinity. The last digit must be spare.
-pub(super) fn round(digits: &mut [i64], origin: i32, format: &Format) -> Option<f64> {
+pub(super) fn round<T: Format>(digits: &mut [i64], origin: i32) -> Option<f64> {
     carry(digits);
     let negative = digits[digits.len() - 1] < 0;
     if negative {
@@ -95,8 +83,8 @@ pub(super) fn round(digits: &mut [i64], origin: i32, format: &Format) -> Option<
     let bits = leading << 1 | u128::from(rest.iter().any(|&digit| digit != 0));
     let weight = origin + (rest.len() as u32 * DIGIT_BITS) as i32 - 1;
 
-    let exponent = (weight + bits.ilog2() as i32 + 1 - format.precision)
-        .max(format.least_exponent)
+    let exponent = (weight + bits.ilog2() as i32 + 1 - T::PRECISION as i32)
+        .max(T::LEAST_EXPONENT)
         .max(weight + 1);
     let dropped = (exponent - weight).min(126) as u32;
     let (kept, tail, half) = (bits >> dropped, bits & ((1 << dropped) - 1), 1 << (dropped - 1));

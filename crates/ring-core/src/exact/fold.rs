@@ -7,19 +7,20 @@ use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::fixed::{self, DIGIT_BITS, Format, Term};
-use super::{Real, SIGN, Spread, split, two_sum};
+use super::certify::Lanes;
+use super::fixed::{self, DIGIT_BITS, Term};
+use super::{Format, SIGN, Spread, split};
 use crate::Operand;
 
 /// A kernel like the host's others, except that it ignores the operands' tree.
 #[inline(never)]
-pub(crate) unsafe fn fold<T: Real>(
-    arch: &dyn Fn() -> Arch,
+pub(crate) unsafe fn fold<T: Format>(
+    arch: Arch,
     operands: &[Operand],
     to: &[*mut u8],
     bytes: Range<usize>,
 ) {
-    arch().dispatch(Fold::<T> { operands, to, bytes, element: PhantomData });
+    arch.dispatch(Fold::<T> { operands, to, bytes, element: PhantomData });
 }
 
 /// A call of the kernel. Whoever makes one vouches for its pointers.
@@ -30,7 +31,7 @@ struct Fold<'a, T> {
     element: PhantomData<T>,
 }
 
-impl<T: Real> WithSimd for Fold<'_, T> {
+impl<T: Format> WithSimd for Fold<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -40,13 +41,13 @@ impl<T: Real> WithSimd for Fold<'_, T> {
     }
 }
 
-impl<T: Real> Fold<'_, T> {
+impl<T: Format> Fold<'_, T> {
     /// Folds `N` elements at a time, while that many remain.
     #[inline(always)]
     fn runs<const N: usize>(&mut self) {
         let log_terms = self.operands.len().next_power_of_two().ilog2();
         while self.bytes.len() >= size_of::<[T; N]>() {
-            let (mut sums, exact) = match T::IS_SINGLE {
+            let (mut sums, exact) = match T::IS_NARROW {
                 true => self.in_doubles::<N>(log_terms),
                 false => self.on_an_anchor::<N>(log_terms),
             };
@@ -61,19 +62,16 @@ impl<T: Real> Fold<'_, T> {
         }
     }
 
-    /// Singles that lie close enough together add up exactly as doubles.
+    /// Narrow terms that lie close enough together add up exactly as doubles.
     #[inline(always)]
     fn in_doubles<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
-        const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
         // Two passes, since one would work on only as many singles at a time as there are doubles.
         let (mut below_least, mut greatest) = ([u32::MAX; N], [0_u32; N]);
         self.each_run(
             #[inline(always)]
             |terms: [T; N]| {
                 for lane in 0..N {
-                    let magnitude =
-                        bytemuck::pod_read_unaligned::<u32>(&bytemuck::bytes_of(&terms[lane])[..4])
-                            << 1;
+                    let magnitude = terms[lane].to_single().to_bits() << 1;
                     below_least[lane] = below_least[lane].min(magnitude.wrapping_sub(1));
                     greatest[lane] = greatest[lane].max(magnitude);
                 }
@@ -81,7 +79,7 @@ impl<T: Real> Fold<'_, T> {
         );
         let mut exact = true;
         for lane in 0..N {
-            let reach = (below_least[lane] >> 24) + SPARE_BITS - log_terms;
+            let reach = (below_least[lane] >> 24) + (f64::PRECISION - T::PRECISION) - log_terms;
             exact &= greatest[lane] >> 24 <= reach.min(0xfe);
         }
         let mut sums = [-0.0_f64; N];
@@ -89,7 +87,7 @@ impl<T: Real> Fold<'_, T> {
             #[inline(always)]
             |terms: [T; N]| {
                 for lane in 0..N {
-                    sums[lane] += terms[lane].into();
+                    sums[lane] += terms[lane].to_double();
                 }
             },
         );
@@ -109,7 +107,7 @@ impl<T: Real> Fold<'_, T> {
             |terms: [T; N]| {
                 for lane in 0..N {
                     let (term, so_far) = (
-                        terms[lane].into(),
+                        terms[lane].to_double(),
                         Spread { below_least: below_least[lane], greatest: greatest[lane] },
                     );
                     Spread { below_least: below_least[lane], greatest: greatest[lane] } =
@@ -129,7 +127,7 @@ impl<T: Real> Fold<'_, T> {
             #[inline(always)]
             |terms: [T; N]| {
                 for lane in 0..N {
-                    lower[lane] += split(&mut upper[lane], terms[lane].into());
+                    lower[lane] += split(&mut upper[lane], terms[lane].to_double());
                 }
             },
         );
@@ -145,19 +143,14 @@ impl<T: Real> Fold<'_, T> {
     /// A sum and its error hold terms of any two sizes, and bound what they have lost of others.
     #[inline(always)]
     fn in_two_doubles<const N: usize>(&self) -> [T; N] {
-        let (mut sums, mut errors, mut lost) = ([-0.0; N], [0.0; N], [0.0; N]);
-        for operand in self.operands {
-            let terms = self.load::<N>(operand);
-            for lane in 0..N {
-                let (error, remainder);
-                (sums[lane], error) = two_sum(sums[lane], terms[lane].into());
-                (errors[lane], remainder) = two_sum(errors[lane], error);
-                lost[lane] += remainder.abs();
-            }
-        }
+        // SAFETY: the run lies within `bytes`.
+        let lanes = unsafe {
+            Lanes::<N>::of_terms::<T, 2>(self.operands, self.bytes.start / size_of::<T>())
+        };
         let (mut rounded, mut doubts, mut any) = ([T::zeroed(); N], [0_u64; N], 0);
         for lane in 0..N {
-            (rounded[lane], doubts[lane]) = certify(sums[lane], errors[lane], lost[lane]);
+            let (sum, in_doubt) = lanes.get(lane).round::<T, 2>();
+            (rounded[lane], doubts[lane]) = (sum, in_doubt.into());
             any |= doubts[lane];
         }
         if any != 0 {
@@ -177,7 +170,7 @@ impl<T: Real> Fold<'_, T> {
         // SAFETY: the element lies within `bytes`.
         let load =
             |operand: &Operand| unsafe { operand.data.add(offset).cast::<T>().read_unaligned() };
-        let values = self.operands.iter().map(|operand| load(operand).into());
+        let values = self.operands.iter().map(|operand| load(operand).to_double());
         let special: f64 = values.clone().filter(|value: &f64| !value.is_finite()).sum();
         if special != 0.0 {
             return T::from_rounded(special);
@@ -190,8 +183,7 @@ impl<T: Real> Fold<'_, T> {
         let digits =
             &mut [0; MOST_DIGITS][..(top.abs_diff(origin) / DIGIT_BITS) as usize + HEADROOM];
         terms.for_each(|term| term.add_to(digits, origin));
-        let format = if T::IS_SINGLE { &Format::SINGLE } else { &Format::DOUBLE };
-        T::from_rounded(fixed::round(digits, origin, format).unwrap_or(0.0))
+        T::from_rounded(fixed::round::<T>(digits, origin).unwrap_or(0.0))
     }
 
     /// Visits each operand's next run. The first is apart, so that work on initial values folds away.
@@ -209,34 +201,4 @@ impl<T: Real> Fold<'_, T> {
         // SAFETY: the run lies within `bytes`, and any bits are a valid `T`.
         unsafe { operand.data.add(self.bytes.start).cast::<[T; N]>().read_unaligned() }
     }
-}
-
-/// The rounded value of a `sum`, its `error`, and remainders whose magnitudes add up to `lost`; and 1 if that is in doubt.
-///
-/// Let the first two be `head + tail`, exactly. Fewer than 2^24 additions have shrunk `lost` by less than 2^-29 of itself,
-/// so the remainders add up to less than `1.5 * lost`. Rounding `tail ± margin` errs by at most 2^-53 of the two, or not at
-/// all among subnormals, which the rest of the margin covers. So the true sum lies between the two ends. Rounding is
-/// monotonic, so if they round alike, so does it. An overflow, an infinity or a NaN leaves a NaN in the margin.
-#[inline(always)]
-fn certify<T: Real>(sum: f64, error: f64, lost: f64) -> (T, u64) {
-    let (head, tail) = two_sum(sum, error);
-    let margin = 2.0 * lost + 4.0 * f64::EPSILON * tail.abs();
-    // Where nothing is lost, the pair itself is rounded, with its ties and the sign of its zero.
-    let ends = |margin| if lost == 0.0 { (sum, error) } else { (head, tail + margin) };
-    let (low, high) = (round_pair::<T>(ends(-margin)), round_pair::<T>(ends(margin)));
-    (low, u64::from((low.into().to_bits() != high.into().to_bits()) | margin.is_nan()))
-}
-
-/// The sum of two doubles, rounded once.
-#[inline(always)]
-fn round_pair<T: Real>((sum, error): (f64, f64)) -> T {
-    let (rounded, remainder) = two_sum(sum, error);
-    // Rounding an inexact double to odd keeps it off the ties of a shorter format.
-    let towards_zero = (rounded.to_bits() ^ remainder.to_bits()) >> 63;
-    let odd = f64::from_bits(rounded.to_bits().wrapping_sub(towards_zero) | 1);
-    T::from_rounded(match () {
-        _ if error == 0.0 => sum,
-        _ if T::IS_SINGLE && remainder != 0.0 => odd,
-        _ => rounded,
-    })
 }

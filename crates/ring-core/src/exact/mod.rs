@@ -6,11 +6,16 @@
 
 mod accumulator;
 mod blocks;
+mod bounded;
+pub(crate) mod certify;
 mod fixed;
 pub(crate) mod fold;
+mod format;
 mod local;
 
 pub use accumulator::{Accumulator, Real};
+use format::Format;
+pub(crate) use format::with_format;
 pub use local::{LocalSum, Total};
 
 const SIGN: u64 = 1 << 63;

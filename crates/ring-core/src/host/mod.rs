@@ -22,10 +22,12 @@ pub use copy::{LINE_BYTES, copy_bytes, copy_short, prefetch, stream_bytes};
 pub use custom::Working;
 use float_mode::{Standard, Vector};
 use kernel::{KERNELS, Kernels, SHORT_BYTES};
+pub(crate) use short_float::ShortFloat;
 pub use stores::Stores;
 
+use crate::exact::{self, with_format};
 use crate::reduction::Kind;
-use crate::{Builtin, Memory, Operand, Patch, Reduction, Result, Type, exact};
+use crate::{Builtin, Certify, Forms, Memory, Operand, Patch, Reduction, Result, Type};
 
 /// Ordinary memory, and the CPU's kernels.
 pub struct Host<'a> {
@@ -61,6 +63,11 @@ impl<'a> Host<'a> {
     #[inline]
     pub fn with_vast_output(self, bytes: Range<*mut u8>, stores: &'a mut VastStores) -> Self {
         Self { vast: (!bytes.is_empty()).then_some((bytes, stores)), ..self }
+    }
+
+    fn summed_type(&self) -> Type {
+        let sum = self.reduction.and_then(|reduction| reduction.as_builtin());
+        sum.expect("only exact sums have schedules that certify").element
     }
 
     #[inline(never)]
@@ -125,6 +132,47 @@ impl Memory for Host<'_> {
                 _ => fold_anything(reduction, operands, to, len, self.threads, self.working),
             }
         }
+    }
+}
+
+impl Certify for Host<'_> {
+    unsafe fn certify(
+        &mut self,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        with_format!(self.summed_type(), |T| {
+            let unit = forms.operand_bytes(size_of::<T>());
+            // SAFETY: the caller vouches for the pointers, and each run touches only its own reals.
+            unsafe {
+                share_out(self.threads, len, operands.len() + 1, unit, |start, len| {
+                    let (_mode, reals) =
+                        (Standard::<Vector>::enter(), start / unit..(start + len) / unit);
+                    exact::certify::certify::<T>(Arch::new(), forms, operands, to, reals);
+                })
+            }
+        });
+        Ok(())
+    }
+
+    unsafe fn find_undecided(
+        &mut self,
+        sums: *const u8,
+        len: usize,
+        most: usize,
+        found: &mut Vec<usize>,
+    ) -> Result<bool> {
+        let element = self.summed_type();
+        // SAFETY: the caller's promise.
+        let sums = if len == 0 { &[] } else { unsafe { slice::from_raw_parts(sums, len) } };
+        Ok(with_format!(element, |T| exact::certify::find_undecided::<T>(
+            sums,
+            element.bytes(),
+            most,
+            found
+        )))
     }
 }
 
@@ -264,10 +312,7 @@ unsafe fn fold_long(
                 );
             }
             let _mode = Standard::<Vector>::enter();
-            match element {
-                Type::F32 | Type::C32 => exact::fold::fold::<f32>(&Arch::new, operands, to, bytes),
-                _ => exact::fold::fold::<f64>(&Arch::new, operands, to, bytes),
-            }
+            with_format!(element, |T| exact::fold::fold::<T>(Arch::new(), operands, to, bytes))
         });
     }
 }

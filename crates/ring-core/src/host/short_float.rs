@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 /// A float with so few digits that a sum or product can be rounded to `f32` first without harm.
-pub(super) trait ShortFloat {
+pub(crate) trait ShortFloat {
     /// The same value.
     fn widen(self) -> f32;
 
