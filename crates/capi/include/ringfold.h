@@ -477,7 +477,7 @@ int ringfold_comm_iwith_grid(struct ringfold_comm *comm,
                              struct ringfold_request **request);
 
 // Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
-// differ. The type is float, double or one of their complex forms, and `x` is aligned for its real
+// differ. The type is a real or complex floating-point one, and `x` is aligned for its real
 // part. `result` is one such element, in host memory.
 int ringfold_exact_sum(struct ringfold_comm *comm,
                        const void *x,
@@ -509,7 +509,7 @@ int ringfold_accumulator_add(struct ringfold_accumulator *sum, double term);
 // Adds the exact product of two factors.
 int ringfold_accumulator_add_product(struct ringfold_accumulator *sum, double x, double y);
 
-// Adds an aligned array of floats or doubles in host memory.
+// Adds an aligned array of floating-point reals in host memory.
 int ringfold_accumulator_add_array(struct ringfold_accumulator *sum,
                                    const void *x,
                                    size_t count,
@@ -524,7 +524,7 @@ int ringfold_accumulator_allreduce(struct ringfold_comm *comm,
                                    struct ringfold_accumulator *sums,
                                    size_t count);
 
-// The sum so far, rounded once to a float or a double.
+// The sum so far, rounded once to a real floating-point type.
 int ringfold_accumulator_round(const struct ringfold_accumulator *sum,
                                void *result,
                                ringfold_type type);

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use ringfold::{Accumulator, Complex, LocalSum, Summable, Type};
+use ringfold::{Accumulator, Complex, LocalSum, Summable, Type, bf16, f16};
 
 use crate::arguments::fits;
 use crate::codes::{TYPES, ringfold_type};
@@ -26,7 +26,7 @@ pub struct ringfold_accumulator {
 const _: () = assert!(RINGFOLD_ACCUMULATOR_WORDS == Accumulator::WORDS);
 
 /// Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
-/// differ. The type is float, double or one of their complex forms, and `x` is aligned for its real
+/// differ. The type is a real or complex floating-point one, and `x` is aligned for its real
 /// part. `result` is one such element, in host memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_exact_sum(
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn ringfold_accumulator_add_product(
     status(|| accumulator(sum, "sum").map(|mut sum| unsafe { sum.as_mut() }.add_product(x, y)))
 }
 
-/// Adds an aligned array of floats or doubles in host memory.
+/// Adds an aligned array of floating-point reals in host memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_accumulator_add_array(
     sum: *mut ringfold_accumulator,
@@ -108,6 +108,8 @@ pub unsafe extern "C" fn ringfold_accumulator_add_array(
         let sum = accumulator(sum, "sum")?.as_mut();
         let (element, x) = (real(r#type)?, terms(x, None, count, r#type)?.a);
         match element {
+            Type::F16 => sum.add_slice::<f16>(array(x.cast(), count, "x")?),
+            Type::BF16 => sum.add_slice::<bf16>(array(x.cast(), count, "x")?),
             Type::F32 => sum.add_slice::<f32>(array(x.cast(), count, "x")?),
             _ => sum.add_slice::<f64>(array(x.cast(), count, "x")?),
         }
@@ -144,7 +146,7 @@ pub unsafe extern "C" fn ringfold_accumulator_allreduce(
     })
 }
 
-/// The sum so far, rounded once to a float or a double.
+/// The sum so far, rounded once to a real floating-point type.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_accumulator_round(
     sum: *const ringfold_accumulator,
@@ -165,9 +167,9 @@ fn accumulator(sum: *const ringfold_accumulator, name: &str) -> Result<NonNull<A
 
 fn real(code: ringfold_type) -> Result<Type> {
     match TYPES.value(code)? {
-        real @ (Type::F32 | Type::F64) => Ok(real),
+        real @ (Type::F16 | Type::BF16 | Type::F32 | Type::F64) => Ok(real),
         other => Err(Failure::argument(format!(
-            "an accumulator has no {other}; pass RINGFOLD_FLOAT or RINGFOLD_DOUBLE"
+            "an accumulator has no {other}; pass a real type, such as RINGFOLD_DOUBLE"
         ))),
     }
 }
@@ -208,6 +210,8 @@ unsafe fn round(parts: &[Accumulator; 2], element: Type, result: NonNull<c_void>
     // SAFETY: the caller's promise.
     unsafe {
         match element {
+            Type::F16 => result.cast().write_unaligned(f16::from_exact(parts)),
+            Type::BF16 => result.cast().write_unaligned(bf16::from_exact(parts)),
             Type::F32 => result.cast().write_unaligned(f32::from_exact(parts)),
             Type::F64 => result.cast().write_unaligned(f64::from_exact(parts)),
             Type::C32 => result.cast().write_unaligned(Complex::<f32>::from_exact(parts)),

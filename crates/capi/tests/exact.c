@@ -1,6 +1,7 @@
 // Exact totals and accumulators, on threads, with terms that any rounding on the way would lose.
 #include <complex.h>
 #include <pthread.h>
+#include <stdint.h>
 
 #include "check.h"
 
@@ -44,6 +45,16 @@ static void accumulators(ringfold_comm *comm, int rank) {
   CHECK(first == RANKS * 0.75 && second == RANKS * 2);
 }
 
+// 2048 + 1 + 1, where 2048 + 1 would round back to 2048.
+static void halves(ringfold_comm *comm, int rank) {
+  uint16_t term = rank == 0 ? 0x6800 : 0x3c00, sum;
+  OK(ringfold_comm_set_rule(comm, RINGFOLD_EXACT));
+  OK(ringfold_allreduce(comm, &term, &sum, 1, RINGFOLD_FLOAT16, RINGFOLD_SUM));
+  CHECK(sum == 0x6801);
+  OK(ringfold_exact_dot(comm, &term, (uint16_t[]){0x4000}, &sum, 1, RINGFOLD_FLOAT16));
+  CHECK(sum == 0x6c01);
+}
+
 static void refusals(ringfold_comm *comm) {
   ringfold_accumulator sum = {0};
   double x[2] = {0}, result = -1;
@@ -54,8 +65,6 @@ static void refusals(ringfold_comm *comm) {
   REFUSED(ringfold_exact_norm2(comm, x, &result, -1, RINGFOLD_COMPLEX_DOUBLE), "");
   REFUSED(ringfold_accumulator_add(NULL, 1), "`sum`");
   REFUSED(ringfold_accumulator_round(&sum, &result, RINGFOLD_COMPLEX_FLOAT), "has no c32");
-  OK(ringfold_comm_set_rule(comm, RINGFOLD_EXACT));
-  FAILS(ringfold_allreduce(comm, x, &result, 4, RINGFOLD_FLOAT16, RINGFOLD_SUM), OP, "f16");
   CHECK(result == -1);
 }
 
@@ -64,7 +73,7 @@ static void *run(void *handle) {
   int rank;
   OK(ringfold_comm_rank(comm, &rank));
   if (rank == 1) refusals(comm);
-  totals(comm, rank), accumulators(comm, rank);
+  totals(comm, rank), accumulators(comm, rank), halves(comm, rank);
   OK(ringfold_comm_free(&comm));
   return NULL;
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
-use ringfold::{Collective, Op, Reduction, Rule, Type};
+use ringfold::{Collective, Op, Reduction, Type};
 
 use crate::options::Pick;
 
@@ -24,18 +24,6 @@ impl Kernel {
 
     pub fn reduction(self) -> Reduction<'static> {
         Reduction::builtin(self.element, self.op).expect("`new` accepted the pair")
-    }
-
-    /// Those of `kernels` that `rule` does not refuse. There must be at least one.
-    pub fn under(kernels: &[Self], rule: Rule) -> Result<Vec<Self>> {
-        let (taken, refusals): (Vec<_>, Vec<_>) = kernels
-            .iter()
-            .map(|&kernel| kernel.reduction().under(rule).map(|_| kernel))
-            .partition_result();
-        match refusals.into_iter().next() {
-            Some(refusal) if taken.is_empty() => Err(refusal.into()),
-            _ => Ok(taken),
-        }
     }
 
     /// Those of `kernels` that `collective` can tell apart, if it only moves data or has none.

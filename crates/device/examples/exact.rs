@@ -7,8 +7,8 @@ use std::time::Instant;
 use std::{array, ptr};
 
 use cudarc::driver::{CudaContext, result, sys};
-use device::{Device, Location, Queue};
-use ring_core::{Builtin, LocalSum, Op, Operand, Type};
+use device::{Device, Location, Queue, Space};
+use ring_core::{Builtin, Forms, LocalSum, Op, Operand, Type};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -35,6 +35,8 @@ fn main() -> Result<()> {
         println!("\n{name}: a plain sum takes {:.0} us", plain * 1e6);
         local_sums(device, terms as _, plain)?;
         folds(device, terms as _, output as _)?;
+        partial_sums(device, terms as _, output as _)?;
+        search(device, terms as _, plain)?;
     }
     Ok(())
 }
@@ -79,23 +81,79 @@ fn local_sums(device: &mut dyn Device, terms: *const u8, plain: f64) -> Result<(
 }
 
 fn folds(device: &mut dyn Device, terms: *const u8, output: *mut u8) -> Result<()> {
-    let len = LEN / 8;
-    let operands: [_; 8] =
-        array::from_fn(|i| Operand { data: terms.wrapping_add(i * len), merges: (i > 0).into() });
+    let operand = |data, index: usize| Operand { data, merges: (index > 0).into() };
+    let operands: [_; 8] = array::from_fn(|i| operand(terms.wrapping_add(i * LEN / 8), i));
+    // SAFETY: the vectors lie in the allocations, and the tree is whole.
+    let fold = |device: &mut dyn Device, count, exact| unsafe {
+        let sum = Some(Builtin { element: Type::F64, op: Op::Sum, exact });
+        queued(device, |device| device.fold(sum, &operands[..count], &[output], LEN / 8))
+    };
     for count in [3, 4, 8] {
-        let mut time = |exact| {
-            let sum = Some(Builtin { element: Type::F64, op: Op::Sum, exact });
-            seconds(|| {
-                // SAFETY: the vectors lie in the allocations, and the tree is whole.
-                ran(unsafe { device.fold(sum, &operands[..count], &[output], len) }?)?;
-                let mark = device.mark(Queue::Main)?;
-                while !device.reached(mark)? {}
-                Ok(())
-            })
-        };
-        println!("  exact fold of {count}: {:.2} times a plain fold", time(true)? / time(false)?);
+        let ratio = fold(device, count, true)? / fold(device, count, false)?;
+        println!("  exact fold of {count}: {ratio:.2} times a plain fold");
     }
     Ok(())
+}
+
+/// Each form of partial sums, over a plain fold of as many elements.
+fn partial_sums(device: &mut dyn Device, terms: *const u8, output: *mut u8) -> Result<()> {
+    const TERMS: usize = 4;
+    let (len, sum) = (LEN / 8, Builtin { element: Type::F64, op: Op::Sum, exact: false });
+    let partials = device.allocate(Space::Device, TERMS * 2 * len)?.ok_or("out of memory")?;
+    let vectors = |start: *const u8, len| -> [_; TERMS] {
+        array::from_fn(|i| Operand { data: start.wrapping_add(i * len), merges: (i > 0).into() })
+    };
+    // SAFETY: the vectors lie in the allocations, and the tree is whole.
+    let plain = queued(device, |device| unsafe {
+        device.fold(Some(sum), &vectors(terms, len), &[output], len)
+    })?;
+    let mut time = |takes_partials, gives_partials, from, to| {
+        let forms = Forms { takes_partials, gives_partials };
+        let len = len / 8 * forms.operand_bytes(8);
+        // SAFETY: as above.
+        queued(device, |device| unsafe {
+            device.certify(sum.element, forms, &vectors(from, len), to, len)
+        })
+    };
+    let mut from_terms = 0.0;
+    for i in 0..TERMS {
+        from_terms =
+            time(false, true, terms.wrapping_add(i * len), partials.wrapping_add(i * 2 * len))?;
+    }
+    for (name, time) in [
+        ("terms to a partial sum", from_terms),
+        ("partial sums to another", time(true, true, partials, output)?),
+        ("partial sums to the result", time(true, false, partials, output)?),
+    ] {
+        println!("  {TERMS} {name}: {:.2} times a plain fold", time / plain);
+    }
+    // SAFETY: the queue is empty.
+    unsafe { device.free(partials) };
+    Ok(())
+}
+
+fn search(device: &mut dyn Device, sums: *const u8, plain: f64) -> Result<()> {
+    let no_list = ptr::slice_from_raw_parts_mut(ptr::null_mut(), 0);
+    // SAFETY: the sums are the whole allocation.
+    let time =
+        seconds(
+            || ran(unsafe { device.find_undecided(Type::F64, sums, LEN, no_list) }?.is_some()),
+        )?;
+    println!("  search for undecided sums: {:.2} times a plain sum", time / plain);
+    Ok(())
+}
+
+/// The median time of what `launch` queues.
+fn queued(
+    device: &mut dyn Device,
+    launch: impl Fn(&mut dyn Device) -> ring_core::Result<bool>,
+) -> Result<f64> {
+    seconds(|| {
+        ran(launch(device)?)?;
+        let mark = device.mark(Queue::Main)?;
+        while !device.reached(mark)? {}
+        Ok(())
+    })
 }
 
 fn ran(accepted: bool) -> Result<()> {

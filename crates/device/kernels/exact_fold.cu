@@ -3,27 +3,8 @@
 // A pair of doubles nearly always holds it. An element for which it does not is read again, and
 // summed in fixed point. After a change, run scripts/kernels.
 
-#include "exact.cuh"
 #include "fold.cuh"
-
-struct ExactDouble : Double {
-    static double widen(Bits bits) { return __longlong_as_double(bits); }
-    static Bits narrow(double value) { return bits_of(value); }
-    static double to_precision(u64 integer) { return __ull2double_rn(integer); }
-    static Bits round(Pair sum) { return narrow(sum.high + sum.low); }
-};
-
-struct ExactSingle : Single {
-    static double widen(Bits bits) { return __uint_as_float(bits); }
-    static Bits narrow(double value) { return __float_as_uint(value); }
-    static double to_precision(u64 integer) { return __ull2float_rn(integer); }
-
-    // Of the doubles on either side of an inexact sum, the odd one is no tie between singles.
-    static Bits round(Pair sum) {
-        double down = __dadd_rd(sum.high, sum.low), up = __dadd_ru(sum.high, sum.low);
-        return narrow(bits_of(down) & 1 ? down : up);
-    }
-};
+#include "formats.cuh"
 
 // Multiplies a number by ±1, and brings its digits into 0..2^32. Returns whether it is then negative.
 inline bool carry(Digit *digits, int count, int sign) {
@@ -37,7 +18,7 @@ inline bool carry(Digit *digits, int count, int sign) {
     return carried < 0;
 }
 
-// Rounds a sum of `Real`s. One that is subnormal has few enough bits to be exact.
+// A double that narrows as this sum of `Real`s does. One that is subnormal has few enough bits to be exact.
 template <class Real> double round_digits(Digit *digits, int count, int origin) {
     bool negative = carry(digits, count, 1);
     if (negative) carry(digits, count, -1);
@@ -51,12 +32,12 @@ template <class Real> double round_digits(Digit *digits, int count, int origin) 
     u64 leading = (from_top(0) << DIGIT_BITS | from_top(1)) << shift | third >> DIGIT_BITS | (u32(third) != 0);
 #pragma unroll 1
     for (int i = 3; i < count; i++) leading |= from_top(i) != 0;
-    double magnitude = scalbn(Real::to_precision(leading), origin + (count - 2) * DIGIT_BITS - shift);
+    double magnitude = scalbn(Real::to_double(leading), origin + (count - 2) * DIGIT_BITS - shift);
     return negative ? -magnitude : magnitude;
 }
 
 // Any terms that are not all zero, in as many digits as they span.
-template <class Real> __noinline__ double in_fixed_point(const Parameters &call, u64 offset) {
+template <class Real> __noinline__ typename Real::Bits in_fixed_point(const Parameters &call, u64 offset) {
     using Bits = typename Real::Bits;
     auto each_term = [&](auto visit) {
 #pragma unroll 1
@@ -73,7 +54,7 @@ template <class Real> __noinline__ double in_fixed_point(const Parameters &call,
         origin = min(origin, Term::of(term).exponent);
         top = max(top, Term::of(term).exponent);
     });
-    if (special != 0) return special;
+    if (special != 0) return special == special ? Real::narrow(special) : Real::QUIET_NAN;
 
     // A term's three digits have 12 bits to spare, which is enough for the number of terms.
     static_assert(MAX_OPERANDS <= 1 << 11);
@@ -84,7 +65,7 @@ template <class Real> __noinline__ double in_fixed_point(const Parameters &call,
     each_term([&](double term) {
         Term::of(term).split(origin, [&](u32 index, Digit amount) { digits[index] += amount; });
     });
-    return round_digits<Real>(digits, count, origin);
+    return Real::narrow(round_digits<Real>(digits, count, origin));
 }
 
 template <class Real> Unit evaluate(const Parameters &call, u64 start, u32 len) {
@@ -113,16 +94,14 @@ template <class Real> Unit evaluate(const Parameters &call, u64 start, u32 len) 
         int at = lane * sizeof(Bits);
         Pair sum = sums[lane];
         Bits rounded = sum.low == 0 ? Real::narrow(sum.high) : Real::round(sum);
-        if (lost[lane]) rounded = Real{}.canonical(Real::narrow(in_fixed_point<Real>(call, start + at)));
+        if (lost[lane]) rounded = in_fixed_point<Real>(call, start + at);
         result.put(at, rounded);
     }
     return result;
 }
 
-extern "C" __global__ void exact_fold_f32(const __grid_constant__ Parameters call) {
-    fold_unit(call, [&](u64 start, u32 len) { return evaluate<ExactSingle>(call, start, len); });
+template <class Real> void exact_fold(const Parameters &call) {
+    fold_unit(call, [&](u64 start, u32 len) { return evaluate<Real>(call, start, len); });
 }
 
-extern "C" __global__ void exact_fold_f64(const __grid_constant__ Parameters call) {
-    fold_unit(call, [&](u64 start, u32 len) { return evaluate<ExactDouble>(call, start, len); });
-}
+FORMAT_KERNELS(exact_fold, Parameters)

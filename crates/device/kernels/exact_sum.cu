@@ -5,6 +5,13 @@
 // After a change, run scripts/kernels.
 
 #include "accumulator.cuh"
+#include "formats.cuh"
+
+// A 16-bit float, which computes as a single.
+template <class Format> struct Short {
+    u16 bits;
+    operator float() const { return Format::widen(bits); }
+};
 
 // As in src/cuda/exact_sum.rs. A complex number counts as two reals.
 template <class Real> struct Parameters {
@@ -17,10 +24,26 @@ template <class Real> struct Parameters {
 // The real and the imaginary part.
 __shared__ Accumulator block_sums[2];
 
-// One thread's share of a sum.
+// A pair that takes terms at less cost, and only afterwards knows whether it has held them. Its low part is
+// rounded both ways. Once the two differ, they always will, and a NaN differs from itself.
+struct Trial {
+    double high, low_down, low_up;
+
+    void add(double term) {
+        Pair upper = Pair::sum(high, term);
+        *this = {upper.high, __dadd_rd(low_down, upper.low), __dadd_ru(low_up, upper.low)};
+    }
+
+    bool is_exact() const { return low_down == low_up; }
+};
+
+// One thread's share of a sum. Like each share, it can make a `trial`, and `keep` one that is exact.
 struct Terms {
     Accumulator &overflow;
     Pair held;
+
+    Trial trial() const { return {held.high, held.low, held.low}; }
+    void keep(Trial trial) { held = {trial.high, trial.low_up}; }
 
     void add(double term) {
         Pair before = held;
@@ -43,17 +66,37 @@ struct Terms {
     }
 };
 
-// One thread's share of a sum of exact products.
-template <class Real> struct Products;
+// One thread's share of a sum of exact products. Those of singles or less are doubles.
+template <class Real> struct Products : Terms {
+    struct Trial : ::Trial {
+        void add(float a, float b) { ::Trial::add(__dmul_rn(a, b)); }
+    };
 
-template <> struct Products<float> : Terms {
     Products(Accumulator &overflow) : Terms{overflow} {}
+    Trial trial() const { return {Terms::trial()}; }
     void add(float a, float b) { Terms::add(__dmul_rn(a, b)); }
 };
 
 template <> struct Products<double> {
+    struct Trial {
+        ::Trial rounded, errors;
+        bool splits;
+
+        // An error that underflows differs when it is rounded the other way. Rounded down, none is +0.
+        void add(double a, double b) {
+            double product = __dmul_rn(a, b), error = __fma_rd(a, b, -product);
+            splits &= error == __fma_ru(a, b, -product);
+            rounded.add(product), errors.add(error);
+        }
+
+        bool is_exact() const { return splits & rounded.is_exact() & errors.is_exact(); }
+    };
+
     Terms rounded, errors;
+
     Products(Accumulator &overflow) : rounded{overflow}, errors{overflow} {}
+    Trial trial() const { return {rounded.trial(), errors.trial(), true}; }
+    void keep(Trial trial) { rounded.keep(trial.rounded), errors.keep(trial.errors); }
 
     void add(double a, double b) {
         // The error of a smaller product may itself be rounded.
@@ -69,19 +112,38 @@ template <> struct Products<double> {
     void finish() { rounded.finish(), errors.finish(); }
 };
 
-// Calls `add(read(index))` for this thread's indices, which have its parity. BATCH reads are in flight.
-template <int BATCH, class Read, class Add> void each_real(u32 count, Read read, Add add) {
+// The shares of a real and an imaginary part, or their trials.
+template <class Part> struct Complex {
+    Part real, imaginary;
+
+    auto trial() const { return Complex<decltype(real.trial())>{real.trial(), imaginary.trial()}; }
+    template <class Trials> void keep(Trials trials) { real.keep(trials.real), imaginary.keep(trials.imaginary); }
+    bool is_exact() const { return real.is_exact() & imaginary.is_exact(); }
+    void finish() { real.finish(), imaginary.finish(); }
+};
+
+// Calls `add(share, read(index))` for this thread's indices, which have its parity. BATCH reads are in flight.
+// They go to a trial first, and only if that fails to the share itself, one by one.
+template <int BATCH, class Share, class Read, class Add> void each_real(u32 count, Share share, Read read, Add add) {
     u32 index = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
 #pragma unroll 1
-    for (; index + (BATCH - 1) * stride < count; index += BATCH * stride) {
-        decltype(read(0)) batch[BATCH];
+    for (; index < count; index += BATCH * stride) {
+        if (index + (BATCH - 1) * stride < count) {
+            decltype(read(0)) batch[BATCH];
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) batch[i] = read(index + i * stride);
+            for (int i = 0; i < BATCH; i++) batch[i] = read(index + i * stride);
+            auto trial = share.trial();
 #pragma unroll
-        for (int i = 0; i < BATCH; i++) add(batch[i]);
-    }
+            for (int i = 0; i < BATCH; i++) add(trial, batch[i]);
+            if (trial.is_exact()) {
+                share.keep(trial);
+                continue;
+            }
+        }
 #pragma unroll 1
-    for (; index < count; index += stride) add(read(index));
+        for (u32 at = index; at < min(index + BATCH * stride, count); at += stride) add(share, read(at));
+    }
+    share.finish();
 }
 
 // Adds to `sums` what `fill` adds to the block's.
@@ -100,35 +162,42 @@ template <class Fill> void gather(Accumulator *sums, Fill fill) {
 
 template <class Real> void sum(Parameters<Real> call) {
     Terms terms{block_sums[call.is_complex ? threadIdx.x % 2 : 0]};
-    each_real<8>(call.reals, [&](u32 i) { return call.a[i]; }, [&](Real a) { terms.add(a); });
-    terms.finish();
+    each_real<8>(call.reals, terms, [&](u32 i) { return call.a[i]; }, [](auto &terms, Real a) { terms.add(a); });
+}
+
+template <class Real> void norm(Parameters<Real> call) {
+    auto add = [](auto &products, Real a) { products.add(a, a); };
+    each_real<8>(call.reals, Products<Real>(block_sums[0]), [&](u32 i) { return call.a[i]; }, add);
 }
 
 template <class Real> void dot(Parameters<Real> call) {
     struct Factors { Real a, b; };
-    Products<Real> products(block_sums[0]);
     auto read = [&](u32 i) { return Factors{call.a[i], call.b[i]}; };
-    each_real<4>(call.reals, read, [&](Factors of) { products.add(of.a, of.b); });
-    products.finish();
+    auto add = [](auto &products, Factors of) { products.add(of.a, of.b); };
+    each_real<4>(call.reals, Products<Real>(block_sums[0]), read, add);
 }
 
 // Each part of `a` meets the same part of `b` in the real sum, and the other in the imaginary one.
 template <class Real> void complex_dot(Parameters<Real> call) {
     struct Factors { Real a, same, other; };
-    Products<Real> real(block_sums[0]), imaginary(block_sums[1]);
     auto read = [&](u32 i) { return Factors{call.a[i], call.b[i], call.b[i ^ 1]}; };
-    each_real<4>(call.reals, read, [&](Factors of) {
-        real.add(of.a, of.same);
-        imaginary.add(threadIdx.x % 2 ? -of.a : of.a, of.other);
+    each_real<4>(call.reals, Complex<Products<Real>>{block_sums[0], block_sums[1]}, read, [](auto &parts, Factors of) {
+        parts.real.add(of.a, of.same);
+        parts.imaginary.add(threadIdx.x % 2 ? -of.a : of.a, of.other);
     });
-    real.finish(), imaginary.finish();
 }
 
 #define KERNEL(name, Real, fill) \
     extern "C" __global__ void name(Parameters<Real> call) { gather(call.sums, [&] { fill(call); }); }
 
+KERNEL(sum_f16, Short<HalfConversions>, sum)
+KERNEL(sum_bf16, Short<BrainConversions>, sum)
 KERNEL(sum_f32, float, sum)
 KERNEL(sum_f64, double, sum)
+KERNEL(norm_f32, float, norm)
+KERNEL(norm_f64, double, norm)
+KERNEL(dot_f16, Short<HalfConversions>, dot)
+KERNEL(dot_bf16, Short<BrainConversions>, dot)
 KERNEL(dot_f32, float, dot)
 KERNEL(dot_f64, double, dot)
 KERNEL(dot_c32, float, complex_dot)

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use ring_core::{Accumulator, Builtin, LocalSum, Operand, Patch, Result};
+use ring_core::{Accumulator, Builtin, Forms, LocalSum, Operand, Patch, Result, Type};
 
 /// A family of GPUs.
 pub trait Driver: Sync {
@@ -124,6 +124,36 @@ pub trait Device: Send {
         to: &[*mut u8],
         len: usize,
     ) -> Result<bool>;
+
+    /// Queues on [`Queue::Main`] what [`Certify::certify`](ring_core::Certify::certify) does, with the CPU's bits.
+    /// Returns false as [`fold`](Self::fold) does.
+    ///
+    /// # Safety
+    ///
+    /// As for that method, until it has run. No pointer may be to pageable memory.
+    unsafe fn certify(
+        &mut self,
+        element: Type,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<bool>;
+
+    /// Waits for [`Queue::Main`], and counts the floating-point elements among `len` bytes that hold a NaN. As many of
+    /// their indices as fit go to `found`, in any order. Returns `None` if the kernels cannot be loaded or have no
+    /// memory to work in.
+    ///
+    /// # Safety
+    ///
+    /// `sums` must be valid for that many bytes of whole elements, and not pageable. `found` must be pinned.
+    unsafe fn find_undecided(
+        &mut self,
+        element: Type,
+        sums: *const u8,
+        len: usize,
+        found: *mut [usize],
+    ) -> Result<Option<usize>>;
 
     /// Does what [`LocalSum::add_to`] does, and waits for that. Returns false, having done nothing, if
     /// the kernels cannot be loaded or have no memory to work in.

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::ptr;
 
 use ring_core::{
-    Certify, Error, Forms, Host, Memory, Operand, Patch, Reduction, Result, Strided, Working,
+    Builtin, Certify, Error, Forms, Host, Memory, Operand, Patch, Reduction, Result, Strided, Type,
+    Working,
 };
 
 use crate::{Gpu, Queue};
@@ -21,6 +23,8 @@ pub struct DeviceMemory<'a> {
 
 /// The operands of a fold that are on the host at once, unless single elements are larger.
 const HOST_FOLD_BYTES: usize = 4 << 20;
+/// If more elements than this are undecided, listing them takes a second search.
+const LIKELY_UNDECIDED: usize = 8 << 10;
 
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
@@ -31,6 +35,41 @@ impl<'a> DeviceMemory<'a> {
     /// For a call that only moves data, with perhaps one of its arrays in `pageable` memory.
     pub fn beside(gpu: &'a RefCell<Gpu>, pageable: Range<*const u8>) -> Self {
         Self { pageable, ..Self::new(gpu, None, false) }
+    }
+
+    /// The reduction, if kernels may do it.
+    fn kernel(&self) -> Option<Builtin> {
+        self.reduction.and_then(Reduction::as_builtin).filter(|_| self.kernels)
+    }
+
+    /// Does what [`Certify::find_undecided`] does, if a kernel can.
+    unsafe fn search(
+        &self,
+        element: Type,
+        (sums, len): (*const u8, usize),
+        most: usize,
+        found: &mut Vec<usize>,
+    ) -> Result<Option<bool>> {
+        let (gpu, mut capacity) = (&mut *self.gpu.borrow_mut(), most.min(LIKELY_UNDECIDED));
+        loop {
+            let lease = gpu.pinned(capacity * size_of::<usize>())?;
+            let list = ptr::slice_from_raw_parts_mut(lease.data().cast::<usize>(), capacity);
+            // SAFETY: the caller vouches for the sums, and the list is pinned.
+            match unsafe { gpu.device.find_undecided(element, sums, len, list) }? {
+                Some(count) if count <= capacity => {
+                    // SAFETY: the kernel has ended, and has written that many.
+                    found.extend(
+                        (0..count).map(|place| unsafe {
+                            list.cast::<usize>().add(place).read_unaligned()
+                        }),
+                    );
+                    found.sort_unstable();
+                    return Ok(Some(true));
+                }
+                Some(count) if count <= most => capacity = count,
+                too_many => return Ok(too_many.map(|_| false)),
+            }
+        }
     }
 
     fn element_bytes(&self) -> usize {
@@ -139,7 +178,7 @@ impl Memory for DeviceMemory<'_> {
     }
 
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {
-        let kernel = self.reduction.and_then(Reduction::as_builtin).filter(|_| self.kernels);
+        let kernel = self.kernel();
         // SAFETY: as for `copy`.
         unsafe {
             if kernel.is_some() && self.gpu.borrow_mut().device.fold(kernel, operands, to, len)? {
@@ -166,6 +205,11 @@ impl Certify for DeviceMemory<'_> {
             [Forms::operand_bytes, Forms::result_bytes].map(|of| of(forms, self.element_bytes()));
         // SAFETY: as for `copy`.
         unsafe {
+            if let Some(Builtin { element, .. }) = self.kernel()
+                && self.gpu.borrow_mut().device.certify(element, forms, operands, to, len)?
+            {
+                return Ok(());
+            }
             self.on_host((operands, &[to], len), sizes, |host, operands, to, len| {
                 host.certify(forms, operands, to, len)
             })
@@ -184,6 +228,11 @@ impl Certify for DeviceMemory<'_> {
         found.clear();
         // SAFETY: the caller's promise.
         unsafe {
+            if let Some(Builtin { element, .. }) = self.kernel()
+                && let Some(are_few) = self.search(element, (sums, len), most, found)?
+            {
+                return Ok(are_few);
+            }
             self.on_host((&source, &[], len), [element, 0], |host, copy, _, len| {
                 are_few = are_few
                     && host.find_undecided(copy[0].data, len, most - found.len(), &mut in_batch)?;

@@ -11,7 +11,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use bytemuck::Zeroable;
-use ring_core::{Accumulator, Builtin, Host, LocalSum, Memory, Operand, Patch, Result, Working};
+use ring_core::{
+    Accumulator, Builtin, Certify, Forms, Host, LocalSum, Memory, Op, Operand, Patch, Result, Type,
+    Working,
+};
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
 
@@ -136,8 +139,7 @@ impl Driver for StandIn {
         len: usize,
     ) -> Result<()> {
         COPIES.set(COPIES.get() + 1);
-        Work { reduction: None, operands: vec![(from as usize, 0)], to: vec![to as usize], len }
-            .run()
+        Work::copy(from as usize, to as usize, len).run()
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {
@@ -158,6 +160,8 @@ struct Queues {
 
 struct Work {
     reduction: Option<Builtin>,
+    /// Those of the reduction, if it certifies.
+    forms: Option<Forms>,
     operands: Vec<(usize, u8)>,
     to: Vec<usize>,
     len: usize,
@@ -188,16 +192,7 @@ impl Device for Queues {
         to: *mut u8,
         len: usize,
     ) -> Result<()> {
-        self.push(
-            queue,
-            Work {
-                reduction: None,
-                operands: vec![(from as usize, 0)],
-                to: vec![to as usize],
-                len,
-            },
-            false,
-        );
+        self.push(queue, Work::copy(from as usize, to as usize, len), false);
         Ok(())
     }
 
@@ -213,11 +208,7 @@ impl Device for Queues {
                 from.addr().wrapping_add(patch.from.offset(position)),
                 to.addr().wrapping_add(patch.to.offset(position)),
             );
-            self.push(
-                Queue::Main,
-                Work { reduction: None, operands: vec![(from, 0)], to: vec![to], len: 1 },
-                true,
-            );
+            self.push(Queue::Main, Work::copy(from, to, 1), true);
         }
         Ok(self.traits.kernels)
     }
@@ -229,13 +220,54 @@ impl Device for Queues {
         to: &[*mut u8],
         len: usize,
     ) -> Result<bool> {
-        let operands =
-            operands.iter().map(|operand| (operand.data as usize, operand.merges)).collect();
-        let to = to.iter().map(|&target| target as usize).collect();
         if self.traits.kernels {
-            self.push(Queue::Main, Work { reduction, operands, to, len }, true);
+            self.push(Queue::Main, Work::fold(reduction, operands, to, len), true);
         }
         Ok(self.traits.kernels)
+    }
+
+    unsafe fn certify(
+        &mut self,
+        element: Type,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<bool> {
+        if self.traits.kernels {
+            let sum = Work::fold(Some(exact_sum(element)), operands, &[to], len);
+            self.push(Queue::Main, Work { forms: Some(forms), ..sum }, true);
+        }
+        Ok(self.traits.kernels)
+    }
+
+    unsafe fn find_undecided(
+        &mut self,
+        element: Type,
+        sums: *const u8,
+        len: usize,
+        found: *mut [usize],
+    ) -> Result<Option<usize>> {
+        if !self.traits.kernels {
+            return Ok(None);
+        }
+        self.assert_reaches(sums as usize, len, true);
+        let end = self.mark(Queue::Main)?;
+        while !self.reached(end)? {}
+        let (sum, mut all) = (exact_sum(element).reduction()?, Vec::new());
+        // SAFETY: the caller's promises.
+        unsafe {
+            Host::new(Some(&sum), None, &mut Working::default()).find_undecided(
+                behind(sums),
+                len,
+                usize::MAX,
+                &mut all,
+            )?;
+            for (place, &index) in all.iter().rev().take(found.len()).enumerate() {
+                found.cast::<usize>().add(place).write_unaligned(index);
+            }
+        }
+        Ok(Some(all.len()))
     }
 
     unsafe fn add_exactly(
@@ -296,16 +328,18 @@ impl Device for Queues {
 
 impl Queues {
     fn push(&mut self, queue: Queue, work: Work, kernel: bool) {
-        for address in work.addresses() {
-            let reachable = with_allocation(address as *const u8, |start, allocation| {
-                assert!(address + work.len < start + allocation.bytes.len(), "out of bounds");
-                matches!(allocation.location, Location::Pinned(_))
-                    || allocation.location == Location::Device(self.context)
-                    || self.mapped.contains(&start)
-            });
-            assert!(reachable.unwrap_or(!kernel), "{address:#x} is out of the GPU's reach");
-        }
+        work.vectors().for_each(|(address, len)| self.assert_reaches(address, len, kernel));
         self.queues[queue as usize].1.push_back(work);
+    }
+
+    fn assert_reaches(&self, address: usize, len: usize, kernel: bool) {
+        let reachable = with_allocation(address as *const u8, |start, allocation| {
+            assert!(address + len < start + allocation.bytes.len(), "out of bounds");
+            matches!(allocation.location, Location::Pinned(_))
+                || allocation.location == Location::Device(self.context)
+                || self.mapped.contains(&start)
+        });
+        assert!(reachable.unwrap_or(!kernel), "{address:#x} is out of the GPU's reach");
     }
 }
 
@@ -316,13 +350,35 @@ impl Drop for Queues {
 }
 
 impl Work {
-    fn addresses(&self) -> impl Iterator<Item = usize> {
-        self.operands.iter().map(|&(address, _)| address).chain(self.to.iter().copied())
+    fn copy(from: usize, to: usize, len: usize) -> Self {
+        Self { reduction: None, forms: None, operands: vec![(from, 0)], to: vec![to], len }
+    }
+
+    fn fold(reduction: Option<Builtin>, operands: &[Operand], to: &[*mut u8], len: usize) -> Self {
+        let operands =
+            operands.iter().map(|operand| (operand.data as usize, operand.merges)).collect();
+        Self {
+            reduction,
+            forms: None,
+            operands,
+            to: to.iter().map(|&target| target as usize).collect(),
+            len,
+        }
+    }
+
+    /// The address and the length of each operand and target.
+    fn vectors(&self) -> impl Iterator<Item = (usize, usize)> {
+        let written = self.forms.zip(self.reduction).map_or(self.len, |(forms, sum)| {
+            self.len / forms.operand_bytes(sum.element.bytes())
+                * forms.result_bytes(sum.element.bytes())
+        });
+        let operands = self.operands.iter().map(|&(address, _)| (address, self.len));
+        operands.chain(self.to.iter().map(move |&address| (address, written)))
     }
 
     fn run(self) -> Result<()> {
-        let on_host = self.addresses().filter(|address| address & ON_DEVICE == 0).count();
-        CROSSED.set(CROSSED.get() + on_host * self.len);
+        let on_host = self.vectors().filter(|(address, _)| address & ON_DEVICE == 0);
+        CROSSED.set(CROSSED.get() + on_host.map(|(_, len)| len).sum::<usize>());
         let operand = |&(address, merges)| Operand { data: behind(address as *const u8), merges };
         let operands: Vec<_> = self.operands.iter().map(operand).collect();
         let to: Vec<_> = self.to.iter().map(|&address| behind(address as *const u8)).collect();
@@ -331,12 +387,17 @@ impl Work {
         let mut host = Host::new(reduction.as_ref(), None, working);
         // SAFETY: whoever queued the work vouched for its pointers until now.
         unsafe {
-            match reduction {
-                Some(_) => host.fold(&operands, &to, self.len),
-                None => host.copy(operands[0].data, &to, self.len),
+            match (reduction, self.forms) {
+                (_, Some(forms)) => host.certify(forms, &operands, to[0], self.len),
+                (Some(_), None) => host.fold(&operands, &to, self.len),
+                (None, None) => host.copy(operands[0].data, &to, self.len),
             }
         }
     }
+}
+
+fn exact_sum(element: Type) -> Builtin {
+    Builtin { element, op: Op::Sum, exact: true }
 }
 
 fn allocate(context: Context, space: Space, mut bytes: Vec<u8>, shareable: bool) -> *mut u8 {

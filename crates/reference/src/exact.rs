@@ -31,6 +31,32 @@ pub fn exact<F: Float>(terms: impl Iterator<Item = F> + Clone) -> F {
     F::from(total).unwrap() * two.powi(exponent / 2) * two.powi(exponent - exponent / 2)
 }
 
+/// The same for a 16-bit format, whose magnitudes ascend with their bits up to those of `infinity`.
+pub(crate) fn exact_short<F: Copy + Into<f64>>(
+    terms: &[F],
+    infinity: u16,
+    from_bits: fn(u16) -> F,
+) -> F {
+    let doubles = terms.iter().map(|&term| term.into());
+    let (sum, value) = (exact(doubles.clone()), |bits| from_bits(bits).into());
+    if sum.is_nan() {
+        return from_bits(infinity + 1);
+    }
+    // Bisects for the first value that the true sum does not round beyond. The gap to infinity counts as the one before it.
+    let (mut least, mut most) = (0, infinity);
+    while least < most {
+        let bits = least.midpoint(most);
+        let below_gap = bits.min(infinity - 2);
+        let tie = value(bits) + (value(below_gap + 1) - value(below_gap)) / 2.0;
+        let beyond = match sum.abs() == tie {
+            true => exact(doubles.clone().chain([-sum])) * sum.signum(),
+            false => sum.abs() - tie,
+        };
+        if beyond > 0.0 || beyond == 0.0 && bits % 2 == 1 { least = bits + 1 } else { most = bits }
+    }
+    from_bits(u16::from(sum.is_sign_negative()) << 15 | least)
+}
+
 /// The leading 100 bits, made odd if they are inexact so that they round as the whole would, and
 /// how many were dropped.
 fn shorten(total: BigInt) -> (i128, i32) {
@@ -41,6 +67,8 @@ fn shorten(total: BigInt) -> (i128, i32) {
 
 #[cfg(test)]
 mod tests {
+    use half::bf16;
+
     use super::*;
 
     #[test]
@@ -61,6 +89,26 @@ mod tests {
         }
         assert_eq!(exact([1.0, f32::EPSILON / 2.0, 1e-45].into_iter()), 1.0 + f32::EPSILON);
         assert!(exact([f32::INFINITY, f32::NEG_INFINITY].into_iter()).is_nan());
+    }
+
+    #[test]
+    fn short_floats_round_once() {
+        let (max, half) = (bf16::MAX.to_f32(), bf16::EPSILON.to_f32() / 2.0);
+        for (terms, sum) in [
+            (&[1.0, half][..], 1.0),
+            (&[1.0, half, 1e-40], 1.0 + 2.0 * half),
+            (&[1.0, 3.0 * half], 1.0 + 4.0 * half),
+            (&[1.0, 3.0 * half, -1e-40], 1.0 + 2.0 * half),
+            (&[max, 2_f32.powi(119)], f32::INFINITY),
+            (&[max, 2_f32.powi(119), -1e-40], max),
+            (&[0.0, 0.0], 0.0),
+        ] {
+            for sign in [1.0, -1.0] {
+                let terms = Vec::from_iter(terms.iter().map(|term| bf16::from_f32(sign * term)));
+                let got = exact_short(&terms, bf16::INFINITY.to_bits(), bf16::from_bits);
+                assert_eq!(got.to_f32().to_bits(), (sign * sum).to_bits(), "{terms:?}");
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::exact;
+use crate::exact::{exact, exact_short};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -28,7 +28,7 @@ pub enum Op {
 pub trait Value: Pod {
     /// Whether its sums round.
     const FLOATING: bool = false;
-    /// Its true sum, rounded once, if the rule `exact` covers it.
+    /// Its true sum, rounded once, if its sums round.
     const EXACT_SUM: Option<fn(&[Self]) -> Self> = None;
 
     /// Whether the type has this operation.
@@ -155,8 +155,8 @@ macro_rules! floats {
 }
 
 floats! {
-    f16: 0x7e00, None;
-    bf16: 0x7fc0, None;
+    f16: 0x7e00, Some(|terms| exact_short(terms, 0x7c00, Self::from_bits));
+    bf16: 0x7fc0, Some(|terms| exact_short(terms, 0x7f80, Self::from_bits));
     f32: 0x7fc0_0000, Some(|terms| exact(terms.iter().copied()));
     f64: 0x7ff8_0000_0000_0000, Some(|terms| exact(terms.iter().copied()));
 }

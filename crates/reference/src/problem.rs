@@ -42,7 +42,7 @@ impl Problem<'_> {
         self.values(Source::Rank(rank), 0..self.count)
     }
 
-    /// These elements of the all-reduce. Panics if the rule cannot sum the type.
+    /// These elements of the all-reduce.
     pub fn result(&self, elements: Range<usize>) -> Vec<u8> {
         assert!(elements.end <= self.count, "{elements:?} of only {} elements", self.count);
         (self.reduction.result)(self, elements)
@@ -157,7 +157,7 @@ mod tests {
 
     #[test]
     fn exact_sums_know_no_grid() {
-        for element in ["f32", "f64", "c32", "c64"] {
+        for element in ["f16", "bf16", "f32", "f64", "c32", "c64"] {
             let sum = |rule, extents| solve([element, "sum"], rule, extents, Inputs::Hostile);
             assert_eq!(sum(Rule::Exact, &[2, 3]), sum(Rule::Exact, &[3, 2]));
             assert_eq!(sum(Rule::Exact, &[2]), sum(Rule::Ordered, &[2]));

@@ -18,8 +18,8 @@ pub enum Error {
         op: Op,
     },
 
-    /// A floating-point type that has no exact sum.
-    #[error("the rule exact cannot sum {0}; use f32, f64 or their complex forms, or another rule")]
+    /// A type that has no exact sum.
+    #[error("the rule exact cannot sum {0}; use f16, bf16, f32, f64, c32 or c64, or another rule")]
     NotExact(String),
 
     /// A custom reduction reported a failure.

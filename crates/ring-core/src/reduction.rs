@@ -267,15 +267,9 @@ impl<'a> Reduction<'a> {
     /// The reduction that kernels must do when `chosen` is in force.
     #[inline]
     pub fn under(self, chosen: Rule) -> Result<Self> {
-        use Type::*;
         let exact = self.rule(chosen) == Rule::Exact;
         match self.kind() {
-            Kind::Builtin(builtin)
-                if !exact || matches!(builtin.element, F32 | F64 | C32 | C64) =>
-            {
-                Ok(Self::of_builtin(Builtin { exact, ..builtin }))
-            }
-            Kind::Builtin(builtin) => Err(Error::NotExact(builtin.element.to_string())),
+            Kind::Builtin(builtin) => Ok(Self::of_builtin(Builtin { exact, ..builtin })),
             Kind::Custom(_, bytes, _) if exact => Err(Error::NotExact(format!(
                 "extended floats such as long double and binary128, here of {bytes} bytes"
             ))),

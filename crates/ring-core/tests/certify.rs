@@ -1,4 +1,4 @@
-//! Random trees of partial sums against big-integer arithmetic.
+//! Exact folds, and random trees of partial sums, against big-integer arithmetic.
 
 use fastrand::Rng;
 use num_bigint::{BigInt, Sign};
@@ -163,11 +163,15 @@ impl Float {
             let partials = self.partials(&mut rng, &rows, depth - 1);
             let sums =
                 self.certify(Forms { takes_partials: true, gives_partials: false }, &partials);
-            for (column, sum) in columns.iter().zip(self.load(&sums)) {
+            let folded = self.fold(&rows);
+            for ((column, sum), folded) in
+                columns.iter().zip(self.load(&sums)).zip(self.load(&folded))
+            {
+                assert_eq!(folded, self.true_sum(column), "{} of {column:x?}", self.element);
                 if sum & !self.sign() > self.special() << self.fraction_bits {
                     undecided += 1;
                 } else {
-                    assert_eq!(sum, self.true_sum(column), "{} of {column:x?}", self.element);
+                    assert_eq!(sum, folded, "{} of {column:x?}", self.element);
                 }
                 all += 1;
             }
@@ -207,8 +211,16 @@ impl Float {
         results
     }
 
+    fn fold(self, rows: &[Vec<u8>]) -> Vec<u8> {
+        let mut sums = rows[0].clone();
+        let (to, len) = ([sums[1..].as_mut_ptr()], sums.len() - 1);
+        // SAFETY: every row is as long as the sums.
+        self.with_host(|host| unsafe { host.fold(&operands(rows), &to, len) }).unwrap();
+        sums
+    }
+
     fn with_host<T>(self, work: impl FnOnce(&mut Host) -> T) -> T {
-        let sum = Reduction::builtin(self.element, Op::Sum).unwrap();
+        let sum = Reduction::builtin(self.element, Op::Sum).unwrap().under(Rule::Exact).unwrap();
         work(&mut Host::new(Some(&sum), None, &mut Working::default()))
     }
 

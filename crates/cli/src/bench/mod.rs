@@ -103,8 +103,7 @@ impl Bench {
         }
         let cores = std::thread::available_parallelism().map_or(2, NonZero::get);
         let job = Job::plan(&self.ranks, cores.clamp(2, 8), Front::DropIn)?;
-        let kernels =
-            Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, job.settings.rule)?;
+        let kernels = Kernel::pairings(&self.datatype, &self.op)?;
         let grid = Box::leak(Box::new(job.settings.procs.grid(job.ranks, None)?));
         let sweep = Sweep { options: &self, kernels, sizes: self.sizes(&job)?, grid };
         if self.plot.is_some() {

@@ -62,7 +62,7 @@ impl Check {
         job.ensure_room(self.maxbytes, BUFFERS)?;
         let overrides = &self.ranks.overrides;
         let rules = overrides.sum.map_or(Rule::ALL.to_vec(), |rule| vec![rule]);
-        let kernels = Kernel::under(&Kernel::pairings(&self.datatype, &self.op)?, rules[0])?;
+        let kernels = Kernel::pairings(&self.datatype, &self.op)?;
         let transports =
             overrides.transport.map_or(vec![Transport::Auto, Transport::Mpi], |only| vec![only]);
         job.run(&transports, &Suite { options: &self, kernels, rules })
@@ -112,7 +112,6 @@ impl Suite<'_> {
         let sparse = self.options.ranks.device && collective != Collective::AllReduce;
         let (sums, others): (Vec<_>, Vec<_>) = Kernel::distinct(&self.kernels, collective)
             .into_iter()
-            .filter(|kernel| kernel.reduction().under(rule).is_ok())
             .partition(|kernel| collective.reduces() && kernel.reference.follows_rule());
         let others = others.into_iter().step_by(if sparse { GPU_STRIDE } else { 1 });
         let sums = sums.into_iter().step_by(if sparse { 3 } else { 1 });

@@ -27,11 +27,9 @@ fn flags_override_variables() {
 }
 
 #[test]
-fn exact_leaves_out_the_sums_that_it_refuses() {
+fn exact_sums_short_floats() {
     for command in ["check -e 1K", "bench -b 1K -e 1K -n 1 -w 0"] {
-        let exact = |types| ringfold(&format!("{command} --ranks 3 --sum exact -o sum -d {types}"));
-        output(&mut exact("f16,c32"));
-        refused(&mut exact("f16"), &["exact cannot sum f16"]);
+        output(&mut ringfold(&format!("{command} --ranks 3 --sum exact -o sum -d f16,bf16")));
     }
 }
 

@@ -84,7 +84,6 @@ fn mistakes_are_refused_with_their_limits() {
         ("--ranks 6 --bytes 99999999999T", &["too large", "1 PiB"]),
         ("--ranks 6 --ranks-per-node 0", &["--ranks-per-node", "1 to"]),
         ("--ranks 6 --bandwidth nan", &["--bandwidth", "0.001 to"]),
-        ("--ranks 6 --sum exact --type f16", &["f16"]),
         ("--ranks 6 --halo-width 2", &["--lattice"]),
         ("--procs 2.3 --lattice 8..8", &["--lattice", "48.48.48.96"]),
         ("--procs 2.3 --lattice 8.8.8", &["3 dimensions", "has 2"]),

@@ -3,14 +3,15 @@
 use std::mem;
 use std::ops::Range;
 
-use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-use ring_core::{Builtin, Error, LocalSum, Operand, Patch, Result};
+use cudarc::driver::sys::{CU_MEMHOSTALLOC_PORTABLE, CUstream};
+use ring_core::{Builtin, Error, Forms, LocalSum, Operand, Patch, Result, Type};
 
+use super::certify::{Certification, Search};
 use super::context::Current;
 use super::exact_sum::{ExactSum, Sums};
 use super::fold::Fold;
-use super::kernel::Kernels;
+use super::kernel::{Kernel, Kernels, Name};
 use super::library::{Failure, cuda};
 use super::peers::Peers;
 use super::timeline::Timeline;
@@ -25,8 +26,8 @@ pub(super) struct Gpu {
     /// Indexed by [`Queue`].
     queues: [Timeline; 2],
     kernels: Kernels,
-    /// Where exact sums are gathered, once there has been one.
-    sums: Option<*mut u8>,
+    /// Where kernels gather sums or counts, once one has.
+    room: Option<*mut u8>,
     peers: Peers,
 }
 
@@ -43,7 +44,7 @@ impl Gpu {
             allocations: vec![(canary, Space::Pinned)],
             queues: Default::default(),
             kernels: Kernels::new(context),
-            sums: None,
+            room: None,
             peers,
         })
     }
@@ -54,6 +55,24 @@ impl Gpu {
             return Err(Error::Device("its context has been reset or destroyed".into()));
         }
         Current::enter(self.peers.own.context)
+    }
+
+    fn room(&mut self) -> Result<Option<*mut u8>> {
+        if self.room.is_none() {
+            self.room = self.allocate(Space::Device, size_of::<Sums>())?;
+        }
+        Ok(self.room)
+    }
+
+    /// Has `launch` put a kernel in the main queue while the context is current, unless the kernel cannot be loaded.
+    fn with_kernel<T>(
+        &mut self,
+        name: Name,
+        launch: impl FnOnce(Kernel, CUstream) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let current = self.enter()?;
+        let Some(kernel) = self.kernels.get(&current, name) else { return Ok(None) };
+        launch(kernel, self.queues[Queue::Main as usize].extend(&current)?).map(Some)
     }
 }
 
@@ -99,13 +118,12 @@ impl Device for Gpu {
         to: *mut u8,
         part: Range<usize>,
     ) -> Result<bool> {
-        let current = self.enter()?;
-        let Some(kernel) = self.kernels.get(&current, patch::KERNEL) else { return Ok(false) };
         let parameters = patch::Parameters::new(patch, from, to, part);
-        let stream = self.queues[Queue::Main as usize].extend(&current)?;
         // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        unsafe { kernel.launch(parameters.grid(), stream, &parameters) }?;
-        Ok(true)
+        let launch = |kernel: Kernel, stream| unsafe {
+            kernel.launch(parameters.grid(), stream, &parameters)
+        };
+        Ok(self.with_kernel(patch::KERNEL, launch)?.is_some())
     }
 
     unsafe fn fold(
@@ -119,28 +137,50 @@ impl Device for Gpu {
             return Ok(true);
         }
         let Some(fold) = Fold::new(reduction, operands, to, len) else { return Ok(false) };
-        let current = self.enter()?;
-        let Some(kernel) = self.kernels.get(&current, fold.kernel) else { return Ok(false) };
-        let stream = self.queues[Queue::Main as usize].extend(&current)?;
         // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        unsafe { fold.launch(kernel, stream) }?;
-        Ok(true)
+        let launch = |kernel, stream| unsafe { fold.launch(kernel, stream) };
+        Ok(self.with_kernel(fold.kernel, launch)?.is_some())
+    }
+
+    unsafe fn certify(
+        &mut self,
+        element: Type,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<bool> {
+        let Some(sum) = Certification::new(element, forms, operands, to, len) else {
+            return Ok(false);
+        };
+        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
+        let launch = |kernel, stream| unsafe { sum.launch(kernel, stream) };
+        Ok(self.with_kernel(sum.kernel, launch)?.is_some())
+    }
+
+    unsafe fn find_undecided(
+        &mut self,
+        element: Type,
+        sums: *const u8,
+        len: usize,
+        found: *mut [usize],
+    ) -> Result<Option<usize>> {
+        let search = self.room()?.and_then(|room| Search::new(element, sums, len, found, room));
+        let Some(search) = search else { return Ok(None) };
+        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
+        self.with_kernel(search.kernel, |kernel, stream| unsafe { search.run(kernel, stream) })
     }
 
     unsafe fn add_exactly(&mut self, terms: &LocalSum, sums: &mut Sums) -> Result<bool> {
         if terms.count == 0 {
             return Ok(true);
         }
-        if self.sums.is_none() {
-            self.sums = self.allocate(Space::Device, size_of::<Sums>())?;
-        }
-        let Some(sum) = self.sums.map(|room| ExactSum::new(terms, room)) else { return Ok(false) };
-        let current = self.enter()?;
-        let Some(kernel) = self.kernels.get(&current, sum.kernel) else { return Ok(false) };
-        let stream = self.queues[Queue::Main as usize].extend(&current)?;
+        let Some(sum) = self.room()?.map(|room| ExactSum::new(terms, room)) else {
+            return Ok(false);
+        };
         // SAFETY: the caller vouches for the terms, and all else is of the current context.
-        unsafe { sum.add_to(sums, kernel, stream) }?;
-        Ok(true)
+        let launch = |kernel, stream| unsafe { sum.add_to(sums, kernel, stream) };
+        Ok(self.with_kernel(sum.kernel, launch)?.is_some())
     }
 
     fn mark(&mut self, queue: Queue) -> Result<Mark> {

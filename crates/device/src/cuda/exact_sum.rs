@@ -3,7 +3,7 @@
 use cudarc::driver::sys::CUstream;
 use ring_core::{Accumulator, LocalSum, Result, Type};
 
-use super::kernel::{Grid, Kernel, Name, Source};
+use super::kernel::{Grid, Kernel, Name, Source, for_format};
 use super::library::cuda;
 
 /// The real and the imaginary part.
@@ -33,12 +33,16 @@ struct Parameters {
 impl ExactSum {
     /// `room` is device memory for one [`Sums`].
     pub fn new(terms: &LocalSum, room: *mut u8) -> Self {
-        let (real_bytes, [sum, dot, complex_dot]) = match terms.element() {
-            Type::F32 | Type::C32 => (4, [c"sum_f32", c"dot_f32", c"dot_c32"]),
-            _ => (8, [c"sum_f64", c"dot_f64", c"dot_c64"]),
+        let (element, is_complex) = (terms.element(), terms.is_complex());
+        let name = match (element, terms.b) {
+            (_, None) => for_format(element, [c"sum_f16", c"sum_bf16", c"sum_f32", c"sum_f64"]),
+            (Type::C32, _) => c"dot_c32",
+            (Type::C64, _) => c"dot_c64",
+            (Type::F32, Some(b)) if b == terms.a => c"norm_f32",
+            (Type::F64, Some(b)) if b == terms.a => c"norm_f64",
+            _ => for_format(element, [c"dot_f16", c"dot_bf16", c"dot_f32", c"dot_f64"]),
         };
-        let is_complex = terms.is_complex();
-        let name = terms.b.map_or(sum, |_| if is_complex { complex_dot } else { dot });
+        let real_bytes = terms.squares().element().bytes();
         let reals = terms.count * terms.element().bytes() / real_bytes;
         let (a, b) = (terms.a, terms.b.unwrap_or(terms.a));
         let whole = Parameters { a, b, sums: room, reals, is_complex };

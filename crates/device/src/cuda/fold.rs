@@ -1,15 +1,17 @@
 //! Describes a fold to the kernels of `kernels/fold.cu` and `kernels/exact_fold.cu`.
 
+use std::ffi::CStr;
+
 use cudarc::driver::sys::CUstream;
 use ring_core::{Builtin, Op, Operand, Result, Type};
 
-use super::kernel::{Grid, Kernel, Name, Source};
+use super::kernel::{Grid, Kernel, Name, Source, for_format};
 
-const MAX_OPERANDS: usize = 256;
+pub(super) const MAX_OPERANDS: usize = 256;
 const MAX_TARGETS: usize = 32;
 
 /// The most bytes that one thread takes.
-const UNIT_BYTES: usize = 16;
+pub(super) const UNIT_BYTES: usize = 16;
 const BLOCK_THREADS: usize = 128;
 const CACHE_LINE_BYTES: usize = 128;
 /// The shared memory that a block gets on any GPU: enough for the deepest tree of any schedule.
@@ -49,10 +51,11 @@ impl Fold {
     ) -> Option<Self> {
         // On a single operand, this changes no bit.
         const COPY: Builtin = Builtin { element: Type::U32, op: Op::BitOr, exact: false };
+        const EXACT_FOLDS: [&CStr; 4] =
+            [c"exact_fold_f16", c"exact_fold_bf16", c"exact_fold_f32", c"exact_fold_f64"];
         let Builtin { element, op, exact } = reduction.unwrap_or(COPY);
         let kernel = match (element, op) {
-            (Type::F32 | Type::C32, _) if exact => (Source::ExactFold, c"exact_fold_f32"),
-            _ if exact => (Source::ExactFold, c"exact_fold_f64"),
+            _ if exact => (Source::ExactFold, for_format(element, EXACT_FOLDS)),
             (Type::BF16, Op::Sum) => (Source::Fold, c"sum_bf16"),
             _ => (Source::Fold, c"fold"),
         };
@@ -100,7 +103,7 @@ fn depth(operands: &[Operand]) -> usize {
 }
 
 /// A field of each item and then defaults, if there is room.
-fn padded<T, U: Copy + Default, const N: usize>(
+pub(super) fn padded<T, U: Copy + Default, const N: usize>(
     items: &[T],
     field: impl Fn(&T) -> U,
 ) -> Option<[U; N]> {

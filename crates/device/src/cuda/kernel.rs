@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::Mutex;
 
 use cudarc::driver::sys::{CUfunction, CUmodule, CUstream};
-use ring_core::Result;
+use ring_core::{Result, Type};
 
 use super::context::Current;
 use super::library::cuda;
@@ -18,6 +18,7 @@ pub(super) enum Source {
     Fold,
     ExactFold,
     ExactSum,
+    Certify,
     Patch,
 }
 
@@ -42,6 +43,16 @@ pub(super) struct Grid {
     pub shared_bytes: usize,
 }
 
+/// Of the kernels for `f16`, `bf16`, `f32` and `f64`, the one for the reals in a floating-point type.
+pub(super) fn for_format(element: Type, [f16, bf16, f32, f64]: [&CStr; 4]) -> &CStr {
+    match element {
+        Type::F16 => f16,
+        Type::BF16 => bf16,
+        Type::F32 | Type::C32 => f32,
+        _ => f64,
+    }
+}
+
 impl Source {
     /// Its compiled text, which ends in a zero.
     pub fn ptx(self) -> &'static str {
@@ -49,6 +60,7 @@ impl Source {
             Self::Fold => concat!(include_str!("../../kernels/fold.ptx"), "\0"),
             Self::ExactFold => concat!(include_str!("../../kernels/exact_fold.ptx"), "\0"),
             Self::ExactSum => concat!(include_str!("../../kernels/exact_sum.ptx"), "\0"),
+            Self::Certify => concat!(include_str!("../../kernels/certify.ptx"), "\0"),
             Self::Patch => concat!(include_str!("../../kernels/patch.ptx"), "\0"),
         }
     }

@@ -1,5 +1,6 @@
 //! NVIDIA's GPUs, through the CUDA driver that the program itself has loaded.
 
+mod certify;
 mod context;
 mod device;
 mod exact_sum;

@@ -8,11 +8,11 @@ use ring_core::{Accumulator, Builtin, LocalSum, Op, Type};
 use crate::case::{Case, SEVEN};
 use crate::gpu::Gpu;
 
-const TYPES: [Type; 4] = [Type::F32, Type::F64, Type::C32, Type::C64];
+pub const TYPES: [Type; 6] = [Type::F16, Type::BF16, Type::F32, Type::F64, Type::C32, Type::C64];
 
 /// Where the exponents of some random reals lie.
 #[derive(Clone, Copy, Debug, Hash)]
-enum Values {
+pub enum Values {
     Ordinary,
     /// With two significant bits, so that ties and total cancellation abound.
     Sparse,
@@ -24,7 +24,8 @@ enum Values {
     Zeros,
 }
 use Values::*;
-const VALUES: [Values; 8] = [Ordinary, Sparse, Tiny, Huge, Finite, Special, NegativeZeros, Zeros];
+pub const VALUES: [Values; 8] =
+    [Ordinary, Sparse, Tiny, Huge, Finite, Special, NegativeZeros, Zeros];
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -64,7 +65,8 @@ fn sums_dots_and_norms_over_the_whole_range() {
     let unlike = [(Tiny, Huge), (Zeros, Special), (NegativeZeros, Sparse)];
     for element in TYPES {
         for (a, b) in VALUES.map(|values| (values, values)).into_iter().chain(unlike) {
-            let len = if matches!(a, Ordinary) { LEN } else { LEN / 64 };
+            // Only a long vector gives each thread whole batches.
+            let len = LEN / 8 * element.alignment();
             let host = [a.words(element, len, 1), b.words(element, len, 2)];
             device.iter().zip(&host).for_each(|(&to, it)| gpu.write(to, bytemuck::cast_slice(it)));
             for count in [0, 1, 2, 33, len / element.bytes() - 1] {
@@ -99,7 +101,7 @@ fn sums_beyond_four_gibibytes() {
     assert_eq!(sum.round::<f64>(), (3 * count + 1) as f64);
 }
 
-fn exact(element: Type) -> Option<Builtin> {
+pub fn exact(element: Type) -> Option<Builtin> {
     Some(Builtin { element, op: Op::Sum, exact: true })
 }
 
@@ -119,28 +121,37 @@ fn essence(mut sum: Accumulator) -> (u64, Option<Vec<i64>>) {
 
 impl Values {
     /// At least `len` bytes of reals.
-    fn words(self, element: Type, len: usize, seed: u8) -> Vec<u64> {
+    pub fn words(self, element: Type, len: usize, seed: u8) -> Vec<u64> {
         let random = |index: usize| {
             let mut hasher = DefaultHasher::new();
             (self, seed, index).hash(&mut hasher);
             hasher.finish()
         };
-        let single = |index| self.real(random(index), 8, 23);
-        let word = |index| match element {
-            Type::F32 | Type::C32 => single(2 * index) << 32 | single(2 * index + 1),
-            _ => self.real(random(index), 11, 52),
+        let (exponent_bits, fraction_bits) = match element {
+            Type::F16 => (5, 10),
+            Type::BF16 => (8, 7),
+            Type::F32 | Type::C32 => (8, 23),
+            _ => (11, 52),
+        };
+        let word = |index| {
+            let shifts = (0..64).step_by(1 + exponent_bits + fraction_bits);
+            let real = |shift| {
+                self.real(random(64 * index + shift), exponent_bits as _, fraction_bits as _)
+                    << shift
+            };
+            shifts.map(real).sum()
         };
         (0..len.div_ceil(8)).map(word).collect()
     }
 
     fn real(self, random: u64, exponent_bits: u32, fraction_bits: u32) -> u64 {
-        let (special, roll) = ((1 << exponent_bits) - 1, random >> 52);
+        let (special, roll) = ((1_u64 << exponent_bits) - 1, random >> 52);
         let fraction = random >> 1 & ((1 << fraction_bits) - 1);
         let (exponent, fraction) = match self {
-            Ordinary => (special / 2 - roll % 20, fraction),
+            Ordinary => ((special / 2).saturating_sub(roll % 20), fraction),
             Sparse => {
                 let step = u64::from(fraction_bits) + 1;
-                (special / 2 - roll % 5 * step, fraction & 1)
+                ((special / 2).saturating_sub(roll % 5 * step), fraction & 1)
             }
             Tiny => (roll % 3, fraction),
             Huge => (special - 1 - roll % 3, fraction),

@@ -14,6 +14,7 @@ macro_rules! cuda {
 }
 
 mod case;
+mod certify;
 mod exact;
 mod folds;
 mod gpu;

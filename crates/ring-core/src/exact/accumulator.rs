@@ -27,9 +27,11 @@ pub struct Accumulator {
     load: i64,
 }
 
-/// `f32` or `f64`.
+/// `f16`, `bf16`, `f32` or `f64`.
 pub trait Real: Format + Into<f64> + Send + Sync {}
 
+impl Real for half::f16 {}
+impl Real for half::bf16 {}
 impl Real for f32 {}
 impl Real for f64 {}
 

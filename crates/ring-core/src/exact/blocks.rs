@@ -33,9 +33,9 @@ pub(super) fn add_terms<T: Real>(sum: &mut Accumulator, terms: &[T]) {
             for block in whole.chunks(BLOCK) {
                 let (mut spread, doubles) = (Spread::NONE, &mut doubles[..block.len()]);
                 for (&term, double) in block.iter().zip(&mut *doubles) {
-                    spread = spread.with(term.into());
+                    spread = spread.with(term.to_double());
                     if T::IS_NARROW {
-                        *double = term.into();
+                        *double = term.to_double();
                     }
                 }
                 let block = if T::IS_NARROW { &*doubles } else { bytemuck::cast_slice(block) };
@@ -43,7 +43,7 @@ pub(super) fn add_terms<T: Real>(sum: &mut Accumulator, terms: &[T]) {
                     block.iter().for_each(|&term| sum.add(term));
                 }
             }
-            rest.iter().for_each(|&term| sum.add(term.into()));
+            rest.iter().for_each(|&term| sum.add(term.to_double()));
         }
     }
     Arch::new().dispatch(Terms(sum, terms));
@@ -91,13 +91,13 @@ impl Room {
         let (products, errors, b) = (&mut products[..len], &mut errors[..len], &b[..len]);
         if CROSS {
             for (to, &[re, im]) in errors.as_chunks_mut().0.iter_mut().zip(b.as_chunks().0) {
-                *to = [im.into(), -re.into()];
+                *to = [im.to_double(), -re.to_double()];
             }
         }
         let mut spread = Spread::NONE;
         for index in 0..len {
             let (x, y): (f64, f64) =
-                (a[index].into(), if CROSS { errors[index] } else { b[index].into() });
+                (a[index].to_double(), if CROSS { errors[index] } else { b[index].to_double() });
             let product = x * y;
             products[index] = product;
             if T::IS_NARROW {
@@ -121,7 +121,7 @@ impl Room {
 
 fn add_each_product<T: Real, const CROSS: bool>(sum: &mut Accumulator, a: &[T], b: &[T]) {
     for (index, &x) in a.iter().enumerate() {
-        let (x, y): (f64, f64) = (x.into(), b[index ^ usize::from(CROSS)].into());
+        let (x, y): (f64, f64) = (x.to_double(), b[index ^ usize::from(CROSS)].to_double());
         sum.add_product(if CROSS && index % 2 == 1 { -x } else { x }, y);
     }
 }

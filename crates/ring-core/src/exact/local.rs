@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{Accumulator, Real};
+use super::{Accumulator, Real, with_format};
 use crate::{Error, Result, Type, named_enum};
 
 named_enum! {
@@ -35,7 +35,7 @@ impl LocalSum {
     pub fn new(element: Type, count: usize, a: *const u8, b: Option<*const u8>) -> Result<Self> {
         let total = if b.is_some() { Total::Dot } else { Total::Sum };
         match element {
-            Type::F32 | Type::F64 | Type::C32 | Type::C64 => {
+            Type::F16 | Type::BF16 | Type::F32 | Type::F64 | Type::C32 | Type::C64 => {
                 Ok(Self { total, element, count, a, b })
             }
             _ => Err(Error::NotExact(element.to_string())),
@@ -57,7 +57,7 @@ impl LocalSum {
         self.total
     }
 
-    /// `f32`, `f64` or one of their complex forms.
+    /// A real or complex floating-point type.
     pub fn element(&self) -> Type {
         self.element
     }
@@ -73,13 +73,9 @@ impl LocalSum {
     ///
     /// Unless `count` is 0, its pointers must be to that many elements in host memory.
     pub unsafe fn add_to(&self, sums: &mut [Accumulator; 2]) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.element {
-                _ if self.count == 0 => {}
-                Type::F32 | Type::C32 => self.add_reals::<f32>(sums),
-                _ => self.add_reals::<f64>(sums),
-            }
+        if self.count > 0 {
+            // SAFETY: the caller's promise.
+            with_format!(self.element, |T| unsafe { self.add_reals::<T>(sums) })
         }
     }
 

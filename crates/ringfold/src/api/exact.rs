@@ -12,7 +12,7 @@ use super::communicator::Communicator;
 use crate::call::Args;
 use crate::error::{Error, Result};
 
-/// `f32`, `f64`, one of their complex forms, or a wrapper with the same layout:
+/// `f16`, `bf16`, `f32`, `f64`, a complex form of the last two, or a wrapper with the same layout:
 ///
 /// ```
 /// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
@@ -164,7 +164,7 @@ macro_rules! real_summables {
     )*};
 }
 
-real_summables!(f32, f64);
+real_summables!(ring_core::f16, ring_core::bf16, f32, f64);
 
 /// The terms that checked inputs stand for, and the stream that they wait for. They are aligned, and
 /// lie within the inputs, whatever `T` claims to be.

@@ -122,7 +122,7 @@ proptest! {
 
     #[test]
     fn sums_follow_the_rule(
-        element in select(&[Type::F32, Type::F64, Type::C32, Type::C64]),
+        element in select(&[Type::F16, Type::BF16, Type::F32, Type::F64, Type::C32, Type::C64]),
         rule in rules(),
         extents in grids(),
         count in counts(17),
@@ -138,7 +138,6 @@ proptest! {
         count in counts(16),
         offset in 0..64_usize,
     ) {
-        prop_assume!(Reduction::builtin(element, op).unwrap().under(rule).is_ok());
         all_reduce(element, op, rule, &extents, count, offset);
     }
 

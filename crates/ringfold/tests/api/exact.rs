@@ -7,9 +7,7 @@ use bytemuck::{bytes_of, cast_slice};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use reference::exact;
-use ringfold::{
-    Accumulator, Communicator, Complex, ErrorKind, InPlace, Op, Reduction, Rule, Summable, Type,
-};
+use ringfold::{Accumulator, Communicator, Complex, ErrorKind, Op, Rule, Summable, bf16, f16};
 
 use crate::support::{assert_bits, cases, counts, on_grid, problem, typed};
 
@@ -68,6 +66,17 @@ fn totals_are_those_of_the_reference() {
 }
 
 #[test]
+fn totals_of_short_floats_round_once() {
+    // Tiny terms break ties: the first in the dot product and the norm, the second in the sum.
+    let a = [1.0, 1.0 / 16.0, 1e-30].map(bf16::from_f32).repeat(32);
+    let b = [1.0, 1.0 / 16.0, 1.0].map(bf16::from_f32).repeat(32);
+    assert_bits(&[34.0, 32.25, 32.25].map(bf16::from_f32), &alone(&a, &b));
+    let a = [32.0, 0.5, -0.5, 0.5, -0.5, 1.0 / 64.0, 1e-7].map(f16::from_f32).repeat(32);
+    let totals = alone(&a, &[f16::ONE; 7 * 32]);
+    assert_bits(&[1025.0, 1025.0, 32800.0].map(f16::from_f32), &totals);
+}
+
+#[test]
 fn a_vector_and_its_copy_are_the_same_factor() {
     let a = [Complex::new(f64::INFINITY, 1.0)];
     assert_eq!(alone(&a, &a), alone(&a, &Vec::from(a)));
@@ -105,18 +114,8 @@ fn threads_fill_accumulators_and_ranks_merge_them() {
 }
 
 #[test]
-fn refusals_touch_nothing_and_do_not_count() {
+fn a_refusal_does_not_count() {
     on_grid(&[3], Rule::Exact, |mut comm| {
-        for element in [Type::F16, Type::BF16] {
-            let (sum, mut output) = (Reduction::builtin(element, Op::Sum).unwrap(), [7_u8; 4]);
-            let outcomes = [
-                comm.all_reduce(&[1; 4], &mut output, sum),
-                comm.scan(InPlace, &mut output, sum),
-                comm.reduce(&[1; 4], &mut output, sum, 0),
-            ];
-            assert_eq!(outcomes.map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::Op; 3]);
-            assert_eq!(output, [7; 4]);
-        }
         assert_eq!(comm.dot(&[1.0, 2.0], &[1.0]).unwrap_err().kind(), ErrorKind::Argument);
         assert_eq!(comm.sum(&[0.5]).unwrap(), 1.5);
     });
@@ -130,6 +129,8 @@ proptest! {
         counts in vec(counts(13), 1..10),
         finite in prop::bool::weighted(0.8),
     ) {
+        split_among_ranks::<f16>(&counts, finite);
+        split_among_ranks::<bf16>(&counts, finite);
         split_among_ranks::<f32>(&counts, finite);
         split_among_ranks::<f64>(&counts, finite);
         split_among_ranks::<Complex<f32>>(&counts, finite);
