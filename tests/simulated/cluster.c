@@ -80,7 +80,8 @@ static void idle(void *context) {
   MPI_Waitany(wire->used, wire->requests, &completed, MPI_STATUS_IGNORE);
 }
 
-static void give_up(void *wire, size_t ticket) { (void)wire, (void)ticket, abort(); }
+// Only a communicator that is freed withdraws anything, and the job ends with it.
+static void give_up(void *wire, size_t ticket) { (void)wire, (void)ticket; }
 
 static void all_reduce(const Job *job) {
   check(ringfold_allreduce(job->ringfold, job->input, job->output, job->count, RINGFOLD_DOUBLE,
@@ -216,7 +217,10 @@ static ringfold_comm *connect(const Job *job, int rule) {
   ringfold_callbacks callbacks = {.context = calloc(1, sizeof(Wire)), .send = start_send, .receive = start_receive,
                                   .test = test, .cancel_receive = give_up, .forget_send = give_up,
                                   .idle = idle, .release = free};
-  check(ringfold_comm_from_callbacks(&callbacks, job->rank, job->ranks, &comm));
+  char host[MPI_MAX_PROCESSOR_NAME];
+  MPI_Get_processor_name(host, &(int){0});
+  // The platform names its nodes n0, n1 and so on.
+  check(ringfold_comm_from_callbacks_on_node(&callbacks, job->rank, job->ranks, atoi(host + 1), &comm));
   check(ringfold_comm_set_rule(comm, rule));
   return comm;
 }

@@ -230,6 +230,16 @@ module ringfold
     module procedure ringfold_comm_ifrom_callbacks_int32
   end interface
 
+  public :: ringfold_comm_from_callbacks_on_node
+  interface ringfold_comm_from_callbacks_on_node
+    module procedure ringfold_comm_from_callbacks_on_node_int32
+  end interface
+
+  public :: ringfold_comm_ifrom_callbacks_on_node
+  interface ringfold_comm_ifrom_callbacks_on_node
+    module procedure ringfold_comm_ifrom_callbacks_on_node_int32
+  end interface
+
   public :: ringfold_comm_from_threads
   interface ringfold_comm_from_threads
     module procedure ringfold_comm_from_threads_int32
@@ -1438,6 +1448,52 @@ contains
       end function
     end interface
     call finish(in_c(callbacks, rank, size, created, request), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_from_callbacks_on_node_int32(callbacks, rank, size, node, created, &
+          ierror)
+    type(ringfold_callbacks), intent(in) :: callbacks
+    integer(c_int), value :: rank
+    integer(c_int), value :: size
+    integer(c_int), value :: node
+    type(ringfold_comm), intent(inout) :: created
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(callbacks, rank, size, node, created) bind(c, &
+          name='ringfold_comm_from_callbacks_on_node')
+        import
+        type(ringfold_callbacks), intent(in) :: callbacks
+        integer(c_int), value :: rank
+        integer(c_int), value :: size
+        integer(c_int), value :: node
+        type(ringfold_comm), intent(inout) :: created
+      end function
+    end interface
+    call finish(in_c(callbacks, rank, size, node, created), ierror)
+  end subroutine
+
+  subroutine ringfold_comm_ifrom_callbacks_on_node_int32(callbacks, rank, size, node, created, &
+          request, ierror)
+    type(ringfold_callbacks), intent(in) :: callbacks
+    integer(c_int), value :: rank
+    integer(c_int), value :: size
+    integer(c_int), value :: node
+    type(ringfold_comm), target, asynchronous :: created
+    type(ringfold_request), intent(inout) :: request
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(callbacks, rank, size, node, created, request) bind(c, &
+          name='ringfold_comm_ifrom_callbacks_on_node')
+        import
+        type(ringfold_callbacks), intent(in) :: callbacks
+        integer(c_int), value :: rank
+        integer(c_int), value :: size
+        integer(c_int), value :: node
+        type(ringfold_comm), target, asynchronous :: created
+        type(ringfold_request), intent(inout) :: request
+      end function
+    end interface
+    call finish(in_c(callbacks, rank, size, node, created, request), ierror)
   end subroutine
 
   subroutine ringfold_comm_from_threads_int32(size, comms, ierror)

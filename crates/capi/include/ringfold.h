@@ -430,6 +430,22 @@ int ringfold_comm_ifrom_callbacks(const struct ringfold_callbacks *callbacks,
                                   struct ringfold_comm **created,
                                   struct ringfold_request **request);
 
+// As ringfold_comm_from_callbacks, for a transport that knows its nodes. Ranks that give the same
+// `node`, which is any number, are on one node, and schedules keep traffic within it.
+int ringfold_comm_from_callbacks_on_node(const struct ringfold_callbacks *callbacks,
+                                         int rank,
+                                         int size,
+                                         int node,
+                                         struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_callbacks_on_node.
+int ringfold_comm_ifrom_callbacks_on_node(const struct ringfold_callbacks *callbacks,
+                                          int rank,
+                                          int size,
+                                          int node,
+                                          struct ringfold_comm **created,
+                                          struct ringfold_request **request);
+
 // Fills `comms` with a communicator for each of `size` ranks in this process. Give each to a thread,
 // or drive several from one thread with non-blocking calls.
 int ringfold_comm_from_threads(int size,

@@ -65,8 +65,8 @@ pub struct ringfold_callbacks {
     pub largest_tag: c_int,
 }
 
-/// Callbacks that have all their required fields.
-pub(crate) struct CallbackWire(ringfold_callbacks);
+/// Callbacks that have all their required fields, and perhaps their rank's [node](Wire::node).
+pub(crate) struct CallbackWire(ringfold_callbacks, Option<u64>);
 
 // SAFETY: the callbacks run only on threads from which their owner chooses to call ringfold.
 unsafe impl Send for CallbackWire {}
@@ -84,11 +84,11 @@ impl CallbackWire {
     /// # Safety
     ///
     /// `callbacks` must be null, or behave as their fields say until they are released.
-    pub unsafe fn new(callbacks: *const ringfold_callbacks) -> Result<Self> {
+    pub unsafe fn new(callbacks: *const ringfold_callbacks, node: Option<u64>) -> Result<Self> {
         // SAFETY: the caller's promise.
         let given = unsafe { required(callbacks.cast_mut(), "callbacks")?.read() };
         // From here on, a refusal releases them.
-        let wire = Self(given);
+        let wire = Self(given, node);
         let fields = [
             ("send", given.send.is_some()),
             ("receive", given.receive.is_some()),
@@ -150,6 +150,10 @@ impl Wire for CallbackWire {
 
     fn receives_from_any(&self) -> bool {
         self.0.any_source != 0
+    }
+
+    fn node(&self) -> Option<u64> {
+        self.1
     }
 
     fn idle(&self) {

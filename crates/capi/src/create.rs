@@ -70,15 +70,7 @@ pub unsafe extern "C" fn ringfold_comm_from_callbacks(
     created: *mut *mut ringfold_comm,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        let wire = CallbackWire::new(callbacks);
-        status(|| {
-            let created = Out::handle(created, "created")?;
-            let (wire, rank, size) = (wire?, natural(rank, "rank")?, natural(size, "size")?);
-            created.give(Communicator::over(wire, rank, size, &Settings::from_env()?)?.into());
-            Ok(())
-        })
-    }
+    unsafe { from_wire(CallbackWire::new(callbacks, None), rank, size, created) }
 }
 
 /// Starts ringfold_comm_from_callbacks.
@@ -92,7 +84,38 @@ pub unsafe extern "C" fn ringfold_comm_ifrom_callbacks(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        let wire = CallbackWire::new(callbacks);
+        let wire = CallbackWire::new(callbacks, None);
+        create(created, Some(request), || start_over(wire?, rank, size))
+    }
+}
+
+/// As ringfold_comm_from_callbacks, for a transport that knows its nodes. Ranks that give the same
+/// `node`, which is any number, are on one node, and schedules keep traffic within it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_comm_from_callbacks_on_node(
+    callbacks: *const ringfold_callbacks,
+    rank: c_int,
+    size: c_int,
+    node: c_int,
+    created: *mut *mut ringfold_comm,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { from_wire(CallbackWire::new(callbacks, Some(node as u64)), rank, size, created) }
+}
+
+/// Starts ringfold_comm_from_callbacks_on_node.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_comm_ifrom_callbacks_on_node(
+    callbacks: *const ringfold_callbacks,
+    rank: c_int,
+    size: c_int,
+    node: c_int,
+    created: *mut *mut ringfold_comm,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let wire = CallbackWire::new(callbacks, Some(node as u64));
         create(created, Some(request), || start_over(wire?, rank, size))
     }
 }
@@ -220,6 +243,22 @@ unsafe fn from_mpi(created: *mut *mut ringfold_comm, handle: impl FnOnce(&Mpi) -
         let created = unsafe { Out::handle(created, "created") }?;
         let (mpi, comm) = intracommunicator(handle)?;
         created.give(Job::communicator_alone(mpi, comm, &Settings::from_env()?)?.into());
+        Ok(())
+    })
+}
+
+/// Takes the wire before it checks anything, so that a refusal releases the callbacks.
+unsafe fn from_wire(
+    wire: Result<CallbackWire>,
+    rank: c_int,
+    size: c_int,
+    created: *mut *mut ringfold_comm,
+) -> c_int {
+    status(|| {
+        // SAFETY: the caller's promise.
+        let created = unsafe { Out::handle(created, "created") }?;
+        let (wire, rank, size) = (wire?, natural(rank, "rank")?, natural(size, "size")?);
+        created.give(Communicator::over(wire, rank, size, &Settings::from_env()?)?.into());
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ring_core::{Collective, MAX_RANKS, Rank, Topology, Tuning};
+use ring_core::{Collective, MAX_RANKS, Placement, Rank, Topology, Tuning};
 
 /// Ranks arranged in any number of dimensions, row-major as in `MPI_Cart_create`.
 ///
@@ -151,8 +151,8 @@ impl Grid {
     }
 
     /// The nested rings through `rank`.
-    pub fn rings(&self, rank: Rank, tuning: Tuning) -> Topology {
-        Topology::new(&self.extents, rank, tuning)
+    pub fn rings(&self, rank: Rank, tuning: Tuning, placement: &Placement) -> Topology {
+        Topology::new(&self.extents, rank, tuning, placement)
     }
 
     fn unchecked(extents: Vec<usize>) -> Self {

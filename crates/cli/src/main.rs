@@ -14,6 +14,7 @@ mod part;
 mod plan;
 mod run;
 mod size;
+mod tune;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -33,6 +34,8 @@ enum Command {
     Check(check::Check),
     /// Count the steps and bytes of a call, and model its time, without running it
     Plan(plan::Plan),
+    /// Measure the latency and bandwidth between nodes, and print the setting for them
+    Tune(tune::Tune),
     /// Show where the records of two jobs first differ
     Diff(diff::Diff),
 }
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Command::Bench(bench) => bench.execute(),
         Command::Check(check) => check.execute(),
         Command::Plan(plan) => plan.execute().map(|()| true),
+        Command::Tune(tune) => tune.execute(),
         Command::Diff(diff) => diff.execute(),
     };
     match all_right {

@@ -10,10 +10,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use itertools::Itertools;
-use ringfold::{Procs, Rule, Settings, Transport};
+use ringfold::{Network, Procs, Rule, Settings, Transport};
 
 /// Flags that override the `RINGFOLD_*` variables.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Overrides {
     /// Processor grid such as 3.6.4.4, or `flat` for one ring [variable: RINGFOLD_PROCS]
     #[arg(long, visible_alias = "mpi", value_name = "GRID")]
@@ -24,6 +24,9 @@ pub struct Overrides {
     /// `auto` shares memory within a node, `mpi` never does [variable: RINGFOLD_TRANSPORT]
     #[arg(long)]
     pub transport: Option<Transport>,
+    /// Latency and bandwidth to fit schedules to, such as 2us,12.5GB/s [variable: RINGFOLD_NETWORK]
+    #[arg(long, value_name = "FIGURES")]
+    pub network: Option<Network>,
     /// Hand device pointers to a CUDA-aware MPI [variable: RINGFOLD_CUDA_AWARE]
     #[arg(long)]
     pub cuda_aware: bool,
@@ -33,7 +36,7 @@ pub struct Overrides {
 }
 
 /// Where the ranks come from.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Ranks {
     /// Ranks to run as threads [default: as many as the grid or the launcher has]
     #[arg(long = "ranks", id = "ranks", value_name = "N", allow_negative_numbers = true)]
@@ -62,6 +65,7 @@ impl Overrides {
         settings.procs = self.procs.clone().unwrap_or(settings.procs);
         settings.rule = self.sum.unwrap_or(settings.rule);
         settings.transport = self.transport.unwrap_or(settings.transport);
+        settings.network = self.network.or(settings.network);
         settings.cuda_aware |= self.cuda_aware;
         settings.timeout = self.timeout.or(settings.timeout);
         Ok(settings)
@@ -69,11 +73,12 @@ impl Overrides {
 
     /// The variables that tell the drop-in of these flags.
     pub fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let Self { procs, sum, transport, cuda_aware, timeout } = self;
+        let Self { procs, sum, transport, network, cuda_aware, timeout } = self;
         let variables = [
             ("RINGFOLD_PROCS", procs.as_ref().map(Procs::to_string)),
             ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
             ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
+            ("RINGFOLD_NETWORK", network.map(|network| network.to_string())),
             ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
             ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
         ];

@@ -110,6 +110,8 @@ impl Terms {
         const UNBOUNDED_BYTES: usize = 1 << 40;
         // Only an exchange of whole vectors sends bytes that it then overwrites, which would take slots.
         let far = LinkCosts { message_bytes: 0, ..host.far };
+        // A slice's messages are too short to repay a kernel or a copy each.
+        let host = Tuning { slice_bytes: 0, ..host };
         match self {
             Self::Host | Self::Survey => None,
             Self::Staged => Some(host.with_long_segments()),

@@ -10,6 +10,7 @@
 //! | position | a rank's index within one ring |
 //! | chunk | the share of a vector that one rank or position owns, in elements |
 //! | segment | the part of a chunk that travels as one message, in bytes |
+//! | slice | the part of a window that moves through the phases of a long call as one |
 //! | window | the part of a call that fits the scratch space at once |
 
 mod element;
@@ -22,6 +23,7 @@ mod layout;
 mod lowering;
 mod memory;
 pub mod names;
+mod network;
 pub mod plan;
 mod program;
 mod reduction;
@@ -47,14 +49,15 @@ pub use host::{
 pub use layout::{Layout, Pack, Runs};
 pub use lowering::{Lowering, Overlap};
 pub use memory::{Certify, Forms, Memory, Operand, partial_bytes};
+pub use network::{Network, NetworkError};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Exactness, Op, Reduction, Rule};
-pub use schedule::{Collective, Edge, Movement, Schedule, Transit};
+pub use schedule::{Collective, Edge, MOST_UNDECIDED, Movement, Schedule, Transit};
 pub use send_recv::{Collected, IN_FLIGHT, PACKET_BYTES, SendRecv};
 pub use signature::{Purpose, Signature};
 pub use soft::SoftFloat;
 pub use strided::{Axis, Indices, MAX_DIMENSIONS, Patch, Strided};
-pub use topology::{MAX_RANKS, Topology};
+pub use topology::{MAX_RANKS, Placement, Topology};
 pub use tuning::{LinkCosts, Tuning};
 
 /// A member of a communicator.

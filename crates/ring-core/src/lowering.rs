@@ -53,7 +53,19 @@ impl Lowering {
             return schedule.write(window, plan);
         }
         schedule.write(window, draft);
-        self.lower(draft, schedule.element_bytes, window + 1 == windows, plan);
+        self.under(schedule).lower(draft, schedule.element_bytes, window + 1 == windows, plan);
+    }
+
+    /// Likewise with a window's [conclusion](Schedule::conclude).
+    pub fn conclude(
+        &self,
+        schedule: &Schedule<'_>,
+        (window, undecided): (usize, Option<&[usize]>),
+        plan: &mut Plan,
+        draft: &mut Plan,
+    ) {
+        schedule.conclude(window, undecided, draft);
+        self.under(schedule).lower(draft, schedule.element_bytes, false, plan);
     }
 
     /// The bytes that a call keeps [aside](Aside) from one window to the next.
@@ -61,19 +73,23 @@ impl Lowering {
         if self.own.len() <= ASIDE_BYTES { self.own.len() } else { 0 }
     }
 
+    /// A conclusion overwrites no input of later windows, so it can write at the front at once.
+    fn under(&self, schedule: &Schedule<'_>) -> Self {
+        match self.overlap {
+            Overlap::Front if schedule.certifies() => Self { packs: self.packs, ..Self::default() },
+            _ => self.clone(),
+        }
+    }
+
     /// Replaces `lowered` with the form of a window's `plan` that suits the buffers.
     fn lower(&self, plan: &Plan, element_bytes: usize, is_last: bool, lowered: &mut Plan) {
         let local_segment = (LOCAL_SEGMENT_BYTES / element_bytes).max(1) * element_bytes;
         lowered.clear();
-        for round @ &Round { segment, lends, lock_step, .. } in plan.rounds() {
+        for round @ &Round { segment, lock_step, .. } in plan.rounds() {
             let steps = plan.steps(round);
             let is_local = steps.iter().all(|step| step.receives + plan.receivers(step).len() == 0);
             let segment = if is_local { segment.min(local_segment) } else { segment };
-            if lends {
-                lowered.round(segment)
-            } else {
-                lowered.overwriting_round(segment)
-            }
+            lowered.round(segment);
             lowered.set_lock_step(lock_step);
             steps.iter().for_each(|step| self.lower_step(plan, step, segment, lowered));
         }
@@ -88,6 +104,7 @@ impl Lowering {
 
     fn lower_step(&self, plan: &Plan, step: &Step, segment: usize, lowered: &mut Plan) {
         let (&Step { len, lag, .. }, receivers) = (step, plan.receivers(step));
+        lowered.set_lends(step.lends);
         let relocate = |source| match source {
             Source::Local(place) => Source::Local(self.relocate(place)),
             peer => peer,
@@ -111,7 +128,7 @@ impl Lowering {
         };
         let store = step.store.map(|place| self.relocate(place));
         let store = store.filter(|place| {
-            !is_needless(place) && first != (*place).into() || step.work == Work::Fold
+            !is_needless(place) && first != (*place).into() || step.work != Work::Copy
         });
         let packed_store = store.filter(|&place| self.is_packed(place.into()));
         if step.work == Work::Copy && !(self.is_packed(first) && packed_store.is_some()) {
@@ -132,7 +149,8 @@ impl Lowering {
                 true => Term { source: bounces.next().expect("endless").into(), ..*term },
                 false => Term { source, ..*term },
             });
-            lowered.fold(len, tree).store_if(dense_store).send(receivers.iter().copied()).lag(lag);
+            let sums = lowered.step(len, step.work, tree).store_if(dense_store);
+            sums.send(receivers.iter().copied()).lag(lag);
         }
         if packed_store.is_some() {
             self.add_copy(lowered, len, bounce(0).into(), packed_store, &[], lag);

@@ -7,7 +7,7 @@ use crate::{Patch, Result};
 /// A memory space, and the reduction that a call applies in it.
 ///
 /// Pointers need no alignment. Operations take effect in the order in which they are called.
-pub trait Memory {
+pub trait Memory: Certify {
     /// Copies `len` bytes to each of `to`.
     ///
     /// # Safety

@@ -3,7 +3,7 @@
 //! Ops work on a current segment and a list of operands. A step's first ops fill that list, and the
 //! next does its work. A message of a few bytes, or one for a single peer, is posted from where it lies.
 
-use crate::plan::{Buffer, Intake, Place, Plan, Round, Source, Step, Work};
+use crate::plan::{Buffer, Intake, Place, Plan, Source, Step, Work};
 use crate::{PACKET_BYTES, Rank};
 
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +101,7 @@ pub(crate) fn assemble(plan: &Plan, ops: &mut Vec<Op>) -> bool {
             } else if std::mem::replace(&mut len, step.len) != step.len {
                 ops.push(Op::Length(len));
             }
-            is_sprint &= add_step(plan, (round, number, step), is_brief, ops) && is_brief;
+            is_sprint &= add_step(plan, (number, step), is_brief, ops) && is_brief;
             if !is_brief {
                 ops[at] = Op::Segment { step: number, next: ops.len() };
             }
@@ -120,16 +120,16 @@ pub(crate) fn assemble(plan: &Plan, ops: &mut Vec<Op>) -> bool {
 #[inline(always)]
 fn add_step(
     plan: &Plan,
-    (round, number, step): (&Round, usize, &Step),
+    (number, step): (usize, &Step),
     is_brief: bool,
     ops: &mut Vec<Op>,
 ) -> bool {
     let (terms, receivers) = (plan.terms(step), plan.receivers(step));
     let lends = match (step.work, terms[0].source, step.store) {
-        (Work::Copy, Source::Local(Place { buffer: Buffer::Input, .. }), _) if !round.lends => {
+        (Work::Copy, Source::Local(Place { buffer: Buffer::Input, .. }), _) if !step.lends => {
             Lends::Input
         }
-        _ if !round.lends => Lends::Nothing,
+        _ if !step.lends => Lends::Nothing,
         (Work::Copy, Source::Local(_), _) => Lends::Operand,
         (work, _, Some(place)) if work != Work::Unpack && place.buffer != Buffer::Bounce => {
             Lends::Store

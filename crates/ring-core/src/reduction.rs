@@ -293,6 +293,15 @@ impl<'a> Reduction<'a> {
         Self { code: self.code | exactness.0, ..self }
     }
 
+    /// Whether it gives the same bits in any order of its operands.
+    pub fn commutes(self) -> bool {
+        use Type::*;
+        self.as_builtin().is_some_and(|Builtin { element, op, .. }| {
+            matches!(op, Op::Min | Op::Max)
+                || matches!(element, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64)
+        })
+    }
+
     /// The rule that applies when `chosen` is in force: it governs floating-point sums only.
     #[inline]
     pub fn rule(self, chosen: Rule) -> Rule {

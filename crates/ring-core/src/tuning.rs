@@ -1,5 +1,7 @@
 //! What schedules know of the machine.
 
+use crate::Network;
+
 /// The links between ranks. It never changes a result, but all ranks must agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
@@ -11,6 +13,9 @@ pub struct Tuning {
     pub far: LinkCosts,
     /// Scratch space that a window may take.
     pub window_bytes: usize,
+    /// A long call goes in slices of up to so many bytes for each rank of a node, so that one slice crosses the network
+    /// while others move within the nodes. With 0 it goes whole.
+    pub slice_bytes: usize,
 }
 
 /// How one kind of link is best used.
@@ -42,6 +47,21 @@ impl Tuning {
             near: LinkCosts::SHARED_MEMORY,
             far: LinkCosts::WIRE,
             window_bytes: 4 << 20,
+            slice_bytes: 256 << 10,
+        }
+    }
+
+    /// The same on another `network` than the usual one. The more bytes a message is worth there, the longer are
+    /// the vectors that travel whole, and the slices of those that do not.
+    pub fn on(self, network: Network) -> Self {
+        let scaled = |bytes: usize, least: f64, most: f64| {
+            (bytes as f64 * network.scale().clamp(least, most)) as usize
+        };
+        let message_bytes = scaled(LinkCosts::WIRE.message_bytes, 1.0 / 32.0, 32.0);
+        Self {
+            far: LinkCosts { message_bytes, ..self.far },
+            slice_bytes: scaled(self.slice_bytes, 0.25, 2.0),
+            ..self
         }
     }
 
@@ -56,6 +76,11 @@ impl Tuning {
     /// The same for a wire within one host, whose segments should stay in the caches as those of shared memory do.
     pub const fn with_short_segments(self) -> Self {
         Self { far: LinkCosts { segment_bytes: self.near.segment_bytes, ..self.far }, ..self }
+    }
+
+    /// The same where neighbours have a wire between them too, though a faster one.
+    pub const fn without_shared_memory(self) -> Self {
+        Self { near: LinkCosts { widest_merge: self.near.widest_merge, ..self.far }, ..self }
     }
 
     /// The length below which a round between nodes costs more than its messages do.

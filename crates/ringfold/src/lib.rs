@@ -49,7 +49,7 @@ pub use error::{Error, ErrorKind, MAX_THREADS, Result};
 pub use num_complex::Complex;
 pub use ring_core::{
     Accumulator, Arithmetic, Collective, Combine, Edge, Element, Error as EngineError, LocalSum,
-    Located, Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
+    Located, Network, Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
 };
 pub use settings::{Settings, Transport};
 use support::{lock, say};

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use cartesian::Procs;
 use ring_core::names::same_word;
-use ring_core::{Rule, named_enum};
+use ring_core::{Network, Rule, named_enum};
 
 use crate::error::{Error, Result};
 
-/// A job's settings. All its ranks must have the same rule, grid and transport.
+/// A job's settings. All its ranks must have the same rule, grid, transport and network.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     /// `RINGFOLD_SUM`: the summation rule.
@@ -21,6 +21,8 @@ pub struct Settings {
     pub procs: Procs,
     /// `RINGFOLD_TRANSPORT`: how the processes of a node reach each other.
     pub transport: Transport,
+    /// `RINGFOLD_NETWORK`: the latency and bandwidth between nodes, to which schedules are fitted.
+    pub network: Option<Network>,
     /// `RINGFOLD_REPORT`: whether the drop-in lists the job's collectives at its end.
     pub report: bool,
     /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
@@ -57,10 +59,11 @@ named_enum! {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 9] = [
+const VARIABLES: [(&str, Setter); 10] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
+    ("RINGFOLD_NETWORK", |settings, text| parse(text).map(|it| settings.network = Some(it))),
     ("RINGFOLD_REPORT", |settings, text| switch(text).map(|on| settings.report = on)),
     ("RINGFOLD_CUDA_AWARE", |settings, text| switch(text).map(|on| settings.cuda_aware = on)),
     ("RINGFOLD_STRICT", |settings, text| switch(text).map(|on| settings.strict = on)),
@@ -72,9 +75,10 @@ const VARIABLES: [(&str, Setter); 9] = [
 ];
 
 /// Other words that people try for a setting.
-const SYNONYMS: [(&str, &[&str]); 7] = [
+const SYNONYMS: [(&str, &[&str]); 8] = [
     ("RINGFOLD_SUM", &["RULE", "SUMMATION", "SUM_RULE", "SUM_MODE", "EXACT", "EXACT_SUM"]),
     ("RINGFOLD_PROCS", &["GRID", "PROC_GRID", "PROCESSES", "PROCESSORS"]),
+    ("RINGFOLD_NETWORK", &["LATENCY", "BANDWIDTH", "TUNE", "TUNING"]),
     ("RINGFOLD_REPORT", &["REPORTING"]),
     ("RINGFOLD_CUDA_AWARE", &["GPU_AWARE", "CUDA_AWARE_MPI"]),
     ("RINGFOLD_STRICT", &["STRICT_MODE"]),
@@ -133,9 +137,15 @@ impl Settings {
         grid.fit(ranks).map_err(|error| Error::Setting { name, problem: error.to_string() })
     }
 
+    /// What a record says of the engine that made it.
+    pub(crate) fn engine(&self) -> String {
+        format!("sum {}, transport {}, procs {}", self.rule, self.transport, self.procs)
+    }
+
     /// What all ranks must have in common.
     pub(crate) fn shared(&self) -> String {
-        format!("sum {}, transport {}, procs {}", self.rule, self.transport, self.procs)
+        let network = self.network.map(|network| format!("network {network}, "));
+        network.unwrap_or_default() + &self.engine()
     }
 }
 
@@ -212,6 +222,7 @@ mod tests {
             ),
             ("PROCS", "RINGFOLD_PROC RINGFOLD_NPROCS RINGFOLD_GRID Ringfold_Grid"),
             ("TRANSPORT", "RINGFOLD_TRANPSORTS"),
+            ("NETWORK", "RINGFOLD_NETWROK RINGFOLD_LATENCY"),
             ("REPORT", "RINGFOLD_REPROT"),
             ("CUDA_AWARE", "RINGFOLD_CUDAAWARE RINGFOLD_GPU_AWARE"),
             ("STRICT", "RINGFOLD_STRCT RINGFOLD__STRICT"),

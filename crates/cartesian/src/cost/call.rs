@@ -1,7 +1,7 @@
 //! The schedules that a call takes, in ringfold and in the schemes that it is compared with.
 
 use ring_core::{
-    Collective, Edge, Op, Plan, Rank, Reduction, Rule, Schedule, Topology, Tuning, Type,
+    Collective, Edge, Op, Placement, Plan, Rank, Reduction, Rule, Schedule, Topology, Tuning, Type,
 };
 
 use super::survey::survey;
@@ -29,6 +29,7 @@ pub struct Call {
     /// The rules that the call follows as asked, and if `relay` were chosen.
     rule: Rule,
     relayed: Rule,
+    commutes: bool,
     element_bytes: usize,
     count: usize,
 }
@@ -50,6 +51,7 @@ struct Leg {
     stride: usize,
     rule: Rule,
     tuning: Tuning,
+    placement: Placement,
 }
 
 impl Call {
@@ -75,7 +77,8 @@ impl Call {
             0 => 0,
             chunks => bytes.div_ceil(element_bytes * chunks),
         };
-        Ok(Self { grid, collective, rule, relayed, element_bytes, count })
+        let commutes = reduction.is_some_and(Reduction::commutes);
+        Ok(Self { grid, collective, rule, relayed, commutes, element_bytes, count })
     }
 
     /// The rule that it follows. Only floating-point sums follow the one chosen.
@@ -90,24 +93,33 @@ impl Call {
 
     /// What it costs when carried out by `scheme`.
     pub fn cost(&self, scheme: Scheme, machine: &Machine) -> Result<Cost, CostError> {
-        let legs = self.legs(scheme, machine.tuning(self.grid.ranks()));
+        let legs = self.legs(scheme, machine);
         let mut plan = Plan::default();
         survey(self.grid.ranks(), machine, |rank| Ok(self.tally(&legs, rank, machine, &mut plan)))
     }
 
-    fn legs(&self, scheme: Scheme, tuning: Tuning) -> Vec<Leg> {
+    fn legs(&self, scheme: Scheme, machine: &Machine) -> Vec<Leg> {
+        let tuning = machine.tuning(self.grid.ranks());
         let ring = |size: usize, stride: usize| {
             let (rule, tuning) = match self.collective {
                 // Without scratch space, an all-reduce has no short cut for short vectors.
                 Collective::AllReduce => (Rule::Relay, Tuning { window_bytes: 0, ..tuning }),
                 _ => (self.relayed, tuning),
             };
-            Leg { extents: vec![size], stride, rule, tuning }
+            let tuning = Tuning { slice_bytes: 0, ..tuning };
+            Leg { extents: vec![size], stride, rule, tuning, placement: Placement::default() }
         };
         let extents = self.grid.extents();
         match scheme {
             Scheme::Ringfold => {
-                vec![Leg { extents: extents.to_vec(), stride: 1, rule: self.rule, tuning }]
+                let placement = machine.placement(self.grid.ranks());
+                vec![Leg {
+                    extents: extents.to_vec(),
+                    stride: 1,
+                    rule: self.rule,
+                    tuning,
+                    placement,
+                }]
             }
             Scheme::FlatRing => vec![ring(self.grid.ranks(), 1)],
             Scheme::RingPerAxis => (0..extents.len())
@@ -118,7 +130,7 @@ impl Call {
     }
 
     fn tally(&self, legs: &[Leg], rank: Rank, machine: &Machine, plan: &mut Plan) -> Tally {
-        let Self { collective, element_bytes, count, .. } = *self;
+        let Self { collective, commutes, element_bytes, count, .. } = *self;
         let is_far = machine.is_far_from(rank);
         let peers = match collective {
             Collective::AllToAllUneven => Vec::from_iter(0..self.grid.ranks()),
@@ -127,14 +139,15 @@ impl Call {
         };
         let edges = Vec::from_iter(peers.into_iter().map(|peer| Edge { peer, chunk: 0..count }));
         let (edges, mut tally) = ([&edges[..]; 2], Tally::default());
-        for &Leg { ref extents, stride, rule, tuning } in legs {
+        for &Leg { ref extents, stride, rule, tuning, ref placement } in legs {
             let position = rank / stride % extents.iter().product::<usize>();
             let first = rank - position * stride;
-            let topology = &Topology::new(extents, position, tuning);
+            let topology = &Topology::new(extents, position, tuning, placement);
             let schedule = Schedule {
                 topology,
                 collective,
                 rule,
+                commutes,
                 element_bytes,
                 count,
                 root: 0,

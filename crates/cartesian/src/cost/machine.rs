@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::ops::Range;
 
-use ring_core::{Rank, Tuning};
+use ring_core::{Network, Placement, Rank, Tuning};
 
 /// Nodes that hold consecutive ranks. The last may be partly filled.
 ///
@@ -21,6 +21,8 @@ pub struct Machine {
     pub memory: Link,
     /// What a rank spends on sending a message, or on receiving one.
     pub overhead_seconds: f64,
+    /// What the job is told of the network, to fit its schedules to.
+    pub setting: Option<Network>,
 }
 
 /// A path between ranks, which carries both directions at once.
@@ -54,6 +56,7 @@ impl Default for Machine {
             network: Link { latency_seconds: 2e-6, bytes_per_second: 100e9 },
             memory: Link { latency_seconds: 0.5e-6, bytes_per_second: 50e9 },
             overhead_seconds: 0.3e-6,
+            setting: None,
         }
     }
 }
@@ -65,7 +68,12 @@ impl Machine {
         let fullest = self.ranks_per_node.get().min(ranks);
         let divides =
             |group: &usize| fullest.is_multiple_of(*group) && ranks.is_multiple_of(*group);
-        Tuning::host((1..=fullest).rfind(divides).unwrap_or(1))
+        let tuning = Tuning::host((1..=fullest).rfind(divides).unwrap_or(1));
+        self.setting.map_or(tuning, |network| tuning.on(network))
+    }
+
+    pub(super) fn placement(&self, ranks: usize) -> Placement {
+        Placement::new((0..ranks).map(|rank| (rank / self.ranks_per_node) as u32))
     }
 
     /// The nodes that a job of `ranks` takes.

@@ -73,7 +73,11 @@ impl Cost {
             let boxes = movement.keeps.len()
                 + movement.sends.iter().map(|(_, boxes)| boxes.len()).sum::<usize>();
             let mut tally = Tally::default();
-            tally.add_plan(&movement.plan(&grid.rings(rank, tuning)), 1, machine.is_far_from(rank));
+            tally.add_plan(
+                &movement.plan(&grid.rings(rank, tuning, &Default::default())),
+                1,
+                machine.is_far_from(rank),
+            );
             tally.work += boxes * (BOX_WORK + boxes) + grid.extents().iter().sum::<usize>();
             Ok(tally)
         })

@@ -17,7 +17,7 @@ const BUDGET: usize = 2_000_000;
 /// The work of setting up any rank's rings.
 const WORK_PER_RANK: usize = 100;
 /// Both ends, and one for all between them.
-const FEWEST: usize = 3;
+pub(super) const FEWEST: usize = 3;
 
 /// The cost to a job of `ranks`, given a way to `tally` any one.
 pub(super) fn survey(
@@ -42,13 +42,16 @@ pub(super) fn survey(
         for (rank, like_ranks) in sample(machine.members(node, ranks), most_members) {
             let own = first.take_if(|_| rank == 0).map_or_else(|| tally(rank), Ok)?;
             rounds.resize(rounds.len().max(own.rounds.len()), Load::default());
-            rounds.iter_mut().zip(&own.rounds).for_each(|(all, own)| all.include(own, like_ranks));
-            sent += like_nodes * like_ranks * own.traffic.bytes as f64;
+            rounds
+                .iter_mut()
+                .zip(&own.rounds)
+                .for_each(|(all, own)| all.include(own, like_ranks as f64));
+            sent += (like_nodes * like_ranks) as f64 * own.traffic.bytes as f64;
             cost.most = cost.most.max(own.traffic);
             cost.ranks_counted += 1;
         }
         let flows = rounds.iter().filter_map(|load| load.network);
-        leaving += like_nodes * flows.map(|[sent, _]| sent).sum::<f64>();
+        leaving += like_nodes as f64 * flows.map(|[sent, _]| sent).sum::<f64>();
         let seconds = rounds.iter().fold(0.0, |sum, load| sum + machine.seconds(load));
         cost.seconds = cost.seconds.max(seconds);
     }
@@ -57,17 +60,20 @@ pub(super) fn survey(
 }
 
 /// At `most` so many of `all`, each with how many it stands for.
-fn sample(all: Range<usize>, most: usize) -> Vec<(usize, f64)> {
+pub(super) fn sample(all: Range<usize>, most: usize) -> Vec<(usize, usize)> {
     /// Its multiples fall in step with no period of a grid.
     const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
     if all.len() <= most {
-        return all.map(|index| (index, 1.0)).collect();
+        return all.map(|index| (index, 1)).collect();
     }
     let (inner, strata) = (all.len() - 2, most - 2);
     let edge = |stratum: usize| all.start + 1 + stratum * inner / strata;
     let pick = |stratum: usize| {
-        let size = (edge(stratum + 1) - edge(stratum)) as f64;
-        (edge(stratum) + (((stratum + 1) as f64 * GOLDEN_RATIO).fract() * size) as usize, size)
+        let size = edge(stratum + 1) - edge(stratum);
+        (
+            edge(stratum) + (((stratum + 1) as f64 * GOLDEN_RATIO).fract() * size as f64) as usize,
+            size,
+        )
     };
-    [(all.start, 1.0), (all.end - 1, 1.0)].into_iter().chain((0..strata).map(pick)).collect()
+    [(all.start, 1), (all.end - 1, 1)].into_iter().chain((0..strata).map(pick)).collect()
 }

@@ -3,6 +3,11 @@
 use ring_core::{Plan, Rank, Schedule};
 
 use super::machine::Load;
+use super::survey::{FEWEST, sample};
+
+/// The [work](Tally::work) that one rank's windows should stay within, and the most of them that are counted.
+const BUDGET: usize = 200_000;
+const MOST_WINDOWS: usize = 128;
 
 /// What one rank sends and needs in a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +24,7 @@ pub struct Traffic {
 #[derive(Debug, Default)]
 pub(super) struct Tally {
     pub traffic: Traffic,
-    /// Each with all its repeats in windows of the same length.
+    /// Each with all its repeats in the windows that it stands for.
     pub rounds: Vec<Load>,
     /// About how many steps and terms were written to find this out.
     pub work: usize,
@@ -47,8 +52,7 @@ impl Traffic {
 }
 
 impl Tally {
-    /// Windows share the count as evenly as they can, and those of one length send the same. So two
-    /// stand for all: the first, which is a short one, and the last, which is long if any is.
+    /// Counts all windows if that is quick, and otherwise a sample. No exact sum is taken to be undecided.
     pub fn add_schedule(
         &mut self,
         schedule: &Schedule<'_>,
@@ -56,16 +60,18 @@ impl Tally {
         is_far: impl Fn(Rank) -> bool,
     ) {
         assert!(schedule.chunks.is_empty(), "only equal chunks can be counted");
-        let (windows, ranks) = (schedule.windows(), schedule.topology.size());
-        let long = schedule.count % windows;
-        for (window, repeats) in [(0, windows - long), (windows - 1, long)]
-            .into_iter()
-            .filter(|&(_, repeats)| repeats > 0)
-        {
-            schedule.write(window, plan);
+        // Laying out chunks visits every rank's, even those that lead to no step.
+        let layout = if schedule.collective.has_chunks() { schedule.topology.size() } else { 0 };
+        schedule.write(0, plan);
+        let most = (BUDGET / (1 + layout + plan.size())).clamp(FEWEST, MOST_WINDOWS);
+        for (window, repeats) in sample(0..schedule.windows(), most) {
+            if window > 0 {
+                schedule.write(window, plan);
+            }
             self.add_plan(plan, repeats, &is_far);
-            // Laying out chunks visits every rank's, even those that lead to no step.
-            self.work += if schedule.collective.has_chunks() { ranks } else { 0 };
+            let scratch = plan.scratch_bytes() + schedule.certified(window).len();
+            (self.traffic.scratch, self.work) =
+                (self.traffic.scratch.max(scratch), self.work + layout);
         }
     }
 

@@ -4,6 +4,7 @@ use std::num::NonZero;
 
 use cartesian::cost::{Link, MAX_RANKS, Machine};
 use clap::Args;
+use ringfold::Network;
 use serde::Serialize;
 
 use crate::options::within;
@@ -40,7 +41,7 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    pub fn machine(&self) -> Machine {
+    pub fn machine(&self, setting: Option<Network>) -> Machine {
         let link = |latency_us: f64, bandwidth_gb_s: f64| Link {
             latency_seconds: latency_us / MICROSECONDS_PER_SECOND,
             bytes_per_second: bandwidth_gb_s * GIGABYTE,
@@ -50,6 +51,7 @@ impl Hardware {
             network: link(self.latency_us, self.bandwidth_gb_s),
             memory: link(self.local_latency_us, self.local_bandwidth_gb_s),
             overhead_seconds: self.overhead_us / MICROSECONDS_PER_SECOND,
+            setting,
         }
     }
 }

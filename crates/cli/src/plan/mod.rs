@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use cartesian::cost::{Call, MAX_BYTES, MAX_RANKS, Scheme};
 use clap::Args;
 use libmpi::Launch;
-use ringfold::{Collective, Grid, Procs, Rule, Settings, Type};
+use ringfold::{Collective, Grid, Network, Procs, Rule, Settings, Type};
 
 use self::lattice::Lattice;
 use self::machine::Hardware;
@@ -36,6 +36,9 @@ pub struct Plan {
     /// Summation rule: ordered, relay or exact [variable: RINGFOLD_SUM]
     #[arg(long, value_name = "RULE")]
     sum: Option<Rule>,
+    /// Latency and bandwidth to fit schedules to, such as 2us,12.5GB/s [variable: RINGFOLD_NETWORK]
+    #[arg(long, value_name = "FIGURES")]
+    network: Option<Network>,
     /// Element type
     #[arg(short = 'd', long = "type", visible_alias = "datatype")]
     #[arg(value_name = "TYPE", default_value = "f64")]
@@ -67,7 +70,7 @@ impl Plan {
         let grid = self.grid(self.procs.as_ref().unwrap_or(&settings.procs))?;
         let rule = self.sum.unwrap_or(settings.rule);
         let call = Call::new(grid.clone(), self.collective, rule, self.element, self.bytes)?;
-        let machine = self.hardware.machine();
+        let machine = self.hardware.machine(self.network.or(settings.network));
         let lattice = self.lattice.report(&grid, &machine)?;
         let cost = |scheme| call.cost(scheme, &machine).map(Into::into);
         let is_all_reduce = self.collective == Collective::AllReduce;

@@ -20,7 +20,7 @@ impl Executor {
         let round = self.round(plan);
         for step in plan.steps(round).iter().filter(|step| step.receives > 0) {
             // SAFETY: the caller vouches for the buffers.
-            unsafe { expect(plan, (round, step, 0..step.len), buffers, link) }?;
+            unsafe { expect(plan, (step, 0..step.len), buffers, link) }?;
         }
         link.end_notice()
     }
@@ -71,7 +71,7 @@ impl Executor {
                 }
                 self.expected += step.receives * weight(segment.len());
                 // SAFETY: the caller vouches for the buffers.
-                unsafe { expect(plan, (round, step, segment), buffers, link) }?;
+                unsafe { expect(plan, (step, segment), buffers, link) }?;
             }
             self.announced.step += 1;
         }
@@ -83,14 +83,14 @@ impl Executor {
 #[inline(always)]
 unsafe fn expect(
     plan: &Plan,
-    (round, step, segment): (&Round, &Step, Range<usize>),
+    (step, segment): (&Step, Range<usize>),
     buffers: &Buffers<'_>,
     link: &mut impl SendRecv,
 ) -> Result<()> {
     let terms = plan.terms(step);
     let is_free = |&place: &Place| match step.work {
         // The bytes there may have yet to be sent.
-        Work::Copy if !round.lends && buffers.are_in_place() => false,
+        Work::Copy if !step.lends && buffers.are_in_place() => false,
         Work::Copy => place.buffer != Buffer::Bounce,
         Work::Fold => link.saves_buffers() && may_take_a_term(place, terms, buffers),
         _ => false,

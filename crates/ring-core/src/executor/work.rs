@@ -101,10 +101,10 @@ impl Executor {
     ) -> Result<bool> {
         let (terms, to, len) = (plan.terms(step), plan.receivers(step), self.len);
         let (first, segment) = (self.operands[0].data, self.starts[0]..self.starts[0] + len);
-        let store = step
-            .store
-            .filter(|_| step.work != Work::Unpack)
-            .map(|place| self.address(buffers, place));
+        let store = step.store.filter(|_| step.work != Work::Unpack).map(|place| match step.work {
+            Work::Certify(..) => buffers.address(place + step.work.yields(segment.start)),
+            _ => self.address(buffers, place),
+        });
         let lent = match lends {
             Lends::Store => store.map(<*mut u8>::cast_const),
             _ => buffers.allow(lends).then_some(first),
@@ -153,6 +153,9 @@ impl Executor {
                 }
                 (Work::Fold, targets) => {
                     memory.fold(&self.operands[..terms.len()], targets, len)?
+                }
+                (Work::Certify(forms, _), targets) => {
+                    memory.certify(forms, &self.operands[..terms.len()], targets[0], len)?
                 }
                 (Work::Copy, targets) => {
                     let stores = store.is_some_and(|store| first != store).into();

@@ -1,72 +1,76 @@
 //! All-reduce as nested rings.
 //!
-//! Reduce-scatter along the first ring, all-reduce the chunk that this rank now owns along the
+//! Reduce-scatter along the first ring, all-reduce the part that this rank now owns along the
 //! others, and all-gather back out. That sends 2N(P - 1)/P bytes, the lower bound, in 2Σ(k - 1)
 //! steps. Partial sums live in the output, so there is no scratch space and no padding.
 //!
-//! Once the chunk is short, the remaining rings exchange it whole instead. The tree of additions is
+//! Once the part is short, the remaining rings exchange it whole instead. The tree of additions is
 //! the same. A barrier is the all-reduce of nothing.
+//!
+//! Where the rule's tree does not follow the nodes, the all-gather still does.
 
 use std::ops::Range;
 
 use super::cost::Way;
-use super::{Schedule, View, Writer, relay, whole};
+use super::hand_over::Owners;
+use super::{Schedule, View, Writer, whole};
 use crate::Rule;
 use crate::topology::Ring;
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
-    if call.streams() { 1 } else { whole::windows(call) }
+    match call.streams() {
+        false => whole::windows(call),
+        true if call.is_sliced() => call.windows_of(usize::MAX),
+        true => 1,
+    }
+}
+
+impl Schedule<'_> {
+    /// The rings along which an all-reduce shares its sums, if they are not those that form them.
+    pub(super) fn sharing_rings(&self) -> Option<&[Ring]> {
+        let by_node = self.topology.by_node.as_deref()?;
+        // To hand over, a rank must be on one rail at most, so a very short team would leave most rails idle.
+        let is_even = |rings: &[Ring]| {
+            rings.iter().filter_map(|ring| ring.teams.as_ref()).all(|it| 2 * it.smallest > it.rails)
+        };
+        let is_bound = self.rule == Rule::Ordered && !self.commutes;
+        let is_long = self.count * self.element_bytes >= 4 * self.topology.latency_bound_bytes;
+        let pays = is_long && self.topology.everyone.is_wide();
+        (is_bound && pays && is_even(by_node) && is_even(self.rings())).then_some(by_node)
+    }
 }
 
 impl Writer<'_> {
     pub(super) fn all_reduce(&mut self) {
-        let everything = 0..self.call.count;
-        match self.call.rings() {
-            [] => self.reduce_alone(self.call.block(View::INPUT, &everything)),
-            _ if self.call.routes_terms() => self.exact_all_reduce(),
-            rings if self.call.streams() => self.nested(rings, View::INPUT, everything),
-            _ => self.reduce_whole(),
+        let (call, views) = (self.call, [View::INPUT, View::OUTPUT]);
+        let span = self.window.share(&(0..call.count));
+        match (call.rings(), call.sharing_rings()) {
+            ([], _) => self.reduce_alone(call.block(View::INPUT, &span)),
+            _ if !call.streams() => self.reduce_whole(),
+            (rings, _) if call.rule == Rule::Relay => self.relay_nested(rings, View::INPUT, &span),
+            (rings, None) => self.in_slices(&span, |this, slice| this.nested(rings, views, slice)),
+            (rings, Some(by_node)) => self.in_slices(&span, |this, slice| {
+                this.scatter_along(rings, views, slice);
+                let [tree, nodes] = [rings, by_node].map(|it| (Owners::Along(it), View::OUTPUT));
+                this.hand_over(slice, tree, nodes);
+                this.share_along(by_node, View::OUTPUT, slice);
+            }),
         }
     }
 
-    pub(super) fn nested(&mut self, rings: &[Ring], from: View, span: Range<usize>) {
+    /// All-reduces `span` along `rings`, from one view to another.
+    pub(super) fn nested(&mut self, rings: &[Ring], [from, to]: [View; 2], span: &Range<usize>) {
         let call = self.call;
-        match call.cheapest(rings, span.len() * call.element_bytes).0 {
-            Way::Exchange => return self.exchange(rings, [from, View::OUTPUT], &span, &span),
-            Way::Teams(teams) => return self.in_teams(&rings[0], teams, from, &span),
-            Way::Scatter => {}
+        let teams = match self.way(rings, from, span) {
+            Way::Exchange => return self.exchange(rings, [from, to], span, span),
+            Way::Scatter(teams) => teams,
+        };
+        let cut = call.cut(rings, teams, span);
+        if cut.inner().is_empty() && !from.is_partial && !call.topology.has_two_levels {
+            return self.ring_all_reduce(cut.ring, [from, to], span);
         }
-        let (ring, inner) = (&rings[0], &rings[1..]);
-        let chunk = |position| ring.chunk(call.rule, &span, position);
-        let input = |position| call.block(from, &chunk(position));
-        let output = |position| call.block(View::OUTPUT, &chunk(position));
-        let next = [ring.member(ring.position + 1)];
-
-        match call.rule {
-            Rule::Relay if inner.is_empty() => {
-                self.relay_reduce_scatter(ring, from, &span).send(next);
-                self.relay_circulate(ring, &span);
-            }
-            Rule::Relay => {
-                let own = output(ring.position + 1);
-                self.relay_reduce_scatter(ring, from, &span);
-                self.nested(inner, View::OUTPUT, relay::finished_chunk(ring, &span));
-                self.plan.round(ring.segment_bytes(1));
-                self.plan.copy(own.bytes, own.place).send(next);
-                self.relay_circulate(ring, &span);
-            }
-            _ if inner.is_empty() => {
-                self.ring_reduce_scatter(ring, input)
-                    .store(output(ring.position).place)
-                    .send(ring.peers());
-                self.receive_chunks(ring, output, 2);
-            }
-            _ => {
-                let own = output(ring.position).place;
-                self.ring_reduce_scatter(ring, input).store(own);
-                self.nested(inner, View::OUTPUT, chunk(ring.position));
-                self.ring_all_gather(ring, own, output);
-            }
-        }
+        let sums = self.scatter_sums(&cut, [from, to]);
+        self.for_own_parts(&cut, 2, |this, rings, part| this.nested(rings, [sums, to], part));
+        self.share(&cut, to, None);
     }
 }

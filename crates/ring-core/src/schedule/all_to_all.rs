@@ -1,10 +1,12 @@
 //! Exchanges: each rank sends chunks of its input to some ranks, and fills its output from some.
 //!
 //! A chunk travels once, straight between the callers' buffers, and an empty one not at all. Short chunks
-//! of equal length are forwarded instead, in ⌈log2 P⌉ steps of N/2 bytes (Bruck's all-to-all).
+//! of equal length are forwarded instead, in ⌈log_r P⌉ rounds of r - 1 steps (Bruck's all-to-all, with the
+//! cheapest radix r).
 //!
 //! In place, a segment is overwritten only after it was sent.
 
+use std::iter::successors;
 use std::mem;
 use std::ops::Range;
 
@@ -27,23 +29,50 @@ pub struct Edge {
 const ABREAST: usize = IN_FLIGHT / 2;
 /// Both ends must cut a chunk alike, and neither knows how many neighbours the other has. A lattice has so many.
 const USUAL_NEIGHBOURS: usize = 8;
+/// Greater ones are not worth the time that it takes to weigh them.
+const MOST_RADIX: usize = 33;
 
 impl Schedule<'_> {
-    fn forwards_chunks(&self) -> bool {
+    /// The radix in which to forward chunks, unless it is cheaper to send each straight to its rank.
+    fn radix(&self) -> Option<usize> {
         let (everyone, own) = (&self.topology.everyone, self.count * self.element_bytes);
-        let (all, message) = (own * everyone.size, everyone.costs.message_bytes);
-        everyone.is_wide()
-            && all <= self.topology.window_bytes
-            && everyone.doublings().count() * (message + all)
-                < (everyone.size - 1) * (message + own)
+        let (size, message) = (everyone.size, everyone.costs.message_bytes);
+        if !everyone.is_wide() || own * size > self.topology.window_bytes {
+            return None;
+        }
+        // A round waits for the one before, which between nodes takes as long as several messages.
+        let wait = if self.topology.is_within_node(size) { message } else { 4 * message };
+        // Forwarded chunks are also packed and unpacked.
+        let digit = |slots: Indices| message + slots.count * own * 3 / 2;
+        let cost = |&radix: &usize| -> usize {
+            units(size, radix)
+                .map(|unit| wait + digits(size, radix, unit).map(digit).sum::<usize>())
+                .sum()
+        };
+        let direct = wait + (size - 1) * (message + own);
+        (2..=MOST_RADIX.min(size.isqrt() + 1)).min_by_key(cost).filter(|radix| cost(radix) < direct)
     }
+}
+
+/// What a digit is worth in each place of the numbers below `size`.
+fn units(size: usize, radix: usize) -> impl Iterator<Item = usize> {
+    successors(Some(1), move |unit| Some(unit * radix)).take_while(move |&unit| unit < size)
+}
+
+/// For each digit but 0, those of the numbers that have it in the place of a `unit`.
+fn digits(size: usize, radix: usize, unit: usize) -> impl Iterator<Item = Indices> {
+    let period = radix * unit;
+    (unit..period.min(size)).step_by(unit).map(move |first| {
+        let count = size / period * unit + (size % period).saturating_sub(first).min(unit);
+        Indices { first, count, block: unit, period }
+    })
 }
 
 impl Writer<'_> {
     pub(super) fn all_to_all(&mut self) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
-        if call.forwards_chunks() {
-            return self.all_to_all_by_doubling();
+        if let Some(radix) = call.radix() {
+            return self.all_to_all_by_forwarding(radix);
         }
         let [from, to] =
             [View::INPUT, View::OUTPUT].map(|view| move |rank| call.block(view, &call.chunk(rank)));
@@ -55,25 +84,31 @@ impl Writer<'_> {
         self.receive_chunks(everyone, to, 1);
     }
 
-    /// Slot s of the scratch space holds a chunk that has s ranks to go in all. Each round takes one bit of that.
-    fn all_to_all_by_doubling(&mut self) {
+    /// Slot s of the scratch space holds a chunk that has s ranks to go in all. Each round takes one digit of that.
+    fn all_to_all_by_forwarding(&mut self, radix: usize) {
         let (call, ring) = (self.call, &self.call.topology.everyone);
         let (own, rank, size) = (call.count * call.element_bytes, ring.position, ring.size);
         self.local_round();
         for (run, rotated) in call.rotation(View::INPUT, rank) {
             self.plan.copy(run.bytes, run.place).store(rotated);
         }
-        for (bit, _) in ring.doublings() {
-            let count = size / (2 * bit) * bit + (size % (2 * bit)).saturating_sub(bit);
-            let with_bit = Indices { first: bit, count, block: bit, period: 2 * bit };
-            let slots = Strided::new(own, &[size], &[with_bit]);
-            let message = Strided::contiguous(0..slots.bytes());
-            let pack = Patch { from: slots.clone(), to: message.clone() };
-            let (ahead, behind) = (ring.member(rank + bit), ring.member(rank + size - bit));
-            self.plan.overwriting_round(ring.segment_bytes(1));
-            self.plan.patch([pack], Scratch.at(0).into()).send([ahead]);
-            let unpack = Patch { from: message, to: slots };
-            self.plan.patch([unpack], Source::Peer(behind)).store(Scratch.at(0)).lag(1);
+        for unit in units(size, radix) {
+            let patches = || {
+                digits(size, radix, unit).map(|indices| {
+                    let slots = Strided::new(own, &[size], &[indices]);
+                    (indices.first, Strided::contiguous(0..slots.bytes()), slots)
+                })
+            };
+            self.plan.overwriting_round(ring.segment_bytes(radix - 1));
+            for (hops, to, from) in patches() {
+                self.plan
+                    .patch([Patch { from, to }], Scratch.at(0).into())
+                    .send([ring.member(rank + hops)]);
+            }
+            for (hops, from, to) in patches() {
+                let behind = Source::Peer(ring.member(rank + size - hops));
+                self.plan.patch([Patch { from, to }], behind).store(Scratch.at(0)).lag(1);
+            }
         }
         self.local_round();
         for slot in 0..size {

@@ -7,76 +7,55 @@
 
 use std::ops::Range;
 
+use super::cost::Way;
 use super::family::Family;
-use super::{Block, View, Writer};
+use super::{Block, Schedule, View, Writer};
 use crate::plan::Source;
 use crate::topology::Ring;
+
+pub(super) fn windows(call: &Schedule<'_>) -> usize {
+    if call.is_sliced() { call.windows_of(usize::MAX) } else { 1 }
+}
 
 impl Writer<'_> {
     pub(super) fn broadcast(&mut self) {
         let call = self.call;
-        let everything = 0..call.count;
+        let span = self.window.share(&(0..call.count));
         let data = if call.is_root() { View::INPUT } else { View::OUTPUT };
-        if call.is_latency_bound() {
-            self.step_down(call.rings(), call.block(data, &everything));
-        } else {
-            self.spread(call.rings(), data, everything.clone(), call.count);
-        }
+        self.in_slices(&span, |this, slice| this.spread(call.free_rings(), call.root, data, slice));
         if call.is_root() {
-            let input = call.block(View::INPUT, &everything);
+            let [input, output] = [View::INPUT, View::OUTPUT].map(|view| call.block(view, &span));
             self.local_round();
-            self.plan.copy(input.bytes, input.place).store(View::OUTPUT.start);
+            self.plan.copy(input.bytes, input.place).store(output.place);
         }
     }
 
-    /// Broadcasts `span` along `rings`. No rank has more than `longest` elements in its span.
-    pub(super) fn spread(
-        &mut self,
-        rings: &[Ring],
-        data: View,
-        span: Range<usize>,
-        longest: usize,
-    ) {
-        let call = self.call;
+    /// Broadcasts `span` along `rings`, from the member with the `root`'s index.
+    pub(super) fn spread(&mut self, rings: &[Ring], root: usize, data: View, span: &Range<usize>) {
+        let (call, block) = (self.call, self.call.block(data, span));
+        let Some(first) = rings.first() else { return };
         // Within a node, any number of ranks read one copy.
-        let is_star = matches!(rings, [ring] if ring.size <= ring.costs.widest_merge.max(2));
-        if is_star || call.is_short(rings, longest) {
-            return self.flow_down(rings, data, &span);
-        }
-        let (ring, inner) = (&rings[0], &rings[1..]);
-        let chunk = |position| call.block(data, &ring.chunk(call.rule, &span, position));
-        let own = chunk(ring.position);
-        // Only the instance of the ring that passes through the root starts with the data.
-        let holder =
-            inner.iter().all(|ring| ring.is_at(call.root)).then(|| ring.position_of(call.root));
-        let holds = holder == Some(ring.position);
-
-        self.plan.round(self.segment(ring));
-        match holder {
-            Some(_) if holds => self.send_chunks(ring, chunk),
-            Some(holder) => {
-                self.plan.copy(own.bytes, Source::Peer(ring.member(holder))).store(own.place);
+        let is_star = rings.len() == 1 && first.size <= first.costs.widest_merge.max(2);
+        let is_short = call.is_latency_bound() && block.bytes <= 2 * first.costs.message_bytes;
+        let teams = match self.way(rings, data, span) {
+            // A slice has no stages for a tree, and even a short vector should enter each node once.
+            _ if call.is_sliced() || first.teams.is_some() && call.topology.by_node.is_some() => {
+                first.teams.as_deref()
             }
-            None => {}
-        }
-        self.spread(
-            inner,
-            data,
-            ring.chunk(call.rule, &span, ring.position),
-            longest.div_ceil(ring.size),
-        );
-        self.plan.round(self.segment(ring));
-        let lacking = ring.ahead().filter(|&position| Some(position) != holder);
-        self.plan.copy(own.bytes, own.place).send(lacking.map(|position| ring.member(position)));
-        if !holds {
-            self.receive_chunks(ring, chunk, 1);
-        }
+            Way::Scatter(teams) if !is_star && !is_short => teams,
+            _ if call.is_latency_bound() => return self.step_down(rings, root, block),
+            _ => return self.flow_down(rings, root, block),
+        };
+        let cut = call.cut(rings, teams, span);
+        let (root, holder) = cut.find(root);
+        self.deal(&cut, data, holder);
+        self.for_own_parts(&cut, 2, |this, rings, part| this.spread(rings, root, data, part));
+        self.share(&cut, data, holder);
     }
 
     /// As [`flow_down`](Self::flow_down), in a round for each ring. So the children with the most to
     /// do have the network to themselves, and a wire can greet the others meanwhile.
-    fn step_down(&mut self, rings: &[Ring], Block { place, bytes }: Block) {
-        let root = self.call.root;
+    fn step_down(&mut self, rings: &[Ring], root: usize, Block { place, bytes }: Block) {
         for (level, ring) in rings.iter().enumerate().rev() {
             if !rings[..level].iter().all(|ring| ring.is_at(root)) {
                 continue;
@@ -92,8 +71,7 @@ impl Writer<'_> {
     }
 
     /// One pipelined step down the trees of all rings, the first ring's last.
-    fn flow_down(&mut self, rings: &[Ring], data: View, span: &Range<usize>) {
-        let (root, block) = (self.call.root, self.call.block(data, span));
+    fn flow_down(&mut self, rings: &[Ring], root: usize, block: Block) {
         let Some(segment) = rings.iter().map(|ring| self.segment(ring)).min() else { return };
         let reached_on = rings.iter().position(|ring| !ring.is_at(root));
         let parent = reached_on.and_then(|level| Family::new(&rings[level], root).parent());

@@ -1,43 +1,50 @@
 //! Choices between messages and bytes: when a vector is short, and how finely to cut one that is not.
 
-use super::{Collective, Schedule, Writer, exchange};
+use std::ops::Range;
+
+use super::{Schedule, View, Writer, exchange};
 use crate::IN_FLIGHT;
 use crate::topology::{Ring, Teams};
 
 /// Adding a byte that has arrived, relative to moving it.
-pub(super) const ADDITION: f64 = 0.25;
+const ADDITION: f64 = 0.25;
 
 /// How to start reducing a vector along some rings.
 #[derive(Clone, Copy)]
 pub(super) enum Way<'a> {
     /// Exchange it whole along every ring.
     Exchange,
-    /// Scatter it along the first.
-    Scatter,
-    /// Take the first in these teams.
-    Teams(&'a Teams),
+    /// Scatter it along the first, perhaps in its teams.
+    Scatter(Option<&'a Teams>),
 }
 
 impl Schedule<'_> {
     /// Whether the call mostly waits for the network's latency, and so wants the fewest rounds.
     pub(super) fn is_latency_bound(&self) -> bool {
-        use Collective::*;
         let limit = self.topology.latency_bound_bytes;
-        matches!(self.collective, AllReduce | Barrier | Broadcast | AllGather)
-            && limit > 0
-            && self.total() * self.element_bytes < limit
+        limit > 0 && self.total() * self.element_bytes < limit
     }
 
     /// Whether `count` elements had better travel whole along `rings` than be cut into chunks.
     pub(super) fn is_short(&self, rings: &[Ring], count: usize) -> bool {
-        matches!(self.cheapest(rings, count * self.element_bytes).0, Way::Exchange)
+        matches!(self.cheapest(rings, count * self.element_bytes, 1).0, Way::Exchange)
     }
 
-    /// The cheapest way, and its cost in units of the time that it takes to move a byte.
-    pub(super) fn cheapest<'a>(&self, rings: &'a [Ring], bytes: usize) -> (Way<'a>, f64) {
+    /// The cheapest way for so many `bytes`, which `swell` once they are added, and its cost in units of the time
+    /// that it takes to move a byte.
+    pub(super) fn cheapest<'a>(
+        &self,
+        rings: &'a [Ring],
+        bytes: usize,
+        swell: usize,
+    ) -> (Way<'a>, f64) {
         let Some((ring, inner)) = rings.split_first() else { return (Way::Exchange, 0.0) };
-        let exchange = |ring: &Ring| {
-            if (ring.size + 1).saturating_mul(bytes) > self.topology.window_bytes {
+        let exchange = |(level, ring): (usize, &Ring)| {
+            let bytes = if level == 0 { bytes } else { bytes * swell };
+            // Doublings would take more stages than a slice has for them.
+            if (ring.size + 1).saturating_mul(bytes) > self.topology.window_bytes
+                || ring.is_wide() && self.is_sliced()
+            {
                 return f64::INFINITY;
             }
             // Each doubling waits for the one before, which between nodes costs as much again.
@@ -50,29 +57,34 @@ impl Schedule<'_> {
             let chunk = bytes.div_ceil(owners);
             let own = (2 * steps * ring.costs.overhead(chunk)) as f64
                 + (peers * chunk) as f64 * (2.0 + ADDITION);
-            own + self.cheapest(inner, chunk).1
+            own + self.cheapest(inner, chunk * swell, 1).1
         };
         let in_teams = |teams: &'a Teams| {
             // A team's messages all travel at once, so they cost about what two in turn would.
-            (
-                Way::Teams(teams),
-                scatter(2, Teams::SIZE - 1, self.owners(ring, teams, bytes), &teams.across),
-            )
+            let (peers, owners) = (teams.largest - 1, self.owners(ring, teams, bytes));
+            (Way::Scatter(Some(teams)), scatter(2, peers, owners, teams.across()))
         };
 
         // Teams keep most bytes among neighbours, where a flat ring sends nearly all of them far away.
-        let teams = ring.teams.as_deref().filter(|_| self.collective == Collective::AllReduce);
-        let far_peers = (ring.size - 1) * if teams.is_some() { 2 } else { 1 };
-        let ways = [
-            (Way::Exchange, rings.iter().map(exchange).sum()),
-            (Way::Scatter, scatter(ring.size - 1, far_peers, ring.size, inner)),
-        ];
-        let ways = ways.into_iter().chain(teams.map(in_teams));
-        ways.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are at least two")
+        let teams = ring.teams.as_deref().filter(|_| self.cuts_freely());
+        let is_far = teams.is_some() && !self.topology.is_within_node(self.topology.size());
+        let far_peers = (ring.size - 1) * if is_far { 2 } else { 1 };
+        let flat = || (Way::Scatter(None), scatter(ring.size - 1, far_peers, ring.size, inner));
+        // Two ranks must meet in the same stages of every slice.
+        let flat = (teams.is_none() || !self.is_sliced()).then(flat);
+        let whole = (Way::Exchange, rings.iter().enumerate().map(exchange).sum());
+        let ways = flat.into_iter().chain(teams.map(in_teams));
+        ways.fold(whole, |best, way| if way.1 < best.1 { way } else { best })
     }
 }
 
 impl Writer<'_> {
+    /// The cheapest way for `span`, as it lies in a view.
+    pub(super) fn way<'a>(&self, rings: &'a [Ring], from: View, span: &Range<usize>) -> Way<'a> {
+        let swell = if self.certifies && !from.is_partial { self.call.swell() } else { 1 };
+        self.call.cheapest(rings, self.call.block(from, span).bytes, swell).0
+    }
+
     /// Whether the root's only peer should just send its vector: the root reads N bytes of it either way.
     /// But on a wire, one that outgrows the caches is worth adding on both ranks.
     pub(super) fn is_direct(&self, ring: &Ring) -> bool {

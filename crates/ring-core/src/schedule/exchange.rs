@@ -8,7 +8,7 @@ use std::slice;
 
 use super::{Block, View, Writer, relay};
 use crate::Rule;
-use crate::plan::Source;
+use crate::plan::{Place, Source};
 use crate::topology::Ring;
 
 /// The messages that a rank sends to exchange vectors within a ring.
@@ -27,28 +27,26 @@ impl Writer<'_> {
     ) {
         let call = self.call;
         for (level, ring) in rings.iter().enumerate() {
-            let (own, result) = (call.block(from, part), call.block(to, part).place);
-            from = to;
+            let sums = self.home([from, to], part, level + 1 == rings.len());
+            let (own, views) = (call.block(from, part), [std::mem::replace(&mut from, sums), sums]);
             if call.cuts_freely() && !ring.is_wide() {
                 self.plan.overwriting_round(self.segment(ring));
                 self.plan.copy(own.bytes, own.place).send(ring.peers());
-                self.plan.fold(own.bytes, ring.arriving_tree(own.place)).store(result).lag(1);
+                self.add(views, part, ring.arriving_tree(own.place)).lag(1);
                 continue;
             }
 
-            self.gather_vectors(ring, own);
-            let gathered = self.spare;
-            let row = |position: usize| (position + ring.size - ring.position) % ring.size;
-            let term =
-                |position, skip: usize| Source::Local(gathered + row(position) * own.bytes + skip);
+            let row = self.gather_vectors(ring, own);
+            let term = |position, skip: usize| Source::Local(row(position) + skip);
             self.local_round();
             if call.rule != Rule::Relay {
-                self.plan.fold(own.bytes, ring.tree(|position| term(position, 0))).store(result);
+                self.add(views, part, ring.tree(|position| term(position, 0)));
                 continue;
             }
             for (piece, origin) in relay::pieces(&rings[..=level], span, part) {
-                let Block { place, bytes } = call.block(to, &piece);
-                let source = |distance| term(distance / ring.stride, place.offset - result.offset);
+                let Block { place, bytes } = call.block(sums, &piece);
+                let skip = (piece.start - part.start) * call.element_bytes;
+                let source = |distance| term(distance / ring.stride, skip);
                 self.plan
                     .fold(bytes, relay::tree(slice::from_ref(ring), origin, source))
                     .store(place);
@@ -56,8 +54,12 @@ impl Writer<'_> {
         }
     }
 
-    /// Lays the ring's vectors out in spare scratch space, starting with this rank's.
-    pub(super) fn gather_vectors(&mut self, ring: &Ring, own: Block) {
+    /// Lays the ring's vectors out in spare scratch space, and gives the place of each position's.
+    pub(super) fn gather_vectors(
+        &mut self,
+        ring: &Ring,
+        own: Block,
+    ) -> impl Fn(usize) -> Place + use<> {
         for (held, wanted) in ring.doublings() {
             let from = if held == 1 { own.place } else { self.spare };
             let (behind, ahead) =
@@ -69,5 +71,7 @@ impl Writer<'_> {
                 .store(self.spare + held * own.bytes)
                 .lag(1);
         }
+        let (first, size, own_position) = (self.spare, ring.size, ring.position);
+        move |position| first + (position + size - own_position) % size * own.bytes
     }
 }

@@ -15,8 +15,8 @@ pub(super) struct Family<'a> {
 }
 
 impl<'a> Family<'a> {
-    /// The tree on `ring` that is rooted where `root` would be on it.
-    pub fn new(ring: &'a Ring, root: Rank) -> Self {
+    /// The tree on `ring` that is rooted where the `root`'s index would be on it.
+    pub fn new(ring: &'a Ring, root: usize) -> Self {
         let root = ring.position_of(root);
         Self { ring, root, subtree: subtree(ring, (ring.position + ring.size - root) % ring.size) }
     }

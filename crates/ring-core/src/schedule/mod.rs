@@ -3,22 +3,25 @@
 //! In the costs that their headers give, P is the number of ranks, k the size of one ring and N the
 //! bytes of the whole vector. A step is one message that a rank sends, before segmentation.
 
+mod all_gather;
 mod all_reduce;
 mod all_to_all;
 mod broadcast;
-mod chunked;
 mod cost;
+mod cut;
 mod exact;
 mod exchange;
 mod family;
 mod gather;
+mod hand_over;
 mod movement;
 mod raw;
 mod reduce;
+mod reduce_scatter;
 mod relay;
 mod ring;
 mod scan;
-mod teams;
+mod slices;
 mod whole;
 mod writer;
 
@@ -26,6 +29,7 @@ use std::ops::Range;
 
 use crate::{Plan, Rank, Reduction, Rule, Topology, named_enum};
 pub use all_to_all::Edge;
+pub use exact::MOST_UNDECIDED;
 pub use movement::{Movement, Transit};
 use writer::{Block, View, Writer};
 
@@ -76,6 +80,8 @@ pub struct Schedule<'a> {
     pub collective: Collective,
     /// The order of additions.
     pub rule: Rule,
+    /// Whether its op gives the same bits in any order, as those on integers do.
+    pub commutes: bool,
     /// The size of one element; not zero.
     pub element_bytes: usize,
     /// The elements in the vector or, where each rank has a chunk, in this rank's.
@@ -144,12 +150,14 @@ impl Schedule<'_> {
     pub fn windows(&self) -> usize {
         use Collective::*;
         let windows = match self.collective {
+            _ if self.certifies() => exact::windows(self),
             AllReduce => all_reduce::windows(self),
-            ReduceScatter => chunked::reduce_scatter_windows(self),
-            AllGather => chunked::all_gather_windows(self),
+            ReduceScatter => reduce_scatter::windows(self),
+            AllGather => all_gather::windows(self),
+            Broadcast => broadcast::windows(self),
             Reduce => reduce::windows(self),
             Scan | ExclusiveScan => scan::windows(self),
-            Broadcast | Gather | Scatter | GatherUneven | ScatterUneven | Barrier => 1,
+            Gather | Scatter | GatherUneven | ScatterUneven | Barrier => 1,
             AllToAll | AllToAllUneven | NeighbourAllGather | NeighbourAllToAll => 1,
         };
         windows.max(1)
@@ -161,6 +169,7 @@ impl Schedule<'_> {
         plan.clear();
         let writer = &mut Writer::new(self, plan, index);
         match self.collective {
+            _ if writer.certifies => writer.certified_all_reduce(),
             AllReduce | Barrier => writer.all_reduce(),
             ReduceScatter => writer.reduce_scatter(),
             AllGather => writer.all_gather(),

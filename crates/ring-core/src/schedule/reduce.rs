@@ -1,23 +1,23 @@
 //! Reduce to one rank, with the all-reduce's bits.
 //!
 //! Nested reduce-scatters run while the vector is long. What is left of it moves whole towards the
-//! root along the remaining rings, and the owners then send their chunks straight to the root. So
+//! root along the remaining rings, and the parts are then collected on each ring that leads to the root. So
 //! every other rank sends about N bytes. Ranks without an output keep partial sums in scratch space.
 
 use std::ops::Range;
 use std::slice;
 
+use super::cost::Way;
 use super::{Schedule, View, Writer, whole};
-use crate::plan::Source;
 use crate::topology::Ring;
-use crate::{Rank, Rule};
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
     match call.rings() {
         _ if !call.streams() => whole::windows(call),
         [] => 1,
-        [_] if call.cuts_freely() => 1,
-        _ => call.windows_for(2, call.count),
+        _ if !call.cuts_freely() => call.windows_for(2, call.count),
+        [ring] if ring.teams.is_none() => 1,
+        rings => call.windows_of(call.longest_to_scatter(rings)),
     }
 }
 
@@ -29,21 +29,24 @@ impl Writer<'_> {
         }
         let everything = 0..call.count;
         let span = self.window.share(&everything);
-        let partial = if call.is_root() { View::OUTPUT } else { self.scratch(&span) };
+        let views = [View::INPUT, if call.is_root() { View::OUTPUT } else { View::ANYWHERE }];
         let short = call.is_short(rings, span.len());
         match rings {
             [] => self.reduce_alone(call.block(View::INPUT, &everything)),
-            [pair] if self.is_direct(pair) => {
-                self.towards_root(pair, [View::INPUT, View::OUTPUT], &span)
+            [pair] if self.is_direct(pair) => _ = self.towards_root(pair, call.root, views, &span),
+            [ring] if ring.teams.is_none() && call.cuts_freely() && !short => {
+                self.reduce_on_one_ring(ring)
             }
-            [ring] if call.cuts_freely() && !short => self.reduce_on_one_ring(ring),
-            _ if call.cuts_freely() => self.reduce_nested(partial, &span),
-            _ if short => self.exchange(rings, [View::INPUT, partial], &everything, &span),
+            _ if call.cuts_freely() => self
+                .in_slices(&span, |this, slice| this.reduce_nested(rings, call.root, views, slice)),
+            _ if short => self.exchange(rings, views, &everything, &span),
             _ => {
-                let everyone = &call.topology.everyone;
-                let chunk = |rank| everyone.chunk(Rule::Relay, &span, rank);
-                self.reduce_raw_chunks(chunk, call.block(partial, &chunk(everyone.position)).place);
-                self.collect(0..everyone.size, chunk, partial);
+                let everyone = slice::from_ref(&call.topology.everyone);
+                let cut = call.cut(everyone, None, &span);
+                let chunk = |rank| cut.held(rank).expect("each member of a ring is an owner");
+                let sums = self.home(views, &chunk(call.topology.rank()), true);
+                self.reduce_raw_chunks(chunk, call.block(sums, &chunk(call.topology.rank())).place);
+                self.collect(&cut, sums, Some(call.root));
             }
         }
     }
@@ -62,70 +65,50 @@ impl Writer<'_> {
         }
     }
 
-    fn reduce_nested(&mut self, partial: View, span: &Range<usize>) {
-        let (call, rings) = (self.call, self.call.rings());
-        // Every rank must cut to the same depth, so the choice goes by the longest chunk.
-        let (mut depth, mut owners) = (0, 1);
-        while !call.is_short(&rings[depth..], span.len().div_ceil(owners)) {
-            (depth, owners) = (depth + 1, owners * rings[depth].size);
-        }
-        let chunk = |level: usize, rank: Rank| {
-            let cut = |span, ring: &Ring| ring.chunk(call.rule, &span, ring.position_of(rank));
-            rings[..level].iter().fold(span.clone(), cut)
-        };
-
-        let (rank, mut from) = (call.topology.rank(), View::INPUT);
-        for (level, ring) in rings[..depth].iter().enumerate() {
-            let input = |position| call.block(from, &chunk(level + 1, ring.member(position)));
-            self.ring_reduce_scatter(ring, input)
-                .store(call.block(partial, &chunk(level + 1, rank)).place);
-            from = partial;
-        }
-        let part = chunk(depth, rank);
-        for ring in &rings[depth..] {
-            self.towards_root(ring, [from, partial], &part);
-            if !ring.is_at(call.root) {
-                return;
-            }
-            from = partial;
-        }
-        let first = call.root - call.root % owners;
-        self.collect(first..first + owners, |rank| chunk(depth, rank), partial);
-    }
-
-    /// Reduces `part` along a ring, for the sake of the member that is where the root would be.
-    fn towards_root(&mut self, ring: &Ring, [from, to]: [View; 2], part: &Range<usize>) {
-        if ring.is_wide() {
-            return self.exchange(slice::from_ref(ring), [from, to], part, part);
-        }
-        let (call, own) = (self.call, self.call.block(from, part));
-        self.plan.round(self.flowing_segment(ring, own.bytes));
-        if ring.is_at(call.root) {
-            self.plan
-                .fold(own.bytes, ring.arriving_tree(own.place))
-                .store(call.block(to, part).place);
-        } else {
-            self.plan.copy(own.bytes, own.place).send([ring.member(ring.position_of(call.root))]);
-        }
-    }
-
-    /// Brings each owner's finished `chunk` to the root, which is one of them.
-    fn collect(
+    /// Reduces `span` along `rings` for the sake of the member with the `root`'s index.
+    fn reduce_nested(
         &mut self,
-        owners: Range<Rank>,
-        chunk: impl Fn(Rank) -> Range<usize>,
-        partial: View,
+        rings: &[Ring],
+        root: usize,
+        [mut from, to]: [View; 2],
+        span: &Range<usize>,
     ) {
-        let call = self.call;
-        self.plan.round(call.topology.everyone.segment_bytes(1));
-        if !call.is_root() {
-            let own = call.block(partial, &chunk(call.topology.rank()));
-            self.plan.copy(own.bytes, own.place).send([call.root]);
+        let Way::Scatter(teams) = self.way(rings, from, span) else {
+            for ring in rings {
+                from = self.towards_root(ring, root, [from, to], span);
+                if !ring.is_at(root) {
+                    break;
+                }
+            }
             return;
+        };
+        let cut = self.call.cut(rings, teams, span);
+        let ((root, collector), sums) = (cut.find(root), self.scatter_sums(&cut, [from, to]));
+        self.for_own_parts(&cut, 2, |this, rings, part| {
+            this.reduce_nested(rings, root, [sums; 2], part)
+        });
+        self.collect(&cut, if collector == Some(cut.ring.position) { to } else { sums }, collector);
+    }
+
+    /// The same, with the whole `part` along one ring. It gives the view of the sums.
+    fn towards_root(
+        &mut self,
+        ring: &Ring,
+        root: usize,
+        [from, to]: [View; 2],
+        part: &Range<usize>,
+    ) -> View {
+        let (own, sums) = (self.call.block(from, part), self.home([from, to], part, true));
+        if ring.is_wide() {
+            self.exchange(slice::from_ref(ring), [from, sums], part, part);
+            return sums;
         }
-        for owner in owners.filter(|&owner| owner != call.root) {
-            let theirs = call.block(View::OUTPUT, &chunk(owner));
-            self.plan.copy(theirs.bytes, Source::Peer(owner)).store(theirs.place);
+        self.plan.round(self.flowing_segment(ring, own.bytes));
+        if ring.is_at(root) {
+            self.add([from, sums], part, ring.arriving_tree(own.place)).lag(1);
+        } else {
+            self.plan.copy(own.bytes, own.place).send([ring.member(ring.position_of(root))]);
         }
+        sums
     }
 }

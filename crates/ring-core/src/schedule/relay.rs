@@ -14,8 +14,27 @@ use crate::plan::{NewStep, Source, Term};
 use crate::topology::{Ring, nested_merges};
 
 impl Writer<'_> {
+    /// All-reduces `span` along nested `rings`, into the output.
+    pub(super) fn relay_nested(&mut self, rings: &[Ring], from: View, span: &Range<usize>) {
+        if self.call.is_short(rings, span.len()) {
+            return self.exchange(rings, [from, View::OUTPUT], span, span);
+        }
+        let (ring, inner) = (&rings[0], &rings[1..]);
+        let (finished, next) = (finished_chunk(ring, span), [neighbours(ring).1]);
+        let last = self.relay_reduce_scatter(ring, from, span);
+        if inner.is_empty() {
+            last.send(next);
+        } else {
+            self.relay_nested(inner, View::OUTPUT, &finished);
+            let own = self.call.block(View::OUTPUT, &finished);
+            self.plan.round(ring.segment_bytes(1));
+            self.plan.copy(own.bytes, own.place).send(next);
+        }
+        self.relay_circulate(ring, span);
+    }
+
     /// Passes partial sums of `span` round the ring, and stores the chunk that ends here.
-    pub(super) fn relay_reduce_scatter(
+    fn relay_reduce_scatter(
         &mut self,
         ring: &Ring,
         from: View,
@@ -41,7 +60,7 @@ impl Writer<'_> {
     }
 
     /// Passes finished chunks round the ring, once this rank's own is on its way.
-    pub(super) fn relay_circulate(&mut self, ring: &Ring, span: &Range<usize>) {
+    fn relay_circulate(&mut self, ring: &Ring, span: &Range<usize>) {
         let (previous, next) = neighbours(ring);
         for hops in 1..ring.size {
             let chunk = self.call.block(
@@ -55,7 +74,7 @@ impl Writer<'_> {
 }
 
 /// The chunk of `span` whose sum ends at this rank.
-pub(super) fn finished_chunk(ring: &Ring, span: &Range<usize>) -> Range<usize> {
+fn finished_chunk(ring: &Ring, span: &Range<usize>) -> Range<usize> {
     ring.chunk(Relay, span, ring.position + 1)
 }
 

@@ -6,7 +6,9 @@
 //!
 //! Each phase takes k - 1 steps and sends N(k - 1)/k bytes.
 
-use super::{Block, Writer};
+use std::ops::Range;
+
+use super::{Block, View, Writer};
 use crate::plan::{NewStep, Place, Source, Term};
 use crate::topology::Ring;
 
@@ -17,8 +19,7 @@ impl Writer<'_> {
         ring: &Ring,
         chunk: impl Fn(usize) -> Block,
     ) -> NewStep<'_> {
-        self.plan.round(self.segment(ring));
-        self.plan.set_lock_step(ring.costs.lock_step);
+        self.swapping_round(ring);
         self.send_chunks(ring, &chunk);
         let own = chunk(ring.position);
         self.plan.fold(own.bytes, ring.arriving_tree(own.place)).lag(1)
@@ -32,29 +33,53 @@ impl Writer<'_> {
         chunk: impl Fn(usize) -> Block,
     ) {
         let Block { place, bytes } = chunk(ring.position);
-        self.plan.round(ring.segment_bytes(ring.size - 1));
-        self.plan.set_lock_step(ring.costs.lock_step);
+        self.swapping_round(ring);
         self.plan.copy(bytes, own).store(place).send(ring.peers());
         self.receive_chunks(ring, chunk, 1);
     }
 
-    /// Sends each other position its `chunk`.
-    pub(super) fn send_chunks(&mut self, ring: &Ring, chunk: impl Fn(usize) -> Block) {
+    /// Both phases as one pipeline.
+    pub(super) fn ring_all_reduce(
+        &mut self,
+        ring: &Ring,
+        [from, to]: [View; 2],
+        span: &Range<usize>,
+    ) {
+        let call = self.call;
+        let chunk = |view, position| call.block(view, &ring.chunk(call.rule, span, position));
+        self.ring_reduce_scatter(ring, |position| chunk(from, position))
+            .store(chunk(to, ring.position).place)
+            .send(ring.peers());
+        self.receive_chunks(ring, |position| chunk(to, position), 2);
+    }
+
+    /// Starts a round in which a rank sends to all others on `ring`, and receives from them.
+    pub(super) fn swapping_round(&mut self, ring: &Ring) {
+        self.plan.round(self.segment(ring));
+        self.plan.set_lock_step(ring.costs.lock_step);
+    }
+
+    /// Sends each other position its `chunk`, if it has one.
+    pub(super) fn send_chunks<B: Into<Option<Block>>>(
+        &mut self,
+        ring: &Ring,
+        chunk: impl Fn(usize) -> B,
+    ) {
         for position in ring.ahead() {
-            let Block { place, bytes } = chunk(position);
+            let Some(Block { place, bytes }) = chunk(position).into() else { continue };
             self.plan.copy(bytes, place).send([ring.member(position)]);
         }
     }
 
-    /// Fills each other position's `chunk` with what it sends.
-    pub(super) fn receive_chunks(
+    /// Fills each other position's `chunk`, if it has one, with what it sends.
+    pub(super) fn receive_chunks<B: Into<Option<Block>>>(
         &mut self,
         ring: &Ring,
-        chunk: impl Fn(usize) -> Block,
+        chunk: impl Fn(usize) -> B,
         lag: usize,
     ) {
         for position in ring.behind() {
-            let Block { place, bytes } = chunk(position);
+            let Some(Block { place, bytes }) = chunk(position).into() else { continue };
             self.plan.copy(bytes, Source::Peer(ring.member(position))).store(place).lag(lag);
         }
     }

@@ -3,9 +3,10 @@
 //! That tree is a sum of whole blocks of ranks, one for each bit of their number, added from the
 //! smallest up. Short vectors form those blocks by recursive doubling, in ⌈log2 P⌉ steps of N bytes.
 //! Long ones are transposed, so that each rank forms every prefix of one chunk, for 2N bytes.
-//! So are exact ones, whose blocks could not be sent.
+//! Exact ones send only raw terms: transposed too, or if they are short, from every rank to all by doubling.
 
 use std::ops::Range;
+use std::slice;
 
 use super::writer::chain;
 use super::{Collective, Schedule, View, Writer};
@@ -24,10 +25,23 @@ impl Writer<'_> {
         let chunk_bytes = span.len() / everyone.size * call.element_bytes;
         // Up to 4 ranks, doubling sends no more than 2N either.
         let long = everyone.size > 4 && chunk_bytes > everyone.costs.message_bytes;
-        if long || call.rule == Rule::Exact && everyone.size > 2 {
+        let is_raw = call.rule == Rule::Exact && everyone.size > 2;
+        if is_raw && everyone.is_wide() && call.is_short(slice::from_ref(everyone), span.len()) {
+            self.scan_gathered(&span, inclusive);
+        } else if long || is_raw {
             self.scan_transposed(&span, inclusive);
         } else {
             self.scan_by_doubling(&span, inclusive);
+        }
+    }
+
+    fn scan_gathered(&mut self, span: &Range<usize>, inclusive: bool) {
+        let (call, everyone) = (self.call, &self.call.topology.everyone);
+        let row = self.gather_vectors(everyone, call.block(View::INPUT, span));
+        let ranks = 0..everyone.position + usize::from(inclusive);
+        if !ranks.is_empty() {
+            self.local_round();
+            self.add([View::INPUT, View::OUTPUT], span, chain(ranks.map(|rank| row(rank).into())));
         }
     }
 

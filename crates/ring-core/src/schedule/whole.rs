@@ -29,10 +29,10 @@ impl Writer<'_> {
             let call = &Schedule { element_bytes, count, root: last, ..*call };
             let bytes = output.offset..output.offset + own.bytes;
             Writer { call, plan: self.plan, ..*self }.spread(
-                call.rings(),
+                call.free_rings(),
+                last,
                 View::OUTPUT,
-                bytes,
-                own.bytes,
+                &bytes,
             );
         } else if call.root != last {
             self.plan.round(everyone.segment_bytes(1));

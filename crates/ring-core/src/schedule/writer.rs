@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::slice;
 
 use super::Schedule;
-use crate::Rule;
-use crate::plan::{Buffer, Place, Plan, Source, Term};
-use crate::topology::Ring;
+use crate::plan::{Buffer, NewStep, Place, Plan, Source, Term, Work};
+use crate::topology::{Ring, Topology};
+use crate::{Collective, Forms, Rule};
 
 /// A schedule while it writes one window. Each algorithm is a method.
 pub(super) struct Writer<'a> {
@@ -15,6 +15,8 @@ pub(super) struct Writer<'a> {
     pub window: Window,
     /// Scratch space from here on is free.
     pub spare: Place,
+    /// Whether it keeps partial sums between rings, and certifies the last.
+    pub certifies: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +30,8 @@ pub(super) struct Window {
 pub(super) struct View {
     pub start: Place,
     pub first: usize,
+    /// Whether it holds partial sums, which are longer than elements.
+    pub is_partial: bool,
 }
 
 /// Consecutive bytes in one of the call's buffers.
@@ -47,25 +51,36 @@ impl Window {
 }
 
 impl View {
-    pub const INPUT: Self = Self { start: Buffer::Input.at(0), first: 0 };
-    pub const OUTPUT: Self = Self { start: Buffer::Output.at(0), first: 0 };
+    pub const INPUT: Self = Self::at(Buffer::Input.at(0), 0);
+    pub const OUTPUT: Self = Self::at(Buffer::Output.at(0), 0);
+    /// Stands for any [home](Writer::home) of sums that the rank will not keep. It holds no element.
+    pub const ANYWHERE: Self = Self::at(Buffer::Scratch.at(0), usize::MAX);
+
+    pub const fn at(start: Place, first: usize) -> Self {
+        Self { start, first, is_partial: false }
+    }
 }
 
 impl Schedule<'_> {
     pub(super) fn block(&self, view: View, elements: &Range<usize>) -> Block {
-        let size = self.element_bytes;
+        let size = self.element_bytes * if view.is_partial { self.swell() } else { 1 };
         Block {
             place: view.start + (elements.start - view.first) * size,
             bytes: elements.len() * size,
         }
     }
 
+    pub(super) fn window(&self, index: usize) -> Window {
+        Window { index, of: self.windows() }
+    }
+
     /// The rings whose nested sums are the rule's, in the order in which they are reduced.
     pub(super) fn rings(&self) -> &[Ring] {
         match self.rule {
+            Rule::Ordered if self.commutes => self.free_rings(),
             Rule::Ordered => self.pairwise_rings(),
             Rule::Relay => &self.topology.dimensions,
-            // A partial sum can need hundreds of bytes, so exact sums do not nest.
+            Rule::Exact if self.certifies() => self.free_rings(),
             Rule::Exact if self.topology.size() > 1 => slice::from_ref(&self.topology.everyone),
             Rule::Exact => &[],
         }
@@ -73,7 +88,26 @@ impl Schedule<'_> {
 
     /// The rings with the `ordered` tree that suit the call's length.
     pub(super) fn pairwise_rings(&self) -> &[Ring] {
-        if self.is_latency_bound() { &self.topology.broad } else { &self.topology.regrouped }
+        let Topology { regrouped, broad, scattered, slice_bytes, .. } = self.topology;
+        match scattered {
+            Some(rings) if self.is_long_enough_to_slice() => rings,
+            _ if *slice_bytes > 0 || self.is_latency_bound() => broad,
+            _ => regrouped,
+        }
+    }
+
+    /// The rings for a call that may take any.
+    pub(super) fn free_rings(&self) -> &[Ring] {
+        self.topology.by_node.as_deref().unwrap_or_else(|| self.pairwise_rings())
+    }
+
+    /// Whether its elements are [handed over](super::hand_over) to or from the rings that cut them.
+    pub(super) fn hands_over(&self) -> bool {
+        match self.collective {
+            _ if self.certifies() => false,
+            Collective::AllReduce => self.sharing_rings().is_some(),
+            collective => collective.has_chunks(),
+        }
     }
 
     /// Whether a message on any ring can carry a whole element, which can then be folded as it arrives.
@@ -83,7 +117,7 @@ impl Schedule<'_> {
         let carries = |ring: &Ring| self.element_bytes <= ring.segment_bytes(ring.size - 1);
         self.element_bytes <= self.topology.shortest_segment
             || self.rule != Rule::Ordered
-            || self.rings().iter().all(carries)
+            || self.pairwise_rings().iter().all(carries)
     }
 
     /// Whether partial sums can be formed on chunks of the schedule's own choosing. `relay` has its own.
@@ -102,27 +136,52 @@ impl<'a> Writer<'a> {
         Self {
             call,
             plan,
-            window: Window { index, of: call.windows() },
+            window: call.window(index),
+            certifies: call.certifies(),
             spare: Buffer::Scratch.at(0),
         }
     }
 
     /// Sets scratch space aside for some elements.
     pub fn scratch(&mut self, elements: &Range<usize>) -> View {
-        let bytes = (elements.len() * self.call.element_bytes).next_multiple_of(64);
-        View { start: self.set_aside(bytes), first: elements.start }
+        self.set_aside(elements, false)
     }
 
-    /// Sets so many bytes of scratch space aside.
-    pub fn set_aside(&mut self, bytes: usize) -> Place {
-        let place = self.spare;
-        self.spare = place + bytes;
-        place
+    /// Where the sums of some `elements` go on their way from one view to another, if they are the last or not.
+    pub fn home(&mut self, [from, to]: [View; 2], elements: &Range<usize>, is_last: bool) -> View {
+        let is_partial = self.certifies && !is_last;
+        match from.start.buffer {
+            _ if !is_partial && to.first != View::ANYWHERE.first => to,
+            Buffer::Scratch if from.is_partial == is_partial => from,
+            _ => self.set_aside(elements, is_partial),
+        }
+    }
+
+    /// Adds a step that reduces some `elements` of each of its `terms`, which have the form of one view, into another.
+    pub fn add(
+        &mut self,
+        [from, to]: [View; 2],
+        elements: &Range<usize>,
+        terms: impl IntoIterator<Item = Term>,
+    ) -> NewStep<'_> {
+        let forms = Forms { takes_partials: from.is_partial, gives_partials: to.is_partial };
+        let work = match from.is_partial || to.is_partial {
+            true => Work::Certify(forms, self.call.swell() as u8),
+            false => Work::Fold,
+        };
+        let [from, to] = [from, to].map(|view| self.call.block(view, elements));
+        self.plan.step(from.bytes, work, terms).store(to.place)
+    }
+
+    fn set_aside(&mut self, elements: &Range<usize>, is_partial: bool) -> View {
+        let view = View { start: self.spare, first: elements.start, is_partial };
+        self.spare = self.spare + self.call.block(view, elements).bytes.next_multiple_of(64);
+        view
     }
 
     /// The longest run of whole elements within `bytes`, or one element.
     pub fn whole_elements(&self, bytes: usize) -> usize {
-        let size = self.call.element_bytes;
+        let size = self.call.element_bytes * if self.certifies { self.call.swell() } else { 1 };
         (bytes / size).max(1) * size
     }
 

@@ -1,18 +1,27 @@
 //! The rings through one rank of a processor grid.
 
+mod nesting;
+mod placement;
 mod ring;
+mod roll;
 mod teams;
 
-use std::mem;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{IN_FLIGHT, Rank, Tuning};
+use nesting::{Nesting, nest};
+pub use placement::Placement;
+use ring::{Outline, SHORTEST_SEGMENT_BYTES, Seat, pairwise_factors};
 pub(crate) use ring::{Ring, nested_merges};
-use ring::{SHORTEST_SEGMENT_BYTES, Widest, merged, pairwise_factors};
 pub(crate) use teams::Teams;
 
 /// The most ranks that a communicator can have. It bounds the depth of a tree of additions.
 pub const MAX_RANKS: usize = 1 << 24;
+
+/// Fuller nodes spend so much longer on their own copies than on the network that overlap would gain little.
+const FULLEST_OVERLAPPING: usize = 32;
+/// A slice is no longer than for a node of so many ranks.
+const FULLEST_SLICE: usize = 16;
 
 /// Where a rank sits on its grid, and how to move data there.
 #[derive(Clone, Debug)]
@@ -21,6 +30,10 @@ pub struct Topology {
     pub(crate) window_bytes: usize,
     /// Calls on fewer bytes than this are *latency-bound*: they mostly wait for the network's latency.
     pub(crate) latency_bound_bytes: usize,
+    /// Long calls go in slices of this length, unless it is 0.
+    pub(crate) slice_bytes: usize,
+    /// Whether there are several nodes, and one of them has several ranks.
+    pub(crate) has_two_levels: bool,
     /// As [`Tuning::neighbours`].
     neighbours: usize,
     /// A message on any of its rings can carry so many bytes.
@@ -31,6 +44,11 @@ pub struct Topology {
     pub(crate) regrouped: Vec<Ring>,
     /// The same, merged between nodes as within one, so that a latency-bound call takes fewer rounds.
     pub(crate) broad: Vec<Ring>,
+    /// The same for slices, if nodes are scattered over them. A rank sends less on each ring than on the one before,
+    /// so wide ones would send more bytes off the node.
+    pub(crate) scattered: Option<Vec<Ring>>,
+    /// Rings that keep to each node before they cross the network, unless the others do. They have no tree.
+    pub(crate) by_node: Option<Vec<Ring>>,
     /// Every rank, as one ring.
     pub(crate) everyone: Ring,
 }
@@ -41,27 +59,29 @@ impl Topology {
     /// # Panics
     ///
     /// If the rank is not on the grid, or the grid has more than [`MAX_RANKS`].
-    pub fn new(extents: &[usize], rank: Rank, tuning: Tuning) -> Self {
+    pub fn new(extents: &[usize], rank: Rank, tuning: Tuning, placement: &Placement) -> Self {
         let size: usize = extents.iter().product();
         assert!(rank < size && size <= MAX_RANKS, "no rank {rank} on the grid {extents:?}");
-        let costs = |span: usize| match tuning.neighbours % span {
-            0 => tuning.near,
-            _ => tuning.far,
-        };
-        let ring = |stride: usize, factors: Vec<usize>| {
-            let size = factors.iter().product::<usize>();
-            Ring::through(rank, rank / stride % size, stride, factors, costs(stride * size))
+        let is_near = |span: usize| tuning.neighbours.is_multiple_of(span);
+        let costs = |span: usize| if is_near(span) { tuning.near } else { tuning.far };
+        let outlines = |sizes: &[usize]| -> Vec<Outline> {
+            let outline = |(&size, span)| Outline { factors: vec![size], costs: costs(span) };
+            sizes.iter().zip(spans(sizes)).map(outline).collect()
         };
 
-        let extents = || extents.iter().rev().copied().filter(|&extent| extent > 1);
-        let mut everyone = ring(1, extents().collect());
-        let regroup = |widest: Widest<'_>| {
-            let factors = extents().flat_map(pairwise_factors);
-            let mut rings = merged(nest(factors, ring), widest);
-            Teams::form(&mut rings, rank, widest);
-            rings
-        };
-        let spans_nodes = everyone.is_wide() && !tuning.neighbours.is_multiple_of(size);
+        let extents = Vec::from_iter(extents.iter().rev().copied().filter(|&extent| extent > 1));
+        let factors = Vec::from_iter(extents.iter().copied().flat_map(pairwise_factors));
+        let seat = &Seat::of(rank);
+        let (narrow, broad) = (Nesting { widest: 1 }, Nesting { widest: tuning.near.widest_merge });
+        let fullest = placement.fullest.max(tuning.neighbours);
+        let has_two_levels = (2..size).contains(&fullest);
+        let overlaps = has_two_levels && fullest <= FULLEST_OVERLAPPING;
+        let is_aligned = is_near(fullest) && spans(&factors).any(|span| span == fullest);
+        let follows_nodes = has_two_levels && !is_aligned && !placement.levels.is_empty();
+
+        let mut everyone =
+            Ring::through(seat, 1, &Outline { factors: extents.clone(), costs: costs(size) });
+        let spans_nodes = everyone.is_wide() && !is_near(size);
         if spans_nodes {
             // However many peers there are, a segment to each must be worth its message.
             let costs = &mut everyone.costs;
@@ -73,13 +93,18 @@ impl Topology {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             window_bytes: tuning.window_bytes,
             latency_bound_bytes: if spans_nodes { tuning.latency_bound_bytes() } else { 0 },
+            slice_bytes: if overlaps { tuning.slice_bytes * fullest.min(FULLEST_SLICE) } else { 0 },
+            has_two_levels,
             neighbours: tuning.neighbours,
             shortest_segment: SHORTEST_SEGMENT_BYTES
                 .min(tuning.near.segment_bytes)
                 .min(tuning.far.segment_bytes),
-            dimensions: nest(extents(), ring).collect(),
-            regrouped: regroup(&|costs| costs.widest_merge),
-            broad: regroup(&|costs| costs.widest_merge.max(tuning.near.widest_merge)),
+            dimensions: nest(seat, &outlines(&extents)),
+            regrouped: narrow.merge(seat, outlines(&factors), &[]),
+            broad: broad.merge(seat, outlines(&factors), &[]),
+            scattered: (follows_nodes && overlaps)
+                .then(|| Nesting { widest: 4 }.merge(seat, outlines(&factors), &[])),
+            by_node: follows_nodes.then(|| broad.by_node(seat, size, &placement.levels, &tuning)),
             everyone,
         }
     }
@@ -108,10 +133,10 @@ impl Topology {
     }
 }
 
-/// Rings of these sizes, each through the ranks that all earlier ones span.
-fn nest(
-    sizes: impl Iterator<Item = usize>,
-    ring: impl Fn(usize, Vec<usize>) -> Ring,
-) -> impl Iterator<Item = Ring> {
-    sizes.scan(1, move |span, size| Some(ring(mem::replace(span, *span * size), vec![size])))
+/// How many ranks each of some nested rings spans, together with the earlier ones.
+fn spans(sizes: &[usize]) -> impl Iterator<Item = usize> {
+    sizes.iter().scan(1, |span, size| {
+        *span *= size;
+        Some(*span)
+    })
 }

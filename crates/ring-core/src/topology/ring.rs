@@ -1,12 +1,15 @@
 //! One ring: its members, their chunks, and its tree of additions.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Teams;
 use crate::plan::{Source, Term};
 use crate::{IN_FLIGHT, LinkCosts, Rank, Rule};
 
-/// Evenly spaced ranks that exchange data with each other.
+/// Ranks that exchange data with each other. Nested rings number their members alike, and a ring has
+/// evenly spaced *indices*. Those are the ranks themselves, except within a team or on a rail.
 #[derive(Clone, Debug)]
 pub(crate) struct Ring {
     pub size: usize,
@@ -14,56 +17,81 @@ pub(crate) struct Ring {
     pub position: usize,
     pub stride: usize,
     pub costs: LinkCosts,
-    /// Present on a wide ring of the `ordered` tree.
+    /// Present on a wide ring of the `ordered` tree, and on one that follows the nodes.
     pub teams: Option<Box<Teams>>,
-    /// The member at position 0.
-    first: Rank,
-    /// The sizes of the rings that were merged into this one, last dimension first.
+    /// That of the member at position 0.
+    first: Seat,
+    /// As [`Outline::factors`].
     factors: Vec<usize>,
+}
+
+/// A ring, apart from its members.
+#[derive(Clone)]
+pub(super) struct Outline {
+    /// The sizes of the rings that were merged into it, last dimension first.
+    pub factors: Vec<usize>,
+    pub costs: LinkCosts,
+}
+
+/// An index on some nested rings, and the ranks that their indices stand for.
+#[derive(Clone)]
+pub(super) struct Seat {
+    pub index: usize,
+    ranks: Option<Arc<dyn Fn(usize) -> Rank + Send + Sync>>,
 }
 
 /// Below this, messages cost more than the memory that they save.
 pub(super) const SHORTEST_SEGMENT_BYTES: usize = 1024;
 
-/// How many ranks a merged ring may have on some kind of link.
-pub(super) type Widest<'a> = &'a dyn Fn(&LinkCosts) -> usize;
+impl Outline {
+    pub fn size(&self) -> usize {
+        self.factors.iter().product()
+    }
+}
 
-impl Ring {
-    /// The ring on which `rank` has a `position`, with the tree of nested rings of these sizes.
-    pub(super) fn through(
-        rank: Rank,
-        position: usize,
-        stride: usize,
-        factors: Vec<usize>,
-        costs: LinkCosts,
-    ) -> Self {
-        let (size, first) = (factors.iter().product(), rank - position * stride);
-        Self { size, position, stride, costs, teams: None, first, factors }
+impl Seat {
+    /// One where indices are ranks.
+    pub fn of(rank: Rank) -> Self {
+        Self { index: rank, ranks: None }
     }
 
-    /// The ring through all ranks that some nested rings span. It is for moving data: it has no tree.
-    pub fn spanning(rings: &[Self]) -> Self {
-        let (inner, outer) = (&rings[0], &rings[rings.len() - 1]);
-        let (rank, stride) = (inner.member(inner.position), inner.stride);
-        let size = outer.stride * outer.size / stride;
-        let position = rank / stride % size;
-        let first = rank - position * stride;
-        Self { size, position, stride, first, costs: outer.costs, factors: Vec::new(), teams: None }
+    pub fn named(index: usize, ranks: impl Fn(usize) -> Rank + Send + Sync + 'static) -> Self {
+        Self { index, ranks: Some(Arc::new(ranks)) }
+    }
+
+    pub fn rank(&self, index: usize) -> Rank {
+        self.ranks.as_ref().map_or(index, |ranks| ranks(index))
+    }
+}
+
+impl fmt::Debug for Seat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "rank {} at {}", self.rank(self.index), self.index)
+    }
+}
+
+impl Ring {
+    /// The ring through a seat, if earlier ones span `stride` indices.
+    pub(super) fn through(seat: &Seat, stride: usize, outline: &Outline) -> Self {
+        let (size, Outline { factors, costs }) = (outline.size(), outline.clone());
+        let position = seat.index / stride % size;
+        let first = Seat { index: seat.index - position * stride, ..seat.clone() };
+        Self { size, position, stride, costs, teams: None, first, factors }
     }
 
     /// The rank at a position, counted round the ring.
     pub fn member(&self, position: usize) -> Rank {
-        self.first + position % self.size * self.stride
+        self.first.rank(self.first.index + position % self.size * self.stride)
     }
 
-    /// The position that any rank of the grid has on its own ring of this kind.
-    pub fn position_of(&self, rank: Rank) -> usize {
-        rank / self.stride % self.size
+    /// The position that any index has on its own ring of this kind.
+    pub fn position_of(&self, index: usize) -> usize {
+        index / self.stride % self.size
     }
 
-    /// Whether this rank has the position that `rank` has.
-    pub fn is_at(&self, rank: Rank) -> bool {
-        self.position_of(rank) == self.position
+    /// Whether this rank has the position that an index has.
+    pub fn is_at(&self, index: usize) -> bool {
+        self.position_of(index) == self.position
     }
 
     /// Whether a message to each peer costs too much when messages are short.
@@ -95,18 +123,23 @@ impl Ring {
         self.ahead().map(|position| self.member(position))
     }
 
-    /// The elements of `span` that a position stands for under a rule. `relay`'s bits depend on this
-    /// cut. `ordered` is free to start long chunks where vector loads like them.
+    /// The elements of `span` that a position stands for under a rule.
     pub fn chunk(&self, rule: Rule, span: &Range<usize>, position: usize) -> Range<usize> {
-        const ALIGNMENT: usize = 16;
-        let length = match (rule, span.len().div_ceil(self.size)) {
-            (Rule::Relay, even) => even,
-            _ if self.costs.one_owner => span.len(),
-            (_, even) if even >= ALIGNMENT * self.size => even.next_multiple_of(ALIGNMENT),
-            (_, even) => even,
-        };
+        let length = self.chunk_length(rule, span.len(), self.size);
         let edge = |position: usize| span.end.min(span.start + position * length);
         edge(position % self.size)..edge(position % self.size + 1)
+    }
+
+    /// The longest of so many `chunks` of `count` elements. `relay`'s bits depend on this cut. `ordered` is
+    /// free to start long chunks where vector loads like them.
+    pub fn chunk_length(&self, rule: Rule, count: usize, chunks: usize) -> usize {
+        const ALIGNMENT: usize = 16;
+        match (rule, count.div_ceil(chunks)) {
+            (Rule::Relay, even) => even,
+            _ if self.costs.one_owner => count,
+            (_, even) if even >= ALIGNMENT * chunks => even.next_multiple_of(ALIGNMENT),
+            (_, even) => even,
+        }
     }
 
     /// The longest message when a rank sends to `peers` ranks at once.
@@ -122,25 +155,6 @@ impl Ring {
             merges: nested_merges(self.factors.iter().copied(), position, pairwise_merges),
         })
     }
-}
-
-/// Joins runs of nested rings on the same kind of link, which keeps their tree.
-pub(super) fn merged(nested: impl IntoIterator<Item = Ring>, widest: Widest<'_>) -> Vec<Ring> {
-    let mut rings: Vec<Ring> = Vec::new();
-    for next in nested {
-        match rings.last_mut() {
-            Some(last)
-                if last.costs == next.costs && last.size * next.size <= widest(&next.costs) =>
-            {
-                last.first -= next.position * next.stride;
-                last.position += next.position * last.size;
-                last.size *= next.size;
-                last.factors.extend(next.factors);
-            }
-            _ => rings.push(next),
-        }
-    }
-    rings
 }
 
 /// How many subtrees the term at `index` completes in nested sums of `sizes` terms, innermost first,

@@ -8,8 +8,12 @@ use ring_core::{Collective, Edge, Rank, Rule, Schedule, Topology, Tuning};
 pub struct Case {
     pub collective: Collective,
     pub rule: Rule,
+    /// Whether any order of additions gives the same result.
+    pub commutes: bool,
     pub grid: Vec<usize>,
     pub tuning: Tuning,
+    /// Each rank's node, or nothing if that is unknown.
+    pub nodes: Vec<u32>,
     pub element_bytes: usize,
     /// The elements in the vector, or in each chunk if they are even.
     pub count: usize,
@@ -19,6 +23,8 @@ pub struct Case {
     pub edges: Vec<[Vec<Edge>; 2]>,
     pub root: Rank,
     pub in_place: bool,
+    /// The runs of elements whose exact sums no partial sum can decide.
+    pub undecided: Vec<Range<usize>>,
     /// How far ahead of need receives are posted.
     pub notice_bytes: usize,
     /// The rank that starts only when no other can go on.
@@ -61,11 +67,11 @@ impl Case {
 
     /// The call as one rank makes it.
     pub fn schedule<'a>(&'a self, topology: &'a Topology) -> Schedule<'a> {
-        let Self { collective, rule, element_bytes, root, .. } = *self;
+        let Self { collective, rule, commutes, element_bytes, root, .. } = *self;
         let rank = topology.rank();
         let chunks = if collective.is_uneven() && rank != root { &[] } else { &self.chunks[..] };
         let count = self.count_of(rank);
         let edges = self.edges.get(rank).map_or([&[][..]; 2], |[sent, received]| [sent, received]);
-        Schedule { topology, collective, rule, element_bytes, count, root, chunks, edges }
+        Schedule { topology, collective, rule, commutes, element_bytes, count, root, chunks, edges }
     }
 }

@@ -26,8 +26,7 @@ impl<'a> Contract<'a> {
     pub fn new(case: &'a Case) -> Self {
         let mut whole = Tape::default();
         if matches!(case.collective, AllReduce | Reduce | ReduceScatter) {
-            for (elements, tree) in sums(case.rule, &case.grid, leaves(case.ranks()), case.total())
-            {
+            for (elements, tree) in sums(case) {
                 let bytes = case.bytes(elements);
                 let run = Run { symbol: Symbol::sum(tree), origin: bytes.start, len: bytes.len() };
                 whole.put(bytes.start, run);
@@ -69,7 +68,7 @@ impl<'a> Contract<'a> {
             tape.put(0, Run { symbol, origin, len });
             own(tape)
         };
-        let prefix = |ranks| uniform(Symbol::sum(scan(case.rule, &leaves(ranks))), 0);
+        let prefix = |ranks| uniform(Symbol::sum(scan(case, &leaves(ranks))), 0);
         let nothing = Contents { tape: Tape::default(), parts: vec![] };
         match case.collective {
             Barrier => nothing,
@@ -126,17 +125,23 @@ fn leaves(ranks: usize) -> Vec<Tree> {
     (0..ranks).map(Tree::leaf).collect()
 }
 
-/// The tree of each run of elements in the sum of `terms` over a row-major grid.
-fn sums(rule: Rule, grid: &[usize], terms: Vec<Tree>, count: usize) -> Vec<(Range<usize>, Tree)> {
-    match rule {
-        Rule::Ordered => vec![(0..count, ordered(grid, terms))],
-        Rule::Relay => relay(grid, &terms, 0..count),
-        Rule::Exact => vec![(0..count, Tree::rounded_sum(&terms))],
+/// The tree of each run of elements in the sum over a row-major grid.
+fn sums(case: &Case) -> Vec<(Range<usize>, Tree)> {
+    let (all, terms) = (0..case.total(), leaves(case.ranks()));
+    match case.rule {
+        _ if case.commutes => vec![(all, Tree::true_sum(&terms))],
+        Rule::Ordered => vec![(all, ordered(&case.grid, terms))],
+        Rule::Relay => relay(&case.grid, &terms, all),
+        Rule::Exact => vec![(all, Tree::rounded_sum(&terms))],
     }
 }
 
-fn scan(rule: Rule, terms: &[Tree]) -> Tree {
-    if rule == Rule::Exact { Tree::rounded_sum(terms) } else { pairwise(terms) }
+fn scan(case: &Case, terms: &[Tree]) -> Tree {
+    match case.rule {
+        _ if case.commutes => Tree::true_sum(terms),
+        Rule::Exact => Tree::rounded_sum(terms),
+        _ => pairwise(terms),
+    }
 }
 
 /// Pairwise along each dimension, last first.

@@ -28,10 +28,12 @@ pub enum Regime {
     OneOwner,
     /// An element is longer than a message.
     HugeElements,
+    /// The vector goes among nodes in slices.
+    Slices,
 }
 
 impl Regime {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Single,
         Self::Short,
         Self::Long,
@@ -40,6 +42,7 @@ impl Regime {
         Self::SmallWindows,
         Self::OneOwner,
         Self::HugeElements,
+        Self::Slices,
     ];
 }
 
@@ -95,11 +98,15 @@ pub fn case(call: Call, grid: Vec<usize>, regime: Regime, random: &mut Rng) -> C
     let parts = if collective.has_chunks() || collective.has_edges() { ranks } else { 1 };
     let (count, in_place) = (total.div_ceil(parts), random.bool() && !collective.has_neighbours());
     let total = count * parts;
+    let tuning = tuning(regime, ranks, total, element_bytes, random);
     Case {
         collective,
         rule,
+        commutes: collective.reduces() && rule == Rule::Ordered && random.usize(..4) == 0,
         grid,
-        tuning: tuning(regime, ranks, total, element_bytes, random),
+        tuning,
+        nodes: nodes(ranks, tuning.neighbours, random),
+        undecided: undecided(total, random),
         element_bytes,
         count: if collective.has_edges() { 0 } else { count },
         edges: edges(collective, ranks, count, in_place, random),
@@ -147,7 +154,51 @@ fn tuning(regime: Regime, ranks: usize, count: usize, element: usize, random: &m
         _ => 1 << 30,
     };
     let near = LinkCosts { widest_merge: pick([1, 4, 8], random), ..link };
-    Tuning { neighbours: pick([1, 1, 8, ranks], random), near, far: link, window_bytes }
+    if regime == Regime::Slices {
+        let near = LinkCosts { message_bytes: link.message_bytes / 64, ..near };
+        let (far, slice_bytes) =
+            (LinkCosts { widest_merge: 1, ..near }, element.max(bytes / random.usize(8..300)));
+        return Tuning {
+            neighbours: pick([1, 2, 4, 8], random),
+            near,
+            far,
+            window_bytes,
+            slice_bytes,
+        };
+    }
+    Tuning {
+        neighbours: pick([1, 1, 8, ranks], random),
+        near,
+        far: link,
+        window_bytes,
+        slice_bytes: 0,
+    }
+}
+
+/// Unknown nodes, or ones of any size in rows, dealt round or scattered. Each keeps so many `neighbours` together.
+fn nodes(ranks: usize, neighbours: usize, random: &mut Rng) -> Vec<u32> {
+    let groups = ranks.div_ceil(neighbours) as u32;
+    let width = random.u32(1..=groups.min(20));
+    let nodes: Vec<_> = match random.usize(..5) {
+        0 | 1 => return vec![],
+        2 => (0..groups).map(|group| group / width).collect(),
+        3 => (0..groups).map(|group| group % groups.div_ceil(width)).collect(),
+        _ => (0..groups).map(|_| random.u32(..groups.div_ceil(width))).collect(),
+    };
+    (0..ranks).map(|rank| nodes[rank / neighbours]).collect()
+}
+
+/// None of so many elements, a few short runs, or all.
+fn undecided(count: usize, random: &mut Rng) -> Vec<Range<usize>> {
+    let (runs, longest) = pick([(0, 0), (5, 4), (1, 0)], random);
+    let run = |_| match longest {
+        0 => 0..count,
+        _ => {
+            let start = random.usize(..=count);
+            start..start + random.usize(1..=longest)
+        }
+    };
+    (0..runs).map(run).collect()
 }
 
 /// Uneven chunks, some of them empty, always or half the time where the collective allows them.

@@ -22,6 +22,9 @@ pub struct Shape {
     scratch: bool,
     overwrites: bool,
     splits_elements: bool,
+    certifies: bool,
+    /// Whether a conclusion summed some elements again, and whether one summed all.
+    sums_again: [bool; 2],
     /// Not a maximum: how many ranks add anything in the first window.
     adders: usize,
 }
@@ -30,8 +33,9 @@ impl Shape {
     pub fn note(&mut self, schedule: &Schedule<'_>, window: usize, plan: &Plan) {
         let (mut sends, mut receives, mut adds) = (0, 0, false);
         for round in plan.rounds() {
-            self.overwrites |= !round.lends;
             for step in plan.steps(round) {
+                self.overwrites |= !step.lends;
+                self.certifies |= matches!(step.work, Work::Certify(..));
                 sends += plan.receivers(step).len();
                 receives += step.receives;
                 if step.receives > 0 {
@@ -50,6 +54,11 @@ impl Shape {
         self.receives = self.receives.max(receives);
         self.scratch |= plan.scratch_bytes() > 0;
         self.adders += usize::from(adds && window == 0);
+    }
+
+    pub fn note_conclusion(&mut self, undecided: Option<&[usize]>) {
+        self.sums_again[0] |= undecided.is_some_and(|indices| !indices.is_empty());
+        self.sums_again[1] |= undecided.is_none();
     }
 
     /// Every schedule, and whether the case surely took it.
@@ -108,14 +117,14 @@ impl Shape {
             ("scatter down a tree", moves(Scatter) && prime && sends < ranks - 1),
             ("direct scatter", moves(Scatter) && prime && sends == ranks - 1),
             ("direct all-to-all", moves(AllToAll) && prime && direct),
-            ("all-to-all by doubling", moves(AllToAll) && prime && sends == log),
+            ("forwarded all-to-all", moves(AllToAll) && prime && scratch && !direct),
             ("repeated edges in several rounds", moves(NeighbourAllToAll) && rounds > 1),
             ("scan by doubling", is(Scan, Ordered) && prime && overwrites),
             ("transposed scan", is(Scan, Ordered) && prime && direct),
         ]
     }
 
-    fn variants(&self, case: &Case) -> [(&'static str, bool); 7] {
+    fn variants(&self, case: &Case) -> [(&'static str, bool); 11] {
         let windowed = |collective| case.collective == collective && self.windows > 1;
         [
             ("more segments than may be in flight", self.segments > IN_FLIGHT),
@@ -125,6 +134,10 @@ impl Shape {
             ("all-gather in windows", windowed(AllGather)),
             ("reduce in windows", windowed(Reduce)),
             ("scan in windows", windowed(Scan)),
+            ("certified sums in windows", self.certifies && self.windows > 1),
+            ("certified sums in place", self.certifies && case.in_place),
+            ("some elements summed again", self.sums_again[0]),
+            ("a window summed again", self.sums_again[1]),
         ]
     }
 }

@@ -12,6 +12,8 @@ pub struct Symbol {
     pub tree: Tree,
     /// Whether a fold wrote them. Even a sum of one term needs one, to put a NaN in canonical form.
     pub folded: bool,
+    /// Whether they are partial sums, which are longer than elements.
+    pub is_partial: bool,
 }
 
 impl Tree {
@@ -29,22 +31,30 @@ impl Tree {
         Self(mix(mix(left).wrapping_add(right)))
     }
 
-    /// One rounding of the true sum of some terms, in any order. It leaves a single term as it is.
+    /// The true sum of some terms, which no order or grouping changes.
+    pub fn true_sum(terms: &[Self]) -> Self {
+        Self(terms.iter().map(|term| term.0).fold(0, u64::wrapping_add))
+    }
+
+    /// One rounding of that. It leaves a single term as it is.
     pub fn rounded_sum(terms: &[Self]) -> Self {
-        match terms {
-            [only] => *only,
-            _ => Self(mix(terms.iter().map(|term| mix(term.0)).fold(0, u64::wrapping_add))),
-        }
+        if let [only] = terms { *only } else { Self::true_sum(terms).rounded() }
+    }
+
+    pub fn rounded(self) -> Self {
+        Self(mix(self.0))
     }
 }
 
 impl Symbol {
+    pub const UNDECIDED: Self = Self { tree: Tree(0), folded: true, is_partial: false };
+
     pub fn input(rank: Rank) -> Self {
-        Self { tree: Tree::leaf(rank), folded: false }
+        Self { tree: Tree::leaf(rank), folded: false, is_partial: false }
     }
 
     pub fn sum(tree: Tree) -> Self {
-        Self { tree, folded: true }
+        Self { tree, folded: true, is_partial: false }
     }
 }
 

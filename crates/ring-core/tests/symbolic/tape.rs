@@ -37,6 +37,11 @@ impl Tape {
         }
     }
 
+    /// Each with its address.
+    pub fn runs(&self) -> impl Iterator<Item = (usize, Run)> {
+        self.0.iter().copied()
+    }
+
     /// A copy of some bytes, moved to the address 0.
     pub fn read(&self, bytes: Range<usize>) -> Self {
         let (mut runs, mut done) = (Vec::with_capacity(1), 0);

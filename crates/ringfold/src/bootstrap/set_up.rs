@@ -1,5 +1,6 @@
 //! How the processes of a job find out about each other, over nothing but a wire.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
@@ -20,6 +21,9 @@ use crate::settings::Settings;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Member {
+    /// As [`Wire::node`], if it `is_labelled`.
+    label: u64,
+    is_labelled: u64,
     /// The first rank of those with which it shares memory.
     node: u32,
     cores: u32,
@@ -68,7 +72,10 @@ pub(super) async fn set_up(
     } else {
         Node::default()
     };
+    let label = wire.node();
     let own = Member {
+        label: label.unwrap_or(0),
+        is_labelled: label.is_some().into(),
         node: node.neighbourhood.mailbox.as_ref().map_or(rank, |(_, ranks)| ranks[0]) as u32,
         cores: node.own_cores.max(1) as u32,
         has_gpu: device::driver().is_some().into(),
@@ -76,9 +83,16 @@ pub(super) async fn set_up(
     };
     let members = gather_from_each(everyone, own).await?;
     node.neighbourhood.uses_sockets = members.iter().all(|member| member.uses_sockets == 1);
+    let is_labelled = members.iter().all(|member| member.is_labelled == 1);
+    let mut first_ranks = HashMap::new();
+    let node_of = |(member, rank): (&Member, u32)| match is_labelled {
+        true => *first_ranks.entry(member.label).or_insert(rank),
+        false => member.node,
+    };
     // Each rank has read all that was sent to its errand, so the new endpoint may use the same tags.
     let context = Context {
-        nodes: members.iter().map(|member| member.node).collect(),
+        nodes: members.iter().zip(0..).map(node_of).collect(),
+        is_all_wire: is_labelled,
         cores: members.iter().fold(own.cores, |fewest, member| fewest.min(member.cores)) as usize,
         has_gpus: members.iter().any(|member| member.has_gpu == 1),
         ..Context::bare(Endpoint::on_wire(place, wire, node.neighbourhood), settings.clone())

@@ -39,8 +39,9 @@ impl<'a> Args<'a> {
     pub(crate) fn schedule(&self, topology: &'a Topology, rule: Rule) -> Schedule<'a> {
         let Self { collective, count, chunks, edges, .. } = *self;
         let root = if collective.has_root() { self.root } else { 0 };
-        let element_bytes = self.element_bytes();
-        Schedule { topology, collective, rule, element_bytes, count, root, chunks, edges }
+        let (element_bytes, commutes) =
+            (self.element_bytes(), self.reduction.is_some_and(|it| it.commutes()));
+        Schedule { topology, collective, rule, commutes, element_bytes, count, root, chunks, edges }
     }
 
     /// Refuses all that a rank can tell is wrong by itself.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use ring_core::{
     Collective, Combine, Edge, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Pack, Plan,
-    Rank, Reduction, Rule, Signature, Topology,
+    Rank, Reduction, Rule, Schedule, Signature, Topology,
 };
 use transport::{POSTED_BYTES, needs_notice};
 
@@ -59,6 +59,8 @@ pub(crate) struct Compiled {
     pub common_bytes: Option<usize>,
     /// Whether it follows the [`long`](Rings::long) rings.
     pub is_long: bool,
+    /// Whether each window has a [conclusion](ring_core::Schedule::conclude).
+    pub certifies: bool,
     /// Whether it has one window, which takes no working space.
     pub is_self_contained: bool,
     /// The way that it takes at each [`Reach`].
@@ -155,7 +157,7 @@ impl Compiled {
             (Signature::new(0, &schedule, reduction.copied()), schedule.windows());
         (self.rule, self.count, self.root) = (rule, count, root);
         schedule.list_lengths(&mut self.lengths);
-        self.is_long = long.is_some();
+        (self.is_long, self.certifies) = (long.is_some(), schedule.certifies());
         self.is_light = schedule.known_bytes() <= LIGHT_BYTES;
         chunks.clone_into(&mut self.chunks);
         edges.iter().zip(&mut self.edges).for_each(|(given, kept)| given[..].clone_into(kept));
@@ -165,7 +167,7 @@ impl Compiled {
         let plan = &mut self.plan;
         self.lowering.write(&schedule, (0, self.windows), plan, draft);
         let space = plan.scratch_bytes() | plan.bounce_bytes() | self.lowering.aside_bytes();
-        self.is_self_contained = self.windows == 1 && space == 0;
+        self.is_self_contained = self.windows == 1 && space == 0 && !self.certifies;
         let is_plain = self.is_self_contained && !self.is_long && self.vast_bytes == 0;
         let longest = plan.longest_in_a_sprint().filter(|_| is_plain);
         let near = match longest.filter(|_| self.is_light) {
@@ -206,16 +208,9 @@ impl Compiled {
         self.binding = unsafe { std::mem::transmute::<Binding<'_>, Binding<'static>>(binding) };
     }
 
-    /// Replaces `plan` with that of a window. The call's `reduction` is not kept, since it may be lent.
-    pub fn write(
-        &self,
-        window: usize,
-        reduction: Option<&Reduction<'_>>,
-        plan: &mut Plan,
-        draft: &mut Plan,
-    ) {
-        let schedule = self.args(reduction).schedule(self.topology(), self.rule);
-        self.lowering.write(&schedule, (window, self.windows), plan, draft);
+    /// The call's `reduction` is not kept, since it may be lent.
+    pub fn schedule<'a>(&'a self, reduction: Option<&'a Reduction<'a>>) -> Schedule<'a> {
+        self.args(reduction).schedule(self.topology(), self.rule)
     }
 
     /// Arguments that compile to it. Their layouts only stand for the call's.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cartesian::Grid;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use record::{Header, Journal};
-use ring_core::{LinkCosts, Rank, Topology, Tuning};
+use ring_core::{LinkCosts, Placement, Rank, Topology, Tuning};
 use transport::Endpoint;
 
 use super::progress::Progress;
@@ -23,8 +23,10 @@ pub(crate) struct Context {
     pub has_gpus: bool,
     pub settings: Settings,
     pub patience: Patience,
-    /// For each rank of the job, a number that those who share memory have in common. Empty if none do.
+    /// For each rank of the job, a number that those of a node have in common. Empty if none is known.
     pub nodes: Vec<u32>,
+    /// Whether those ranks, too, talk over the wire, rather than through memory.
+    pub is_all_wire: bool,
     /// The cores that every rank of the job has to itself.
     pub cores: usize,
     pub helpers: OnceLock<Option<ThreadPool>>,
@@ -39,7 +41,7 @@ pub(crate) struct Context {
 }
 
 /// All that a topology follows from.
-type Viewpoint = (Grid, Rank, Tuning);
+type Viewpoint = (Grid, Rank, Tuning, Placement);
 
 /// How long a rank waits for a peer before it says so.
 pub(crate) const WARN_AFTER: Duration = Duration::from_secs(300);
@@ -55,6 +57,7 @@ impl Context {
             patience: Patience { warn_after: WARN_AFTER, timeout: settings.timeout },
             settings,
             nodes: vec![],
+            is_all_wire: false,
             cores: 1,
             helpers: OnceLock::new(),
             journal: OnceLock::new(),
@@ -82,6 +85,12 @@ impl Context {
         if self.endpoint.uses_sockets {
             tuning.far = LinkCosts::SOCKETS;
         }
+        if let Some(network) = self.settings.network {
+            tuning = tuning.on(network);
+        }
+        if self.is_all_wire {
+            tuning = tuning.without_shared_memory();
+        }
         let has_local_wire = self.endpoint.is_only_host() && tuning.neighbours < ranks.len();
         match self.cores {
             1 => (tuning, has_local_wire.then_some(tuning.with_short_segments())),
@@ -89,14 +98,29 @@ impl Context {
         }
     }
 
+    /// The nodes of a communicator of these `ranks`, whose `tuning` may tell all there is to know.
+    pub fn placement(&self, ranks: &[Rank], tuning: Tuning) -> Placement {
+        match self.nodes.is_empty() || tuning.neighbours == ranks.len() {
+            true => Placement::default(),
+            false => Placement::new(ranks.iter().map(|&rank| self.nodes[rank])),
+        }
+    }
+
     /// The rings through a `rank` of a grid. Communicators of one shape share them, and so their
     /// compiled calls.
-    pub fn topology(&self, grid: &Grid, rank: Rank, tuning: Tuning) -> Arc<Topology> {
-        let (known, viewpoint) = (&mut *lock(&self.topologies), (grid.clone(), rank, tuning));
+    pub fn topology(
+        &self,
+        grid: &Grid,
+        rank: Rank,
+        tuning: Tuning,
+        placement: &Placement,
+    ) -> Arc<Topology> {
+        let (known, viewpoint) =
+            (&mut *lock(&self.topologies), (grid.clone(), rank, tuning, placement.clone()));
         known.retain(|(_, topology)| topology.strong_count() > 0);
         let same = known.iter().find(|(other, _)| *other == viewpoint);
         same.and_then(|(_, topology)| topology.upgrade()).unwrap_or_else(|| {
-            let topology = Arc::new(grid.rings(rank, tuning));
+            let topology = Arc::new(grid.rings(rank, tuning, placement));
             known.push((viewpoint, Arc::downgrade(&topology)));
             topology
         })
@@ -119,7 +143,7 @@ impl Context {
         members: impl ExactSizeIterator<Item = Rank>,
     ) -> Result<()> {
         let Some(directory) = &self.settings.record else { return Ok(()) };
-        let engine = format!("ringfold with {}", self.settings.shared());
+        let engine = format!("ringfold with {}", self.settings.engine());
         let header = Header { rank: rank as u32, ranks: ranks as u32, engine };
         let root = Journal::root(directory, "api", header)?;
         self.journal.get_or_init(|| root.child(members.map(|rank| rank as u32)));

@@ -60,7 +60,8 @@ impl Group {
     ) -> Arc<Self> {
         let members = Members::new(Arc::clone(&context.endpoint), ranks);
         let (place, (tuning, long)) = ((members.rank(), ranks.len()), context.tunings(ranks));
-        let rings = |tuning| context.topology(&grid, place.0, tuning);
+        let placement = context.placement(ranks, tuning);
+        let rings = |tuning| context.topology(&grid, place.0, tuning, &placement);
         let rings = Rings::new(rings(tuning), long.map(rings));
         let journal =
             parent.map(|parent| parent.child(ranks.iter().map(|&rank| rank as u32)).into());

@@ -3,7 +3,8 @@
 use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Executor, Host, Layout, Memory, Pack, Plan, Reduction, Rule, SendRecv, Signature,
+    Buffers, Collective, Executor, Host, Layout, MOST_UNDECIDED, Memory, Pack, Plan, Reduction,
+    Rule, SendRecv, Signature,
 };
 use transport::{Link, LinkState};
 
@@ -22,6 +23,8 @@ pub(crate) struct Run<'a> {
     /// The window that is next or under way, and which of the two.
     pub window: usize,
     pub is_under_way: bool,
+    /// Whether that has reached its conclusion.
+    is_concluding: bool,
 }
 
 /// What a call has while it runs.
@@ -54,7 +57,7 @@ impl<'a> Run<'a> {
         let Binding { kernel, packers, offsets: [from, to] } = compiled.bind(lent);
         let (input, output) = (input.wrapping_offset(from), output.wrapping_offset(to));
         let buffers = Buffers { packers, ..Buffers::new(input, output, std::ptr::null_mut()) };
-        Self { compiled, buffers, kernel, window: 0, is_under_way: false }
+        Self { compiled, buffers, kernel, window: 0, is_under_way: false, is_concluding: false }
     }
 
     /// Does all that needs no waiting, on host buffers, and returns whether the call has ended.
@@ -106,13 +109,22 @@ impl<'a> Run<'a> {
                     self.open_window(later, draft, &mut provide)?;
                 }
             }
-            let plan = if self.window == 0 { &self.compiled.plan } else { &*later };
+            let is_first = self.window == 0 && !self.is_concluding;
+            let plan = if is_first { &self.compiled.plan } else { &*later };
             // SAFETY: the maker of this run vouches for the buffers, and the spaces are the plan's.
-            let has_ended = unsafe { executor.advance(plan, &self.buffers, link, memory)? };
-            if !has_ended || self.window + 1 >= self.compiled.windows {
-                return Ok(has_ended);
+            if !unsafe { executor.advance(plan, &self.buffers, link, memory)? } {
+                return Ok(false);
             }
-            (self.window, self.is_under_way) = (self.window + 1, false);
+            if self.compiled.certifies && !std::mem::replace(&mut self.is_concluding, true) {
+                executor.rewind();
+                self.conclude([later, draft], memory)?;
+                self.provide_for([later.scratch_bytes(), 0, later.bounce_bytes()], &mut provide)?;
+            } else if self.window + 1 >= self.compiled.windows {
+                return Ok(true);
+            } else {
+                (self.window, self.is_under_way, self.is_concluding) =
+                    (self.window + 1, false, false);
+            }
         }
     }
 
@@ -124,14 +136,44 @@ impl<'a> Run<'a> {
         draft: &mut Plan,
         provide: &mut impl FnMut(usize, usize) -> Result<*mut u8>,
     ) -> Result<()> {
-        let (plan, aside) = match self.window {
-            0 => (&self.compiled.plan, self.compiled.lowering.aside_bytes()),
+        let Compiled { ref plan, ref lowering, windows, certifies, .. } = *self.compiled;
+        let schedule = || self.compiled.schedule(self.kernel.as_ref());
+        let (plan, mut aside) = match self.window {
+            0 => (plan, lowering.aside_bytes()),
             window => {
-                self.compiled.write(window, self.kernel.as_ref(), later, draft);
+                lowering.write(&schedule(), (window, windows), later, draft);
                 (&*later, 0)
             }
         };
-        let needs = [plan.scratch_bytes(), aside, plan.bounce_bytes()];
+        if certifies {
+            let (sums, [input, output, ..]) =
+                (schedule().certified(self.window), self.buffers.addresses);
+            // An output that can hold the sums, and has no input to keep, saves their copy.
+            let is_whole = self.compiled.collective() == Some(Collective::AllReduce);
+            aside = if is_whole && !lowering.packs[1] && input != output { 0 } else { sums.len() };
+            self.buffers.addresses[Buffer::Aside as usize] = output.wrapping_add(sums.start);
+        }
+        self.provide_for([plan.scratch_bytes(), aside, plan.bounce_bytes()], provide)
+    }
+
+    /// Writes the plan that ends a window whose sums are certified.
+    #[inline(never)]
+    fn conclude(&self, [plan, draft]: [&mut Plan; 2], memory: &mut impl Memory) -> Result<()> {
+        let (schedule, mut found) = (self.compiled.schedule(self.kernel.as_ref()), Vec::new());
+        let (sums, len) =
+            (self.buffers.addresses[Buffer::Aside as usize], schedule.certified(self.window).len());
+        // SAFETY: the window has left so many bytes there.
+        let are_few = unsafe { memory.find_undecided(sums, len, MOST_UNDECIDED, &mut found)? };
+        let undecided = are_few.then_some(&found[..]);
+        self.compiled.lowering.conclude(&schedule, (self.window, undecided), plan, draft);
+        Ok(())
+    }
+
+    fn provide_for(
+        &mut self,
+        needs: [usize; 3],
+        provide: &mut impl FnMut(usize, usize) -> Result<*mut u8>,
+    ) -> Result<()> {
         for (space, len) in needs.into_iter().enumerate().filter(|&(_, len)| len > 0) {
             self.buffers.addresses[Buffer::Scratch as usize + space] = provide(space, len)?;
         }

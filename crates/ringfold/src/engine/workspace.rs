@@ -50,7 +50,7 @@ unsafe impl Send for Workspace {}
 
 const MOST_OTHERS: usize = 7;
 /// Only a custom op with huge elements takes more working memory than this.
-const KEPT_BYTES: usize = 6 << 20;
+const KEPT_BYTES: usize = 22 << 20;
 
 impl Workspaces {
     pub fn new(is_always_shared: bool) -> Arc<Self> {

@@ -287,12 +287,13 @@ impl<'a, K: Known> Link<'a, K> {
     }
 
     #[inline(never)]
-    fn listen(&mut self, from: Peer) -> Result<()> {
+    fn listen(&mut self, from: Peer, is_announced: bool) -> Result<()> {
         // A receive that no call needs would take a packet of the endpoint that comes next.
         if self.call.channel.endpoint().control.is_provisional() {
             return Ok(());
         }
         let Some(mut inbox) = self.call.port(from).inbox.try_lock() else { return Ok(()) };
+        inbox.announced = inbox.announced.saturating_add(is_announced.into());
         inbox.listen(self.wire(), &mut self.state.sending.spares)
     }
 }
@@ -325,7 +326,7 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
                 self.state.sending.grant(from, len, tag);
                 Ok(())
             }
-            from => from.map_or(Ok(()), |from| self.listen(from)),
+            from => from.map_or(Ok(()), |from| self.listen(from, true)),
         }
     }
 
@@ -339,7 +340,7 @@ unsafe impl<K: Known> SendRecv for Link<'_, K> {
 
     fn foresee(&mut self, from: Rank, len: usize) -> Result<()> {
         let from = self.call.distant(&[from]).next().filter(|_| !self.call.is_long(len));
-        from.map_or(Ok(()), |from| self.listen(from))
+        from.map_or(Ok(()), |from| self.listen(from, false))
     }
 
     #[inline(always)]

@@ -109,6 +109,12 @@ pub trait Wire: Send + Sync {
         true
     }
 
+    /// A number that the ranks of this rank's node have in common, and no others. Schedules then keep most bytes
+    /// within nodes. It changes no result, and counts only if every rank gives one.
+    fn node(&self) -> Option<u64> {
+        None
+    }
+
     /// Called when the thread can do nothing until a transfer completes. It may wait for one.
     fn idle(&self) {
         std::thread::yield_now();

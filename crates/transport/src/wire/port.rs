@@ -12,7 +12,7 @@ use super::tags::Tags;
 use super::{EAGER_BYTES, HEADER_BYTES, Tag, Ticket, Wire};
 use crate::channel::Call;
 use crate::packet::{Header, Name, Unexpected};
-use crate::{Mutex, seldom};
+use crate::{Mutex, apart, seldom};
 
 /// All that concerns one peer. Threads may share it.
 pub(crate) struct Port {
@@ -45,6 +45,8 @@ pub(crate) struct Inbox {
     /// Once its header has come, the receives for its other pieces.
     pieces: Vec<Ticket>,
     has_header: bool,
+    /// The packets that calls have announced and not taken. It is only a hint.
+    pub announced: u32,
     /// Whether the wire is one on which packets are cut.
     is_cutting: bool,
     forecast: Forecast,
@@ -88,6 +90,7 @@ impl Port {
             may_prepare: is_regular,
             pieces: Vec::with_capacity(ROOMY),
             has_header: false,
+            announced: 0,
             is_cutting: piece_bytes < packet_bytes,
             forecast: Forecast::default(),
             unexpected: Unexpected::with_capacity(ROOMY),
@@ -127,7 +130,9 @@ impl Port {
         tests: u32,
     ) -> Result<Option<Packet>> {
         let Some(mut inbox) = self.inbox.try_lock() else { return Ok(None) };
+        let is_credit = name == name.of_credits();
         if let Some(packet) = inbox.unexpected.take(name) {
+            inbox.go_on(wire, spares, is_credit)?;
             return Ok(Some(if packet.is_roomy() {
                 packet
             } else {
@@ -136,6 +141,7 @@ impl Port {
         }
         while let Some(packet) = inbox.next(wire, spares, tests)? {
             if packet.header.name == name {
+                inbox.go_on(wire, spares, is_credit)?;
                 return Ok(Some(packet));
             }
             inbox.keep_unexpected(packet, spares);
@@ -158,6 +164,7 @@ impl Port {
             let sent = inbox.envelope.as_ref().and_then(|it| it.sent_header());
             if let Some(&header) = sent.filter(|sent| sent.name == name) {
                 inbox.receive = Receive::Idle;
+                inbox.go_on(wire, spares, true)?;
                 return Ok(Some(header));
             }
         }
@@ -201,12 +208,16 @@ impl Port {
         };
         let Inbox { envelope, receive, .. } = &mut *inbox;
         *receive = Receive::Idle;
-        let Some(into) = into else {
-            return Ok(Collected::Message(spares.hold(envelope, payload, len)));
+        let message = match into {
+            None => spares.hold(envelope, payload, len),
+            Some(into) => {
+                // SAFETY: the caller's promise, and the header has that length.
+                unsafe { copy_bytes(std::ptr::slice_from_raw_parts(payload, len), into) };
+                into.cast_const()
+            }
         };
-        // SAFETY: the caller's promise, and the header has that length.
-        unsafe { copy_bytes(std::ptr::slice_from_raw_parts(payload, len), into) };
-        Ok(Collected::Message(into))
+        inbox.go_on(wire, spares, false)?;
+        Ok(Collected::Message(message))
     }
 }
 
@@ -227,6 +238,22 @@ impl Inbox {
             wire.start_prepared(self.prepared.get_unchecked_mut(index))?
         });
         Ok(())
+    }
+
+    /// Follows a packet that has been taken. The next may not travel before its receive starts, so if one is announced,
+    /// that starts now.
+    #[inline(always)]
+    fn go_on(
+        &mut self,
+        wire: &(impl Wire + ?Sized),
+        spares: &mut Spares,
+        was_credit: bool,
+    ) -> Result<()> {
+        if self.announced == 0 {
+            return Ok(());
+        }
+        self.announced -= u32::from(!was_credit);
+        if self.announced == 0 { Ok(()) } else { apart(|| self.listen(wire, spares)) }
     }
 
     /// The headers of the oldest packet and the oldest credit that have come for a communicator. It cannot
@@ -264,7 +291,7 @@ impl Inbox {
             wire.cancel_receive(ticket);
         }
         self.pieces.drain(..).for_each(|ticket| wire.cancel_receive(ticket));
-        self.has_header = false;
+        (self.has_header, self.announced) = (false, 0);
         self.forecast.doubt();
     }
 

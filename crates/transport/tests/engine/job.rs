@@ -24,7 +24,7 @@ pub const COSTS: LinkCosts = LinkCosts {
 };
 
 pub fn tuning(costs: LinkCosts) -> Tuning {
-    Tuning { neighbours: 1, near: costs, far: costs, window_bytes: 4 << 20 }
+    Tuning { neighbours: 1, near: costs, far: costs, window_bytes: 4 << 20, slice_bytes: 0 }
 }
 
 /// An endpoint for each rank, given the node that it is on.
@@ -72,6 +72,7 @@ pub fn channels(endpoints: &[Arc<Endpoint>]) -> Vec<Arc<Channel>> {
 pub struct Arguments {
     pub extents: Vec<usize>,
     pub tuning: Tuning,
+    pub placement: Placement,
     pub collective: Collective,
     pub rule: Rule,
     pub element: Type,
@@ -101,6 +102,7 @@ impl Arguments {
         Self {
             extents: extents.to_vec(),
             tuning: tuning(COSTS),
+            placement: Placement::default(),
             collective: Collective::AllReduce,
             rule: Rule::Ordered,
             element: Type::U8,
@@ -131,11 +133,12 @@ impl Arguments {
     ) -> Result<Ended> {
         let Self { collective, rule, element, count, root, ref chunks, .. } = self;
         let (topology, element_bytes) =
-            (&Topology::new(&self.extents, rank, self.tuning), element.bytes());
+            (&Topology::new(&self.extents, rank, self.tuning, &self.placement), element.bytes());
         let schedule = Schedule {
             topology,
             collective,
             rule,
+            commutes: false,
             element_bytes,
             count,
             root,
@@ -148,16 +151,29 @@ impl Arguments {
         let (mut plan, mut executor, mut written) = <(Plan, Executor, Written)>::default();
         let memory = &mut Counting(Host::new(reduction.as_ref(), None, &mut working), &mut written);
         let mut link = Link::new(&channel, &signature, &[], &mut state).lingering(rank % 3 < 2);
-        for window in 0..schedule.windows() {
-            schedule.write(window, &mut plan);
+        let (mut sums, mut found) = (AlignedBytes::default(), Vec::new());
+        let parts = if schedule.certifies() { &[false, true][..] } else { &[false] };
+        for (window, concludes) in
+            (0..schedule.windows()).flat_map(|it| parts.iter().map(move |&part| (it, part)))
+        {
+            let len = schedule.certified(window).len();
+            let sums = sums.first(len).as_mut_ptr();
+            if concludes {
+                // SAFETY: the window has left so many bytes there.
+                let are_few = unsafe { memory.find_undecided(sums, len, 5, &mut found)? };
+                schedule.conclude(window, are_few.then_some(&found), &mut plan);
+            } else {
+                schedule.write(window, &mut plan);
+            }
             let (output, scratch) =
                 (output.as_mut_ptr(), scratch.first(plan.scratch_bytes()).as_mut_ptr());
             let input = input.as_ref().map_or(output.cast_const(), Vec::as_ptr);
-            let buffers = &Buffers::new(input, output, scratch);
+            let mut buffers = Buffers::new(input, output, scratch);
+            buffers.addresses[plan::Buffer::Aside as usize] = sums;
             executor.rewind();
             // SAFETY: the tests give buffers of the right lengths, and the call owns them.
             let advance = |_: &mut Context<'_>| match unsafe {
-                executor.advance(&plan, buffers, &mut link, memory)
+                executor.advance(&plan, &buffers, &mut link, memory)
             } {
                 Ok(false) => Poll::Pending,
                 outcome => Poll::Ready(outcome),
@@ -218,5 +234,29 @@ impl Memory for Counting<'_> {
         self.1.by_folds += to.len() * len;
         // SAFETY: the caller's promise.
         unsafe { self.0.fold(operands, to, len) }
+    }
+}
+
+impl Certify for Counting<'_> {
+    unsafe fn certify(
+        &mut self,
+        forms: Forms,
+        operands: &[Operand],
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.certify(forms, operands, to, len) }
+    }
+
+    unsafe fn find_undecided(
+        &mut self,
+        sums: *const u8,
+        len: usize,
+        most: usize,
+        found: &mut Vec<usize>,
+    ) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.find_undecided(sums, len, most, found) }
     }
 }

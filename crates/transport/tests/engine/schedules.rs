@@ -8,7 +8,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use reference::{Inputs, Problem, Source};
 use ring_core::Collective::{self, *};
-use ring_core::{LinkCosts, Op, Reduction, Rule, Tuning, Type};
+use ring_core::{LinkCosts, Op, Placement, Reduction, Rule, Tuning, Type};
 use transport::Endpoint;
 
 use crate::job::*;
@@ -39,8 +39,14 @@ fn costs() -> impl Strategy<Value = LinkCosts> {
 }
 
 fn tunings() -> impl Strategy<Value = Tuning> {
-    (1..5_usize, costs(), costs(), select(&[500, 1 << 20])).prop_map(
-        |(neighbours, near, far, window_bytes)| Tuning { neighbours, near, far, window_bytes },
+    (1..5_usize, costs(), costs(), select(&[500, 1 << 20]), select(&[0, 64, 500])).prop_map(
+        |(neighbours, near, far, window_bytes, slice_bytes)| Tuning {
+            neighbours,
+            near,
+            far,
+            window_bytes,
+            slice_bytes,
+        },
     )
 }
 
@@ -62,7 +68,7 @@ proptest! {
         counts in vec(prop_oneof![Just(0), 0..4_usize, 0..400_usize], 24),
         shortened in 0..200_usize,
         nodes in vec(0..24_usize, 24),
-        node_count in select(&[1, 2, 24]),
+        node_count in select(&[1, 2, 4, 24]),
         in_place: bool,
         even: bool,
         root in 0..24_usize,
@@ -86,6 +92,7 @@ proptest! {
             chunks: Vec::new(),
             extents,
             tuning,
+            placement: Placement::new(nodes.iter().map(|&node| node as u32)),
             collective,
             element,
         };

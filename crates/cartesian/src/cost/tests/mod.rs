@@ -36,7 +36,8 @@ fn in_full(schedule: &Schedule<'_>, ranks_per_node: usize) -> (Traffic, usize) {
     let node = schedule.topology.rank() / ranks_per_node;
     for window in 0..schedule.windows() {
         schedule.write(window, &mut plan);
-        traffic.scratch = traffic.scratch.max(plan.scratch_bytes());
+        traffic.scratch =
+            traffic.scratch.max(plan.scratch_bytes() + schedule.certified(window).len());
         for step in plan.rounds().iter().flat_map(|round| plan.steps(round)) {
             for peer in plan.receivers(step) {
                 traffic.steps += 1;
@@ -58,6 +59,7 @@ fn doubles(
         topology,
         collective,
         rule,
+        commutes: false,
         element_bytes: 8,
         count,
         root: 0,
@@ -75,9 +77,10 @@ fn both_ways(
 ) -> [(Traffic, f64); 2] {
     let (grid, machine) = (crate::Grid::new(extents.to_vec()).unwrap(), machine(ranks_per_node));
     let (mut most, mut sent, mut leaving) = (Traffic::default(), 0, 0);
-    let tuning = machine.tuning(grid.ranks());
+    let (tuning, placement) = (machine.tuning(grid.ranks()), machine.placement(grid.ranks()));
     for rank in 0..grid.ranks() {
-        let (own, far) = in_full(&doubles(&grid.rings(rank, tuning), call, count), ranks_per_node);
+        let (own, far) =
+            in_full(&doubles(&grid.rings(rank, tuning, &placement), call, count), ranks_per_node);
         (most, sent, leaving) = (most.max(own), sent + own.bytes, leaving + far);
     }
     let call = Call::new(grid, call.0, call.1, Type::F64, 8 * count).unwrap();
@@ -86,11 +89,11 @@ fn both_ways(
 }
 
 #[test]
-fn two_windows_stand_for_all() {
+fn a_few_windows_are_counted_exactly() {
     let tuning = Tuning { window_bytes: 64 << 10, ..Tuning::host(1) };
     for (extents, rank) in [(&[3, 4][..], 0), (&[3, 4], 7), (&[67], 0), (&[67], 66), (&[7, 10], 9)]
     {
-        let topology = Topology::new(extents, rank, tuning);
+        let topology = Topology::new(extents, rank, tuning, &Default::default());
         for call in calls() {
             for count in [0, 5, 8192, 50_001] {
                 let schedule = doubles(&topology, call, count);

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use bytemuck::{Pod, Zeroable};
 use device::{Card, Neighbourhood, Offer, Residence, Terms};
-use ring_core::{Collective, Op, Reduction, Result, Rule, Tuning, Type};
+use ring_core::{Collective, Op, Placement, Reduction, Result, Rule, Tuning, Type};
 
 use crate::call::Args;
 use crate::engine::compile::Rings;
@@ -151,7 +151,12 @@ fn rings(group: &Group, tuning: Tuning) -> Arc<Rings> {
         return Arc::clone(rings);
     }
     let rings = Arc::new(Rings::new(
-        group.context.topology(&group.shape.grid, group.shape.place.0, tuning),
+        group.context.topology(
+            &group.shape.grid,
+            group.shape.place.0,
+            tuning,
+            &Placement::default(),
+        ),
         None,
     ));
     known.push((tuning, Arc::clone(&rings)));

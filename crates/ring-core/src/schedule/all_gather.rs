@@ -1,88 +1,51 @@
-//! Reduce-scatter and all-gather of chunks that the caller chooses, one for each rank.
+//! All-gather of chunks that the caller chooses, one for each rank.
 //!
-//! On one ring, chunks travel straight between the caller's buffers. Nested rings halve and halve
-//! again what a rank holds, which keeps it contiguous only if chunks lie in digit-reversed order of
-//! their ranks. So a window's share of each chunk is laid out that way in scratch space.
+//! On one ring, chunks travel straight between the caller's buffers. A long vector among nodes is handed over to
+//! nested rings that follow them, and shared as an all-reduce's sums are.
 //!
-//! Either collective sends every chunk but the rank's own once, in Σ(k - 1) steps a window. An
-//! all-gather takes a wide ring in ⌈log2 k⌉ rounds, and so does a short reduce-scatter.
+//! Otherwise that round is saved. Nested rings double and double again what a rank holds, which keeps it contiguous
+//! only if chunks lie in digit-reversed order of their ranks. So a window's share of each chunk is laid out that way
+//! in scratch space. A wide ring takes ⌈log2 k⌉ rounds, and the others Σ(k - 1) steps.
 
 use std::mem;
 use std::ops::Range;
 
+use super::hand_over::{Owners, common};
 use super::{Block, Schedule, View, Writer};
 use crate::Rank;
-use crate::plan::Buffer::Scratch;
+use crate::plan::Buffer::{Input, Output, Scratch};
 use crate::plan::{Place, Source};
 use crate::topology::Ring;
 
-pub(super) fn reduce_scatter_windows(call: &Schedule<'_>) -> usize {
-    let longest = call.chunks.iter().map(Range::len).max().unwrap_or(call.count);
-    match call.rings() {
-        [] => 1,
-        _ if call.slices_an_all_reduce() => 1,
-        _ if !call.cuts_freely() => call.windows_for(call.topology.size(), longest),
-        [_] => 1,
+pub(super) fn windows(call: &Schedule<'_>) -> usize {
+    match () {
+        _ if call.gathers_by_node() => {
+            call.windows_of(call.topology.window_bytes.saturating_mul(2))
+        }
+        _ if call.gathers_directly() => 1,
         _ => call.windows_for(1, call.total()),
     }
 }
 
-pub(super) fn all_gather_windows(call: &Schedule<'_>) -> usize {
-    if call.gathers_directly() { 1 } else { call.windows_for(1, call.total()) }
-}
-
 impl Schedule<'_> {
-    /// Whether a reduce-scatter would send a rank's worth of messages for a short vector.
-    fn slices_an_all_reduce(&self) -> bool {
-        let wide = self.rings().iter().any(Ring::is_wide)
-            || !self.cuts_freely() && self.topology.everyone.is_wide();
-        wide && self.is_short(self.rings(), self.total())
+    fn gathers_by_node(&self) -> bool {
+        let is_long = || self.total() * self.element_bytes >= self.topology.latency_bound_bytes;
+        let has_many = self.topology.by_node.is_some() && self.topology.everyone.is_wide();
+        self.is_sliced() || has_many && is_long()
     }
 
     fn gathers_directly(&self) -> bool {
-        self.rings().len() <= 1 && !self.topology.everyone.is_wide()
+        self.pairwise_rings().len() <= 1 && !self.topology.everyone.is_wide()
     }
 }
 
 impl Writer<'_> {
-    pub(super) fn reduce_scatter(&mut self) {
-        let call = self.call;
-        let input = |rank| call.block(View::INPUT, &call.chunk(rank));
-        let result = self.own(View::OUTPUT);
-        match call.rings() {
-            [] => self.reduce_alone(input(0)),
-            rings if call.slices_an_all_reduce() => {
-                let everything = 0..call.total();
-                let sums = self.scratch(&everything);
-                let own = call.block(sums, &call.chunk(call.topology.rank()));
-                self.exchange(rings, [View::INPUT, sums], &everything, &everything);
-                self.local_round();
-                self.plan.copy(own.bytes, own.place).store(result);
-            }
-            _ if !call.cuts_freely() => {
-                let window = self.window;
-                self.reduce_raw_chunks(|rank| window.share(&call.chunk(rank)), result);
-            }
-            [ring] => _ = self.ring_reduce_scatter(ring, input).store(result),
-            rings => self.with_packing(|this, packing| {
-                this.local_round();
-                for (rank, packed) in packing.chunks() {
-                    let share = call.block(View::INPUT, &this.window.share(&call.chunk(rank)));
-                    this.plan.copy(share.bytes, share.place).store(packed);
-                }
-                for (level, ring) in rings.iter().enumerate() {
-                    let chunk = |position| packing.block(level, position..position + 1);
-                    let sums =
-                        if level + 1 == rings.len() { result } else { chunk(ring.position).place };
-                    this.ring_reduce_scatter(ring, chunk).store(sums);
-                }
-            }),
-        }
-    }
-
     pub(super) fn all_gather(&mut self) {
-        let (call, rings) = (self.call, self.call.rings());
-        let own = self.own(View::INPUT);
+        let (call, rings) = (self.call, self.call.pairwise_rings());
+        if call.gathers_by_node() {
+            return self.all_gather_by_node();
+        }
+        let own = call.block(View::INPUT, &self.window.share(&(0..call.count))).place;
         if call.gathers_directly() {
             let chunk = |rank| call.block(View::OUTPUT, &call.chunk(rank));
             return self.ring_all_gather(&call.topology.everyone, own, chunk);
@@ -107,9 +70,35 @@ impl Writer<'_> {
         });
     }
 
+    /// Ranks need not lay chunks out alike. One that leaves gaps or changes their order gathers in scratch space.
+    fn all_gather_by_node(&mut self) {
+        let (call, rings) = (self.call, self.call.free_rings());
+        let span = self.window.share(&(0..call.total()));
+        let is_in_order = call.chunks.windows(2).all(|pair| pair[0].end == pair[1].start);
+        let whole = match is_in_order {
+            true => View::at(Output.at(call.chunk(0).start * call.element_bytes), 0),
+            false => self.scratch(&span),
+        };
+        let own = View::at(Input.at(0), call.own_chunk().start);
+        self.in_slices(&span, |this, slice| {
+            this.hand_over(slice, (Owners::Chunks, own), (Owners::Along(rings), whole));
+            this.share_along(rings, whole, slice);
+        });
+        if is_in_order {
+            return;
+        }
+        self.local_round();
+        for (rank, chunk) in call.chunks_after(span.start).take_while(|it| it.1.start < span.end) {
+            let (part, first) =
+                (common(&chunk, &span), call.block(View::OUTPUT, &call.chunk(rank)));
+            let (from, to) = (call.block(whole, &part), View::at(first.place, chunk.start));
+            self.plan.copy(from.bytes, from.place).store(call.block(to, &part).place);
+        }
+    }
+
     /// As `ring_all_gather`, for chunks that follow one another: each round doubles the run of them
     /// that a rank holds.
-    pub(super) fn all_gather_by_doubling(
+    fn all_gather_by_doubling(
         &mut self,
         ring: &Ring,
         own: Place,
@@ -137,14 +126,10 @@ impl Writer<'_> {
         }
     }
 
-    /// Where this window's share of the rank's chunk lies, in a buffer that holds that chunk alone.
-    fn own(&self, view: View) -> Place {
-        self.call.block(view, &self.window.share(&(0..self.call.count))).place
-    }
-
     fn with_packing(&mut self, write: impl FnOnce(&mut Self, &Packing<'_>)) {
         let call = self.call;
-        let mut packing = Packing { rings: call.rings(), edges: mem::take(&mut self.plan.spare) };
+        let mut packing =
+            Packing { rings: call.pairwise_rings(), edges: mem::take(&mut self.plan.spare) };
         let mut edge = 0;
         packing.edges.clear();
         packing.edges.push(edge);

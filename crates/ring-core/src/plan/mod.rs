@@ -8,10 +8,13 @@
 //! `t - lag`. A step that consumes what peers send in the same round lags one turn behind them, so
 //! that its data travels while the rank works on other steps.
 
+mod weave;
+
 use std::ops::{Add, Range};
 
 use crate::program::{Op, SPRINT_TERMS, assemble, weight};
-use crate::{Patch, Rank};
+use crate::{Forms, Patch, Rank};
+pub(crate) use weave::Cue;
 
 /// Rounds that run one after another. Writing a plan into one that has held as much allocates
 /// nothing.
@@ -30,6 +33,8 @@ pub struct Plan {
     most_terms: usize,
     scratch_bytes: usize,
     bounce_bytes: usize,
+    /// That of the next round.
+    pub(crate) cue: Cue,
     /// Lent to a schedule while it writes, so that it need not allocate either.
     pub(crate) spare: Vec<usize>,
 }
@@ -41,11 +46,12 @@ pub struct Round {
     pub segment: usize,
     /// How many turns it takes.
     pub turns: usize,
-    /// Whether a transport may read what is sent where it lies, at any time during the round.
-    pub lends: bool,
     /// Whether each turn ends before anything of the next begins. Then no step lags.
     pub lock_step: bool,
     pub(crate) intake: Intake,
+    /// What its next step [lends](Step::lends).
+    lends: bool,
+    cue: Cue,
     /// The length of its longest step.
     longest: usize,
     steps: Range<usize>,
@@ -75,6 +81,8 @@ pub struct Step {
     pub receives: usize,
     /// The turn in which it handles its first segment.
     pub lag: usize,
+    /// Whether a transport may read what is sent where it lies, at any time during the round.
+    pub lends: bool,
     terms: Range<usize>,
     receivers: Range<usize>,
     patches: Range<usize>,
@@ -87,6 +95,8 @@ pub enum Work {
     Copy,
     /// Applies the reduction. A fold of one term puts that term in canonical form.
     Fold,
+    /// Adds exactly, from or to partial sums that are so many times as long as elements. It only stores.
+    Certify(Forms, u8),
     /// Copies its [patches](Plan::patches) from its one source to its one target.
     Patch,
     /// As a copy, from a buffer that must be [packed](crate::Pack).
@@ -131,7 +141,7 @@ pub enum Buffer {
     Output,
     /// Working space, which keeps nothing from one window to the next.
     Scratch,
-    /// Working space that keeps its bytes for the whole call.
+    /// Working space that keeps its bytes from one plan to the next.
     Aside,
     /// Working space for one segment, which the next one reuses.
     Bounce,
@@ -234,6 +244,7 @@ impl Plan {
         self.terms.clear();
         self.receivers.clear();
         self.patches.clear();
+        self.cue = Cue::default();
         (self.receives, self.most_terms, self.scratch_bytes, self.bounce_bytes) = (0, 0, 0, 0);
     }
 
@@ -262,7 +273,8 @@ impl Plan {
     /// Starts a round. It may overwrite bytes that it sent only with data that depends on them.
     pub(crate) fn round(&mut self, segment: usize) {
         let steps = self.steps.len()..self.steps.len();
-        self.rounds.push(Round { segment, lends: true, steps, ..Round::default() });
+        self.rounds.push(Round { segment, lends: true, cue: self.cue, steps, ..Round::default() });
+        self.cue.stage += 1;
     }
 
     /// Says whether the round that has just been started goes in [lock step](Round::lock_step).
@@ -273,7 +285,12 @@ impl Plan {
     /// Starts a round that may overwrite a segment as soon as it has sent it.
     pub(crate) fn overwriting_round(&mut self, segment: usize) {
         self.round(segment);
-        self.last_round().lends = false;
+        self.set_lends(false);
+    }
+
+    /// Says whether the steps that follow in this round [lend](Step::lends).
+    pub(crate) fn set_lends(&mut self, lends: bool) {
+        self.last_round().lends = lends;
     }
 
     /// Adds a step that moves `len` bytes.
@@ -327,12 +344,14 @@ impl Plan {
         let receivers = self.receivers.len()..self.receivers.len();
         (self.receives, self.most_terms) =
             (self.receives + receives, self.most_terms.max(terms.len()));
+        let lends = self.last_round().lends;
         self.steps.push(Step {
             len,
             work,
             store: None,
             receives,
             lag: 0,
+            lends,
             terms,
             receivers,
             patches: 0..0,
@@ -367,6 +386,16 @@ impl Round {
     /// How many segments a step has.
     pub fn segments(&self, step: &Step) -> usize {
         step.len.div_ceil(self.segment).max(1)
+    }
+}
+
+impl Work {
+    /// The bytes that it makes of so many from each source.
+    #[inline]
+    pub fn yields(self, len: usize) -> usize {
+        let Self::Certify(forms, swell) = self else { return len };
+        let factor = |is_partial| if is_partial { usize::from(swell) } else { 1 };
+        len / factor(forms.takes_partials) * factor(forms.gives_partials)
     }
 }
 
@@ -417,7 +446,8 @@ impl NewStep<'_> {
     pub(crate) fn store(self, place: Place) -> Self {
         let step = self.0.last_step();
         step.store = Some(place);
-        let (end, segment) = (place.offset + step.len, self.0.last_round().segment);
+        let (end, segment) =
+            (place.offset + step.work.yields(step.len), self.0.last_round().segment);
         let Plan { scratch_bytes, bounce_bytes, .. } = self.0;
         match place.buffer {
             Buffer::Scratch => *scratch_bytes = end.max(*scratch_bytes),
