@@ -2,6 +2,9 @@
 
 #[path = "api/arrays.rs"]
 mod arrays;
+#[path = "api/network.rs"]
+#[expect(dead_code, reason = "the tests on the host use the rest")]
+mod network;
 #[path = "api/support.rs"]
 #[expect(dead_code, reason = "the tests on the host use the rest")]
 mod support;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 use cudarc::driver::{
     CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, UnifiedSlice,
 };
-use ringfold::{Element, Input, Output, Rule};
+use ringfold::{Element, Input, Output, Rule, Settings};
 
 use crate::support::{cases, on_grid};
 use crate::trial::Memory;
@@ -86,6 +89,22 @@ fn a_million_floats_on_a_non_blocking_communicator() {
     on_grid(&[2, 2], Rule::Ordered, |mut comm| {
         workloads::a_million_floats::<OnGpu<CudaSlice<_>>>(&mut comm);
         workloads::a_million_floats::<OnGpu<UnifiedSlice<_>>>(&mut comm);
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn exact_sums_nest() {
+    on_grid(&[3, 4], Rule::Exact, |mut comm| {
+        workloads::cancelling_sums::<OnGpu<CudaSlice<_>>>(&mut comm)
+    });
+    let settings = Settings { rule: Rule::Exact, ..Settings::default() };
+    let ranks =
+        network::Network::new(0).on_nodes(&[0, 0, 1, 1, 2, 2, 0, 0, 1, 1]).ranks(10, &settings);
+    std::thread::scope(|scope| {
+        for mut comm in ranks {
+            scope.spawn(move || workloads::cancelling_sums::<OnGpu<CudaSlice<_>>>(&mut comm));
+        }
     });
 }
 

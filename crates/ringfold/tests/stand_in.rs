@@ -424,6 +424,10 @@ struct Path {
 }
 
 impl Wire for Network {
+    fn node(&self) -> Option<u64> {
+        Some(self.rank as u64 / 2 % 3)
+    }
+
     unsafe fn send(
         &self,
         to: usize,
@@ -481,16 +485,20 @@ impl Wire for Network {
 #[test]
 fn a_wire_gets_device_pointers_only_on_request() {
     stand_in::install();
-    for cuda_aware in [false, true] {
+    for (cuda_aware, size, count) in
+        [(false, 3, 2 * LONG), (true, 3, 2 * LONG), (false, 10, LONG), (true, 10, LONG)]
+    {
         let (paths, from_device) = (Arc::default(), Arc::default());
         let settings = Settings { cuda_aware, ..Settings::default() };
         let start = |rank| {
             let wire =
                 Network { rank, paths: Arc::clone(&paths), from_device: Arc::clone(&from_device) };
-            Communicator::start_over(wire, rank, 3, &settings).unwrap()
+            Communicator::start_over(wire, rank, size, &settings).unwrap()
         };
-        let comms = Request::wait_all((0..3).map(start)).unwrap();
-        on_these(comms, &own_gpus(3, Kind::Plain), |comm, rank| exercise_one(comm, rank, 2 * LONG));
+        let comms = Request::wait_all((0..size).map(start)).unwrap();
+        on_these(comms, &own_gpus(size as u8, Kind::Plain), |comm, rank| {
+            exercise_one(comm, rank, count)
+        });
         assert_eq!(AtomicUsize::load(&from_device, Ordering::Relaxed) > 0, cuda_aware);
     }
 }

@@ -9,6 +9,7 @@ use ringfold::raw::{Args, Layout, Overlap};
 use ringfold::{Communicator, Edge, Op, Reduction, Request, Rule, Type};
 
 use crate::jobs::{MEDIA, Medium, at_once, hand_over, impatient};
+use crate::network::Network;
 use crate::support::{assert_bits, problem};
 
 /// The bytes of an `f32`.
@@ -249,6 +250,17 @@ fn a_vector_with_holes_may_span_several_windows() {
     for size in 1..=5 {
         let mut ranks = MEDIA[size % 2].ranks(size, &impatient());
         let values = Values::new(&ranks[0], &vec![400_000 / size; size]);
+        cases(&values, random).into_iter().for_each(|case| case.run(&mut ranks, &values));
+    }
+}
+
+#[test]
+fn slices_and_exact_sums_among_nodes_take_holes() {
+    let (random, nodes) = (&mut Rng::with_seed(4), [0, 1, 0, 1, 0, 1, 2, 2, 2, 2]);
+    let mut ranks = Network::new(1).on_nodes(&nodes).ranks(nodes.len(), &impatient());
+    for (rule, most) in [(Rule::Ordered, 6000), (Rule::Exact, 6000), (Rule::Exact, 5)] {
+        ranks.iter_mut().for_each(|comm| comm.set_rule(rule));
+        let values = Values::new(&ranks[0], &nodes.map(|_| random.usize(most / 2..most)));
         cases(&values, random).into_iter().for_each(|case| case.run(&mut ranks, &values));
     }
 }

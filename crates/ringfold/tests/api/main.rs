@@ -15,6 +15,7 @@ mod jobs;
 mod layouts;
 mod lost_messages;
 mod network;
+mod nodes;
 mod partitions;
 mod peers;
 mod requests;

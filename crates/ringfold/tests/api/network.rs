@@ -38,6 +38,9 @@ struct State {
     now: u64,
     last_send: u64,
     bytes_sent: usize,
+    /// Each rank's node, if it tells of them, and the bytes sent from one to another.
+    nodes: Vec<u64>,
+    bytes_crossed: usize,
     prepared_sends: usize,
     tickets: usize,
     /// Both oldest first.
@@ -94,6 +97,12 @@ impl Network {
         Self(Arc::new(Mutex::new(State { rng, is_like_mpi, ..State::default() })))
     }
 
+    /// The same, with each rank on a node.
+    pub fn on_nodes(self, nodes: &[u64]) -> Self {
+        self.state().nodes = nodes.into();
+        self
+    }
+
     pub fn port(&self, rank: Rank) -> Port {
         Port { rank, network: self.clone() }
     }
@@ -117,6 +126,11 @@ impl Network {
     /// The bytes of all sends so far.
     pub fn bytes_sent(&self) -> usize {
         self.state().bytes_sent
+    }
+
+    /// Those of them that have left their node.
+    pub fn bytes_crossed(&self) -> usize {
+        self.state().bytes_crossed
     }
 
     /// How many sends have been prepared, and how many transfers of either kind have yet to be discarded.
@@ -152,6 +166,10 @@ impl Network {
 }
 
 impl Wire for Port {
+    fn node(&self) -> Option<u64> {
+        self.network.state().nodes.get(self.rank).copied()
+    }
+
     unsafe fn send(&self, to: Rank, tag: u32, data: *const u8, len: usize) -> Result<Ticket> {
         let state = &mut *self.network.state();
         let ticket = state.begin(Act::Send)?;
@@ -163,6 +181,8 @@ impl Wire for Port {
         state.letters.push(Letter { ticket, from: self.rank, to, tag, due, body });
         state.last_send = state.now;
         state.bytes_sent += len;
+        state.bytes_crossed +=
+            if state.nodes.get(self.rank) == state.nodes.get(to) { 0 } else { len };
         Ok(Ticket(ticket))
     }
 

@@ -62,3 +62,27 @@ fn gather_equals_sum<T: Element, M: Memory<T>>(comm: &mut Communicator, owners: 
     assert_bits(&sum.into_vec(), cast_slice(&unpacked));
     assert_bits(&unpacked, cast_slice(&Vec::from_iter((0..owners.len()).map(value))));
 }
+
+/// Exact sums on five ranks or more, of which none, a few or all cancel so far that no partial sum can decide them.
+pub fn cancelling_sums<M: Memory<f64>>(comm: &mut Communicator) {
+    const LARGE: [f64; 5] = [1e300, 0.0, 1e100, -1e300, -1e100];
+    let (rank, size) = (comm.rank(), comm.size());
+    for (count, period) in [(700, 50), (90_001, usize::MAX), (90_001, 997), (90_001, 1)] {
+        let cancels = |index: usize| (index + 1).is_multiple_of(period);
+        let term = |index| match rank {
+            _ if !cancels(index) => (index * (rank + 1)) as f64,
+            1 => index as f64 * 1e-200,
+            _ => LARGE.get(rank).copied().unwrap_or(0.0),
+        };
+        let sum = |index| match cancels(index) {
+            false => (index * size * (size + 1) / 2) as f64,
+            true => index as f64 * 1e-200,
+        };
+        let expected = Vec::from_iter((0..count).map(sum));
+        let (mut data, mut sums) =
+            (M::holding((0..count).map(term).collect()), M::holding(vec![-1.0; count]));
+        comm.all_reduce(data.input(), sums.output(), Op::Sum).unwrap();
+        comm.all_reduce(ringfold::InPlace, data.output(), Op::Sum).unwrap();
+        assert!(sums.into_vec() == expected && data.into_vec() == expected, "{count}, {period}");
+    }
+}

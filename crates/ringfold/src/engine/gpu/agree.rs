@@ -140,8 +140,11 @@ fn offer(
     if call.kernel.is_some_and(|kernel| kernel.as_builtin().is_none()) {
         return Ok(Offer::STAGED);
     }
+    // Between nodes, exact sums keep partial sums in scratch space.
+    let (shape, rule) = (&turn.caller.group.shape, call.compiled.rule);
     let is_bare = call.compiled.collective() == Some(Collective::AllReduce)
-        && call.compiled.rule != Rule::Relay;
+        && (rule == Rule::Ordered
+            || rule == Rule::Exact && shape.tuning.neighbours == shape.place.1);
     Offer::of(gpu, residence, neighbours, is_bare)
 }
 
