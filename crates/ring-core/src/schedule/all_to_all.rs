@@ -13,7 +13,7 @@ use std::ops::Range;
 use super::{Block, Collective, Schedule, View, Writer};
 use crate::plan::Buffer::Scratch;
 use crate::plan::Source;
-use crate::{IN_FLIGHT, Indices, Patch, Rank, Strided};
+use crate::{IN_FLIGHT, Indices, Patch, Plan, Rank, Strided};
 
 /// A chunk that goes to a peer, or comes from it. The chunks that one rank lists for another fill those
 /// that the other lists for it, in order. Empty ones do not count.
@@ -29,6 +29,8 @@ pub struct Edge {
 const ABREAST: usize = IN_FLIGHT / 2;
 /// Both ends must cut a chunk alike, and neither knows how many neighbours the other has. A lattice has so many.
 const USUAL_NEIGHBOURS: usize = 8;
+/// An all-to-all has messages under way to no more, which keeps a network fed without flooding it.
+const PEERS_AT_ONCE: usize = 16;
 /// Greater ones are not worth the time that it takes to weigh them.
 const MOST_RADIX: usize = 33;
 
@@ -43,7 +45,7 @@ impl Schedule<'_> {
         // A round waits for the one before, which between nodes takes as long as several messages.
         let wait = if self.topology.is_within_node(size) { message } else { 4 * message };
         // Forwarded chunks are also packed and unpacked.
-        let digit = |slots: Indices| message + slots.count * own * 3 / 2;
+        let digit = |slots: Indices| message + 2 * slots.count * own;
         let cost = |&radix: &usize| -> usize {
             units(size, radix)
                 .map(|unit| wait + digits(size, radix, unit).map(digit).sum::<usize>())
@@ -76,12 +78,27 @@ impl Writer<'_> {
         }
         let [from, to] =
             [View::INPUT, View::OUTPUT].map(|view| move |rank| call.block(view, &call.chunk(rank)));
-        let own = from(everyone.position);
-        self.plan.overwriting_round(self.segment(everyone));
+        let (rank, size) = (everyone.position, everyone.size);
+        // Ranks meet in pairs, as in a tournament, so a chunk has been sent by the time that its place is filled.
+        let peers =
+            || (0..size).map(|meeting| (meeting + size - rank) % size).filter(|&peer| peer != rank);
+        let (mut awaited, is_crowded) = (peers(), size > PEERS_AT_ONCE);
+        let receive = |plan: &mut Plan, peer| {
+            let Block { place, bytes } = to(peer);
+            plan.copy(bytes, Source::Peer(peer)).store(place).lag(usize::from(!is_crowded));
+        };
+        self.plan.overwriting_round(
+            self.whole_elements(everyone.segment_bytes(PEERS_AT_ONCE.min(size - 1))),
+        );
         self.plan.set_lock_step(everyone.costs.lock_step);
-        self.send_chunks(everyone, from);
-        self.plan.copy(own.bytes, own.place).store(to(everyone.position).place);
-        self.receive_chunks(everyone, to, 1);
+        for (sent, peer) in (1..).zip(peers()) {
+            self.plan.copy(from(peer).bytes, from(peer).place).send([peer]);
+            if sent >= PEERS_AT_ONCE {
+                awaited.next().into_iter().for_each(|peer| receive(self.plan, peer));
+            }
+        }
+        self.plan.copy(from(rank).bytes, from(rank).place).store(to(rank).place);
+        awaited.for_each(|peer| receive(self.plan, peer));
     }
 
     /// Slot s of the scratch space holds a chunk that has s ranks to go in all. Each round takes one digit of that.
