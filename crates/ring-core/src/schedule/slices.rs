@@ -61,7 +61,7 @@ impl Writer<'_> {
         // More slices fill the pipeline sooner, and take more messages. As in any pipeline, the best number grows as
         // the square root of its stages and of the bytes.
         let share = (span.len() * call.element_bytes) as f64 / call.topology.slice_bytes as f64;
-        let best = 2.0 * (depth(call.rings()) as f64 * share).sqrt();
+        let best = 1.95 * (depth(call.rings()) as f64 * share).sqrt();
         let slices = best.round().max((share + 0.5).ceil()) as usize;
         // Two slices share a link at any time. The first is short, so that they do not end together and leave it idle.
         let half = call.topology.everyone.chunk_length(call.rule, span.len(), 2 * slices - 1);
