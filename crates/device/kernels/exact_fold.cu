@@ -1,10 +1,10 @@
 // The exact fold: for each element, the true sum of the operands, rounded once to nearest-even.
 //
 // A pair of doubles nearly always holds it. An element for which it does not is read again, and
-// summed in fixed point. After a change, run scripts/kernels.
+// summed with a bound on its error, or if that leaves it in doubt, in fixed point. After a change, run scripts/kernels.
 
+#include "bounded.cuh"
 #include "fold.cuh"
-#include "formats.cuh"
 
 // Multiplies a number by ±1, and brings its digits into 0..2^32. Returns whether it is then negative.
 inline bool carry(Digit *digits, int count, int sign) {
@@ -36,8 +36,8 @@ template <class Real> double round_digits(Digit *digits, int count, int origin) 
     return negative ? -magnitude : magnitude;
 }
 
-// Any terms that are not all zero, in as many digits as they span.
-template <class Real> __noinline__ typename Real::Bits in_fixed_point(const Parameters &call, u64 offset) {
+// Any terms that are not all zero.
+template <class Real> __noinline__ typename Real::Bits sum_again(const Parameters &call, u64 offset) {
     using Bits = typename Real::Bits;
     auto each_term = [&](auto visit) {
 #pragma unroll 1
@@ -46,6 +46,10 @@ template <class Real> __noinline__ typename Real::Bits in_fixed_point(const Para
             if (term != 0) visit(term);
         }
     };
+
+    Bounded<WORDS_FOR<Real>> bounded{};
+    each_term([&](double term) { bounded.add(term); });
+    if (Bits sum = bounded.template round<Real>(); sum != Real::QUIET_NAN) return sum;
 
     double special = 0;
     int origin = -Term::LEAST_EXPONENT, top = Term::LEAST_EXPONENT;
@@ -94,7 +98,7 @@ template <class Real> Unit evaluate(const Parameters &call, u64 start, u32 len) 
         int at = lane * sizeof(Bits);
         Pair sum = sums[lane];
         Bits rounded = sum.low == 0 ? Real::narrow(sum.high) : Real::round(sum);
-        if (lost[lane]) rounded = in_fixed_point<Real>(call, start + at);
+        if (lost[lane]) rounded = sum_again<Real>(call, start + at);
         result.put(at, rounded);
     }
     return result;

@@ -8,7 +8,7 @@ use ring_core::*;
 use xsum::{Xsum, XsumLarge, XsumSmall};
 
 /// Kinds of input, from the common case to the worst.
-const INPUTS: [(&str, i32); 3] = [("normal", 0), ("within 2^±40", 40), ("within 2^±1000", 1000)];
+const INPUTS: [(&str, i32); 3] = [("normal", 0), ("within 2^±40", 40), ("any exponent", 1000)];
 
 fn main() {
     println!(
@@ -19,13 +19,13 @@ fn main() {
         for terms in [3, 4, 8] {
             let rows = Vec::from_iter((0..terms).map(|_| values(8192, spread)));
             folds(name, &rows);
-            if spread < 100 {
-                let narrow =
-                    |row: &Vec<f64>| row.repeat(2).iter().map(|&value| value as f32).collect();
-                folds::<f32>(name, &Vec::from_iter(rows.iter().map(narrow)));
-            }
+            // Singles have less range.
+            let narrow =
+                |_| values(16_384, spread.min(120)).iter().map(|&value| value as f32).collect();
+            folds::<f32>(name, &Vec::from_iter((0..terms).map(narrow)));
         }
     }
+    partial_sums();
 
     println!(
         "\nsum of a million doubles, in ns an element\n{:>16} {:>7} {:>7} {:>6} {:>7} {:>9}",
@@ -141,6 +141,57 @@ fn folds<T: Element>(name: &str, rows: &[Vec<T>]) {
         rows.len(),
         exact / plain
     );
+}
+
+/// Each step of an exact sum of doubles among nodes, over a plain fold of as many elements.
+fn partial_sums() {
+    const TERMS: usize = 8;
+    const LEN: usize = 8192;
+    let rows = Vec::from_iter((0..TERMS).map(|_| values(LEN, 1000)));
+    let operands = |rows: &[Vec<f64>]| {
+        let operand = |(index, row): (usize, &Vec<f64>)| Operand {
+            data: row.as_ptr().cast(),
+            merges: (index > 0).into(),
+        };
+        Vec::from_iter(rows.iter().enumerate().map(operand))
+    };
+    let sum = Reduction::builtin(Type::F64, Op::Sum).ok();
+    let add = |forms: Option<Forms>, operands: &[Operand], to: &mut [f64]| {
+        let (working, to) = (&mut Working::default(), to.as_mut_ptr().cast());
+        let mut host = Host::new(sum.as_ref(), None, working);
+        // SAFETY: every row has as many elements in its form, and there is room for either.
+        unsafe {
+            match forms {
+                Some(forms) => host.certify(forms, operands, to, LEN * forms.operand_bytes(8)),
+                None => host.fold(operands, &[to], LEN * 8),
+            }
+        }
+        .unwrap()
+    };
+    let forms = |takes_partials, gives_partials| Some(Forms { takes_partials, gives_partials });
+    let (terms, mut partials) = (operands(&rows), vec![vec![0.0; 2 * LEN]; TERMS]);
+    (0..TERMS).for_each(|index| add(forms(false, true), &terms[index..], &mut partials[index]));
+    let contender = |forms, operands: Vec<Operand>| {
+        let mut sums = vec![0.0; 2 * LEN];
+        move || add(forms, &operands, &mut sums)
+    };
+    let [plain, times @ ..] = race(
+        LEN,
+        [
+            &mut contender(None, terms.clone()),
+            &mut contender(forms(false, true), terms.clone()),
+            &mut contender(forms(true, true), operands(&partials)),
+            &mut contender(forms(true, false), operands(&partials)),
+        ],
+    );
+    println!("\npartial sums of {TERMS} doubles of any exponent, over a plain fold");
+    for (name, time) in
+        ["terms to a partial sum", "partial sums to another", "partial sums to the result"]
+            .iter()
+            .zip(times)
+    {
+        println!("{name:>28} {:6.2}", time / plain);
+    }
 }
 
 /// The median time of each contender for one of `len` elements. They take turns.

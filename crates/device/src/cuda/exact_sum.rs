@@ -10,6 +10,8 @@ use super::library::cuda;
 pub(super) type Sums = [Accumulator; 2];
 
 const BLOCK_THREADS: i32 = 256;
+/// A thread takes about so many of a long vector. With more, the few threads whose pairs fill up hold the rest up.
+const THREAD_REALS: i32 = 200;
 /// A kernel carries nothing, and so many reals cannot overflow a digit.
 const MOST_REALS: usize = 1 << 28;
 
@@ -61,7 +63,9 @@ impl ExactSum {
             let skipped = first * self.real_bytes;
             let (a, b) = (self.whole.a.wrapping_add(skipped), self.whole.b.wrapping_add(skipped));
             let reals = (self.whole.reals - first).min(MOST_REALS);
-            let blocks = full.blocks.min(reals.div_ceil(full.threads as usize) as _);
+            let needed = reals.div_ceil(full.threads as usize) as i32;
+            let waves = (needed / full.blocks / THREAD_REALS).max(1);
+            let blocks = needed.min(waves * full.blocks);
             let mut gathered = Sums::default();
             // SAFETY: the slice lies within the terms, and the copy ends while `gathered` lives.
             unsafe {

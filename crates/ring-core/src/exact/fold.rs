@@ -47,13 +47,14 @@ impl<T: Format> Fold<'_, T> {
     fn runs<const N: usize>(&mut self) {
         let log_terms = self.operands.len().next_power_of_two().ilog2();
         while self.bytes.len() >= size_of::<[T; N]>() {
-            let (mut sums, exact) = match T::IS_NARROW {
+            let quick = match T::IS_NARROW {
                 true => self.in_doubles::<N>(log_terms),
                 false => self.on_an_anchor::<N>(log_terms),
             };
-            if !exact {
-                sums = self.in_two_doubles::<N>();
-            }
+            let sums = match quick {
+                Some(sums) => sums,
+                None => self.in_two_doubles::<N>(),
+            };
             for target in self.to {
                 // SAFETY: as for `load`. Every operand's run has been read, so a target may be one.
                 unsafe { target.add(self.bytes.start).cast::<[T; N]>().write_unaligned(sums) };
@@ -64,7 +65,7 @@ impl<T: Format> Fold<'_, T> {
 
     /// Narrow terms that lie close enough together add up exactly as doubles.
     #[inline(always)]
-    fn in_doubles<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
+    fn in_doubles<const N: usize>(&self, log_terms: u32) -> Option<[T; N]> {
         // Two passes, since one would work on only as many singles at a time as there are doubles.
         let (mut below_least, mut greatest) = ([u32::MAX; N], [0_u32; N]);
         self.each_run(
@@ -82,6 +83,9 @@ impl<T: Format> Fold<'_, T> {
             let reach = (below_least[lane] >> 24) + (f64::PRECISION - T::PRECISION) - log_terms;
             exact &= greatest[lane] >> 24 <= reach.min(0xfe);
         }
+        if !exact {
+            return None;
+        }
         let mut sums = [-0.0_f64; N];
         self.each_run(
             #[inline(always)]
@@ -95,12 +99,12 @@ impl<T: Format> Fold<'_, T> {
         for lane in 0..N {
             rounded[lane] = T::from_finite(sums[lane]);
         }
-        (rounded, exact)
+        Some(rounded)
     }
 
     /// Doubles that lie close enough together split into upper and lower bits that each add up exactly.
     #[inline(always)]
-    fn on_an_anchor<const N: usize>(&self, log_terms: u32) -> ([T; N], bool) {
+    fn on_an_anchor<const N: usize>(&self, log_terms: u32) -> Option<[T; N]> {
         let (mut below_least, mut greatest, mut signs) = ([u64::MAX; N], [0; N], [SIGN; N]);
         self.each_run(
             #[inline(always)]
@@ -122,6 +126,9 @@ impl<T: Format> Fold<'_, T> {
             anchors[lane] = spread.anchor(log_terms);
             exact &= spread.has_anchor(log_terms) & spread.is_narrow(log_terms);
         }
+        if !exact {
+            return None;
+        }
         let (mut upper, mut lower) = (anchors, [-0.0; N]);
         self.each_run(
             #[inline(always)]
@@ -137,7 +144,7 @@ impl<T: Format> Fold<'_, T> {
             let sum = (upper[lane] - anchors[lane] + lower[lane]).to_bits() | signs[lane];
             sums[lane] = T::from_finite(f64::from_bits(sum));
         }
-        (sums, exact)
+        Some(sums)
     }
 
     /// A sum and its error hold terms of any two sizes, and bound what they have lost of others.
