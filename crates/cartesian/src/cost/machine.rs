@@ -9,7 +9,8 @@ use ring_core::{Network, Placement, Rank, Tuning};
 ///
 /// A round takes `overhead_seconds` for each message of the node's busiest rank, and then the longer
 /// of its times on the network and in memory. Each of those is one latency for every wait in a row,
-/// plus the bytes in the busier direction at the bandwidth. A call takes the sum of its rounds on the
+/// plus the bytes in the busier direction at the bandwidth. In a round of slices, the bytes overlap the
+/// overheads and latencies. A call takes the sum of its rounds on the
 /// slowest node. Additions are free, and a node never waits for another to catch up.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Machine {
@@ -41,6 +42,8 @@ pub(super) struct Load {
     pub waits: f64,
     /// Those sent and those received.
     pub messages: f64,
+    /// Whether bytes travel during those waits.
+    pub overlaps: bool,
     pub memory: Flow,
     pub network: Flow,
 }
@@ -95,19 +98,21 @@ impl Machine {
 
     /// The time of one round on a node.
     pub(super) fn seconds(&self, load: &Load) -> f64 {
+        let overhead = load.messages * self.overhead_seconds;
         let over = |link: Link, flow: Flow| {
-            flow.map_or(0.0, |[sent, received]| {
-                load.waits * link.latency_seconds + sent.max(received) / link.bytes_per_second
-            })
+            let Some([sent, received]) = flow else { return 0.0 };
+            let waiting = overhead + load.waits * link.latency_seconds;
+            let moving = sent.max(received) / link.bytes_per_second;
+            if load.overlaps { waiting.max(moving) } else { waiting + moving }
         };
-        load.messages * self.overhead_seconds
-            + over(self.network, load.network).max(over(self.memory, load.memory))
+        over(self.network, load.network).max(over(self.memory, load.memory))
     }
 }
 
 impl Load {
     /// Adds to a node's load that of so many `ranks` of its own, which share only the network.
     pub fn include(&mut self, each: &Self, ranks: f64) {
+        self.overlaps |= each.overlaps;
         self.waits = self.waits.max(each.waits);
         self.messages = self.messages.max(each.messages);
         merge(&mut self.memory, each.memory, f64::max);

@@ -78,8 +78,9 @@ impl Tally {
     pub fn add_plan(&mut self, plan: &Plan, repeats: usize, is_far: impl Fn(Rank) -> bool) {
         self.traffic.scratch = self.traffic.scratch.max(plan.scratch_bytes());
         self.work += plan.size();
-        for steps in plan.rounds().iter().map(|round| plan.steps(round)) {
+        for (steps, overlaps) in plan.rounds().iter().map(|it| (plan.steps(it), it.is_woven)) {
             let mut round = self.round(repeats, &is_far);
+            round.load.overlaps = overlaps;
             for step in steps {
                 let senders = plan.terms(step).iter().filter_map(|term| term.source.peer());
                 senders.take(step.receives).for_each(|peer| round.receive(peer, step.len));

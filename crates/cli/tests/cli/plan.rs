@@ -32,6 +32,19 @@ fn nested_rings_send_the_least_in_the_fewest_steps() {
 }
 
 #[test]
+fn a_slower_network_gets_fewer_messages() {
+    let steps = |network: &str| {
+        let call = "plan --json --ranks 256 --ranks-per-node 8 --bytes 4M";
+        let report = output(ringfold(call).env("RINGFOLD_NETWORK", network));
+        serde_json::from_str::<serde_json::Value>(&report).unwrap()["steps"].as_u64().unwrap()
+    };
+    assert_eq!(steps("2us,12.5GB/s"), steps(""));
+    assert!(steps("20us,12.5GB/s") < steps("") && steps("") < steps("0.5us,12.5GB/s"));
+    refused(&mut ringfold("plan --ranks 4 --network fast"), &["\"fast\"", "2us,12.5GB/s"]);
+    refused(&mut ringfold("tune"), &["mpirun"]);
+}
+
+#[test]
 fn the_table_says_what_is_modelled_and_what_is_sampled() {
     let table = output(&mut plan("--mpi 2x3 --ranks-per-node 3 --lattice 8,9"));
     let words = ["flat ring", "Grid's scheme", "halo exchange", "placement", "Times are modelled"];

@@ -48,6 +48,8 @@ pub struct Round {
     pub turns: usize,
     /// Whether each turn ends before anything of the next begins. Then no step lags.
     pub lock_step: bool,
+    /// Whether it is several slices' rounds in one, so that their waits and transfers overlap.
+    pub is_woven: bool,
     pub(crate) intake: Intake,
     /// What its next step [lends](Step::lends).
     lends: bool,

@@ -25,7 +25,7 @@ impl Plan {
     /// Makes one round of all so far. It has one turn, so each step is one message.
     pub(crate) fn weave(&mut self) {
         let stages = self.rounds.iter().map(|round| round.cue.stage + 1).max().unwrap_or(0);
-        let mut woven = Round { steps: 0..self.steps.len(), ..Round::default() };
+        let mut woven = Round { steps: 0..self.steps.len(), is_woven: true, ..Round::default() };
         for Round { cue: Cue { slice, stage }, steps, intake, longest, .. } in self.rounds.drain(..)
         {
             for step in &mut self.steps[steps] {

@@ -16,6 +16,9 @@ use crate::{Plan, Rule, partial_bytes};
 /// If a window has more undecided elements, all of it is summed again.
 pub const MOST_UNDECIDED: usize = 4096;
 
+/// The sums of a window take no more, even where scratch space is plentiful, as on a GPU.
+const MOST_ASIDE_BYTES: usize = 16 << 20;
+
 impl Schedule<'_> {
     /// Whether its windows certify their sums, and so need [conclusions](Self::conclude). Otherwise an exact sum
     /// brings all terms of an element to one rank, which takes P - 1 steps, and sends most bytes off their node.
@@ -56,7 +59,9 @@ impl Schedule<'_> {
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
     let partials = call.longest_to_scatter(call.rings()) / call.swell();
-    call.windows_of(partials.min(call.topology.window_bytes.saturating_mul(4)))
+    call.windows_of(
+        partials.min(call.topology.window_bytes.saturating_mul(4)).min(MOST_ASIDE_BYTES),
+    )
 }
 
 impl Writer<'_> {

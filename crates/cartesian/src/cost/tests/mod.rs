@@ -165,4 +165,33 @@ fn the_model_agrees_with_a_simulation() {
         let modelled = 1e6 * call.cost(scheme, &machine(8)).unwrap().seconds;
         assert!((modelled / simulated - 1.0).abs() < 0.15, "{scheme:?}, {bytes}: {modelled}");
     }
+    for (rule, simulated) in [(Rule::Ordered, 481.0), (Rule::Exact, 530.0)] {
+        let call = Call::new(
+            crate::Grid::for_ranks(288),
+            Collective::AllReduce,
+            rule,
+            Type::F64,
+            13_000_000,
+        );
+        let modelled = 1e6 * call.unwrap().cost(Scheme::Ringfold, &machine(8)).unwrap().seconds;
+        assert!((modelled / simulated - 1.0).abs() < 0.15, "{rule}: {modelled}");
+    }
+}
+
+#[test]
+fn an_exact_sum_sends_half_as_much_again_off_its_nodes() {
+    for ranks in [127, 256, 288] {
+        let [exact, ordered] = [Rule::Exact, Rule::Ordered].map(|rule| {
+            let call = Call::new(
+                crate::Grid::for_ranks(ranks),
+                Collective::AllReduce,
+                rule,
+                Type::F64,
+                13_000_000,
+            );
+            let cost = call.unwrap().cost(Scheme::Ringfold, &machine(8)).unwrap();
+            cost.most.bytes as f64 * cost.share_leaving_node
+        });
+        assert!(exact < 1.6 * ordered, "{ranks} ranks: {exact} against {ordered}");
+    }
 }
