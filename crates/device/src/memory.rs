@@ -23,8 +23,6 @@ pub struct DeviceMemory<'a> {
 
 /// The operands of a fold that are on the host at once, unless single elements are larger.
 const HOST_FOLD_BYTES: usize = 4 << 20;
-/// If more elements than this are undecided, listing them takes a second search.
-const LIKELY_UNDECIDED: usize = 8 << 10;
 
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
@@ -50,26 +48,18 @@ impl<'a> DeviceMemory<'a> {
         most: usize,
         found: &mut Vec<usize>,
     ) -> Result<Option<bool>> {
-        let (gpu, mut capacity) = (&mut *self.gpu.borrow_mut(), most.min(LIKELY_UNDECIDED));
-        loop {
-            let lease = gpu.pinned(capacity * size_of::<usize>())?;
-            let list = ptr::slice_from_raw_parts_mut(lease.data().cast::<usize>(), capacity);
-            // SAFETY: the caller vouches for the sums, and the list is pinned.
-            match unsafe { gpu.device.find_undecided(element, sums, len, list) }? {
-                Some(count) if count <= capacity => {
-                    // SAFETY: the kernel has ended, and has written that many.
-                    found.extend(
-                        (0..count).map(|place| unsafe {
-                            list.cast::<usize>().add(place).read_unaligned()
-                        }),
-                    );
-                    found.sort_unstable();
-                    return Ok(Some(true));
-                }
-                Some(count) if count <= most => capacity = count,
-                too_many => return Ok(too_many.map(|_| false)),
-            }
+        let (gpu, room) = (&mut *self.gpu.borrow_mut(), most.min(len / element.bytes()));
+        let lease = gpu.pinned(room * size_of::<usize>())?;
+        let list = ptr::slice_from_raw_parts_mut(lease.data().cast::<usize>(), room);
+        // SAFETY: the caller vouches for the sums, and the list is pinned.
+        let count = unsafe { gpu.device.find_undecided(element, sums, len, list) }?;
+        if let Some(count) = count.filter(|&count| count <= room) {
+            // SAFETY: the kernel has ended, and has written that many.
+            let read = |place| unsafe { list.cast::<usize>().add(place).read_unaligned() };
+            found.extend((0..count).map(read));
+            found.sort_unstable();
         }
+        Ok(count.map(|count| count <= room))
     }
 
     fn element_bytes(&self) -> usize {

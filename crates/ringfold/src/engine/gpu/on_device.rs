@@ -45,7 +45,7 @@ impl OnDevice {
                 ))
             };
             self.spaces[space] = None;
-            // Neighbours reach only into the scratch space.
+            // The arena has room only for the scratch space. What lies aside reaches neighbours through slots.
             let lease = if self.is_mapped && space == 0 {
                 gpu.slot(len)?.ok_or_else(full)?
             } else {
