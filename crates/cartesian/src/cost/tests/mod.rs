@@ -181,17 +181,15 @@ fn the_model_agrees_with_a_simulation() {
 #[test]
 fn an_exact_sum_sends_half_as_much_again_off_its_nodes() {
     for ranks in [127, 256, 288] {
+        let (grid, machine) = (crate::Grid::for_ranks(ranks), machine(8));
+        let (tuning, placement) = (machine.tuning(ranks), machine.placement(ranks));
         let [exact, ordered] = [Rule::Exact, Rule::Ordered].map(|rule| {
-            let call = Call::new(
-                crate::Grid::for_ranks(ranks),
-                Collective::AllReduce,
-                rule,
-                Type::F64,
-                13_000_000,
-            );
-            let cost = call.unwrap().cost(Scheme::Ringfold, &machine(8)).unwrap();
-            cost.most.bytes as f64 * cost.share_leaving_node
+            let leaving = |rank| {
+                let rings = grid.rings(rank, tuning, &placement);
+                in_full(&doubles(&rings, (Collective::AllReduce, rule), 1_625_000), 8).1
+            };
+            (0..ranks).map(leaving).sum::<usize>()
         });
-        assert!(exact < 1.6 * ordered, "{ranks} ranks: {exact} against {ordered}");
+        assert!(10 * exact < 16 * ordered, "{ranks} ranks: {exact} against {ordered}");
     }
 }
