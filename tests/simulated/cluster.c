@@ -142,10 +142,14 @@ static double transposed(const Job *job, int index) {
 
 static double from_root(const Job *job, int index) { return (void)job, term(0, index); }
 
+// No partial sum decides an infinite one, so every element is summed again.
+static double infinite(const Job *job, int index) { return (void)job, (void)index, INFINITY; }
+
 static const Contest CONTESTS[] = {
     {"ordered", RINGFOLD_ORDERED, all_reduce, mpi_all_reduce, false, false, summed},
     {"relay", RINGFOLD_RELAY, all_reduce, mpi_all_reduce, false, false, summed},
     {"exact", RINGFOLD_EXACT, all_reduce, mpi_all_reduce, false, false, summed},
+    {"undecided", RINGFOLD_EXACT, all_reduce, mpi_all_reduce, false, false, infinite},
     {"broadcast", RINGFOLD_ORDERED, broadcast, mpi_broadcast, false, false, from_root},
     {"all-gather", RINGFOLD_ORDERED, all_gather, mpi_all_gather, false, true, gathered},
     {"reduce-scatter", RINGFOLD_ORDERED, reduce_scatter, mpi_reduce_scatter, true, false, scattered},
@@ -191,6 +195,7 @@ static void race(Job job, const Contest *contest, Contender *contender, size_t b
   bool is_source = contest->ours == broadcast && job.rank == 0;
   for (int i = 0; job.checked && i < inputs; i++) job.input[i] = term(job.rank, i);
   for (int i = 0; job.checked && i < outputs; i++) job.output[i] = is_source ? term(0, i) : -1;
+  for (int i = 0; contest->result == infinite && i < inputs; i++) job.input[i] = INFINITY;
 
   // Some of SimGrid's algorithms look for nodes in their first call, which is not held against them.
   if (contender == contest->model) contender(&job);

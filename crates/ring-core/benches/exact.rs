@@ -25,6 +25,14 @@ fn main() {
             folds::<f32>(name, &Vec::from_iter((0..terms).map(narrow)));
         }
     }
+    // The worst case: all but the least term cancel, so every element is summed in fixed point.
+    let scaled =
+        |exponent| Vec::from_iter(values(8192, 0).iter().map(|it| it * 2_f64.powi(exponent)));
+    let mut rows = Vec::from([900, 300, -300, -900].map(scaled));
+    for index in 0..3 {
+        rows.push(rows[index].iter().map(|value| -value).collect());
+    }
+    folds("cancelling", &rows);
     partial_sums();
 
     println!(
