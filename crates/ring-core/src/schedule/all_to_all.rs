@@ -70,6 +70,14 @@ fn digits(size: usize, radix: usize, unit: usize) -> impl Iterator<Item = Indice
     })
 }
 
+/// The numbers below `size` in bit-reversed order. The peers of any moment then lie all over the network, so that no
+/// node's link is crowded while another's is idle.
+fn spread(size: usize) -> impl Iterator<Item = usize> {
+    let whole = size.next_power_of_two();
+    let reversed = move |number: usize| number.reverse_bits().rotate_left(whole.ilog2());
+    (0..whole).map(reversed).filter(move |&number| number < size)
+}
+
 impl Writer<'_> {
     pub(super) fn all_to_all(&mut self) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
@@ -80,8 +88,9 @@ impl Writer<'_> {
             [View::INPUT, View::OUTPUT].map(|view| move |rank| call.block(view, &call.chunk(rank)));
         let (rank, size) = (everyone.position, everyone.size);
         // Ranks meet in pairs, as in a tournament, so a chunk has been sent by the time that its place is filled.
-        let peers =
-            || (0..size).map(|meeting| (meeting + size - rank) % size).filter(|&peer| peer != rank);
+        let peers = || {
+            spread(size).map(|meeting| (meeting + size - rank) % size).filter(|&peer| peer != rank)
+        };
         let (mut awaited, is_crowded) = (peers(), size > PEERS_AT_ONCE);
         let receive = |plan: &mut Plan, peer| {
             let Block { place, bytes } = to(peer);
