@@ -74,9 +74,15 @@ static int test(void *context, size_t *ticket, int *done) {
   return 0;
 }
 
+// Completes the first transfer that is done. SimGrid's MPI_Waitany alone would do the same, but for each one that is
+// done it searches a list of all the job's messages.
 static void idle(void *context) {
   Wire *wire = context;
-  int completed;
+  int completed = false;
+  for (int i = 0; i < wire->used; i++) {
+    if (wire->requests[i] != MPI_REQUEST_NULL) MPI_Test(&wire->requests[i], &completed, MPI_STATUS_IGNORE);
+    if (completed) return;
+  }
   MPI_Waitany(wire->used, wire->requests, &completed, MPI_STATUS_IGNORE);
 }
 
