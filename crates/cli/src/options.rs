@@ -30,6 +30,9 @@ pub struct Overrides {
     /// Hand device pointers to a CUDA-aware MPI [variable: RINGFOLD_CUDA_AWARE]
     #[arg(long)]
     pub cuda_aware: bool,
+    /// Keep every GPU buffer mapped, in a program that never frees any [variable: RINGFOLD_REGISTER_ALL]
+    #[arg(long)]
+    pub register_all: bool,
     /// Make a longer wait for a peer an error [variable: RINGFOLD_TIMEOUT]
     #[arg(long, value_name = "SECONDS", value_parser = Settings::parse_timeout, allow_negative_numbers = true)]
     pub timeout: Option<Duration>,
@@ -67,19 +70,21 @@ impl Overrides {
         settings.transport = self.transport.unwrap_or(settings.transport);
         settings.network = self.network.or(settings.network);
         settings.cuda_aware |= self.cuda_aware;
+        settings.register_all |= self.register_all;
         settings.timeout = self.timeout.or(settings.timeout);
         Ok(settings)
     }
 
     /// The variables that tell the drop-in of these flags.
     pub fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let Self { procs, sum, transport, network, cuda_aware, timeout } = self;
+        let Self { procs, sum, transport, network, cuda_aware, register_all, timeout } = self;
         let variables = [
             ("RINGFOLD_PROCS", procs.as_ref().map(Procs::to_string)),
             ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
             ("RINGFOLD_TRANSPORT", transport.map(|transport| transport.to_string())),
             ("RINGFOLD_NETWORK", network.map(|network| network.to_string())),
             ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
+            ("RINGFOLD_REGISTER_ALL", register_all.then(|| "1".to_owned())),
             ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
         ];
         variables.into_iter().filter_map(|(name, value)| Some((name, value?)))

@@ -1,4 +1,4 @@
-//! How ranks decide, before a long call, which way its data will go.
+//! How ranks decide, before a call, which way its data will go.
 //!
 //! Ranks may hold their buffers in any kinds of memory, and have any amount of it to spare. Yet both
 //! ends of a link, and all members of a ring, must choose alike. So each makes an offer, and all act
@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 use ring_core::{LinkCosts, Rank, Result, Tuning};
 
-use crate::{Context, Gpu, Identity, Residence, Shared};
+use crate::{Context, Gpu, Identity, LONG_BYTES, Lending, Registered, Residence, Shared};
 
 /// What a rank can do in one call. Offers combine by taking the least of each field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -21,6 +21,10 @@ pub struct Offer {
     surveyed: u64,
     /// The size of its arena, or `u64::MAX` if it needs none.
     arena_bytes: u64,
+    /// 1 if it has tried to get an arena.
+    has_tried: u64,
+    /// The complement of the length of its longer buffer.
+    brevity: u64,
 }
 
 /// What all ranks do.
@@ -28,10 +32,14 @@ pub struct Offer {
 pub enum Terms {
     /// No GPU is involved.
     Host,
+    /// Each copies its buffers to the host and back.
+    Copies,
     /// Messages pass through host memory.
     Staged,
     /// They must first learn their [`Neighbourhood`], then make new offers.
     Survey,
+    /// They must make new offers, in which all try to get an arena.
+    Arenas,
     /// Neighbours use each other's device memory, and all other messages are staged.
     Mapped {
         /// The least device scratch that any rank has, of those that need some.
@@ -56,16 +64,25 @@ pub struct Neighbourhood {
     pub(crate) first: Rank,
     pub(crate) identities: Vec<Identity>,
     /// Whether all ranks, in every group, can map their neighbours' memory.
-    pub mappable: bool,
+    mappable: bool,
+    /// Whether every group is on one GPU.
+    share_a_gpu: bool,
     /// Whether every group is several processes on one GPU, which runs only one of them at a time.
-    pub takes_turns: bool,
+    takes_turns: bool,
 }
 
 impl Offer {
     /// From a rank whose buffers are on the host.
     pub const HOST: Self = Self { on_host: 1, ..Self::STAGED };
     /// From a rank on a GPU whose memory its neighbours will not map.
-    pub const STAGED: Self = Self { on_host: 0, has_kernels: 0, surveyed: 1, arena_bytes: 0 };
+    pub const STAGED: Self = Self {
+        on_host: 0,
+        has_kernels: 0,
+        surveyed: 1,
+        arena_bytes: 0,
+        has_tried: 1,
+        brevity: u64::MAX,
+    };
     /// From a rank on a GPU that has not met its neighbours in this context.
     const SURVEY: Self = Self { has_kernels: 1, surveyed: 0, ..Self::STAGED };
 
@@ -75,7 +92,7 @@ impl Offer {
         gpu: &mut Gpu,
         residence: &Residence,
         neighbours: Option<&Neighbourhood>,
-        is_bare: bool,
+        (is_bare, lending): (bool, Lending),
     ) -> Result<Self> {
         Ok(match neighbours.filter(|neighbours| neighbours.is_of(gpu)) {
             _ if !residence.suits_kernels() => Self::STAGED,
@@ -83,21 +100,50 @@ impl Offer {
             Some(neighbours) if !neighbours.mappable => Self::STAGED,
             Some(neighbours) => {
                 let needs_none = is_bare
-                    && residence.firsts().all(|(first, _)| neighbours.can_share(gpu, first));
+                    && residence
+                        .firsts()
+                        .all(|(first, _)| neighbours.can_share(gpu, first, lending));
                 let arena_bytes = if needs_none { u64::MAX } else { gpu.reserve_arena()? as u64 };
-                Self { on_host: 0, has_kernels: 1, surveyed: 1, arena_bytes }
+                let brevity = !(residence.longest() as u64);
+                Self {
+                    on_host: 0,
+                    has_kernels: 1,
+                    surveyed: 1,
+                    arena_bytes,
+                    has_tried: (!needs_none).into(),
+                    brevity,
+                }
             }
         })
     }
 
-    /// What follows from this, the least of all offers.
-    pub fn terms(self) -> Terms {
+    /// The least of two.
+    pub fn least(self, other: Self) -> Self {
+        let [ours, theirs]: [[u64; size_of::<Offer>() / 8]; 2] = bytemuck::cast([self, other]);
+        let least: [u64; size_of::<Offer>() / 8] =
+            std::array::from_fn(|field| ours[field].min(theirs[field]));
+        bytemuck::cast(least)
+    }
+
+    /// What follows from this, the least of all offers, for a call that `can_use_copies` or not.
+    pub fn terms(self, neighbours: Option<&Neighbourhood>, can_use_copies: bool) -> Terms {
+        /// What crosses to the host and back while a shared GPU changes its process.
+        const TURN_BYTES: usize = 1280 << 10;
+        const MOST_TURNS: usize = 8;
+        // Each process needs a turn to fill or empty its arena, and none for a copy to the host.
+        let least_bytes = |neighbours: &Neighbourhood| match self.arena_bytes {
+            _ if !neighbours.takes_turns || !can_use_copies => 0,
+            u64::MAX => LONG_BYTES,
+            _ => neighbours.identities.len().min(MOST_TURNS) * TURN_BYTES,
+        };
         match self {
             Self { on_host: 1, .. } => Terms::Host,
             Self { has_kernels: 0, .. } => Terms::Staged,
             Self { surveyed: 0, .. } => Terms::Survey,
+            _ if (!self.brevity as usize) < neighbours.map_or(0, least_bytes) => Terms::Copies,
             Self { arena_bytes: 0, .. } => Terms::Staged,
             Self { arena_bytes: u64::MAX, .. } => Terms::Mapped { arena_bytes: None },
+            Self { has_tried: 0, .. } => Terms::Arenas,
             Self { arena_bytes, .. } => Terms::Mapped { arena_bytes: Some(arena_bytes as usize) },
         }
     }
@@ -113,19 +159,20 @@ impl Terms {
         // A slice's messages are too short to repay a kernel or a copy each.
         let host = Tuning { slice_bytes: 0, ..host };
         match self {
-            Self::Host | Self::Survey => None,
+            Self::Host | Self::Copies | Self::Survey | Self::Arenas => None,
             Self::Staged => Some(host.with_long_segments()),
             Self::Mapped { arena_bytes } => {
-                // Half the arena is for messages, and the other half fits any window.
+                // Half the arena is for messages, and a quarter fits any window.
                 let in_flight_bytes = arena_bytes.map_or(UNBOUNDED_BYTES, |bytes| bytes / 2);
                 let near = LinkCosts {
                     message_bytes: 0,
                     segment_bytes: UNBOUNDED_BYTES,
                     in_flight_bytes,
-                    one_owner: neighbours.is_some_and(|neighbours| neighbours.takes_turns),
+                    one_owner: neighbours.is_some_and(|neighbours| neighbours.share_a_gpu),
+                    is_mapped: true,
                     ..host.near
                 };
-                Some(Tuning { near, far, window_bytes: in_flight_bytes / 4 * 3, ..host })
+                Some(Tuning { near, far, window_bytes: in_flight_bytes / 8 * 3, ..host })
             }
         }
     }
@@ -134,30 +181,48 @@ impl Terms {
 impl Card {
     /// A rank's card.
     pub fn of(gpu: &mut Gpu) -> Result<Self> {
-        let identity = gpu.device.identity();
+        let sample = gpu.depot.sample()?;
+        Ok(Self::showing(gpu, sample))
+    }
+
+    /// Registers `len` bytes of device memory, and gives a card that shows them.
+    pub fn register(gpu: &mut Gpu, start: *mut u8, len: usize) -> (Self, Registered) {
+        let _own = Some(gpu.depot.register(start.addr()..start.addr() + len));
+        (Self::showing(gpu, Some(start)), Registered { _own, theirs: Vec::new() })
+    }
+
+    /// Maps what it shows for as long as `registered` lives, and returns whether that was possible.
+    pub fn map(&self, gpu: &mut Gpu, registered: &mut Registered) -> bool {
+        self.has_sample == 1
+            && gpu.map(&self.sample, &self.identity, &mut registered.theirs).is_some()
+    }
+
+    fn showing(gpu: &mut Gpu, address: Option<*mut u8>) -> Self {
+        let identity = gpu.depot.identity;
         let stranger = Identity { process: !identity.process, ..identity };
-        let sample = gpu.sample()?.and_then(|sample| gpu.device.share(sample, &stranger));
+        let sample = address.and_then(|address| gpu.share(address, &stranger, Lending::Registered));
         let has_sample = sample.is_some().into();
-        Ok(Self { identity, sample: sample.unwrap_or(Shared::zeroed()), has_sample })
+        Self { identity, sample: sample.unwrap_or(Shared::zeroed()), has_sample }
     }
 }
 
 impl Neighbourhood {
-    /// What `rank` finds, given every rank's card. Its `mappable` and `takes_turns` hold for its own
+    /// What `rank` finds, given every rank's card. Its flags hold for its own
     /// group only, until the caller has combined them with all other ranks'.
     pub fn survey(gpu: &mut Gpu, cards: &[Card], rank: Rank, neighbours: usize) -> Self {
         let first = rank - rank % neighbours;
         let (own, group) = (cards[rank].identity, &cards[first..first + neighbours]);
-        let maps = |card: &Card| {
-            card.identity == own
-                || card.has_sample == 1 && gpu.device.map(&card.sample, &card.identity).is_some()
-        };
-        let mappable = group.iter().all(maps);
-        gpu.device.unmap_all();
+        let mut tried = Registered::default();
+        let mappable = group.iter().all(|card| card.identity == own || card.map(gpu, &mut tried));
         let identities: Vec<_> = group.iter().map(|card| card.identity).collect();
-        let takes_turns = identities.iter().all(|other| other.gpu == own.gpu)
-            && identities.iter().any(|other| *other != own);
-        Self { context: gpu.context(), first, identities, mappable, takes_turns }
+        let share_a_gpu = identities.iter().all(|other| other.gpu == own.gpu);
+        let takes_turns = share_a_gpu && identities.iter().any(|other| *other != own);
+        Self { context: gpu.context(), first, identities, mappable, share_a_gpu, takes_turns }
+    }
+
+    /// What must be true on every rank, if it is to be on any.
+    pub fn flags(&mut self) -> [&mut bool; 3] {
+        [&mut self.mappable, &mut self.share_a_gpu, &mut self.takes_turns]
     }
 
     /// Whether it was surveyed from this GPU's context.
@@ -166,7 +231,7 @@ impl Neighbourhood {
     }
 
     /// Whether every neighbour can map the buffer at `address`.
-    fn can_share(&self, gpu: &mut Gpu, address: *const u8) -> bool {
-        self.identities.iter().all(|peer| gpu.device.share(address, peer).is_some())
+    fn can_share(&self, gpu: &mut Gpu, address: *const u8, lending: Lending) -> bool {
+        self.identities.iter().all(|peer| gpu.share(address, peer, lending).is_some())
     }
 }

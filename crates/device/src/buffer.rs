@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ring_core::{Layout, Pack, Result};
+use ring_core::{Layout, Result};
 
-use crate::{Location, Mirror, Stream, driver};
+use crate::packing::address_in;
+use crate::{Driver, Location, Stream, driver, mirror};
 
 /// The packed bytes that are read at once.
 const BATCH_BYTES: usize = 256 << 10;
@@ -33,30 +34,37 @@ impl Buffer<'_> {
         mut visit: impl FnMut(&[u8]),
     ) -> Result<()> {
         let Self { start, layout, extent } = *self;
-        let mirror = match driver()
-            .zip(self.first_byte())
-            .map(|(driver, first)| (driver, driver.locate(first)))
-        {
-            Some((driver, Location::Device(context))) => {
-                Some(Mirror::new(driver, context, stream, layout))
-            }
+        let locate = |(driver, first): (&'static dyn Driver, _)| {
+            (driver, driver.locate(first).for_call(stream, self.len()))
+        };
+        let gpu = match driver().zip(self.first_byte()).map(locate) {
+            Some((driver, Location::Device(context))) => Some((driver, context)),
             Some((driver, Location::Pinned(context))) => {
                 driver.wait_for(context, stream).map(|()| None)?
             }
             _ => None,
         };
-        let packer = mirror.as_ref().map(|mirror| mirror as &dyn Pack).or(layout.map(|it| it as _));
+        let dense = Layout::run(usize::MAX);
+        let layout = layout.or(gpu.map(|_| &dense));
         let (batch, mut packed) = (BATCH_BYTES.next_multiple_of(unit), Vec::new());
         for run in extent {
             for part in run.clone().step_by(batch).map(|first| first..run.end.min(first + batch)) {
-                let Some(packer) = packer else {
+                let Some(layout) = layout else {
                     // SAFETY: the caller's promise, and the bytes are dense and on the host.
                     visit(unsafe { std::slice::from_raw_parts(start.add(part.start), part.len()) });
                     continue;
                 };
                 packed.resize(part.len(), 0);
                 // SAFETY: the caller's promise.
-                unsafe { packer.pack(start, part, packed.as_mut_ptr()) }?;
+                unsafe {
+                    match gpu {
+                        None => layout.pack(start, part, packed.as_mut_ptr()),
+                        Some((driver, context)) => {
+                            let copy = |from, to, len| driver.copy(context, stream, from, to, len);
+                            mirror::pack((layout, start, part), packed.as_mut_ptr(), copy)?
+                        }
+                    }
+                }
                 visit(&packed);
             }
         }
@@ -65,10 +73,20 @@ impl Buffer<'_> {
 
     /// The address of the first byte that the call touches.
     pub(crate) fn first_byte(&self) -> Option<*const u8> {
-        let position = self.extent.first()?.start;
-        let mut offset = position as isize;
-        self.layout
-            .inspect(|layout| layout.for_each(position..position + 1, |runs| offset = runs.offset));
-        Some(self.start.wrapping_offset(offset))
+        Some(address_in(self.layout, self.start, self.extent.first()?.start))
+    }
+
+    /// How many bytes the call touches.
+    pub(crate) fn len(&self) -> usize {
+        self.extent.iter().map(Range::len).sum()
+    }
+
+    /// Each run of them that follow one another in its stream, and where that lies in a `copy` without gaps.
+    pub(crate) fn runs(&self, mut copy: *mut u8) -> impl Iterator<Item = (Range<usize>, *mut u8)> {
+        self.extent.chunk_by(|a, b| a.end == b.start).map(move |run| {
+            let (part, place) = (run[0].start..run[run.len() - 1].end, copy);
+            copy = copy.wrapping_add(part.len());
+            (part, place)
+        })
     }
 }

@@ -2,40 +2,40 @@
 
 use std::ops::Range;
 
-use ring_core::{Pack, Result};
+use ring_core::{Layout, Result};
 
-use crate::{Gpus, Lease, Residence};
+use crate::packing::Way;
+use crate::{Buffer, Gpu, Lease, Queue, Residence};
 
-/// Those of a call's dense input and output. They leave out the gaps between chunks.
+/// Those of a call's input and output. They are dense, and leave out the gaps between chunks.
 pub struct Copies {
     leases: [Option<Lease>; 2],
-    /// What the call writes of the caller's output.
-    written: Vec<Range<usize>>,
+    /// The caller's output, and what the call writes of it.
+    output: (*mut u8, Option<Layout>, Vec<Range<usize>>),
 }
 
 impl Copies {
-    /// Copies the input to the host. The call reads and writes so much of its buffers, as for its `residence`.
+    /// Copies the input to the host, once the program's work on the `buffers` has been awaited.
     ///
     /// # Safety
     ///
-    /// The buffers must be valid there until the output has been [uploaded](Self::upload).
+    /// They must be valid until the output has been [uploaded](Self::upload).
     pub unsafe fn download(
         residence: &Residence,
-        [read, written]: [&[Range<usize>]; 2],
-        gpus: &mut Gpus,
+        [input, output]: [Buffer<'_>; 2],
+        gpu: &mut Gpu,
     ) -> Result<Self> {
-        let (gpu, input) = (residence.gpu(gpus)?, residence.sides[0].start);
-        let [from, to] =
-            residence.sides.map(|side| side.device().map(|_| gpu.borrow_mut().pinned(side.len)));
+        let [from, to] = [(0, input), (1, output)]
+            .map(|(side, buffer)| residence.sides[side].device().map(|_| gpu.pinned(buffer.len())));
         let leases = [from.transpose()?, to.transpose()?];
-        match residence.mirror(0, None).zip(leases[0].as_ref()) {
-            Some((mirror, copy)) => {
+        if let Some(copy) = &leases[0] {
+            for (part, to) in input.runs(copy.data()) {
                 // SAFETY: the caller's promise, and the copy has room for all its runs.
-                for_each_run(read, copy, |part, to| unsafe { mirror.pack(input, part, to) })?
+                unsafe { gpu.cross(Way::Pack, (input.layout, input.start, part), to) }?;
             }
-            None => residence.await_work()?,
+            gpu.drain()?;
         }
-        Ok(Self { leases, written: written.to_vec() })
+        Ok(Self { leases, output: (output.start, output.layout.cloned(), output.extent.to_vec()) })
     }
 
     /// That of each buffer's copy, unless the buffer is on the host.
@@ -44,28 +44,20 @@ impl Copies {
     }
 
     /// Copies the output back.
-    pub fn upload(self, residence: &Residence) -> Result<()> {
-        let Some((mirror, copy)) = residence.mirror(1, None).zip(self.leases[1].as_ref()) else {
+    pub fn upload(&self, gpu: &mut Gpu) -> Result<()> {
+        let (Some(copy), &(start, ref layout, ref extent)) = (&self.leases[1], &self.output) else {
             return Ok(());
         };
+        let layout = layout.as_ref();
         // SAFETY: as above.
-        for_each_run(&self.written, copy, |part, from| unsafe {
-            mirror.unpack(from, residence.sides[1].start, part)
-        })
+        let queued = Buffer { start, layout, extent }.runs(copy.data()).try_for_each(
+            |(part, from)| unsafe {
+                match layout {
+                    Some(_) => gpu.cross(Way::Unpack, (layout, start, part), from),
+                    None => gpu.device.upload(Queue::Main, from, start.add(part.start), part.len()),
+                }
+            },
+        );
+        gpu.drain().and(queued)
     }
-}
-
-/// Calls `cross` with each run of consecutive bytes in an extent, and its address in their `copy`.
-fn for_each_run(
-    extent: &[Range<usize>],
-    copy: &Lease,
-    cross: impl Fn(Range<usize>, *mut u8) -> Result<()>,
-) -> Result<()> {
-    let mut address = copy.data();
-    for run in extent.chunk_by(|a, b| a.end == b.start) {
-        let part = run[0].start..run[run.len() - 1].end;
-        cross(part.clone(), address)?;
-        address = address.wrapping_add(part.len());
-    }
-    Ok(())
 }

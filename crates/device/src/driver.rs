@@ -7,6 +7,9 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Accumulator, Builtin, Forms, LocalSum, Operand, Patch, Result, Type};
 
+/// From this length on, a call is worth doing on the GPUs, whatever its ranks must first agree on.
+pub const LONG_BYTES: usize = 1 << 20;
+
 /// A family of GPUs.
 pub trait Driver: Sync {
     /// What an address points to. It must be quick, and start nothing that the program has not.
@@ -40,8 +43,29 @@ pub enum Location {
     Pageable,
     /// Host memory that queued GPU work may be using.
     Pinned(Context),
-    /// Memory that the CPU cannot or should not touch: plain, pool, virtual or managed.
+    /// Memory that moves to whichever processor touches it.
+    Managed(Context),
+    /// Memory that the CPU cannot touch: plain, pool or virtual.
     Device(Context),
+}
+
+impl Location {
+    /// Its context, unless it is on the host.
+    pub fn on_device(self) -> Option<Context> {
+        let (Self::Device(context) | Self::Managed(context)) = self else { return None };
+        Some(context)
+    }
+
+    /// How a call after a `stream` treats it, if that touches so many `bytes`. A GPU would fetch the pages of a short
+    /// managed buffer, only for the host to need the bytes at once.
+    pub(crate) fn for_call(self, stream: Stream, bytes: usize) -> Self {
+        match self {
+            Self::Managed(context) if bytes < LONG_BYTES => Self::Pinned(context),
+            Self::Managed(context) => Self::Device(context),
+            Self::Pinned(_) if !stream.covers_pinned => Self::Pageable,
+            other => other,
+        }
+    }
 }
 
 /// The part of a GPU that one process uses.
@@ -55,12 +79,26 @@ pub struct Context {
 }
 
 /// A stream of the program's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Stream(pub(crate) usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stream {
+    pub(crate) handle: usize,
+    /// Whether its work is awaited before pinned memory is touched, too.
+    covers_pinned: bool,
+}
+
+impl Default for Stream {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
 
 impl Stream {
     /// The default stream.
-    pub const DEFAULT: Self = Self(0);
+    pub const DEFAULT: Self = Self { handle: 0, covers_pinned: true };
+
+    /// The same for MPI's calls, to which pinned memory is like any other on the host.
+    #[doc(hidden)]
+    pub const OF_MPI: Self = Self { handle: 0, covers_pinned: false };
 
     /// The stream with one of the driver's handles.
     ///
@@ -68,18 +106,25 @@ impl Stream {
     ///
     /// It must stay alive for as long as calls are made with it.
     pub unsafe fn from_raw(handle: usize) -> Self {
-        Self(handle)
+        Self { handle, ..Self::DEFAULT }
     }
 }
 
 /// Private queues, kernels and memory in one context. Dropping it frees all that it has allocated,
 /// unless the context has gone first.
+///
+/// One that keeps the default methods has no kernels and shares nothing, so all its data passes through the host.
 pub trait Device: Send {
     /// Who this is.
     fn identity(&self) -> Identity;
 
     /// Allocates `len` bytes that kernels can use, or returns `None` if there is no room.
     fn allocate(&mut self, space: Space, len: usize) -> Result<Option<*mut u8>>;
+
+    /// How much device memory is free.
+    fn spare_bytes(&mut self) -> Result<usize> {
+        Ok(0)
+    }
 
     /// Frees an allocation.
     ///
@@ -96,19 +141,43 @@ pub trait Device: Send {
     unsafe fn copy(&mut self, queue: Queue, from: *const u8, to: *mut u8, len: usize)
     -> Result<()>;
 
+    /// The same from pinned memory to the device's, for a caller that is about to wait for it.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    unsafe fn upload(
+        &mut self,
+        queue: Queue,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(queue, from, to, len) }
+    }
+
     /// Queues on [`Queue::Main`] what [`Patch::copy`] does, for a part that is not empty. Returns false,
-    /// having done nothing, if the kernels cannot be loaded.
+    /// having done nothing, if the kernels cannot be loaded. Patches with no other work, mark or
+    /// [`fence`](Self::fence) between them may run at the same time.
     ///
     /// # Safety
     ///
     /// As for that method, until it has run. Neither array may be in pageable memory.
     unsafe fn copy_patch(
         &mut self,
-        patch: &Patch,
-        from: *const u8,
-        to: *mut u8,
-        part: Range<usize>,
-    ) -> Result<bool>;
+        _patch: &Patch,
+        _from: *const u8,
+        _to: *mut u8,
+        _part: Range<usize>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Has later patches follow those that have been queued.
+    fn fence(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Queues on [`Queue::Main`] what [`Memory::fold`](ring_core::Memory::fold) does, with the CPU's
     /// bits. Without a `reduction`, it copies its one operand. Returns false, having done nothing, if
@@ -119,11 +188,13 @@ pub trait Device: Send {
     /// As for that method, until it has run. No pointer may be to pageable memory.
     unsafe fn fold(
         &mut self,
-        reduction: Option<Builtin>,
-        operands: &[Operand],
-        to: &[*mut u8],
-        len: usize,
-    ) -> Result<bool>;
+        _reduction: Option<Builtin>,
+        _operands: &[Operand],
+        _to: &[*mut u8],
+        _len: usize,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Queues on [`Queue::Main`] what [`Certify::certify`](ring_core::Certify::certify) does, with the CPU's bits.
     /// Returns false as [`fold`](Self::fold) does.
@@ -133,12 +204,14 @@ pub trait Device: Send {
     /// As for that method, until it has run. No pointer may be to pageable memory.
     unsafe fn certify(
         &mut self,
-        element: Type,
-        forms: Forms,
-        operands: &[Operand],
-        to: *mut u8,
-        len: usize,
-    ) -> Result<bool>;
+        _element: Type,
+        _forms: Forms,
+        _operands: &[Operand],
+        _to: *mut u8,
+        _len: usize,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Waits for [`Queue::Main`], and counts the floating-point elements among `len` bytes that hold a NaN. As many of
     /// their indices as fit go to `found`, in any order. Returns `None` if the kernels cannot be loaded or have no
@@ -149,11 +222,13 @@ pub trait Device: Send {
     /// `sums` must be valid for that many bytes of whole elements, and not pageable. `found` must be pinned.
     unsafe fn find_undecided(
         &mut self,
-        element: Type,
-        sums: *const u8,
-        len: usize,
-        found: *mut [usize],
-    ) -> Result<Option<usize>>;
+        _element: Type,
+        _sums: *const u8,
+        _len: usize,
+        _found: *mut [usize],
+    ) -> Result<Option<usize>> {
+        Ok(None)
+    }
 
     /// Does what [`LocalSum::add_to`] does, and waits for that. Returns false, having done nothing, if
     /// the kernels cannot be loaded or have no memory to work in.
@@ -161,26 +236,51 @@ pub trait Device: Send {
     /// # Safety
     ///
     /// The terms must be in this context's device memory.
-    unsafe fn add_exactly(&mut self, terms: &LocalSum, sums: &mut [Accumulator; 2])
-    -> Result<bool>;
+    unsafe fn add_exactly(
+        &mut self,
+        _terms: &LocalSum,
+        _sums: &mut [Accumulator; 2],
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// The end of what is in a queue now. If nothing has been queued since the last mark, the GPU is
     /// not touched, because another process may have its turn on it.
     fn mark(&mut self, queue: Queue) -> Result<Mark>;
+
+    /// The same, if that is so.
+    fn last_mark(&self, queue: Queue) -> Option<Mark>;
+
+    /// Waits for all that is in a queue.
+    fn finish(&mut self, queue: Queue) -> Result<()> {
+        let end = self.mark(queue)?;
+        while !self.reached(end)? {
+            std::thread::yield_now();
+        }
+        Ok(())
+    }
 
     /// Whether all before a mark has run, and can be seen by the CPU and by peers.
     fn reached(&mut self, mark: Mark) -> Result<bool>;
 
     /// A name for `address` under which `peer`, on this node, can [`map`](Self::map) it and the rest
     /// of its allocation. `None` for memory that cannot be shared with that peer.
-    fn share(&mut self, address: *const u8, peer: &Identity) -> Option<Shared>;
+    fn share(&mut self, _address: *const u8, _peer: &Identity) -> Option<Shared> {
+        None
+    }
 
-    /// The address at which kernels here can use memory that `peer` has shared, until
-    /// [`unmap_all`](Self::unmap_all). `None` if they cannot.
-    fn map(&mut self, shared: &Shared, peer: &Identity) -> Option<*mut u8>;
+    /// The address at which kernels here can use memory that `peer` has shared, or `None` if they cannot. That of
+    /// another process must be [unmapped](Self::unmap) again.
+    fn map(&mut self, _shared: &Shared, _peer: &Identity) -> Option<*mut u8> {
+        None
+    }
 
-    /// Lets go of all that peers have shared. No queue may still use it.
-    fn unmap_all(&mut self);
+    /// Lets go of the allocation that has been mapped from `start` on.
+    ///
+    /// # Safety
+    ///
+    /// No queue may still use it.
+    unsafe fn unmap(&mut self, _start: *mut u8) {}
 }
 
 /// Where an allocation lies.
@@ -230,6 +330,10 @@ pub struct Shared {
     pub address: usize,
     /// Its distance from the start of its allocation.
     pub offset: usize,
-    /// The driver's name for that allocation, for another process.
+    /// A number that no other allocation of its owner's ever has, for another process.
+    pub allocation: u64,
+    /// 1 if that process may keep it mapped.
+    pub is_lasting: u64,
+    /// The driver's name for the allocation, likewise.
     pub handle: [u8; 64],
 }

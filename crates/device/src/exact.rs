@@ -20,8 +20,10 @@ impl Gpus {
         sums: &mut [Accumulator; 2],
     ) -> Result<()> {
         if let Some(driver) = driver().filter(|_| terms.count > 0) {
-            let locations @ [a, b] =
-                [terms.a, terms.b.unwrap_or(terms.a)].map(|start| driver.locate(start));
+            let locate = |start| {
+                driver.locate(start).for_call(stream, terms.count * terms.element().bytes())
+            };
+            let locations @ [a, b] = [terms.a, terms.b.unwrap_or(terms.a)].map(locate);
             for location in locations {
                 if let Location::Pinned(context) | Location::Device(context) = location {
                     driver.wait_for(context, stream)?;

@@ -1,134 +1,132 @@
-//! The memory that a thread keeps in one context, and who is using it.
+//! The queues and memory that a running call has in one context.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use ring_core::{Error, Result};
+use ring_core::Result;
 
-use crate::{Context, Device, Driver, Mark, Queue, Space};
+use crate::depot::{Depot, Mapping};
+use crate::{Context, Depots, Device, Driver, Identity, Lease, Mark, Queue, Shared};
 
-/// The most device memory that a thread takes. A process switch on a shared GPU costs as much as
-/// copying 200 MiB, so segments must be long.
-const ARENA_BYTES: usize = 256 << 20;
-/// With less than this, staging through the host is as good.
-const LEAST_ARENA_BYTES: usize = 16 << 20;
-/// Pinned memory that may be kept between calls.
-const PINNED_BYTES: usize = 32 << 20;
+/// Pinned memory that may be kept between calls. Freeing any waits for all of the process's streams.
+const PINNED_BYTES: usize = 96 << 20;
 
 /// A [`Device`], and its reusable buffers.
 pub struct Gpu {
     pub(crate) device: Box<dyn Device>,
-    context: Context,
+    pub(crate) driver: &'static dyn Driver,
+    pub(crate) depot: Arc<Depot>,
     pinned: Vec<Lease>,
-    /// Device memory, taken when first needed.
+    /// Device memory for the call. Its first half is for messages, and the rest for [`space`](Self::space)s.
     arena: Option<Lease>,
-    sample: Option<Lease>,
-    /// Parts of the arena, by address.
+    /// Parts of that half, by address.
     slots: Vec<Lease>,
     /// Buffers that queued work still reads.
     retiring: Vec<(Mark, Lease)>,
 }
 
-/// What a rank keeps in the contexts that it has used last.
+/// Those of the contexts that a workspace has been used in last.
 #[derive(Default)]
-pub struct Gpus(Vec<RefCell<Gpu>>);
-
-impl Gpus {
-    /// More contexts than a node has GPUs means that some have been destroyed.
-    const CAPACITY: usize = 16;
-
-    /// That of a context, opened on first use.
-    pub fn open(&mut self, driver: &dyn Driver, context: Context) -> Result<&RefCell<Gpu>> {
-        if let Some(index) = self.0.iter().position(|gpu| gpu.borrow().context() == context) {
-            return Ok(&self.0[index]);
-        }
-        self.0.truncate(Self::CAPACITY - 1);
-        self.0.insert(0, RefCell::new(Gpu::open(driver, context)?));
-        Ok(&self.0[0])
-    }
+pub struct Gpus {
+    depots: Arc<Depots>,
+    open: Vec<RefCell<Gpu>>,
 }
 
-/// A buffer that is not handed out again while a clone of this exists.
-#[derive(Clone)]
-pub struct Lease(Arc<Extent>);
+/// Which of the program's buffers other processes may map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lending {
+    /// Those that are registered.
+    Registered,
+    /// Any, for as long as they keep a persistent request.
+    Persistent,
+    /// Any, for good.
+    Lasting,
+}
 
-struct Extent {
-    start: usize,
-    len: usize,
+impl Gpus {
+    /// For a rank with these `depots`.
+    pub fn new(depots: Arc<Depots>) -> Self {
+        Self { depots, open: Vec::new() }
+    }
+
+    /// That of a context, opened on first use.
+    pub fn open(&mut self, driver: &'static dyn Driver, context: Context) -> Result<&RefCell<Gpu>> {
+        if let Some(index) = self.open.iter().position(|gpu| gpu.borrow().context() == context) {
+            return Ok(&self.open[index]);
+        }
+        let (device, depot) = (driver.open(context)?, self.depots.open(driver, context)?);
+        let (pinned, arena, slots, retiring) = Default::default();
+        self.open.truncate(Depots::CAPACITY - 1);
+        self.open.insert(0, Gpu { device, driver, depot, pinned, arena, slots, retiring }.into());
+        Ok(&self.open[0])
+    }
+
+    /// Gives back the arena of a call that has ended.
+    pub fn end_call(&mut self) {
+        for gpu in self.open.iter_mut().map(RefCell::get_mut) {
+            gpu.arena = None;
+            gpu.slots.clear();
+        }
+    }
 }
 
 impl Gpu {
-    /// Opens a context's queues.
-    pub fn open(driver: &dyn Driver, context: Context) -> Result<Self> {
-        let device = driver.open(context)?;
-        Ok(Self {
-            device,
-            context,
-            pinned: vec![],
-            arena: None,
-            sample: None,
-            slots: vec![],
-            retiring: vec![],
-        })
-    }
-
     /// The context that it works in.
     pub fn context(&self) -> Context {
-        self.context
+        self.depot.identity.context
     }
 
     /// At least `len` bytes of pinned host memory.
     pub fn pinned(&mut self, len: usize) -> Result<Lease> {
         self.retire()?;
         let len = len.max(64 << 10).next_power_of_two();
-        if let Some(lease) = self.pinned.iter().find(|lease| lease.0.len == len && lease.is_idle())
+        if let Some(lease) = self.pinned.iter().find(|lease| lease.len() == len && lease.is_idle())
         {
             return Ok(lease.clone());
         }
-        if self.pinned.iter().map(|lease| lease.0.len).sum::<usize>() + len > PINNED_BYTES {
+        if self.pinned.iter().map(Lease::len).sum::<usize>() + len > PINNED_BYTES {
             for lease in self.pinned.extract_if(.., |lease| lease.is_idle()) {
                 // SAFETY: it was allocated below, and nothing holds it.
                 unsafe { self.device.free(lease.data()) };
             }
         }
-        let Some(start) = self.device.allocate(Space::Pinned, len)? else {
-            return Err(Error::Device(format!("cannot pin {len} bytes of host memory; free some")));
-        };
-        let lease = Lease::new(start as usize, len);
+        let lease = Lease::pin(&mut *self.device, len)?;
         self.pinned.push(lease.clone());
         Ok(lease)
     }
 
-    /// Takes as large an arena as the GPU can spare, if there is none yet, and returns its size.
+    /// Takes an arena for the call if there is one to spare, and returns its size.
     pub fn reserve_arena(&mut self) -> Result<usize> {
-        let mut len = ARENA_BYTES;
-        while self.arena.is_none() && len >= LEAST_ARENA_BYTES {
-            let start = self.device.allocate(Space::Device, len)?;
-            self.arena = start.map(|start| Lease::new(start as usize, len));
-            len /= 2;
+        if self.arena.is_none() {
+            self.arena = self.depot.arena()?;
         }
-        Ok(self.arena.as_ref().map_or(0, |arena| arena.0.len))
+        Ok(self.arena.as_ref().map_or(0, Lease::len))
+    }
+
+    /// The arena's room for `len` bytes of the scratch space, the space aside or the bounce buffers, by `index`. The
+    /// first has a quarter of it, and each other an eighth.
+    pub fn space(&self, index: usize, len: usize) -> Option<*mut u8> {
+        let (arena, eighths) = (self.arena.as_ref()?, [4..6, 6..7, 7..8][index].clone());
+        let eighth = arena.len() / 8;
+        (len <= eighths.len() * eighth).then(|| arena.data().wrapping_add(eighths.start * eighth))
     }
 
     /// At least `len` bytes of the arena, if that many are free. Slots are aligned powers of two, so
     /// n slots of up to a size never block a further one in n + 1 times that size.
-    pub fn slot(&mut self, len: usize) -> Result<Option<Lease>> {
+    pub(crate) fn slot(&mut self, len: usize) -> Result<Option<Lease>> {
         self.retire()?;
-        let Some(Extent { start: base, len: room }) = self.arena.as_ref().map(|arena| &*arena.0)
-        else {
-            return Ok(None);
-        };
+        let Some(arena) = &self.arena else { return Ok(None) };
         self.slots.retain(|slot| !slot.is_idle());
-        let len = len.max(256).next_power_of_two();
+        let (base, len) = (arena.addresses().start, len.max(256).next_power_of_two());
         let (mut index, mut offset) = (0, 0);
         while let Some(slot) =
-            self.slots.get(index).filter(|slot| slot.0.start < base + offset + len)
+            self.slots.get(index).map(Lease::addresses).filter(|it| it.start < base + offset + len)
         {
-            offset = (slot.0.start + slot.0.len - base).next_multiple_of(len).max(offset);
+            offset = (slot.end - base).next_multiple_of(len).max(offset);
             index += 1;
         }
-        Ok((offset + len <= *room).then(|| {
-            self.slots.insert(index, Lease::new(base + offset, len));
+        Ok((offset + len <= arena.len() / 2).then(|| {
+            self.slots.insert(index, Lease::new(base + offset..base + offset + len));
             self.slots[index].clone()
         }))
     }
@@ -138,33 +136,61 @@ impl Gpu {
         self.slots.iter().any(|slot| !slot.is_idle())
     }
 
-    /// A little device memory for neighbours to try mapping, if there is any.
-    pub(crate) fn sample(&mut self) -> Result<Option<*mut u8>> {
-        if self.sample.is_none() {
-            self.sample =
-                self.device.allocate(Space::Device, 1)?.map(|start| Lease::new(start as usize, 1));
+    /// A name for `address` under which `peer` can [`map`](Self::map) it, if it can and may.
+    pub(crate) fn share(
+        &mut self,
+        address: *const u8,
+        peer: &Identity,
+        lending: Lending,
+    ) -> Option<Shared> {
+        if peer.process == self.depot.identity.process {
+            return self.device.share(address, peer);
         }
-        Ok(self.sample.as_ref().map(Lease::data))
+        let is_lasting = lending == Lending::Lasting || self.depot.owns(address);
+        let may = is_lasting || lending == Lending::Persistent || self.depot.is_registered(address);
+        let shared = may.then(|| self.device.share(address, peer))??;
+        Some(Shared { is_lasting: is_lasting.into(), ..shared })
+    }
+
+    /// The address at which kernels can use what `peer` has shared, for as long as `held` is kept.
+    pub(crate) fn map(
+        &mut self,
+        shared: &Shared,
+        peer: &Identity,
+        held: &mut Vec<Arc<Mapping>>,
+    ) -> Option<*mut u8> {
+        if peer.process == self.depot.identity.process {
+            return self.device.map(shared, peer);
+        }
+        let mapping = self.depot.map(shared, peer)?;
+        let address = mapping.address(shared);
+        if !held.iter().any(|other| Arc::ptr_eq(other, &mapping)) {
+            held.push(mapping);
+        }
+        Some(address)
+    }
+
+    /// The end of what is in a queue now.
+    pub(crate) fn mark(&mut self, queue: Queue) -> Result<Mark> {
+        self.device.last_mark(queue).map_or_else(|| self.device.mark(queue), Ok)
     }
 
     /// Keeps a buffer until all that is now in the main queue has run.
     pub(crate) fn hold_for_queue(&mut self, lease: Lease) -> Result<()> {
-        self.retiring.push((self.device.mark(Queue::Main)?, lease));
+        let mark = self.mark(Queue::Main)?;
+        self.retiring.push((mark, lease));
         Ok(())
     }
 
     /// Whether all that has been queued has run.
     pub(crate) fn is_idle(&mut self) -> Result<bool> {
-        let marks = [self.device.mark(Queue::Main)?, self.device.mark(Queue::Upload)?];
+        let marks = [self.mark(Queue::Main)?, self.mark(Queue::Upload)?];
         Ok(self.device.reached(marks[0])? && self.device.reached(marks[1])?)
     }
 
     /// Waits until all that has been queued has run.
     pub(crate) fn drain(&mut self) -> Result<()> {
-        while !self.is_idle()? {
-            std::thread::yield_now();
-        }
-        Ok(())
+        self.device.finish(Queue::Main).and(self.device.finish(Queue::Upload))
     }
 
     fn retire(&mut self) -> Result<()> {
@@ -175,20 +201,5 @@ impl Gpu {
             self.retiring.remove(0);
         }
         Ok(())
-    }
-}
-
-impl Lease {
-    fn new(start: usize, len: usize) -> Self {
-        Self(Arc::new(Extent { start, len }))
-    }
-
-    /// Its first byte.
-    pub fn data(&self) -> *mut u8 {
-        self.0.start as *mut u8
-    }
-
-    fn is_idle(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
     }
 }

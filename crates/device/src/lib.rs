@@ -7,12 +7,15 @@ mod agreement;
 mod buffer;
 mod copies;
 pub mod cuda;
+mod depot;
 mod driver;
 mod exact;
 mod gpu;
+mod lease;
 mod link;
 mod memory;
 mod mirror;
+mod packing;
 pub mod placement;
 mod residence;
 #[cfg(feature = "stand-in")]
@@ -21,11 +24,14 @@ pub mod stand_in;
 pub use agreement::{Card, Neighbourhood, Offer, Terms};
 pub use buffer::Buffer;
 pub use copies::Copies;
-pub use driver::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
-pub use gpu::{Gpu, Gpus, Lease};
+pub use depot::{Depots, Registered};
+pub use driver::{
+    Context, Device, Driver, Identity, LONG_BYTES, Location, Mark, Queue, Shared, Space, Stream,
+};
+pub use gpu::{Gpu, Gpus, Lending};
+pub use lease::Lease;
 pub use link::{DeviceLink, DeviceLinkState};
 pub use memory::DeviceMemory;
-pub use mirror::Mirror;
 pub use residence::Residence;
 
 /// The driver for this machine's GPUs, if it has any. Asking loads nothing.

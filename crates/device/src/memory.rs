@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::ptr;
 
 use ring_core::{
-    Builtin, Certify, Error, Forms, Host, Memory, Operand, Patch, Reduction, Result, Strided, Type,
-    Working,
+    Builtin, Certify, Forms, Host, Layout, Memory, Operand, PACKET_BYTES, Packed, Patch, Reduction,
+    Result, Type, Working,
 };
 
+use crate::packing::{Way, by_kernels};
 use crate::{Gpu, Queue};
 
 /// Copies and folds that are queued on a GPU. A [`DeviceLink`](crate::DeviceLink) waits for them.
@@ -16,8 +17,6 @@ pub struct DeviceMemory<'a> {
     gpu: &'a RefCell<Gpu>,
     reduction: Option<Reduction<'a>>,
     kernels: bool,
-    /// An array that patches may name, though kernels cannot reach it.
-    pageable: Range<*const u8>,
     working: Working,
 }
 
@@ -27,12 +26,7 @@ const HOST_FOLD_BYTES: usize = 4 << 20;
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
     pub fn new(gpu: &'a RefCell<Gpu>, reduction: Option<Reduction<'a>>, kernels: bool) -> Self {
-        Self { gpu, reduction, kernels, pageable: Range::default(), working: Working::default() }
-    }
-
-    /// For a call that only moves data, with perhaps one of its arrays in `pageable` memory.
-    pub fn beside(gpu: &'a RefCell<Gpu>, pageable: Range<*const u8>) -> Self {
-        Self { pageable, ..Self::new(gpu, None, false) }
+        Self { gpu, reduction, kernels, working: Working::default() }
     }
 
     /// The reduction, if kernels may do it.
@@ -60,6 +54,21 @@ impl<'a> DeviceMemory<'a> {
             found.sort_unstable();
         }
         Ok(count.map(|count| count <= room))
+    }
+
+    /// Packs or unpacks. The executor keeps a packet's bytes on the host.
+    unsafe fn convert(&self, way: Way, packed: Packed<'_>, run: *mut u8) -> Result<()> {
+        let (gpu, (layout, base, part)) = (&mut *self.gpu.borrow_mut(), packed.clone());
+        let (len, may_be_on_host) = (part.len(), way == Way::Pack && part.len() <= PACKET_BYTES);
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.kernels && !may_be_on_host && by_kernels(&mut *gpu.device, way, packed, run)? {
+                return Ok(());
+            }
+            let (from, to) = way.order((Some(layout), base, part), (None, run, 0..len));
+            gpu.relay(from, to)?;
+        }
+        if may_be_on_host { gpu.drain() } else { Ok(()) }
     }
 
     fn element_bytes(&self) -> usize {
@@ -131,40 +140,24 @@ impl Memory for DeviceMemory<'_> {
         part: Range<usize>,
     ) -> Result<()> {
         let gpu = &mut *self.gpu.borrow_mut();
-        let is_pageable = |array: *const u8, side: &Strided| {
-            self.pageable.contains(&array.wrapping_add(side.offset(part.start)))
-        };
-        // SAFETY: as for `copy`. The halves of a patch use its own offsets, and those of this part in a
-        // buffer that holds it. The CPU touches that buffer only while no queued work does.
-        let queue = |gpu: &mut Gpu, patch, from, to| match unsafe {
-            gpu.device.copy_patch(patch, from, to, part.clone())?
-        } {
-            true => Ok(()),
-            false => Err(Error::Device(
-                "its driver cannot load the kernels; CUDA 12.0 is the oldest that can".into(),
-            )),
-        };
-        let (reads_pageable, writes_pageable) =
-            (is_pageable(from, &patch.from), is_pageable(to, &patch.to));
-        if !reads_pageable && !writes_pageable {
-            return queue(gpu, patch, from, to);
+        // SAFETY: as for `copy`.
+        unsafe {
+            if self.kernels && gpu.device.copy_patch(patch, from, to, part.clone())? {
+                return Ok(());
+            }
+            let [source, target] = [&patch.from, &patch.to].map(Layout::from);
+            gpu.relay((Some(&source), from.cast_mut(), part.clone()), (Some(&target), to, part))
         }
+    }
 
-        let (packed, in_a_row) = (gpu.pinned(part.len())?, Strided::contiguous(0..patch.bytes()));
-        let pack = Patch { from: patch.from.clone(), to: in_a_row.clone() };
-        let unpack = Patch { from: in_a_row, to: patch.to.clone() };
-        let between = packed.data().wrapping_sub(part.start);
-        if reads_pageable {
-            // SAFETY: as above.
-            unsafe { pack.copy(from, between, part.clone()) };
-            queue(gpu, &unpack, between, to)?;
-            return gpu.hold_for_queue(packed);
-        }
-        queue(gpu, &pack, from, between)?;
-        gpu.drain()?;
-        // SAFETY: as above.
-        unsafe { unpack.copy(between, to, part) };
-        Ok(())
+    unsafe fn pack(&mut self, from: Packed<'_>, to: *mut u8) -> Result<()> {
+        // SAFETY: as for `copy`.
+        unsafe { self.convert(Way::Pack, from, to) }
+    }
+
+    unsafe fn unpack(&mut self, from: *const u8, to: Packed<'_>) -> Result<()> {
+        // SAFETY: as for `copy`.
+        unsafe { self.convert(Way::Unpack, to, from.cast_mut()) }
     }
 
     unsafe fn fold(&mut self, operands: &[Operand], to: &[*mut u8], len: usize) -> Result<()> {

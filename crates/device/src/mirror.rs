@@ -1,10 +1,8 @@
-//! Packing and unpacking a buffer that only a GPU can reach, through a mirror of it on the host.
+//! Packing and unpacking a buffer that only a GPU can reach, without kernels: through a mirror of it on the host.
 
 use std::ops::Range;
 
-use ring_core::{Layout, Pack, Result, Runs};
-
-use crate::{Context, Driver, Stream};
+use ring_core::{Layout, Packed, Result, Runs};
 
 /// How much memory the runs in the mirror may span.
 const MIRROR_BYTES: isize = 1 << 20;
@@ -12,14 +10,6 @@ const MIRROR_BYTES: isize = 1 << 20;
 const BRIDGED_BYTES: isize = 32 << 10;
 /// The most runs that are sorted together.
 const BATCH_RUNS: usize = 1 << 16;
-
-/// The way to a buffer on a GPU, dense or not. Each copy follows the work on its stream.
-pub struct Mirror {
-    driver: &'static dyn Driver,
-    context: Context,
-    stream: Stream,
-    layout: Layout,
-}
 
 /// Consecutive bytes of a part of the stream.
 struct Run {
@@ -29,100 +19,96 @@ struct Run {
     place: usize,
 }
 
-impl Mirror {
-    /// For a buffer in `context`, which is dense if it has no `layout`.
-    pub fn new(
-        driver: &'static dyn Driver,
-        context: Context,
-        stream: Stream,
-        layout: Option<&Layout>,
-    ) -> Self {
-        Self { driver, context, stream, layout: layout.cloned().unwrap_or(Layout::run(usize::MAX)) }
-    }
+/// Copies so many bytes to or from the GPU, and waits for that.
+pub(crate) trait Crossing: FnMut(*const u8, *mut u8, usize) -> Result<()> {}
 
-    /// Gives `cross` the span and the runs of each cluster in `part` of the stream. A cluster crosses in
-    /// one copy, and has no holes longer than `hole`. Neighbours in memory may be far apart in the stream, as in a transpose.
-    fn for_each(
-        &self,
-        part: Range<usize>,
-        hole: isize,
-        mut cross: impl FnMut(Range<isize>, &[Run]) -> Result<()>,
-    ) -> Result<()> {
-        let (mut batch, mut outcome) = (Vec::<Run>::new(), Ok(()));
-        let mut flush = |batch: &mut Vec<Run>| {
-            batch.sort_by_key(|run| run.span.start);
-            if outcome.is_ok() {
-                outcome = clusters(batch, hole).try_for_each(|(span, runs)| cross(span, runs));
-            }
-            batch.clear();
-        };
-        self.layout.for_each(part, |Runs { len, count, offset, stride, place, pitch }| {
-            for index in 0..count {
-                let start = offset + index as isize * stride;
-                batch.push(Run { span: start..start + len as isize, place: place + index * pitch });
-                if batch.len() == BATCH_RUNS {
-                    flush(&mut batch);
-                }
-            }
-        });
-        flush(&mut batch);
-        outcome
-    }
+impl<F: FnMut(*const u8, *mut u8, usize) -> Result<()>> Crossing for F {}
 
-    /// # Safety
-    ///
-    /// As for [`Driver::copy`].
-    unsafe fn copy(&self, from: *const u8, to: *mut u8, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.driver.copy(self.context, self.stream, from, to, len) }
-    }
+/// Does what [`Layout::pack`] does, from a buffer on a GPU.
+///
+/// # Safety
+///
+/// As there.
+pub(crate) unsafe fn pack(
+    (layout, base, part): Packed<'_>,
+    to: *mut u8,
+    mut copy: impl Crossing,
+) -> Result<()> {
+    // From `MPI_BOTTOM`, a hole may be the space between two allocations.
+    let (hole, mut mirror) = (if base.is_null() { 0 } else { BRIDGED_BYTES }, Vec::new());
+    // SAFETY: the caller's promise, and the mirror holds the span.
+    for_each(layout, part, hole, |span, runs| unsafe {
+        let from = base.wrapping_offset(span.start);
+        if let [only] = runs {
+            return copy(from, to.add(only.place), span.len());
+        }
+        mirror.resize(span.len(), 0);
+        copy(from, mirror.as_mut_ptr(), span.len())?;
+        for run in runs {
+            let mirrored = mirror.as_ptr().offset(run.span.start - span.start);
+            to.add(run.place).copy_from_nonoverlapping(mirrored, run.span.len());
+        }
+        Ok(())
+    })
 }
 
-impl Pack for Mirror {
-    fn layout(&self) -> &Layout {
-        &self.layout
-    }
+/// The inverse.
+///
+/// # Safety
+///
+/// As there.
+pub(crate) unsafe fn unpack(
+    from: *const u8,
+    (layout, base, part): Packed<'_>,
+    mut copy: impl Crossing,
+) -> Result<()> {
+    // A hole may be data that another stream is writing. Only padding may go back as it came.
+    let (hole, mut mirror) = (if layout.is_padded() { BRIDGED_BYTES } else { 0 }, Vec::new());
+    // SAFETY: as above.
+    for_each(layout, part, hole, |span, runs| unsafe {
+        let to = base.wrapping_offset(span.start);
+        if let [only] = runs {
+            return copy(from.add(only.place), to, span.len());
+        }
+        mirror.resize(span.len(), 0);
+        if hole > 0 {
+            copy(to, mirror.as_mut_ptr(), span.len())?;
+        }
+        for run in runs {
+            let mirrored = mirror.as_mut_ptr().offset(run.span.start - span.start);
+            from.add(run.place).copy_to_nonoverlapping(mirrored, run.span.len());
+        }
+        copy(mirror.as_ptr(), to, span.len())
+    })
+}
 
-    unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) -> Result<()> {
-        // From `MPI_BOTTOM`, a hole may be the space between two allocations.
-        let (hole, mut mirror) = (if base.is_null() { 0 } else { BRIDGED_BYTES }, Vec::new());
-        // SAFETY: the caller's promise, and the mirror holds the span.
-        self.for_each(part, hole, |span, runs| unsafe {
-            let from = base.wrapping_offset(span.start);
-            if let [only] = runs {
-                return self.copy(from, to.add(only.place), span.len());
+/// Gives `cross` the span and the runs of each cluster in `part` of the stream. A cluster crosses in
+/// one copy, and has no holes longer than `hole`. Neighbours in memory may be far apart in the stream, as in a transpose.
+fn for_each(
+    layout: &Layout,
+    part: Range<usize>,
+    hole: isize,
+    mut cross: impl FnMut(Range<isize>, &[Run]) -> Result<()>,
+) -> Result<()> {
+    let (mut batch, mut outcome) = (Vec::<Run>::new(), Ok(()));
+    let mut flush = |batch: &mut Vec<Run>| {
+        batch.sort_by_key(|run| run.span.start);
+        if outcome.is_ok() {
+            outcome = clusters(batch, hole).try_for_each(|(span, runs)| cross(span, runs));
+        }
+        batch.clear();
+    };
+    layout.for_each(part, |Runs { len, count, offset, stride, place, pitch }| {
+        for index in 0..count {
+            let start = offset + index as isize * stride;
+            batch.push(Run { span: start..start + len as isize, place: place + index * pitch });
+            if batch.len() == BATCH_RUNS {
+                flush(&mut batch);
             }
-            mirror.resize(span.len(), 0);
-            self.copy(from, mirror.as_mut_ptr(), span.len())?;
-            for run in runs {
-                let mirrored = mirror.as_ptr().offset(run.span.start - span.start);
-                to.add(run.place).copy_from_nonoverlapping(mirrored, run.span.len());
-            }
-            Ok(())
-        })
-    }
-
-    unsafe fn unpack(&self, from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()> {
-        // A hole may be data that another stream is writing. Only padding may go back as it came.
-        let (hole, mut mirror) =
-            (if self.layout.is_padded() { BRIDGED_BYTES } else { 0 }, Vec::new());
-        // SAFETY: as above.
-        self.for_each(part, hole, |span, runs| unsafe {
-            let to = base.wrapping_offset(span.start);
-            if let [only] = runs {
-                return self.copy(from.add(only.place), to, span.len());
-            }
-            mirror.resize(span.len(), 0);
-            if hole > 0 {
-                self.copy(to, mirror.as_mut_ptr(), span.len())?;
-            }
-            for run in runs {
-                let mirrored = mirror.as_mut_ptr().offset(run.span.start - span.start);
-                from.add(run.place).copy_to_nonoverlapping(mirrored, run.span.len());
-            }
-            self.copy(mirror.as_ptr(), to, span.len())
-        })
-    }
+        }
+    });
+    flush(&mut batch);
+    outcome
 }
 
 /// Cuts sorted `runs` at each hole longer than `hole`, and wherever the mirror would be full.
@@ -143,8 +129,8 @@ fn clusters(mut runs: &[Run], hole: isize) -> impl Iterator<Item = (Range<isize>
 #[cfg(all(test, feature = "stand-in"))]
 mod tests {
     use super::*;
-    use crate::Location;
     use crate::stand_in::{Machine, StandIn, Traits, copies_awaited};
+    use crate::{Driver, Location, Stream};
 
     /// Packs and unpacks all but the edges of the first `rows` of a column-major matrix of bytes, row by
     /// row. Gives the copies that each takes.
@@ -155,7 +141,6 @@ mod tests {
             [&matrix, &vec![0; matrix.len()]].map(|it| machine.upload(it, false));
         let Location::Device(context) = StandIn.locate(source.address()) else { panic!() };
         let layout = Layout::run(1).repeated(columns, height as isize).repeated(rows, 1);
-        let mirror = Mirror::new(&StandIn, context, Stream::DEFAULT, Some(&layout));
         let part = 1..rows * columns - 1;
         let places = part.clone().map(|at| at % columns * height + at / columns);
         let (mut packed, mut spread) = (vec![0; part.len()], vec![0; matrix.len()]);
@@ -163,9 +148,10 @@ mod tests {
 
         // SAFETY: both buffers hold the matrix.
         let copies = unsafe {
-            mirror.pack(source.address(), part.clone(), packed.as_mut_ptr()).unwrap();
+            let copy = |from, to, len| StandIn.copy(context, Stream::DEFAULT, from, to, len);
+            pack((&layout, source.address(), part.clone()), packed.as_mut_ptr(), copy).unwrap();
             let packing = copies_awaited();
-            mirror.unpack(packed.as_ptr(), target.address(), part).unwrap();
+            unpack(packed.as_ptr(), (&layout, target.address(), part), copy).unwrap();
             [packing, copies_awaited()]
         };
         assert!(packed.into_iter().eq(places.map(|at| matrix[at])));

@@ -1,11 +1,10 @@
 //! The kinds of memory that hold a call's buffers.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
-use ring_core::{Layout, Result};
+use ring_core::Result;
 
-use crate::{Buffer, Context, Driver, Gpu, Gpus, Location, Mirror, Stream, driver};
+use crate::{Buffer, Context, Driver, Gpu, Gpus, Location, Stream, driver};
 
 /// Where a call's input and output lie, and the stream whose work comes before it.
 pub struct Residence {
@@ -16,7 +15,6 @@ pub struct Residence {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Side {
-    pub start: *mut u8,
     /// How many bytes the call touches.
     pub len: usize,
     /// The first of them, and what it lies in.
@@ -24,16 +22,17 @@ pub(crate) struct Side {
 }
 
 impl Residence {
-    /// Asks the driver about both buffers.
-    pub fn of(buffers: [Buffer<'_>; 2], stream: Stream) -> Self {
+    /// Asks the driver about both buffers, of a call whose whole vector is known to have `at_least` so many bytes.
+    pub fn of(buffers: [Buffer<'_>; 2], stream: Stream, at_least: usize) -> Self {
         let (driver, mut last) = (driver(), None);
-        let sides = buffers.map(|buffer @ Buffer { start, extent, .. }| {
+        let bytes = buffers.iter().map(Buffer::len).fold(at_least, usize::max);
+        let sides = buffers.map(|buffer| {
             let first = buffer.first_byte().zip(driver).map(|(first, driver)| {
                 last.filter(|&(known, _)| known == first)
-                    .unwrap_or_else(|| (first, driver.locate(first)))
+                    .unwrap_or_else(|| (first, driver.locate(first).for_call(stream, bytes)))
             });
             last = first;
-            Side { start, len: extent.iter().map(Range::len).sum(), first }
+            Side { len: buffer.len(), first }
         });
         Self { sides, driver, stream }
     }
@@ -41,15 +40,6 @@ impl Residence {
     /// The most bytes that the call touches in either.
     pub fn longest(&self) -> usize {
         self.sides[0].len.max(self.sides[1].len)
-    }
-
-    /// The bytes of a dense buffer in pageable memory, if there is one.
-    pub fn pageable(&self) -> Range<*const u8> {
-        let pageable = |side: &Side| match side.first? {
-            (first, Location::Pageable) => Some(first..first.wrapping_add(side.len)),
-            _ => None,
-        };
-        self.sides.iter().find_map(pageable).unwrap_or_default()
     }
 
     /// The context of a buffer on a GPU, or else of a pinned one.
@@ -68,18 +58,10 @@ impl Residence {
         gpus.open(driver, context)
     }
 
-    /// The way to the input or the output from the host, if it is on a GPU.
-    pub fn mirror(&self, side: usize, layout: Option<&Layout>) -> Option<Mirror> {
-        Some(Mirror::new(self.driver?, self.sides[side].device()?, self.stream, layout))
-    }
-
-    /// Whether kernels in [`context`](Self::context) can reach both buffers.
+    /// Whether both are in the device memory of [`context`](Self::context). Kernels touch no buffer on the host, of
+    /// which only the start may be pinned.
     pub fn suits_kernels(&self) -> bool {
-        self.firsts().all(|(_, location)| match location {
-            Location::Pageable => false,
-            Location::Pinned(_) => true,
-            Location::Device(context) => Some(context) == self.context(),
-        })
+        self.firsts().all(|(_, location)| Some(location) == self.context().map(Location::Device))
     }
 
     /// Waits for what the program has queued, which may still be using the buffers.
@@ -98,7 +80,8 @@ impl Residence {
     fn contexts(&self) -> impl Iterator<Item = Context> {
         self.firsts().filter_map(|(_, location)| match location {
             Location::Pageable => None,
-            Location::Pinned(context) | Location::Device(context) => Some(context),
+            Location::Pinned(context) => Some(context),
+            other => other.on_device(),
         })
     }
 }
@@ -106,7 +89,6 @@ impl Residence {
 impl Side {
     /// Its context, if it is on a GPU.
     pub fn device(&self) -> Option<Context> {
-        let (_, Location::Device(context)) = self.first? else { return None };
-        Some(context)
+        self.first?.1.on_device()
     }
 }

@@ -1,8 +1,8 @@
 //! A memory space that behaves like a GPU where it matters, for tests on machines without one.
 //!
 //! The CPU cannot touch its memory: a device address has a high bit set, so a stray access faults.
-//! Queued work runs late, and only when asked about. Memory of another rank is out of reach unless it
-//! is mapped, and must not be freed while it is.
+//! Queued work runs late, and only when asked about; patches that may run together do so backwards. Memory of another
+//! rank is out of reach unless it is mapped.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
@@ -32,7 +32,7 @@ pub struct Machine {
 pub struct Traits {
     /// Which GPU it uses.
     pub gpu: u8,
-    /// The largest device allocation that ringfold can get.
+    /// The device memory that is free.
     pub spare_bytes: usize,
     /// Whether it can map other processes' memory.
     pub maps: bool,
@@ -47,7 +47,11 @@ struct Allocation {
     bytes: Vec<u8>,
     location: Location,
     shareable: bool,
-    mappings: usize,
+    id: u64,
+    /// The contexts that have mapped it.
+    mappings: Vec<Context>,
+    /// If so, it goes with the last of those.
+    is_freed: bool,
 }
 
 const ON_DEVICE: usize = 1 << 55;
@@ -59,6 +63,7 @@ static ALLOCATIONS: Mutex<BTreeMap<usize, Allocation>> = Mutex::new(BTreeMap::ne
 thread_local! {
     static CROSSED: Cell<usize> = const { Cell::new(0) };
     static COPIES: Cell<usize> = const { Cell::new(0) };
+    static MAPPED: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes this the process's [driver](crate::driver), for the jobs that it starts from now on.
@@ -78,6 +83,11 @@ pub fn bytes_crossed() -> usize {
 /// The copies that this thread has waited for, since it last asked.
 pub fn copies_awaited() -> usize {
     COPIES.take()
+}
+
+/// The allocations that this thread has mapped, since it last asked.
+pub fn mappings_made() -> usize {
+    MAPPED.take()
 }
 
 /// The address at which the CPU can reach any memory, as a GPU-aware network would.
@@ -106,6 +116,11 @@ impl Buffer {
         self.0
     }
 
+    /// Whether another process has mapped it, and so would keep it from being freed.
+    pub fn is_mapped(&self) -> bool {
+        with_allocation(self.0, |_, allocation| !allocation.mappings.is_empty()).unwrap()
+    }
+
     /// Its contents.
     pub fn download(&self) -> Vec<u8> {
         with_allocation(self.0, |_, allocation| {
@@ -117,6 +132,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        assert!(!self.is_mapped() || std::thread::panicking(), "freed while mapped");
         free(self.0);
     }
 }
@@ -145,7 +161,14 @@ impl Driver for StandIn {
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {
         let traits = MACHINES.lock().unwrap()[&context.id];
         let queues = Default::default();
-        Ok(Box::new(Queues { context, traits, queues, owned: vec![], mapped: vec![] }))
+        Ok(Box::new(Queues {
+            context,
+            traits,
+            queues,
+            patches: vec![],
+            marked: [0; 2],
+            owned: vec![],
+        }))
     }
 }
 
@@ -154,14 +177,19 @@ struct Queues {
     traits: Traits,
     /// For each queue, how much has run and what has not.
     queues: [(u64, VecDeque<Work>); 2],
+    /// What belongs at the end of the main queue, in any order.
+    patches: Vec<Work>,
+    /// Each queue's latest mark.
+    marked: [u64; 2],
     owned: Vec<usize>,
-    mapped: Vec<usize>,
 }
 
 struct Work {
     reduction: Option<Builtin>,
     /// Those of the reduction, if it certifies.
     forms: Option<Forms>,
+    /// Present if it copies a part of that.
+    patch: Option<(Patch, Range<usize>)>,
     operands: Vec<(usize, u8)>,
     to: Vec<usize>,
     len: usize,
@@ -178,6 +206,10 @@ impl Device for Queues {
             fits.then(|| allocate(self.context, space, vec![0; len], space == Space::Device));
         self.owned.extend(address.map(|address| address as usize));
         Ok(address)
+    }
+
+    fn spare_bytes(&mut self) -> Result<usize> {
+        Ok(self.traits.spare_bytes)
     }
 
     unsafe fn free(&mut self, address: *mut u8) {
@@ -203,14 +235,21 @@ impl Device for Queues {
         to: *mut u8,
         part: Range<usize>,
     ) -> Result<bool> {
-        for position in if self.traits.kernels { part } else { 0..0 } {
-            let (from, to) = (
-                from.addr().wrapping_add(patch.from.offset(position)),
-                to.addr().wrapping_add(patch.to.offset(position)),
-            );
-            self.push(Queue::Main, Work::copy(from, to, 1), true);
+        if self.traits.kernels {
+            for (array, base) in [(&patch.from, from.addr()), (&patch.to, to.addr())] {
+                let ends =
+                    [part.start, part.end - 1].map(|end| base.wrapping_add(array.run_at(end).0));
+                ends.into_iter().for_each(|address| self.assert_reaches(address, 1, true));
+            }
+            let work = Work::copy(from.addr(), to.addr(), part.len());
+            self.patches.push(Work { patch: Some((patch.clone(), part)), ..work });
         }
         Ok(self.traits.kernels)
+    }
+
+    fn fence(&mut self) -> Result<()> {
+        self.queues[Queue::Main as usize].1.extend(self.patches.drain(..).rev());
+        Ok(())
     }
 
     unsafe fn fold(
@@ -252,8 +291,7 @@ impl Device for Queues {
             return Ok(None);
         }
         self.assert_reaches(sums as usize, len, true);
-        let end = self.mark(Queue::Main)?;
-        while !self.reached(end)? {}
+        self.finish(Queue::Main)?;
         let (sum, mut all) = (exact_sum(element).reduction()?, Vec::new());
         // SAFETY: the caller's promises.
         unsafe {
@@ -285,8 +323,14 @@ impl Device for Queues {
     }
 
     fn mark(&mut self, queue: Queue) -> Result<Mark> {
-        let (done, waiting) = &self.queues[queue as usize];
-        Ok(Mark { queue, number: done + waiting.len() as u64 })
+        self.fence()?;
+        self.marked[queue as usize] = self.end(queue);
+        Ok(Mark { queue, number: self.end(queue) })
+    }
+
+    fn last_mark(&self, queue: Queue) -> Option<Mark> {
+        let number = self.marked[queue as usize];
+        (number == self.end(queue)).then_some(Mark { queue, number })
     }
 
     fn reached(&mut self, mark: Mark) -> Result<bool> {
@@ -299,36 +343,43 @@ impl Device for Queues {
     }
 
     fn share(&mut self, address: *const u8, peer: &Identity) -> Option<Shared> {
-        let allowed = with_allocation(address, |_, allocation| {
-            allocation.shareable || peer.context == self.context
-        })?;
-        allowed.then(|| Shared { address: address as usize, ..Shared::zeroed() })
+        with_allocation(address, |start, allocation| {
+            let (address, allowed) =
+                (address as usize, allocation.shareable || peer.context == self.context);
+            let (offset, allocation) = (address - start, allocation.id);
+            allowed.then(|| Shared { address, offset, allocation, ..Shared::zeroed() })
+        })?
     }
 
     fn map(&mut self, shared: &Shared, peer: &Identity) -> Option<*mut u8> {
         let address = shared.address as *mut u8;
         if peer.context != self.context {
             self.traits.maps.then_some(())?;
-            let start = with_allocation(address, |start, allocation| {
-                allocation.mappings += 1;
-                start
-            });
-            self.mapped.push(start.expect("mapped after it was freed"));
+            MAPPED.set(MAPPED.get() + 1);
+            let mapped =
+                with_allocation(address, |_, allocation| allocation.mappings.push(self.context));
+            mapped.expect("mapped after it was freed");
         }
         Some(address)
     }
 
-    fn unmap_all(&mut self) {
-        assert!(self.queues.iter().all(|(_, waiting)| waiting.is_empty()), "unmapped while in use");
-        for start in self.mapped.drain(..) {
-            with_allocation(start as *const u8, |_, allocation| allocation.mappings -= 1);
-        }
+    unsafe fn unmap(&mut self, start: *mut u8) {
+        release(start, |Allocation { mappings, .. }| {
+            mappings
+                .remove(mappings.iter().position(|&it| it == self.context).expect("not mapped"));
+        });
     }
 }
 
 impl Queues {
+    fn end(&self, queue: Queue) -> u64 {
+        let (done, waiting) = &self.queues[queue as usize];
+        done + (waiting.len() + if queue == Queue::Main { self.patches.len() } else { 0 }) as u64
+    }
+
     fn push(&mut self, queue: Queue, work: Work, kernel: bool) {
         work.vectors().for_each(|(address, len)| self.assert_reaches(address, len, kernel));
+        self.fence().unwrap();
         self.queues[queue as usize].1.push_back(work);
     }
 
@@ -337,7 +388,7 @@ impl Queues {
             assert!(address + len < start + allocation.bytes.len(), "out of bounds");
             matches!(allocation.location, Location::Pinned(_))
                 || allocation.location == Location::Device(self.context)
-                || self.mapped.contains(&start)
+                || allocation.mappings.contains(&self.context)
         });
         assert!(reachable.unwrap_or(!kernel), "{address:#x} is out of the GPU's reach");
     }
@@ -351,7 +402,14 @@ impl Drop for Queues {
 
 impl Work {
     fn copy(from: usize, to: usize, len: usize) -> Self {
-        Self { reduction: None, forms: None, operands: vec![(from, 0)], to: vec![to], len }
+        Self {
+            reduction: None,
+            forms: None,
+            patch: None,
+            operands: vec![(from, 0)],
+            to: vec![to],
+            len,
+        }
     }
 
     fn fold(reduction: Option<Builtin>, operands: &[Operand], to: &[*mut u8], len: usize) -> Self {
@@ -360,6 +418,7 @@ impl Work {
         Self {
             reduction,
             forms: None,
+            patch: None,
             operands,
             to: to.iter().map(|&target| target as usize).collect(),
             len,
@@ -390,7 +449,10 @@ impl Work {
             match (reduction, self.forms) {
                 (_, Some(forms)) => host.certify(forms, &operands, to[0], self.len),
                 (Some(_), None) => host.fold(&operands, &to, self.len),
-                (None, None) => host.copy(operands[0].data, &to, self.len),
+                (None, None) => match self.patch {
+                    Some((patch, part)) => host.copy_patch(&patch, operands[0].data, to[0], part),
+                    None => host.copy(operands[0].data, &to, self.len),
+                },
             }
         }
     }
@@ -407,16 +469,26 @@ fn allocate(context: Context, space: Space, mut bytes: Vec<u8>, shareable: bool)
         Space::Device => (bytes.as_mut_ptr() as usize | ON_DEVICE, Location::Device(context)),
         Space::Pinned => (bytes.as_mut_ptr() as usize, Location::Pinned(context)),
     };
-    ALLOCATIONS
-        .lock()
-        .unwrap()
-        .insert(start, Allocation { bytes, location, shareable, mappings: 0 });
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    let id = NEXT.fetch_add(1, Ordering::Relaxed);
+    let allocation =
+        Allocation { bytes, location, shareable, id, mappings: vec![], is_freed: false };
+    ALLOCATIONS.lock().unwrap().insert(start, allocation);
     start as *mut u8
 }
 
 fn free(address: *mut u8) {
-    let allocation = ALLOCATIONS.lock().unwrap().remove(&(address as usize)).unwrap();
-    assert!(allocation.mappings == 0 || std::thread::panicking(), "freed while mapped");
+    release(address, |allocation| allocation.is_freed = true);
+}
+
+/// Gives up some claim to the allocation that starts at an address. It goes with the last.
+fn release(start: *mut u8, give_up: impl FnOnce(&mut Allocation)) {
+    let mut allocations = ring_core::lock(&ALLOCATIONS);
+    let allocation = allocations.get_mut(&start.addr()).unwrap();
+    give_up(allocation);
+    if allocation.is_freed && allocation.mappings.is_empty() {
+        allocations.remove(&start.addr());
+    }
 }
 
 fn with_allocation<T>(

@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 
 use libmpi::{Comm, Mpi, Neighbours, Registry};
 use record::Journal;
-use ringfold::Communicator;
 use ringfold::mpi::Job;
 use ringfold::raw::Name;
+use ringfold::{Communicator, Stream};
 
 use crate::failure::{Failure, Stop};
 
@@ -99,7 +99,8 @@ impl Known {
     fn connect(&self) -> Result<&Communicator, Stop> {
         let (job, name) = self.home.clone()?;
         let ranks = job.ranks_of(self.comm)?.expect("a job has its communicators' ranks");
-        let engine = job.named(self.comm, &ranks, name)?;
+        let mut engine = job.named(self.comm, &ranks, name)?;
+        engine.set_stream(Stream::OF_MPI);
         Ok(self.engine.get_or_init(|| engine))
     }
 

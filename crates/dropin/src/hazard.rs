@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use device::Location;
 use libmpi::{Comm, Datatype, Family, Mpi};
 use ringfold::Settings;
 use ringfold::raw::{lock, say};
@@ -62,5 +61,5 @@ fn is_floating(mpi: &Mpi, datatype: Datatype) -> Result<bool> {
 
 /// Whether an address, which may be junk, is in a GPU's memory.
 fn is_on_device(buffer: *const u8) -> bool {
-    device::driver().is_some_and(|driver| matches!(driver.locate(buffer), Location::Device(_)))
+    device::driver().is_some_and(|driver| driver.locate(buffer).on_device().is_some())
 }

@@ -121,7 +121,7 @@ impl Description {
             return Ok(None);
         };
         let buffers = (*addresses, layouts.each_ref().map(Option::as_ref), extents.clone());
-        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::DEFAULT)
+        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::OF_MPI)
             .with_long_doubles(self.long_double_bytes);
         // SAFETY: the caller's promise.
         unsafe { recorded.begin() }?;

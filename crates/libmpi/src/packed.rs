@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use memmap2::{Advice, MmapMut, MmapOptions};
-use ring_core::{Error, Layout, Pack, Result};
+use ring_core::{Error, Layout, Result};
 
 use crate::{Bounds, Datatype, Mpi, Op};
 
@@ -56,11 +56,11 @@ impl Packed<'_> {
         {
             // SAFETY: each half of the pages has room for `at_once` elements.
             unsafe {
-                stream.unpack(left.as_ptr(), spread_left, 0..left.len())?;
-                stream.unpack(right.as_ptr(), spread_right, 0..left.len())?;
+                stream.unpack(left.as_ptr(), spread_left, 0..left.len());
+                stream.unpack(right.as_ptr(), spread_right, 0..left.len());
                 mpi.reduce_local(spread_left, spread_right, left.len() / bounds.size, datatype, op)
                     .map_err(|error| Error::CustomOp(error.to_string()))?;
-                stream.pack(spread_right, 0..left.len(), right.as_mut_ptr())?;
+                stream.pack(spread_right, 0..left.len(), right.as_mut_ptr());
             }
         }
         OPERANDS

@@ -3,28 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Result;
-use crate::strided::{copy_runs, divide};
-
-/// A buffer whose bytes are not the stream that a plan names.
-pub trait Pack: Sync {
-    /// Where the stream's bytes lie.
-    fn layout(&self) -> &Layout;
-
-    /// Copies `part` of the stream of the buffer at `base` to host memory.
-    ///
-    /// # Safety
-    ///
-    /// Both must be valid for that part, and not overlap.
-    unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) -> Result<()>;
-
-    /// The inverse, which leaves holes as they are.
-    ///
-    /// # Safety
-    ///
-    /// As for [`pack`](Self::pack).
-    unsafe fn unpack(&self, from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()>;
-}
+use crate::strided::{Axis, Strided, copy_runs, divide};
 
 /// Where the bytes of a stream lie, relative to a buffer's address: a tree like an MPI datatype's.
 /// Bytes that follow one another are always one run, however they were described.
@@ -173,6 +152,21 @@ impl Layout {
     }
 }
 
+impl From<&Strided> for Layout {
+    fn from(array: &Strided) -> Self {
+        let along = |item: Self, &Axis { count, block, stride, jump }: &Axis| {
+            let (blocks, rest) = (count / block, count % block);
+            let last =
+                item.clone().repeated(rest, stride as isize).shifted((blocks * jump) as isize);
+            Self::list([
+                item.repeated(block, stride as isize).repeated(blocks, jump as isize),
+                last,
+            ])
+        };
+        array.axes().iter().fold(Self::run(1), along).shifted(array.start() as isize)
+    }
+}
+
 impl Records {
     /// Whole records are taken field by field, so many at a time that they stay in the cache.
     const BLOCK: usize = 128;
@@ -235,12 +229,14 @@ fn stretches(
     })
 }
 
-impl Pack for Layout {
-    fn layout(&self) -> &Layout {
-        self
-    }
-
-    unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) -> Result<()> {
+impl Layout {
+    /// Copies `part` of the stream of the buffer at `base` to consecutive bytes, all in host memory.
+    ///
+    /// # Safety
+    ///
+    /// Both must be valid for that part, and not overlap.
+    #[inline(never)]
+    pub unsafe fn pack(&self, base: *const u8, part: Range<usize>, to: *mut u8) {
         self.for_each(
             part,
             #[inline(always)]
@@ -254,10 +250,15 @@ impl Pack for Layout {
                 )
             },
         );
-        Ok(())
     }
 
-    unsafe fn unpack(&self, from: *const u8, base: *mut u8, part: Range<usize>) -> Result<()> {
+    /// The inverse, which leaves holes as they are.
+    ///
+    /// # Safety
+    ///
+    /// As for [`pack`](Self::pack).
+    #[inline(never)]
+    pub unsafe fn unpack(&self, from: *const u8, base: *mut u8, part: Range<usize>) {
         self.for_each(
             part,
             #[inline(always)]
@@ -271,7 +272,6 @@ impl Pack for Layout {
                 )
             },
         );
-        Ok(())
     }
 }
 
@@ -323,8 +323,8 @@ mod tests {
         let (mut packed, mut spread) = (vec![0; part.len()], vec![0; memory.len()]);
         // SAFETY: every offset is within the middle's reach.
         unsafe {
-            layout.pack(memory.as_ptr().add(middle), part.clone(), packed.as_mut_ptr()).unwrap();
-            layout.unpack(packed.as_ptr(), spread.as_mut_ptr().add(middle), part.clone()).unwrap();
+            layout.pack(memory.as_ptr().add(middle), part.clone(), packed.as_mut_ptr());
+            layout.unpack(packed.as_ptr(), spread.as_mut_ptr().add(middle), part.clone());
         }
         let mut expected = vec![0; memory.len()];
         offsets[part.clone()].iter().map(index).for_each(|at| expected[at] = memory[at]);

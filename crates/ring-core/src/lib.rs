@@ -46,9 +46,9 @@ pub use host::{
     AlignedBytes, Host, LINE_BYTES, Stores, VastStores, Working, copy_bytes, copy_short, prefetch,
     stream_bytes,
 };
-pub use layout::{Layout, Pack, Runs};
+pub use layout::{Layout, Runs};
 pub use lowering::{Lowering, Overlap};
-pub use memory::{Certify, Forms, Memory, Operand, partial_bytes};
+pub use memory::{Certify, Forms, Memory, Operand, Packed, partial_bytes};
 pub use network::{Network, NetworkError};
 pub use plan::Plan;
 pub use reduction::{Arithmetic, Builtin, Combine, Exactness, Op, Reduction, Rule};

@@ -17,7 +17,7 @@ const LOCAL_SEGMENT_BYTES: usize = 256 << 10;
 /// What is special about a call's buffers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lowering {
-    /// Whether the input, and the output, must be [packed](crate::Pack).
+    /// Whether the input, and the output, must be [packed](crate::Memory::pack).
     pub packs: [bool; 2],
     /// How they overlap.
     pub overlap: Overlap,

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{Patch, Result};
+use crate::{Layout, Patch, Result};
+
+/// The layout of a buffer with holes, its address, and a part of its stream.
+pub type Packed<'a> = (&'a Layout, *mut u8, Range<usize>);
 
 /// A memory space, and the reduction that a call applies in it.
 ///
@@ -37,6 +40,30 @@ pub trait Memory: Certify {
         to: *mut u8,
         part: Range<usize>,
     ) -> Result<()>;
+
+    /// Does what [`Layout::pack`] does.
+    ///
+    /// # Safety
+    ///
+    /// As there. Up to [`PACKET_BYTES`](crate::PACKET_BYTES) may go to the host's memory, wherever the rest is.
+    #[inline(always)]
+    unsafe fn pack(&mut self, (layout, base, part): Packed<'_>, to: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { layout.pack(base, part, to) };
+        Ok(())
+    }
+
+    /// Does what [`Layout::unpack`] does.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    #[inline(always)]
+    unsafe fn unpack(&mut self, from: *const u8, (layout, base, part): Packed<'_>) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { layout.unpack(from, base, part) };
+        Ok(())
+    }
 
     /// Reduces `len` bytes of each operand, element by element, into each of `to`.
     ///

@@ -106,6 +106,14 @@ impl Strided {
         Self { start: bytes.start, axes: vec![Axis { count, block, stride: 1, jump: block }] }
     }
 
+    /// So many runs of `len` bytes, each `stride` bytes from the last. Offsets wrap if that is negative.
+    pub fn spaced(len: usize, count: usize, stride: isize) -> Self {
+        let mut array = Self::contiguous(0..len);
+        let outer = Axis { count, block: count, stride: stride as usize, jump: 0 };
+        array.axes.extend((count != 1).then_some(outer));
+        array
+    }
+
     /// How many bytes it has.
     pub fn bytes(&self) -> usize {
         self.axes.iter().map(|axis| axis.count).product()
@@ -126,9 +134,11 @@ impl Strided {
         matches!(self.axes[..], [bytes] if bytes.count <= bytes.block)
     }
 
-    /// The offset of the byte at `position`, which is below [`bytes`](Self::bytes).
-    pub fn offset(&self, position: usize) -> usize {
-        self.runs_from(position).offset
+    /// The offset of the byte at `position`, which is below [`bytes`](Self::bytes), and how many follow one another
+    /// from there.
+    pub fn run_at(&self, position: usize) -> (usize, usize) {
+        let Runs { offset, len, .. } = self.runs_from(position);
+        (offset, len)
     }
 
     /// Its bytes, as ranges of offsets.
@@ -153,7 +163,7 @@ impl Strided {
         for (level, axis) in outer.iter().enumerate() {
             let digit;
             (position, digit) = axis.digit(position);
-            runs.offset += digit.offset;
+            runs.offset = runs.offset.wrapping_add(digit.offset);
             if level == 0 && len == bytes.count {
                 (runs.count, runs.stride) = match axis.block {
                     1 => (digit.left, axis.jump),
@@ -279,7 +289,7 @@ impl Axis {
     fn digit(&self, position: usize) -> (usize, Digit) {
         let (outer, value) = divide(position, self.count);
         let ((blocks, within), left) = (divide(value, self.block), self.count - value);
-        let offset = blocks * self.jump + within * self.stride;
+        let offset = (blocks * self.jump).wrapping_add(within.wrapping_mul(self.stride));
         (outer, Digit { offset, left, left_in_block: left.min(self.block - within) })
     }
 }

@@ -34,6 +34,8 @@ pub struct LinkCosts {
     pub widest_merge: usize,
     /// Whether one member of a ring should do all its additions, as when they take turns on a GPU.
     pub one_owner: bool,
+    /// Whether a rank reads what its peers send where it lies, so that a message to one more costs its sender nothing.
+    pub is_mapped: bool,
     /// Whether ranks that swap segments should finish each before they begin the next, as over sockets. There,
     /// a request for the next would queue behind data, and the two directions would come to take turns.
     pub lock_step: bool,
@@ -98,6 +100,7 @@ impl LinkCosts {
         in_flight_bytes: 1 << 20,
         widest_merge: 8,
         one_owner: false,
+        is_mapped: false,
         lock_step: false,
     };
 
@@ -109,6 +112,7 @@ impl LinkCosts {
         in_flight_bytes: 4 << 20,
         widest_merge: 1,
         one_owner: false,
+        is_mapped: false,
         lock_step: false,
     };
 

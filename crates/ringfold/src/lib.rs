@@ -37,6 +37,7 @@ pub use api::exact::Summable;
 pub use api::mpi;
 pub use api::operation::{Operation, Reducer, Shares};
 pub use api::persistent::Persistent;
+pub use api::registration::Registration;
 pub use api::running::Refusal;
 pub use api::transfer::Transfer;
 pub use bootstrap::sharing::Sharing;

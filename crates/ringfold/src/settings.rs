@@ -27,6 +27,8 @@ pub struct Settings {
     pub report: bool,
     /// `RINGFOLD_CUDA_AWARE`: whether to hand device pointers to MPI, which must support them.
     pub cuda_aware: bool,
+    /// `RINGFOLD_REGISTER_ALL`: whether every buffer on a GPU counts as registered, for good.
+    pub register_all: bool,
     /// `RINGFOLD_STRICT`: whether the drop-in refuses a call that it would only warn of.
     pub strict: bool,
     /// `RINGFOLD_TIMEOUT`: a longer wait for a peer, without any progress, is an error.
@@ -59,13 +61,14 @@ named_enum! {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 10] = [
+const VARIABLES: [(&str, Setter); 11] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
     ("RINGFOLD_NETWORK", |settings, text| parse(text).map(|it| settings.network = Some(it))),
     ("RINGFOLD_REPORT", |settings, text| switch(text).map(|on| settings.report = on)),
     ("RINGFOLD_CUDA_AWARE", |settings, text| switch(text).map(|on| settings.cuda_aware = on)),
+    ("RINGFOLD_REGISTER_ALL", |settings, text| switch(text).map(|on| settings.register_all = on)),
     ("RINGFOLD_STRICT", |settings, text| switch(text).map(|on| settings.strict = on)),
     ("RINGFOLD_TIMEOUT", |settings, text| {
         Settings::parse_timeout(text).map(|limit| settings.timeout = Some(limit))
@@ -75,12 +78,13 @@ const VARIABLES: [(&str, Setter); 10] = [
 ];
 
 /// Other words that people try for a setting.
-const SYNONYMS: [(&str, &[&str]); 8] = [
+const SYNONYMS: [(&str, &[&str]); 9] = [
     ("RINGFOLD_SUM", &["RULE", "SUMMATION", "SUM_RULE", "SUM_MODE", "EXACT", "EXACT_SUM"]),
     ("RINGFOLD_PROCS", &["GRID", "PROC_GRID", "PROCESSES", "PROCESSORS"]),
     ("RINGFOLD_NETWORK", &["LATENCY", "BANDWIDTH", "TUNE", "TUNING"]),
     ("RINGFOLD_REPORT", &["REPORTING"]),
     ("RINGFOLD_CUDA_AWARE", &["GPU_AWARE", "CUDA_AWARE_MPI"]),
+    ("RINGFOLD_REGISTER_ALL", &["REGISTER", "KEEP_MAPPED"]),
     ("RINGFOLD_STRICT", &["STRICT_MODE"]),
     ("RINGFOLD_TIMEOUT", &["TIME_LIMIT", "TIMEOUT_SECONDS"]),
     ("RINGFOLD_RECORD", &["RECORDING", "RECORD_DIR"]),

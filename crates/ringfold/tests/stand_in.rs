@@ -15,7 +15,7 @@ use ringfold::{
     Request, Rule, Settings, Ticket, Transfer, Type, Wire,
 };
 
-const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 16 << 20, maps: true, kernels: true };
+const ROOMY: Traits = Traits { gpu: 0, spare_bytes: 512 << 20, maps: true, kernels: true };
 const LONG: usize = 300_007;
 
 /// Where a rank keeps its input and its output.
@@ -161,19 +161,25 @@ fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
 }
 
 #[test]
-fn short_calls_go_through_the_host() {
-    for count in [0, 1, 1000] {
-        assert_eq!(exercise(&own_gpus(3, Kind::Plain), count) > 0, count > 0);
+fn short_calls_go_through_the_host_if_processes_take_turns_on_a_gpu() {
+    for count in [0, 1, 1000, LONG] {
+        assert_eq!(exercise(&[(); 3].map(|()| process(ROOMY, Kind::Plain)), count) > 0, count > 0);
     }
 }
 
 #[test]
-fn neighbours_keep_long_vectors_on_their_gpus() {
+fn neighbours_keep_vectors_on_their_gpus() {
     for kind in [Kind::Plain, Kind::Pool] {
         let one_context = [process(ROOMY, kind); 4];
-        let taking_turns = [(); 3].map(|()| process(ROOMY, kind));
-        for ranks in [&one_context[..], &taking_turns, &own_gpus(1, kind), &own_gpus(2, kind)] {
-            assert_eq!(exercise(ranks, LONG), 0, "{kind:?} on {} ranks", ranks.len());
+        let taking_turns = [(); 2].map(|()| process(ROOMY, kind));
+        for (ranks, count) in [
+            (&one_context[..], 100),
+            (&one_context, LONG),
+            (&taking_turns, 3 * LONG),
+            (&own_gpus(1, kind), LONG),
+            (&own_gpus(2, kind), LONG),
+        ] {
+            assert_eq!(exercise(ranks, count), 0, "{count} of {kind:?} on {} ranks", ranks.len());
         }
     }
 }

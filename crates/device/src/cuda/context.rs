@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::marker::PhantomData;
 
-use cudarc::driver::sys::{CUcontext, CUdevice};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
 use ring_core::{Error, Result};
 
 use super::library::{self, cuda};
@@ -12,8 +12,11 @@ use crate::Context;
 /// Stands for a context that was not found. Entering it explains why.
 pub(super) const MISSING: Context = Context { handle: 0, id: 0 };
 
-/// While it lives, a context is current on this thread.
+/// While it lives, a context is current on this thread, and calls that wait or allocate do no harm to the capture of a
+/// graph on a stream that they have nothing to do with.
 pub(super) struct Current {
+    /// The program's.
+    capture_mode: CUstreamCaptureMode,
     pushed: bool,
     on_this_thread: PhantomData<*const ()>,
 }
@@ -34,12 +37,21 @@ impl Current {
             // SAFETY: the context is one that the program is using.
             unsafe { cuda!(cuCtxPushCurrent_v2(handle)) }?;
         }
-        Ok(Self { pushed, on_this_thread: PhantomData })
+        let capture_mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        let mut current = Self { capture_mode, pushed, on_this_thread: PhantomData };
+        current.swap_capture_mode();
+        Ok(current)
+    }
+
+    fn swap_capture_mode(&mut self) {
+        // SAFETY: it swaps an enum. If the driver has shut down, nothing is being captured.
+        let _ = unsafe { cuda!(cuThreadExchangeStreamCaptureMode(&raw mut self.capture_mode)) };
     }
 }
 
 impl Drop for Current {
     fn drop(&mut self) {
+        self.swap_capture_mode();
         if self.pushed {
             // SAFETY: it stores a handle.
             let _ = unsafe { cuda!(cuCtxPopCurrent_v2(_)) };

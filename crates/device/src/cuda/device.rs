@@ -15,7 +15,7 @@ use super::kernel::{Kernel, Kernels, Name};
 use super::library::{Failure, cuda};
 use super::peers::Peers;
 use super::timeline::Timeline;
-use super::{patch, pointer};
+use super::{copy, patch, pointer};
 use crate::{Context, Device, Identity, Mark, Queue, Shared, Space};
 
 pub(super) struct Gpu {
@@ -25,6 +25,8 @@ pub(super) struct Gpu {
     allocations: Vec<(*mut u8, Space)>,
     /// Indexed by [`Queue`].
     queues: [Timeline; 2],
+    /// Patches that belong at the end of the main queue, and have not been launched.
+    patches: Box<patch::Batch>,
     kernels: Kernels,
     /// Where kernels gather sums or counts, once one has.
     room: Option<*mut u8>,
@@ -43,6 +45,7 @@ impl Gpu {
             canary: (canary, pointer::allocation_id(canary)),
             allocations: vec![(canary, Space::Pinned)],
             queues: Default::default(),
+            patches: patch::Batch::EMPTY.into(),
             kernels: Kernels::new(context),
             room: None,
             peers,
@@ -64,6 +67,19 @@ impl Gpu {
         Ok(self.room)
     }
 
+    /// The stream on which to put more work at the end of a queue.
+    fn extend(&mut self, current: &Current, queue: Queue) -> Result<CUstream> {
+        let stream = self.queues[queue as usize].extend(current)?;
+        if queue == Queue::Main && !self.patches.is_empty() {
+            let batch = mem::replace(&mut *self.patches, patch::Batch::EMPTY);
+            let kernel =
+                self.kernels.get(current, patch::KERNEL).expect("it was there for the first");
+            // SAFETY: whoever queued each patch has vouched for its pointers.
+            unsafe { kernel.launch(batch.grid(), stream, &batch.parameters) }?;
+        }
+        Ok(stream)
+    }
+
     /// Has `launch` put a kernel in the main queue while the context is current, unless the kernel cannot be loaded.
     fn with_kernel<T>(
         &mut self,
@@ -72,7 +88,7 @@ impl Gpu {
     ) -> Result<Option<T>> {
         let current = self.enter()?;
         let Some(kernel) = self.kernels.get(&current, name) else { return Ok(None) };
-        launch(kernel, self.queues[Queue::Main as usize].extend(&current)?).map(Some)
+        launch(kernel, self.extend(&current, Queue::Main)?).map(Some)
     }
 }
 
@@ -88,6 +104,12 @@ impl Device for Gpu {
         };
         self.allocations.push((address, space));
         Ok(Some(address))
+    }
+
+    fn spare_bytes(&mut self) -> Result<usize> {
+        let _current = self.enter()?;
+        // SAFETY: it stores two integers.
+        Ok(unsafe { cuda!(cuMemGetInfo_v2(_, &mut 0)) }?)
     }
 
     unsafe fn free(&mut self, address: *mut u8) {
@@ -106,9 +128,20 @@ impl Device for Gpu {
         len: usize,
     ) -> Result<()> {
         let current = self.enter()?;
-        let stream = self.queues[queue as usize].extend(&current)?;
         // SAFETY: the caller vouches for the pointers.
-        Ok(unsafe { cuda!(cuMemcpyAsync(to as _, from as _, len, stream)) }?)
+        Ok(unsafe { copy::anywhere(&current, self.extend(&current, queue)?, from, to, len) }?)
+    }
+
+    unsafe fn upload(
+        &mut self,
+        queue: Queue,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        let current = self.enter()?;
+        // SAFETY: the caller vouches for the pointers.
+        Ok(unsafe { copy::upload(&current, self.extend(&current, queue)?, from, to, len) }?)
     }
 
     unsafe fn copy_patch(
@@ -118,12 +151,21 @@ impl Device for Gpu {
         to: *mut u8,
         part: Range<usize>,
     ) -> Result<bool> {
-        let parameters = patch::Parameters::new(patch, from, to, part);
-        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        let launch = |kernel: Kernel, stream| unsafe {
-            kernel.launch(parameters.grid(), stream, &parameters)
-        };
-        Ok(self.with_kernel(patch::KERNEL, launch)?.is_some())
+        if self.patches.is_empty() && self.kernels.get(&self.enter()?, patch::KERNEL).is_none() {
+            return Ok(false);
+        }
+        if self.patches.add(patch, from, to, &part) {
+            return Ok(true);
+        }
+        self.fence().map(|()| self.patches.add(patch, from, to, &part))
+    }
+
+    fn fence(&mut self) -> Result<()> {
+        if self.patches.is_empty() {
+            Ok(())
+        } else {
+            self.extend(&self.enter()?, Queue::Main).map(drop)
+        }
     }
 
     unsafe fn fold(
@@ -183,7 +225,22 @@ impl Device for Gpu {
         Ok(self.with_kernel(sum.kernel, launch)?.is_some())
     }
 
+    fn last_mark(&self, queue: Queue) -> Option<Mark> {
+        let number = self.queues[queue as usize].last_mark()?;
+        (queue != Queue::Main || self.patches.is_empty()).then_some(Mark { queue, number })
+    }
+
+    fn finish(&mut self, queue: Queue) -> Result<()> {
+        self.fence()?;
+        if self.queues[queue as usize].is_finished() {
+            return Ok(());
+        }
+        let current = self.enter()?;
+        self.queues[queue as usize].finish(&current)
+    }
+
     fn mark(&mut self, queue: Queue) -> Result<Mark> {
+        self.fence()?;
         let current = self.enter()?;
         Ok(Mark { queue, number: self.queues[queue as usize].mark(&current)? })
     }
@@ -204,11 +261,10 @@ impl Device for Gpu {
         self.peers.map(&self.enter().ok()?, shared, peer)
     }
 
-    fn unmap_all(&mut self) {
-        if self.peers.has_mappings()
-            && let Ok(current) = self.enter()
-        {
-            self.peers.unmap_all(&current);
+    unsafe fn unmap(&mut self, start: *mut u8) {
+        if let Ok(_current) = self.enter() {
+            // SAFETY: the caller's promise.
+            let _ = unsafe { cuda!(cuIpcCloseMemHandle(start as _)) };
         }
     }
 }
@@ -219,7 +275,6 @@ impl Drop for Gpu {
         for queue in mem::take(&mut self.queues) {
             queue.close(&current);
         }
-        self.peers.unmap_all(&current);
         for allocation in self.allocations.drain(..) {
             // SAFETY: the queues are empty, and the addresses end with their device.
             unsafe { free(&current, allocation) };

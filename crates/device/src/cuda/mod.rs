@@ -2,6 +2,7 @@
 
 mod certify;
 mod context;
+mod copy;
 mod device;
 mod exact_sum;
 mod fold;
@@ -17,7 +18,10 @@ mod virtual_range;
 
 use std::sync::LazyLock;
 
-use ring_core::Result;
+use cudarc::driver::sys::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+use cudarc::driver::sys::CUstream;
+use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+use ring_core::{Error, Result};
 
 use crate::{Context, Device, Driver, Location, Stream};
 use context::Current;
@@ -40,9 +44,9 @@ impl Driver for Cuda {
     }
 
     fn wait_for(&self, context: Context, stream: Stream) -> Result<()> {
-        let _current = Current::enter(context)?;
+        let current = Current::enter(context)?;
         // SAFETY: the stream is the program's, in this context.
-        Ok(unsafe { cuda!(cuStreamSynchronize(stream.0 as _)) }?)
+        Ok(unsafe { cuda!(cuStreamSynchronize(awaitable(&current, stream)?)) }?)
     }
 
     unsafe fn copy(
@@ -53,20 +57,32 @@ impl Driver for Cuda {
         to: *mut u8,
         len: usize,
     ) -> Result<()> {
-        let _current = Current::enter(context)?;
-        // The plain call is quicker, but waits for the end only of a copy to the host.
-        let plain = stream == Stream::DEFAULT && Attributes::of(to).is_pageable();
+        let current = Current::enter(context)?;
+        let stream = awaitable(&current, stream)?;
         // SAFETY: the caller vouches for the pointers, and the copy ends before this returns.
         unsafe {
-            if plain {
-                return Ok(cuda!(cuMemcpy(to as _, from as _, len))?);
-            }
-            cuda!(cuMemcpyAsync(to as _, from as _, len, stream.0 as _))?;
-            Ok(cuda!(cuStreamSynchronize(stream.0 as _))?)
+            let queued = copy::anywhere(&current, stream, from, to, len);
+            Ok(cuda!(cuStreamSynchronize(stream)).and(queued)?)
         }
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {
         Ok(Box::new(device::Gpu::open(context)?))
     }
+}
+
+/// One of the program's streams, unless waiting for it would ruin the capture of a graph.
+fn awaitable(_: &Current, stream: Stream) -> Result<CUstream> {
+    let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
+    // SAFETY: it stores an enum, and the stream is of the current context.
+    let problem = match unsafe { cuda!(cuStreamIsCapturing(stream.handle as _, &raw mut status)) } {
+        Ok(()) if status == CU_STREAM_CAPTURE_STATUS_NONE => return Ok(stream.handle as _),
+        Ok(()) => "its stream is being captured in a graph; make a stream-ordered call instead",
+        Err(failure) if failure.code == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => {
+            "a blocking stream is being captured in a graph, and the default stream follows that; \
+             capture one that was made with cudaStreamNonBlocking"
+        }
+        Err(failure) => return Err(failure.into()),
+    };
+    Err(Error::Device(format!("a call on GPU memory cannot wait while {problem}")))
 }

@@ -50,9 +50,9 @@ impl Attributes {
         };
         if self.is_pageable() {
             Location::Pageable
-        } else if self.memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as c_uint
-            && self.managed == 0
-        {
+        } else if self.managed != 0 {
+            Location::Managed(owner())
+        } else if self.memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as c_uint {
             Location::Pinned(context::current().unwrap_or_else(owner))
         } else {
             Location::Device(owner())

@@ -57,6 +57,26 @@ impl Timeline {
         Ok(self.reached + self.pending.len() as u64)
     }
 
+    /// The latest mark, unless work has been queued since.
+    pub fn last_mark(&self) -> Option<u64> {
+        (!self.unmarked).then(|| self.reached + self.pending.len() as u64)
+    }
+
+    /// Whether all work is known to have run.
+    pub fn is_finished(&self) -> bool {
+        self.last_mark() == Some(self.reached)
+    }
+
+    /// Waits for all work.
+    pub fn finish(&mut self, _: &Current) -> Result<()> {
+        let Some(stream) = self.stream else { return Ok(()) };
+        // SAFETY: the stream is this timeline's own.
+        unsafe { cuda!(cuStreamSynchronize(stream)) }?;
+        (self.reached, self.unmarked) = (self.reached + self.pending.len() as u64, false);
+        self.spare.extend(self.pending.drain(..));
+        Ok(())
+    }
+
     /// Whether a mark is known to be reached, without asking the driver.
     pub fn has_seen(&self, mark: u64) -> bool {
         mark <= self.reached

@@ -3,18 +3,19 @@
 //! The receiver speaks first. If the message will be stored, it says where, and the sender's kernel
 //! writes it there. If it will be folded, the sender says where it lies, and the receiver's kernel
 //! reads it there. So a ring's all-reduce is one fused kernel, which reads each input once and writes
-//! each output once. Memory that cannot be shared costs one more copy, through the sender's arena.
+//! each output once. Memory that is not [lent](Lending) costs one more copy, through the sender's arena.
 //!
-//! The caller's buffers are mapped only while the call runs, when they cannot be freed. No kernel
-//! ever waits for another rank: only hosts do.
+//! No kernel ever waits for another rank: only hosts do.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Error, IN_FLIGHT, Rank, Result, SendRecv};
 
 use super::Means;
-use crate::{Gpu, Identity, Lease, Mark, Neighbourhood, Queue, Shared};
+use crate::depot::Mapping;
+use crate::{Gpu, Identity, Lease, Lending, Mark, Neighbourhood, Queue, Registered, Shared};
 
 pub(super) struct Mapped {
     first: Rank,
@@ -24,6 +25,9 @@ pub(super) struct Mapped {
     slot: Option<Lease>,
     /// The senders of held messages that lie in their memory.
     borrowed: Vec<Rank>,
+    lending: Lending,
+    /// What the call uses of other processes' memory.
+    mappings: Vec<Arc<Mapping>>,
     closing: bool,
 }
 
@@ -32,8 +36,7 @@ struct Partner {
     /// Whether the call involves it, and it has not said [`Kind::Closed`].
     listening: bool,
     involved: bool,
-    /// Notes for it, each to leave once the queue has reached a mark.
-    outbox: VecDeque<(Option<Mark>, Note)>,
+    outbox: VecDeque<(Due, Note)>,
     /// Where it wants this rank's next messages.
     wishes: VecDeque<Option<Shared>>,
     /// Where this rank wants its next messages.
@@ -52,17 +55,26 @@ struct Note {
     place: Shared,
 }
 
+/// When a note may leave.
+#[derive(Clone, Copy, PartialEq)]
+enum Due {
+    Now,
+    At(Mark),
+    /// At the queue's next mark. One mark can then serve several notes, and one launch several patches.
+    AtNextMark,
+}
+
 enum Kind {
     Wish,
     Delivery,
     /// The oldest loan has been read.
     Fetched,
-    /// The sender has unmapped everything, and this is its last note.
+    /// The sender has finished with the receiver's memory, and this is its last note.
     Closed,
 }
 
 impl Mapped {
-    pub fn new(neighbours: Option<&Neighbourhood>) -> Self {
+    pub fn new(neighbours: Option<&Neighbourhood>, lending: Lending) -> Self {
         let partner = |&identity| Partner {
             identity,
             listening: false,
@@ -79,6 +91,8 @@ impl Mapped {
             reserved: Vec::new(),
             slot: None,
             borrowed: Vec::new(),
+            lending,
+            mappings: Vec::new(),
             closing: false,
         }
     }
@@ -88,10 +102,10 @@ impl Mapped {
     }
 
     pub fn expect(&mut self, gpu: &mut Gpu, from: Rank, into: Option<*mut u8>) -> Result<()> {
-        let partner = self.partner(from);
-        let place = into.and_then(|into| gpu.device.share(into, &partner.identity));
+        let (lending, partner) = (self.lending, self.partner(from));
+        let place = into.and_then(|into| gpu.share(into, &partner.identity, lending));
         partner.expected.push_back(into);
-        partner.outbox.push_back((None, Note::new(Kind::Wish, place)));
+        partner.outbox.push_back((Due::Now, Note::new(Kind::Wish, place)));
         Ok(())
     }
 
@@ -103,7 +117,8 @@ impl Mapped {
         let Some(place) = partner.delivered.pop_front() else { return Ok(None) };
         let wanted = partner.expected.pop_front().flatten();
         let Some(place) = place else { return Ok(Some(wanted.unwrap_or_default())) };
-        let data = gpu.device.map(&place, &partner.identity).ok_or_else(|| {
+        let owner = partner.identity;
+        let data = gpu.map(&place, &owner, &mut self.mappings).ok_or_else(|| {
             Error::Device(format!(
                 "cannot map rank {from}'s buffer; RINGFOLD_TRANSPORT=mpi avoids that"
             ))
@@ -112,12 +127,10 @@ impl Mapped {
         Ok(Some(data))
     }
 
-    pub fn release(&mut self, gpu: &mut Gpu) -> Result<()> {
+    pub fn release(&mut self, gpu: &Gpu) {
         while let Some(from) = self.borrowed.pop() {
-            let read = gpu.device.mark(Queue::Main)?;
-            self.partner(from).outbox.push_back((Some(read), Note::new(Kind::Fetched, None)));
+            self.partner(from).outbox.push_back((Due::after(gpu), Note::new(Kind::Fetched, None)));
         }
-        Ok(())
     }
 
     pub fn reserve(
@@ -144,11 +157,14 @@ impl Mapped {
             let Partner { identity, wishes, .. } = &self.partners[peer - self.first];
             let place = if len == 0 {
                 None
-            } else if let Some(target) = wishes[0].and_then(|wish| gpu.device.map(&wish, identity))
+            } else if let Some(target) =
+                wishes[0].and_then(|wish| gpu.map(&wish, identity, &mut self.mappings))
             {
                 slots.push(target);
                 None
-            } else if let Some(place) = lent.and_then(|data| gpu.device.share(data, identity)) {
+            } else if let Some(place) =
+                lent.and_then(|data| gpu.share(data, identity, self.lending))
+            {
                 Some(place)
             } else {
                 if self.slot.is_none() {
@@ -156,7 +172,11 @@ impl Mapped {
                     self.slot = gpu.slot(len)?;
                     slots.extend(self.slot.as_ref().map(Lease::data));
                 }
-                match self.slot.as_ref().and_then(|slot| gpu.device.share(slot.data(), identity)) {
+                match self
+                    .slot
+                    .as_ref()
+                    .and_then(|slot| gpu.share(slot.data(), identity, self.lending))
+                {
                     None if gpu.has_slots_out() => return Ok(false),
                     None => {
                         return Err(Error::Device(format!(
@@ -171,15 +191,26 @@ impl Mapped {
         Ok(true)
     }
 
-    pub fn send(&mut self, gpu: &mut Gpu) -> Result<()> {
+    pub fn send(&mut self, gpu: &Gpu) {
         let slot = self.slot.take();
         for (peer, place) in self.reserved.drain(..) {
             let partner = &mut self.partners[peer - self.first];
             partner.wishes.pop_front();
             partner.loans.extend(place.map(|_| slot.clone()));
-            partner
-                .outbox
-                .push_back((Some(gpu.device.mark(Queue::Main)?), Note::new(Kind::Delivery, place)));
+            partner.outbox.push_back((Due::after(gpu), Note::new(Kind::Delivery, place)));
+        }
+    }
+
+    /// Marks the queue for the notes that wait for that: if any is a delivery, or else only if the rank `is_waiting`.
+    pub fn settle(&mut self, gpu: &mut Gpu, is_waiting: bool) -> Result<()> {
+        let is_urgent = |(due, note): &(Due, Note)| {
+            *due == Due::AtNextMark && (is_waiting || note.kind == Kind::Delivery as u32)
+        };
+        if self.partners.iter().flat_map(|partner| &partner.outbox).any(is_urgent) {
+            let mark = gpu.mark(Queue::Main)?;
+            let all = self.partners.iter_mut().flat_map(|partner| &mut partner.outbox);
+            all.filter(|(due, _)| *due == Due::AtNextMark)
+                .for_each(|(due, _)| *due = Due::At(mark));
         }
         Ok(())
     }
@@ -188,12 +219,15 @@ impl Mapped {
         self.partners.iter().all(|partner| partner.outbox.is_empty() && partner.loans.is_empty())
     }
 
-    /// Lets go of all that neighbours have shared. One that still needs this rank then fails.
-    pub fn close(&mut self, gpu: &mut Gpu) {
+    /// Lets go of all that neighbours have shared, or leaves it to a `keeper`. One that still needs this rank then fails.
+    pub fn close(&mut self, keeper: Option<&mut Registered>) {
         if !std::mem::replace(&mut self.closing, true) {
-            gpu.device.unmap_all();
+            keeper
+                .into_iter()
+                .for_each(|keeper| std::mem::swap(&mut keeper.theirs, &mut self.mappings));
+            self.mappings.clear();
             for partner in self.partners.iter_mut().filter(|partner| partner.involved) {
-                partner.outbox = [(None, Note::new(Kind::Closed, None))].into();
+                partner.outbox = [(Due::Now, Note::new(Kind::Closed, None))].into();
             }
         }
     }
@@ -204,9 +238,12 @@ impl Mapped {
 
     pub fn pump(&mut self, means: &mut Means<'_, '_>) -> Result<()> {
         for (peer, partner) in (self.first..).zip(&mut self.partners) {
-            while let Some(&(mark, note)) = partner.outbox.front() {
-                let due = mark.map_or(Ok(true), |mark| means.gpu.device.reached(mark))?;
-                if !due || !means.host.try_send(peer, bytemuck::bytes_of(&note))? {
+            while let Some(&(due, note)) = partner.outbox.front() {
+                let is_due = match due {
+                    Due::At(mark) => means.gpu.device.reached(mark)?,
+                    _ => due == Due::Now,
+                };
+                if !is_due || !means.host.try_send(peer, bytemuck::bytes_of(&note))? {
                     break;
                 }
                 partner.outbox.pop_front();
@@ -243,6 +280,13 @@ impl Partner {
                 self.loans.clear();
             }
         }
+    }
+}
+
+impl Due {
+    /// After all that is in the queue now.
+    fn after(gpu: &Gpu) -> Self {
+        gpu.device.last_mark(Queue::Main).map_or(Self::AtNextMark, Self::At)
     }
 }
 

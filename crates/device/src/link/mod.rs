@@ -10,7 +10,7 @@ use ring_core::fault::Result;
 use ring_core::{Rank, SendRecv};
 use transport::Link;
 
-use crate::{Gpu, Neighbourhood};
+use crate::{Gpu, Lending, Neighbourhood, Registered};
 use mapped::Mapped;
 use staged::Staged;
 
@@ -41,8 +41,8 @@ struct Means<'a, 'b> {
 impl DeviceLinkState {
     /// For a link that maps the memory of `neighbours`, if all ranks have agreed to. If `aware`, the
     /// host link's wire takes device pointers.
-    pub fn new(neighbours: Option<&Neighbourhood>, aware: bool) -> Self {
-        Self { mapped: Mapped::new(neighbours), staged: Staged::new(aware), awaited: None }
+    pub fn new(neighbours: Option<&Neighbourhood>, lending: Lending, aware: bool) -> Self {
+        Self { mapped: Mapped::new(neighbours, lending), staged: Staged::new(aware), awaited: None }
     }
 }
 
@@ -54,9 +54,10 @@ impl<'a> DeviceLink<'a> {
     }
 
     /// Ends a call that has flushed all it sent. Returns whether every neighbour has let go of this
-    /// rank's memory, which the program may free as soon as the call returns.
-    pub fn close(&mut self) -> Result<bool> {
-        self.state.mapped.close(&mut self.gpu.borrow_mut());
+    /// rank's memory, which the program may free as soon as the call returns. A `keeper` holds what the call has
+    /// mapped, in place of what it held.
+    pub fn close(&mut self, keeper: Option<&mut Registered>) -> Result<bool> {
+        self.state.mapped.close(keeper);
         Ok(self.flush()? && self.state.mapped.is_closed())
     }
 
@@ -66,6 +67,10 @@ impl<'a> DeviceLink<'a> {
     ) -> Result<T> {
         let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
         Ok(act(&mut self.state.mapped, &mut self.state.staged, means)?)
+    }
+
+    fn settle(&mut self, is_waiting: bool) -> Result<()> {
+        self.with(|mapped, _, means| mapped.settle(means.gpu, is_waiting))
     }
 
     /// Passes on whatever the GPU has finished, and takes in whatever has arrived.
@@ -81,7 +86,7 @@ impl<'a> DeviceLink<'a> {
         let means = &mut Means { gpu: &mut self.gpu.borrow_mut(), host: &mut self.host };
         // A GPU that cannot even be asked runs nothing more.
         means.gpu.drain().ok();
-        self.state.mapped.close(means.gpu);
+        self.state.mapped.close(None);
         let start = Instant::now();
         while !self.state.mapped.is_closed()
             && self.state.mapped.pump(means).is_ok()
@@ -109,16 +114,20 @@ unsafe impl SendRecv for DeviceLink<'_> {
 
     fn receive(&mut self, from: Rank, _: usize) -> Result<Option<*const u8>> {
         self.state.awaited = Some(from);
+        // What this message replaces may have just been packed.
+        self.settle(false)?;
         self.pump()?;
-        self.with(|mapped, staged, means| match mapped.reaches(from) {
+        let message = self.with(|mapped, staged, means| match mapped.reaches(from) {
             true => mapped.receive(means.gpu, from),
             false => staged.receive(means.gpu),
-        })
+        })?;
+        self.settle(message.is_none()).map(|()| message)
     }
 
     fn release(&mut self) -> Result<()> {
         self.with(|mapped, staged, means| {
-            mapped.release(means.gpu).and_then(|()| staged.release(means.gpu))
+            mapped.release(means.gpu);
+            staged.release(means.gpu)
         })
     }
 
@@ -134,7 +143,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
         self.with(|mapped, staged, means| {
             let (near, far): (Vec<_>, Vec<_>) = to.iter().partition(|&&peer| mapped.reaches(peer));
             if !staged.has_room(&far) || !mapped.reserve(means.gpu, &near, len, lent, slots)? {
-                return Ok(false);
+                return mapped.settle(means.gpu, true).map(|()| false);
             }
             staged.reserve(means, &far, len, lent, slots).map(|()| true)
         })
@@ -142,7 +151,8 @@ unsafe impl SendRecv for DeviceLink<'_> {
 
     unsafe fn send(&mut self, _: &[Rank], _: usize, _: Option<*const u8>) -> Result<()> {
         self.with(|mapped, staged, means| {
-            mapped.send(means.gpu).and_then(|()| staged.send(means.gpu))
+            mapped.send(means.gpu);
+            staged.send(means.gpu)
         })?;
         self.pump()
     }
@@ -153,6 +163,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
 
     fn flush(&mut self) -> Result<bool> {
         self.state.awaited = None;
+        self.settle(true)?;
         self.pump()?;
         self.with(|mapped, staged, means| {
             Ok(means.host.flush()?

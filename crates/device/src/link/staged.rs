@@ -106,7 +106,7 @@ impl Staged {
 
     pub fn send(&mut self, gpu: &mut Gpu) -> Result<()> {
         for message in self.reserved.drain(..) {
-            self.waiting.push_back((gpu.device.mark(Queue::Main)?, message));
+            self.waiting.push_back((gpu.mark(Queue::Main)?, message));
         }
         Ok(())
     }
@@ -181,7 +181,7 @@ impl Staged {
             if let Some(into) = message.into.filter(|&into| into != landing && len > 0) {
                 // SAFETY: the message keeps its buffer until the upload has ended.
                 unsafe { means.gpu.device.copy(Queue::Upload, landing, into, len)? };
-                upload = Some(means.gpu.device.mark(Queue::Upload)?);
+                upload = Some(means.gpu.mark(Queue::Upload)?);
             }
             self.arrived.extend(self.posted.pop_front().map(|message| (upload, message)));
         }

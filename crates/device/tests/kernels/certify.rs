@@ -1,7 +1,5 @@
 //! Partial sums, and the search for undecided ones, give the CPU's bits.
 
-use std::cell::RefCell;
-
 use device::{DeviceMemory, Space};
 use ring_core::{Certify, Forms, Host, Operand, Reduction, Type, Working, partial_bytes};
 
@@ -17,7 +15,8 @@ const TO_SUMS: Forms = Forms { takes_partials: true, gives_partials: false };
 #[ignore = "needs a GPU"]
 fn trees_over_the_whole_range_at_any_alignment() {
     let mut gpu = Gpu::new();
-    let queues = RefCell::new(device::Gpu::open(gpu.driver, gpu.context).unwrap());
+    let mut gpus = device::Gpus::default();
+    let queues = gpus.open(gpu.driver, gpu.context).unwrap();
     for (element, values) in TYPES.into_iter().flat_map(|it| VALUES.map(|values| (it, values))) {
         // The widest has too many operands for a kernel.
         for (terms, skew, kernels) in [
@@ -38,7 +37,7 @@ fn trees_over_the_whole_range_at_any_alignment() {
                 (bytemuck::cast_slice::<_, u8>(&words).to_vec(), sum(element));
             let arena = gpu.allocate(Space::Device, expected.len());
             gpu.write(arena, &expected);
-            let found = tree.run(&mut DeviceMemory::new(&queues, Some(sum), kernels), arena);
+            let found = tree.run(&mut DeviceMemory::new(queues, Some(sum), kernels), arena);
             let undecided = tree.run(
                 &mut Host::new(Some(&sum), None, &mut Working::default()),
                 expected.as_mut_ptr(),
@@ -57,7 +56,8 @@ fn trees_over_the_whole_range_at_any_alignment() {
 fn a_search_lists_many_elements_or_says_that_they_are_too_many() {
     const LEN: usize = 8 << 20;
     let mut gpu = Gpu::new();
-    let queues = RefCell::new(device::Gpu::open(gpu.driver, gpu.context).unwrap());
+    let mut gpus = device::Gpus::default();
+    let queues = gpus.open(gpu.driver, gpu.context).unwrap();
     let sums = gpu.allocate(Space::Device, LEN);
     for (element, kernels) in TYPES.into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let (words, sum) = (Values::Special.words(element, LEN, 0), sum(element));
@@ -67,7 +67,7 @@ fn a_search_lists_many_elements_or_says_that_they_are_too_many() {
             find(&mut Host::new(Some(&sum), None, working), words.as_ptr().cast(), LEN, LEN)
                 .unwrap();
         assert!(expected.len() > 10_000);
-        let memory = &mut DeviceMemory::new(&queues, Some(sum), kernels);
+        let memory = &mut DeviceMemory::new(queues, Some(sum), kernels);
         assert_eq!(find(memory, sums, 0, 0), Some(vec![]));
         assert_eq!([0, expected.len() - 1].map(|most| find(memory, sums, LEN, most)), [None, None]);
         assert!(find(memory, sums, LEN, expected.len()) == Some(expected), "{element}");

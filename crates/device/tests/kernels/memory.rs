@@ -28,7 +28,7 @@ fn each_kind_of_memory_is_located_and_shared() {
     for (kind, start, location) in [
         ("plain", gpu.allocate(Space::Device, PAGE), on_device),
         ("pool", pool as _, on_device),
-        ("managed", managed as _, on_device),
+        ("managed", managed as _, Location::Managed(context)),
         ("virtual", virtual_memory(), on_device),
         ("pinned", gpu.allocate(Space::Pinned, PAGE), pinned),
         ("registered", registered.as_mut_ptr(), pinned),
@@ -93,9 +93,9 @@ fn another_process_maps_an_interior_address() {
         assert!(owner.gpu == own.gpu && owner.process != own.process);
         for _ in 0..2 {
             let mapped = gpu.device.map(&shared, &owner).unwrap();
-            assert_eq!(gpu.device.map(&shared, &owner), Some(mapped));
             gpu.double(mapped, 3);
-            gpu.device.unmap_all();
+            // SAFETY: the kernel has ended.
+            unsafe { gpu.device.unmap(mapped.sub(shared.offset)) };
         }
         return;
     }

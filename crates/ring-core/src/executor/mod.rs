@@ -9,7 +9,7 @@ use std::ptr::{null, null_mut};
 use crate::fault::Result;
 use crate::plan::{Place, Plan, Round, Source, Term};
 use crate::program::{Lends, Op, SPRINT_TERMS};
-use crate::{Collected, Memory, Operand, PACKET_BYTES, Pack, SendRecv};
+use crate::{Collected, Layout, Memory, Operand, PACKET_BYTES, Packed, SendRecv};
 use notice::{Cursor, foresee};
 
 /// Runs a plan's ops as far as its peers allow, and resumes where it stopped.
@@ -55,8 +55,8 @@ pub enum Sprint {
 pub struct Buffers<'a> {
     /// The address of each, in their order.
     pub addresses: [*mut u8; 5],
-    /// What packs the input and the output, if the plan says so.
-    pub packers: [Option<&'a dyn Pack>; 2],
+    /// Those of the input and the output, if the plan packs them.
+    pub layouts: [Option<&'a Layout>; 2],
 }
 
 impl Buffers<'_> {
@@ -65,7 +65,7 @@ impl Buffers<'_> {
     pub fn new(input: *const u8, output: *mut u8, scratch: *mut u8) -> Self {
         Self {
             addresses: [input.cast_mut(), output, scratch, null_mut(), null_mut()],
-            packers: [None; 2],
+            layouts: [None; 2],
         }
     }
 
@@ -86,12 +86,12 @@ impl Buffers<'_> {
         input == output
     }
 
-    /// What packs a place's buffer, that buffer's address, and a segment's part of its stream.
+    /// A segment's part of the stream of a place's buffer.
     #[inline(always)]
-    fn stream(&self, place: Place, segment: Range<usize>) -> (&dyn Pack, *mut u8, Range<usize>) {
+    fn stream(&self, place: Place, segment: Range<usize>) -> Packed<'_> {
         let buffer = place.buffer as usize;
-        let packer = self.packers[buffer].expect("the plan was lowered for these buffers");
-        (packer, self.addresses[buffer], place.offset + segment.start..place.offset + segment.end)
+        let layout = self.layouts[buffer].expect("the plan was lowered for these buffers");
+        (layout, self.addresses[buffer], place.offset + segment.start..place.offset + segment.end)
     }
 }
 
@@ -251,9 +251,8 @@ impl Executor {
                         }
                     }
                     Op::Pack(place) => {
-                        let (packer, base, part) = buffers.stream(place, 0..self.len);
                         let packed = self.packed.as_mut_ptr();
-                        packer.pack(base, part, packed)?;
+                        memory.pack(buffers.stream(place, 0..self.len), packed)?;
                         self.set(0, packed, 0);
                     }
                     Op::Forward(to) => {
@@ -262,8 +261,8 @@ impl Executor {
                         }
                     }
                     Op::Unpack(place) => {
-                        let (packer, base, part) = buffers.stream(place, 0..self.len);
-                        packer.unpack(self.operands.get_unchecked(0).data, base, part)?;
+                        let packed = self.operands.get_unchecked(0).data;
+                        memory.unpack(packed, buffers.stream(place, 0..self.len))?;
                         link.release()?;
                     }
                     Op::Move(from, to) => self.copy_to(

@@ -130,9 +130,8 @@ impl Executor {
                     if !targets.is_empty() {
                         memory.copy(first, targets, len)?;
                     }
-                    let (packer, base, part) =
-                        buffers.stream(step.store.expect("it stores"), segment);
-                    packer.unpack(first, base, part)?;
+                    memory
+                        .unpack(first, buffers.stream(step.store.expect("it stores"), segment))?;
                 }
                 (_, []) => {}
                 // A message that needs no slot travels during the copy.
@@ -145,8 +144,7 @@ impl Executor {
                 }
                 (Work::Pack, [packed, others @ ..]) => {
                     let Source::Local(place) = terms[0].source else { unreachable!("it is local") };
-                    let (packer, base, part) = buffers.stream(place, segment);
-                    packer.pack(base, part, *packed)?;
+                    memory.pack(buffers.stream(place, segment), *packed)?;
                     if !others.is_empty() {
                         memory.copy(*packed, others, len)?;
                     }

@@ -101,7 +101,7 @@ pub enum Work {
     Certify(Forms, u8),
     /// Copies its [patches](Plan::patches) from its one source to its one target.
     Patch,
-    /// As a copy, from a buffer that must be [packed](crate::Pack).
+    /// As a copy, from a buffer that must be [packed](crate::Memory::pack).
     Pack,
     /// As a copy, whose result is stored in such a buffer.
     Unpack,
@@ -219,6 +219,22 @@ impl Plan {
     #[inline]
     pub fn bounce_bytes(&self) -> usize {
         self.bounce_bytes
+    }
+
+    /// Whether it needs no memory but the caller's, among ranks that can all use each other's: a sum goes straight to
+    /// where its receiver stores it, and any other message is read where it lies.
+    pub fn is_bare(&self, is_in_place: bool) -> bool {
+        let is_direct = |step: &Step| match (step.work, self.terms(step)[0].source) {
+            (Work::Copy, Source::Local(Place { buffer: Buffer::Input, .. })) if !is_in_place => {
+                true
+            }
+            (Work::Copy, Source::Local(_)) | (Work::Fold, _) => step.lends,
+            (Work::Copy, Source::Peer(_)) => step.lends && step.store.is_some(),
+            _ => false,
+        };
+        let steps = self.rounds().iter().flat_map(|round| self.steps(round));
+        let mut sends = steps.filter(|step| step.len > 0 && !self.receivers(step).is_empty());
+        self.scratch_bytes() | self.bounce_bytes() == 0 && sends.all(is_direct)
     }
 
     /// How many sources of all its steps are peers.

@@ -52,6 +52,25 @@ impl Movement {
         ]
     }
 
+    /// The same in three parts: the patches that pack all that it sends, the movement of that to a second packed
+    /// buffer, and the patches that unpack it from there. None of them keeps anything.
+    pub fn packed(&self) -> (Vec<Patch>, Self, Vec<Patch>) {
+        let [(packs, sends), (unpacks, receives)] = [&self.sends, &self.receives].map(|peers| {
+            let parts = Vec::from_iter(peers.iter().flat_map(|(_, parts)| parts.iter().cloned()));
+            let messages = peers.iter().scan(0, |end, (peer, parts)| {
+                let len: usize = parts.iter().map(Strided::bytes).sum();
+                let start = std::mem::replace(end, *end + len);
+                Some((*peer, vec![Strided::contiguous(start..*end)]))
+            });
+            (Vec::from_iter(in_a_row(&parts)), messages.collect())
+        });
+        (
+            packs.into_iter().map(|(from, to)| Patch { from, to }).collect(),
+            Self { sends, receives, keeps: Vec::new(), most_peers: self.most_peers },
+            unpacks.into_iter().map(|(to, from)| Patch { from, to }).collect(),
+        )
+    }
+
     /// Its plan, which needs no scratch space.
     pub fn plan(&self, topology: &Topology) -> Plan {
         let mut plan = Plan::default();

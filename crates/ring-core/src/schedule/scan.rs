@@ -4,17 +4,29 @@
 //! smallest up. Short vectors form those blocks by recursive doubling, in ⌈log2 P⌉ steps of N bytes.
 //! Long ones are transposed, so that each rank forms every prefix of one chunk, for 2N bytes.
 //! Exact ones send only raw terms: transposed too, or if they are short, from every rank to all by doubling.
+//! A few ranks that read each other's memory form their own trees straight from the inputs, in one round.
 
 use std::ops::Range;
 use std::slice;
 
 use super::writer::chain;
 use super::{Collective, Schedule, View, Writer};
-use crate::plan::{Place, Source};
+use crate::plan::{Place, Source, Term};
+use crate::topology::pairwise_merges;
 use crate::{Rank, Rule};
 
 pub(super) fn windows(call: &Schedule<'_>) -> usize {
-    if call.topology.size() <= 2 && call.streams() { 1 } else { call.windows_for(2, call.count) }
+    let needs_no_scratch = call.scans_directly() || call.topology.size() <= 2 && call.streams();
+    if needs_no_scratch { 1 } else { call.windows_for(2, call.count) }
+}
+
+impl Schedule<'_> {
+    /// Up to 4 ranks, that reads and writes less than partial sums would.
+    fn scans_directly(&self) -> bool {
+        let everyone = &self.topology.everyone;
+        let carries = self.element_bytes <= everyone.segment_bytes(everyone.size - 1);
+        everyone.costs.is_mapped && everyone.size <= 4 && carries
+    }
 }
 
 impl Writer<'_> {
@@ -26,12 +38,34 @@ impl Writer<'_> {
         // Up to 4 ranks, doubling sends no more than 2N either.
         let long = everyone.size > 4 && chunk_bytes > everyone.costs.message_bytes;
         let is_raw = call.rule == Rule::Exact && everyone.size > 2;
-        if is_raw && everyone.is_wide() && call.is_short(slice::from_ref(everyone), span.len()) {
+        if call.scans_directly() {
+            self.scan_directly(&span, inclusive);
+        } else if is_raw
+            && everyone.is_wide()
+            && call.is_short(slice::from_ref(everyone), span.len())
+        {
             self.scan_gathered(&span, inclusive);
         } else if long || is_raw {
             self.scan_transposed(&span, inclusive);
         } else {
             self.scan_by_doubling(&span, inclusive);
+        }
+    }
+
+    fn scan_directly(&mut self, span: &Range<usize>, inclusive: bool) {
+        let (call, everyone) = (self.call, &self.call.topology.everyone);
+        let (rank, own) = (everyone.position, call.block(View::INPUT, span));
+        self.plan.overwriting_round(self.segment(everyone));
+        if rank + 1 < everyone.size {
+            self.plan.copy(own.bytes, own.place).send(rank + 1..everyone.size);
+        }
+        let terms = rank + usize::from(inclusive);
+        let term = |index: Rank| Term {
+            source: if index == rank { own.place.into() } else { Source::Peer(index) },
+            merges: pairwise_merges(index, terms) as u8,
+        };
+        if terms > 0 {
+            self.add([View::INPUT, View::OUTPUT], span, (0..terms).map(term)).lag(1);
         }
     }
 

@@ -12,7 +12,7 @@ use crate::{IN_FLIGHT, Rank, Tuning};
 use nesting::{Nesting, nest};
 pub use placement::Placement;
 use ring::{Outline, SHORTEST_SEGMENT_BYTES, Seat, pairwise_factors};
-pub(crate) use ring::{Ring, nested_merges};
+pub(crate) use ring::{Ring, nested_merges, pairwise_merges};
 pub(crate) use teams::Teams;
 
 /// The most ranks that a communicator can have. It bounds the depth of a tree of additions.

@@ -176,7 +176,7 @@ pub(crate) fn nested_merges(
 }
 
 /// A pairwise sum adds like a binary counter carries, and its last term collects all that is left.
-fn pairwise_merges(index: usize, size: usize) -> u32 {
+pub(crate) fn pairwise_merges(index: usize, size: usize) -> u32 {
     if index == size - 1 { index.count_ones() } else { index.trailing_ones() }
 }
 

@@ -145,6 +145,7 @@ fn tuning(regime: Regime, ranks: usize, count: usize, element: usize, random: &m
         in_flight_bytes: 1 << 40,
         widest_merge: 1,
         one_owner: regime == Regime::OneOwner,
+        is_mapped: matches!(regime, Regime::OneOwner | Regime::FreeMessages),
         lock_step: random.bool(),
     };
     let window_bytes = match regime {

@@ -173,8 +173,8 @@ impl Memory for Algebra<'_> {
             end += piece.len();
             if let Some(len @ 1..) = part.end.min(end).checked_sub(start) {
                 let (from, to) = (
-                    from.wrapping_add(patch.from.offset(start)),
-                    to.wrapping_add(patch.to.offset(start)),
+                    from.wrapping_add(patch.from.run_at(start).0),
+                    to.wrapping_add(patch.to.run_at(start).0),
                 );
                 // SAFETY: it reads and writes through no pointer.
                 unsafe { self.copy(from, &[to], len) }?;

@@ -86,7 +86,7 @@ impl Communicator {
     /// to no other. It sends nothing, and is not recorded.
     #[doc(hidden)]
     pub fn duplicate(&self, name: Name) -> Self {
-        Self::new(self.group.duplicate(name), self.rule())
+        Self { group: self.group.duplicate(name), mode: self.mode }
     }
 
     /// Fails it unless all members have the same grid. Collective.

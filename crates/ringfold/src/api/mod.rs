@@ -9,6 +9,7 @@ pub(crate) mod exact;
 pub mod mpi;
 pub(crate) mod operation;
 pub(crate) mod persistent;
+pub(crate) mod registration;
 pub(crate) mod running;
 #[cfg(test)]
 mod stall_tests;

@@ -18,6 +18,9 @@ use crate::error::{Error, Result};
 
 /// An [`Operation`] without its buffers, under the rule that was in force when it was prepared.
 ///
+/// Its buffers count as [registered](Communicator::register). The processes of a node keep those of its last call
+/// mapped, so their memory is free only once each rank has dropped it or has run it on others.
+///
 /// ```
 /// use ringfold::{Communicator, InPlace, Op, Operation, Settings};
 ///
@@ -79,6 +82,7 @@ impl Communicator {
         call.lower(|args, keepsake| {
             let compiled = Arc::get_mut(&mut compiled).expect("it is new");
             compiled.recompile(args, self.mode.rule, &shape.rings, &mut Default::default())?;
+            compiled.mapped = Some(Default::default());
             // SAFETY: the caller's promise.
             unsafe { compiled.keep(args, keepsake) };
             Ok(())

@@ -188,9 +188,9 @@ impl Route {
             Signature::of_transit(transit, element_bytes, root.unwrap_or(0), digest.finish());
         let rings = &comm.group.shape.rings;
         let bytes = counts.map(|count| count.unwrap_or(0).saturating_mul(size_of::<T>()));
-        let compiled = Arc::new(Compiled::of_plan(movement.plan(&rings.usual), signature, bytes));
         let has_gaps = transit == Transit::Halo;
         let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
+        let compiled = Arc::new(Compiled::of_movement(movement, rings, signature, bytes));
         Ok(Arc::new(Self {
             transit,
             root,

@@ -32,7 +32,13 @@ pub(crate) fn groups(ranks: usize, settings: &Settings) -> Result<Vec<Arc<Group>
             Neighbourhood { mailbox, has_enough_cores: ranks <= cores, ..Neighbourhood::default() };
         let bare =
             Context::bare(Endpoint::among_threads(rank, node, board.clone()), settings.clone());
-        let context = Context { nodes: vec![0; ranks], cores: own_cores, has_gpus, ..bare };
+        let context = Context {
+            nodes: vec![0; ranks],
+            cores: own_cores,
+            has_gpus,
+            are_threads: true,
+            ..bare
+        };
         context.record((rank, ranks), 0..ranks)?;
         Ok(Group::root(&Arc::new(context), grid.clone()))
     };

@@ -1,16 +1,18 @@
 //! From a call's arguments to all that running it takes, but for addresses.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use device::Registered;
 use ring_core::{
-    Collective, Combine, Edge, Exactness, Layout, Lowering, Overlap, PACKET_BYTES, Pack, Plan,
+    Collective, Combine, Edge, Exactness, Layout, Lowering, Movement, Overlap, PACKET_BYTES, Plan,
     Rank, Reduction, Rule, Schedule, Signature, Topology,
 };
 use transport::{POSTED_BYTES, needs_notice};
 
 use crate::call::{Args, Extent, Keepsake, Key};
 use crate::error::Result;
+use crate::lock;
 
 /// Calls from this length on outgrow the caches, and repay sharing their work among a rank's own cores.
 const LONG_BYTES: usize = 16 << 20;
@@ -71,7 +73,7 @@ pub(crate) struct Compiled {
     pub vast_bytes: usize,
     /// Whether it takes little memory of any kind.
     pub is_light: bool,
-    /// Absent if it has no schedule, but only a plan.
+    /// Present if it is a collective.
     scheduled: Option<(Collective, Arc<Topology>)>,
     pub rule: Rule,
     pub chunks: Vec<Range<usize>>,
@@ -81,6 +83,16 @@ pub(crate) struct Compiled {
     /// What each peer knows of its length, if ranks know only some of that.
     pub lengths: Vec<usize>,
     extents: OnceLock<[Extent; 2]>,
+    /// Present if it has no schedule, but moves an array.
+    moving: Option<Box<Moving>>,
+    /// Present if it is persistent: what it has last mapped of other processes' buffers.
+    pub mapped: Option<Mutex<Registered>>,
+}
+
+struct Moving {
+    movement: Movement,
+    /// The same call on other rings, by their marks.
+    variants: Mutex<Vec<(u64, Arc<Compiled>)>>,
 }
 
 /// The most that a communicator's calls may need.
@@ -114,15 +126,49 @@ pub(crate) enum Track {
 pub(crate) struct Binding<'a> {
     /// What its folds compute.
     pub kernel: Option<Reduction<'a>>,
-    pub packers: [Option<&'a dyn Pack>; 2],
+    pub layouts: [Option<&'a Layout>; 2],
     pub offsets: [isize; 2],
 }
 
 impl Compiled {
-    /// A call that follows a ready `plan`, and may touch so many `bytes` of its input and output.
-    pub fn of_plan(plan: Plan, signature: Signature, bytes: [usize; 2]) -> Self {
+    /// A call that moves an array on some `rings`, and may touch so many `bytes` of its input and output.
+    pub fn of_movement(
+        movement: Movement,
+        rings: &Rings,
+        signature: Signature,
+        bytes: [usize; 2],
+    ) -> Self {
         let extents = bytes.map(|len| Extent::from_iter((len > 0).then_some(0..len))).into();
-        Self { plan, signature, extents, windows: 1, ..Self::default() }
+        let plan = movement.plan(&rings.usual);
+        let moving = Some(Box::new(Moving { movement, variants: Mutex::default() }));
+        Self {
+            plan,
+            signature,
+            extents,
+            windows: 1,
+            is_self_contained: true,
+            moving,
+            ..Self::default()
+        }
+    }
+
+    /// If it moves an array, the same on other `rings`.
+    pub fn moved_on(&self, rings: &Rings) -> Option<Arc<Self>> {
+        let Moving { movement, variants } = self.moving.as_deref()?;
+        let variants = &mut *lock(variants);
+        let index =
+            variants.iter().position(|&(mark, _)| mark == rings.mark).unwrap_or_else(|| {
+                let bytes = self
+                    .extents(None)
+                    .each_ref()
+                    .map(|extent| extent.last().map_or(0, |run| run.end));
+                variants.push((
+                    rings.mark,
+                    Self::of_movement(movement.clone(), rings, self.signature, bytes).into(),
+                ));
+                variants.len() - 1
+            });
+        Some(Arc::clone(&variants[index].1))
     }
 
     /// Makes it that of other `args`, in the memory that it has. If they are refused, it is unchanged.
@@ -189,8 +235,7 @@ impl Compiled {
         let Some(args) = lent else { return self.binding };
         // SAFETY: it was compiled from such arguments.
         let kernel = args.reduction.map(|given| unsafe { given.with(self.exactness) });
-        let packers = args.layouts.map(|layout| layout.map(|layout| layout as &dyn Pack));
-        Binding { kernel, packers, offsets: [0; 2] }
+        Binding { kernel, layouts: args.layouts, offsets: [0; 2] }
     }
 
     /// Keeps the binding of the `args` that it was just compiled from.

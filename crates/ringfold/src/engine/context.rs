@@ -21,6 +21,8 @@ pub(crate) struct Context {
     pub endpoint: Arc<Endpoint>,
     /// Whether any rank of the job could have buffers on a GPU.
     pub has_gpus: bool,
+    /// Whether its ranks are the threads of one process.
+    pub are_threads: bool,
     pub settings: Settings,
     pub patience: Patience,
     /// For each rank of the job, a number that those of a node have in common. Empty if none is known.
@@ -54,6 +56,7 @@ impl Context {
         Self {
             endpoint,
             has_gpus: false,
+            are_threads: false,
             patience: Patience { warn_after: WARN_AFTER, timeout: settings.timeout },
             settings,
             nodes: vec![],

@@ -7,14 +7,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cartesian::Grid;
 use device::Neighbourhood;
 use record::Journal;
-use ring_core::{Purpose, Rank, Signature, Tuning};
+use ring_core::{Placement, Purpose, Rank, Signature, Tuning};
 use transport::{Channel, Members, Name};
 
 use super::compile::{Reach, Rings};
 use super::context::Context;
+use super::habit::Habits;
 use super::progress::{Queue, wait_until};
 use super::workspace::Workspaces;
 use crate::error::{Error, Result};
+use crate::lock;
 
 pub(crate) struct Group {
     pub context: Arc<Context>,
@@ -45,7 +47,8 @@ pub(crate) struct Shape {
 #[derive(Default)]
 pub(crate) struct GpuKnowledge {
     pub neighbours: Option<Arc<Neighbourhood>>,
-    pub rings: Vec<(Tuning, Arc<Rings>)>,
+    pub habits: Habits,
+    rings: Vec<(Tuning, Arc<Rings>)>,
 }
 
 impl Group {
@@ -86,6 +89,18 @@ impl Group {
         let duplicate = Self::of(&self.context, channel, Arc::clone(&self.shape), None);
         self.check().map_err(|error| duplicate.fail(error)).ok();
         duplicate
+    }
+
+    /// Its rings under the `tuning` of some terms.
+    pub fn rings_for(&self, tuning: Tuning) -> Arc<Rings> {
+        let (known, Shape { grid, place, .. }) = (&mut lock(&self.gpus).rings, &*self.shape);
+        if let Some((_, rings)) = known.iter().find(|(other, _)| *other == tuning) {
+            return Arc::clone(rings);
+        }
+        let topology = self.context.topology(grid, place.0, tuning, &Placement::default());
+        let rings = Arc::new(Rings::new(topology, None));
+        known.push((tuning, Arc::clone(&rings)));
+        rings
     }
 
     /// Numbers a call. Only one thread at a time does so, unless there is no peer to care.

@@ -6,7 +6,7 @@
 //! | `workspace` | `Workspace`: scratch space and the state of messages | call that is running |
 //! | `progress`, `request` | `Progress`: a queue of tasks for each busy communicator | context |
 //! | `context` | `Context`: endpoint, settings and GPU driver | rank of a job |
-//! | `group` | `Group`: channel, grid and failure | communicator |
+//! | `habit`, `group` | `Group`: channel, grid and failure | communicator |
 //! | `stall`, `run`, `gpu`, `record` | the stages of a task | |
 //! | `task` | `Task`: a compiled call, its addresses and a cursor | call in flight |
 //!
@@ -17,6 +17,7 @@ pub(crate) mod compile;
 pub(crate) mod context;
 pub(crate) mod gpu;
 pub(crate) mod group;
+pub(crate) mod habit;
 pub(crate) mod progress;
 pub(crate) mod record;
 pub(crate) mod request;

@@ -54,7 +54,7 @@ impl Recorded {
         let root = collective.has_root().then_some(root);
         let entry = journal.begin(format_args!("{collective} {data}"), count, root)?;
         let [input, output, ..] = run.buffers.addresses;
-        let buffers = ([input, output], run.layouts(), run.extents().clone());
+        let buffers = ([input, output], run.buffers.layouts, run.extents().clone());
         Some(Self::new(Arc::clone(journal), entry, buffers, stream))
     }
 

@@ -3,8 +3,8 @@
 use ring_core::fault::Result;
 use ring_core::plan::Buffer;
 use ring_core::{
-    Buffers, Collective, Executor, Host, Layout, MOST_UNDECIDED, Memory, Pack, Plan, Reduction,
-    Rule, SendRecv, Signature,
+    Buffers, Collective, Executor, Host, MOST_UNDECIDED, Memory, Plan, Reduction, Rule, SendRecv,
+    Signature,
 };
 use transport::{Link, LinkState};
 
@@ -41,6 +41,8 @@ pub(crate) struct Caller<'a> {
     pub signature: &'a Signature,
     /// Whether its thread does nothing but wait for it.
     pub is_awaited: bool,
+    /// Its [lengths](Compiled::lengths), while it makes such a call.
+    pub lengths: Option<&'a [usize]>,
 }
 
 /// The parts of a workspace that follow a plan.
@@ -54,9 +56,9 @@ impl<'a> Run<'a> {
     /// The start of a call, whose arguments may be [`lent`](crate::call::Front::lent).
     #[inline(always)]
     pub fn new(compiled: Loan, lent: Option<&Args<'a>>, [input, output]: Addresses) -> Self {
-        let Binding { kernel, packers, offsets: [from, to] } = compiled.bind(lent);
+        let Binding { kernel, layouts, offsets: [from, to] } = compiled.bind(lent);
         let (input, output) = (input.wrapping_offset(from), output.wrapping_offset(to));
-        let buffers = Buffers { packers, ..Buffers::new(input, output, std::ptr::null_mut()) };
+        let buffers = Buffers { layouts, ..Buffers::new(input, output, std::ptr::null_mut()) };
         Self { compiled, buffers, kernel, window: 0, is_under_way: false, is_concluding: false }
     }
 
@@ -81,15 +83,14 @@ impl<'a> Run<'a> {
         self.compiled.extents(self.kernel.as_ref())
     }
 
-    /// Those of its input and its output, where they are packed.
-    pub fn layouts(&self) -> [Option<&'a Layout>; 2] {
-        self.buffers.packers.map(|packer| packer.map(Pack::layout))
-    }
-
-    /// Fits a run that has not begun to other `rings`, and to the packers that it has now.
-    pub fn recompile(&mut self, rings: &Rings, turn: &mut Turn<'_>) {
-        let args = Args { layouts: self.layouts(), ..self.compiled.args(self.kernel.as_ref()) };
-        self.compiled = turn.compile(&args, self.compiled.rule, rings);
+    /// The same call on other `rings`.
+    pub fn retuned(&self, rings: &Rings, turn: &mut Turn<'_>) -> Loan {
+        if let Some(moved) = self.compiled.moved_on(rings) {
+            return moved.into();
+        }
+        let args =
+            Args { layouts: self.buffers.layouts, ..self.compiled.args(self.kernel.as_ref()) };
+        turn.compile(&args, self.compiled.rule, rings)
     }
 
     /// As [`on_host`](Self::on_host), anywhere. `provide` gives so many bytes of one of the three
@@ -194,7 +195,7 @@ impl<'a> Caller<'a> {
     /// The link of its `call`.
     #[inline(always)]
     pub fn link(self, call: &'a Compiled, state: &'a mut LinkState) -> Link<'a> {
-        Link::new(&self.group.channel, self.signature, &call.lengths, state)
+        Link::new(&self.group.channel, self.signature, self.lengths.unwrap_or(&call.lengths), state)
             .lingering(self.is_awaited)
     }
 }

@@ -239,8 +239,12 @@ impl<'a> Task<'a> {
         if is_far && !compiled.is_light {
             *is_tidy = false;
         }
-        let caller =
-            Caller { group, signature: &self.signature, is_awaited: is_far && self.is_awaited };
+        let caller = Caller {
+            group,
+            signature: &self.signature,
+            is_awaited: is_far && self.is_awaited,
+            lengths: None,
+        };
         // SAFETY: it is a sprint on that track, and a task that fails rewinds the executor.
         let sprint = unsafe {
             let link = &mut caller.link(compiled, link).knowing::<K>();
@@ -351,8 +355,12 @@ impl<'a> Task<'a> {
     /// Those of one that is under way.
     #[inline(always)]
     fn parts(&mut self) -> (&mut Run<'a>, Turn<'_>, Option<&mut Extras>) {
-        let caller =
-            Caller { group: self.group, signature: &self.signature, is_awaited: self.is_awaited };
+        let caller = Caller {
+            group: self.group,
+            signature: &self.signature,
+            is_awaited: self.is_awaited,
+            lengths: None,
+        };
         let workspace = self.workspace.as_deref_mut().expect("it has one while it runs");
         (&mut self.run, Turn { caller, workspace }, self.extras.as_deref_mut())
     }
@@ -516,7 +524,7 @@ impl Extras {
         mode: Mode,
     ) -> (Loan, Option<Box<Self>>) {
         let mut run = Run::new(compiled, lent.as_ref(), [input, output]);
-        let gpu = group.context.has_gpus.then(|| GpuPath::of(&run, mode.stream));
+        let gpu = group.context.has_gpus.then(|| GpuPath::of(&run, group, mode.stream));
         let gpu = gpu.flatten().inspect(|_| run.compiled.hold());
         let journal = group.journal.as_ref().filter(|_| mode.is_recorded);
         let recorded = journal.and_then(|journal| Recorded::of_run(journal, &run, mode.stream));

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
-use device::Gpus;
+use device::{Depots, Gpus};
 use ring_core::{AlignedBytes, Executor, Plan, VastStores, Working};
 use transport::LinkState;
 
@@ -43,6 +43,7 @@ pub(crate) struct Workspaces {
     others: Mutex<Vec<Box<Workspace>>>,
     /// Whether threads may use them at once even if they are said to [take turns](transport::is_serial).
     is_always_shared: bool,
+    depots: Arc<Depots>,
 }
 
 // SAFETY: its pointers are only those of the call that has it, which are good on any thread.
@@ -54,8 +55,9 @@ const KEPT_BYTES: usize = 22 << 20;
 
 impl Workspaces {
     pub fn new(is_always_shared: bool) -> Arc<Self> {
-        let first = Box::into_raw(Box::new(Workspace { is_first: true, ..Workspace::default() }));
-        Arc::new(Self { first: first.into(), others: Mutex::default(), is_always_shared })
+        let depots = Arc::default();
+        let first = Box::into_raw(Workspace::new(&depots, true));
+        Arc::new(Self { first: first.into(), others: Mutex::default(), is_always_shared, depots })
     }
 
     #[inline(always)]
@@ -87,7 +89,7 @@ impl Workspaces {
 
     #[cold]
     fn take_other(&self) -> Box<Workspace> {
-        lock(&self.others).pop().unwrap_or_default()
+        lock(&self.others).pop().unwrap_or_else(|| Workspace::new(&self.depots, false))
     }
 
     #[cold]
@@ -104,6 +106,10 @@ impl Drop for Workspaces {
 }
 
 impl Workspace {
+    fn new(depots: &Arc<Depots>, is_first: bool) -> Box<Self> {
+        Box::new(Self { gpus: Gpus::new(Arc::clone(depots)), is_first, ..Self::default() })
+    }
+
     #[inline(never)]
     fn tidy(&mut self) {
         self.link.tidy();

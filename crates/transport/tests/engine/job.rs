@@ -20,6 +20,7 @@ pub const COSTS: LinkCosts = LinkCosts {
     in_flight_bytes: 1 << 20,
     widest_merge: 8,
     one_owner: false,
+    is_mapped: false,
     lock_step: false,
 };
 

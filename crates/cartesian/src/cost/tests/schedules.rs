@@ -11,6 +11,7 @@ const LINK: LinkCosts = LinkCosts {
     widest_merge: 1,
     eager_bytes: usize::MAX,
     one_owner: false,
+    is_mapped: false,
     lock_step: false,
 };
 const NETWORK: Tuning =

@@ -1,60 +1,60 @@
 //! A call that runs where its buffers are.
 
-use device::{DeviceLink, DeviceLinkState, DeviceMemory, Lease, Neighbourhood, Residence};
+use std::sync::Mutex;
+
+use device::{
+    DeviceLink, DeviceLinkState, DeviceMemory, Lease, Lending, Neighbourhood, Registered, Residence,
+};
 use ring_core::fault::Result;
-use ring_core::{Error, Rank, SendRecv};
+use ring_core::{Rank, SendRecv};
 
 use crate::engine::run::{Follower, Run, Turn};
 use crate::engine::workspace::Workspace;
+use crate::lock;
 
 pub(super) struct OnDevice {
     link: DeviceLinkState,
     is_mapped: bool,
-    /// As [`Workspace::spaces`].
+    /// Those of the [`Workspace::spaces`] that are in pinned memory.
     spaces: [Option<Lease>; 3],
     pub awaited: Option<Rank>,
 }
 
 impl OnDevice {
     /// With the `neighbours` whose memory it maps, if all ranks have agreed to.
-    pub fn new(neighbours: Option<&Neighbourhood>, turn: &Turn<'_>) -> Self {
-        let link = DeviceLinkState::new(neighbours, turn.caller.group.context.settings.cuda_aware);
+    pub fn new(neighbours: Option<&Neighbourhood>, lending: Lending, turn: &Turn<'_>) -> Self {
+        let link = DeviceLinkState::new(
+            neighbours,
+            lending,
+            turn.caller.group.context.settings.cuda_aware,
+        );
         Self { link, is_mapped: neighbours.is_some(), spaces: Default::default(), awaited: None }
     }
 
-    /// As [`Run::on_host`]. It ends once no neighbour uses this rank's memory any more.
+    /// As [`Run::on_host`]. It ends once no neighbour uses this rank's memory any more. A `keeper` gets what it has mapped.
     pub fn advance(
         &mut self,
         run: &mut Run<'_>,
-        residence: &Residence,
+        (residence, keeper): (&Residence, Option<&Mutex<Registered>>),
         turn: &mut Turn<'_>,
     ) -> Result<bool> {
         let Workspace { cache, executor, link, plan, gpus, .. } = turn.workspace;
         let (gpu, compiled) = (residence.gpu(gpus)?, run.compiled.clone());
-        let memory = &mut match compiled.collective() {
-            Some(_) => DeviceMemory::new(gpu, run.kernel, residence.suits_kernels()),
-            None => DeviceMemory::beside(gpu, residence.pageable()),
-        };
+        let memory = &mut DeviceMemory::new(gpu, run.kernel, residence.suits_kernels());
         let host = turn.caller.link(&compiled, link);
         let link = &mut DeviceLink::new(gpu, host, &mut self.link);
         let provide = |space: usize, len| {
             let gpu = &mut gpu.borrow_mut();
-            let full = || {
-                Error::Device(format!(
-                    "no room for {len} bytes of scratch; free some device memory"
-                ))
-            };
             self.spaces[space] = None;
-            // The arena has room only for the scratch space. What lies aside reaches neighbours through slots.
-            let lease = if self.is_mapped && space == 0 {
-                gpu.slot(len)?.ok_or_else(full)?
-            } else {
-                gpu.pinned(len)?
-            };
-            Ok(self.spaces[space].insert(lease).data())
+            // What does not fit the arena reaches neighbours through slots.
+            match gpu.space(space, len).filter(|_| self.is_mapped) {
+                Some(start) => Ok(start),
+                None => Ok(self.spaces[space].insert(gpu.pinned(len)?).data()),
+            }
         };
         let follower = Follower { executor, plan, draft: &mut cache.draft };
-        let has_ended = run.advance(follower, link, memory, provide)? && link.close()?;
+        let has_ended = run.advance(follower, link, memory, provide)?
+            && link.close(keeper.map(lock).as_deref_mut())?;
         self.awaited = link.awaited();
         Ok(has_ended)
     }

@@ -1,30 +1,31 @@
 //! The stages of a call that buffers on a GPU may matter to.
 
-use device::{Buffer, Copies, Mirror, Residence, Stream, Terms};
-use ring_core::{Collective, Error, Overlap, Pack, Rank, Result};
+use device::{Buffer, Copies, LONG_BYTES, Lending, Residence, Stream, Terms};
+use ring_core::{Collective, Rank, Result};
 
 use super::agree::Agreement;
+use super::dense;
 use super::on_device::OnDevice;
 use crate::call::Args;
 use crate::engine::cache::Loan;
+use crate::engine::group::Group;
+use crate::engine::habit::Asking;
 use crate::engine::run::{Run, Turn};
-
-/// From this length on, a call repays the agreement, the mapping and a switch between processes.
-const LONG_BYTES: usize = 1 << 20;
+use crate::lock;
 
 pub(crate) struct GpuPath {
     residence: Residence,
+    asking: Asking,
+    lending: Lending,
     stage: Stage,
-    /// What packs each buffer that is on a GPU, if either has holes.
-    mirrors: [Option<Mirror>; 2],
     /// The call may be compiled again, but goes on using what this keeps.
-    _given: Loan,
+    given: Loan,
 }
 
 enum Stage {
     Start,
     Agreeing(Agreement),
-    /// With the copies of a short call's buffers, if it has any.
+    /// With the copies of its buffers, if it has any.
     OnHost(Option<Copies>),
     OnDevice(OnDevice),
 }
@@ -32,55 +33,60 @@ enum Stage {
 impl GpuPath {
     /// That of a run, unless it is like any other on the host.
     #[inline(never)]
-    pub fn of(run: &Run<'_>, stream: Stream) -> Option<Box<Self>> {
-        let (addresses, layouts, extents) = (run.buffers.addresses, run.layouts(), run.extents());
-        let buffer = |side: usize| Buffer {
-            start: addresses[side],
-            layout: layouts[side],
-            extent: &extents[side],
+    pub fn of(run: &Run<'_>, group: &Group, stream: Stream) -> Option<Box<Self>> {
+        let (context, common_bytes) = (&group.context, run.compiled.common_bytes);
+        let residence = Residence::of(buffers(run), stream, common_bytes.unwrap_or(0));
+        let asking = Asking::of(common_bytes, group.shape.tuning.neighbours, context.are_threads);
+        let lending = match run.compiled.mapped {
+            _ if context.settings.register_all => Lending::Lasting,
+            Some(_) => Lending::Persistent,
+            None => Lending::Registered,
         };
-        let residence = Residence::of([0, 1].map(buffer), stream);
-        if residence.context().is_none() && run.compiled.common_bytes < Some(LONG_BYTES) {
-            return None;
-        }
-        let has_holes = layouts.iter().any(Option::is_some);
-        let mirrors =
-            [0, 1].map(|side| residence.mirror(side, layouts[side]).filter(|_| has_holes));
-        Some(Box::new(Self {
-            residence,
-            stage: Stage::Start,
-            mirrors,
-            _given: run.compiled.clone(),
-        }))
+        (residence.context().is_some() || asking != Asking::Never).then(|| {
+            Box::new(Self {
+                residence,
+                asking,
+                lending,
+                stage: Stage::Start,
+                given: run.compiled.clone(),
+            })
+        })
     }
 
     /// As [`Run::on_host`].
     #[inline(never)]
     pub fn advance(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<bool> {
         loop {
-            self.stage = match &mut self.stage {
-                Stage::Start => self.begin(run, turn)?,
+            let has_ended = match &mut self.stage {
+                Stage::Start => {
+                    self.stage = self.begin(run, turn)?;
+                    continue;
+                }
                 Stage::Agreeing(agreement) => {
-                    match agreement.advance(run, &self.residence, turn)? {
-                        None => return Ok(false),
-                        Some(_) if !agreement.is_on_device => Stage::OnHost(None),
-                        Some((Terms::Staged, _)) => Stage::OnDevice(OnDevice::new(None, turn)),
-                        Some((_, neighbours)) => {
-                            Stage::OnDevice(OnDevice::new(neighbours.as_deref(), turn))
-                        }
-                    }
+                    let offering = (&self.residence, self.lending);
+                    let Some(terms) = agreement.advance(run, offering, turn)? else {
+                        return Ok(false);
+                    };
+                    self.stage = self.act_on(terms, run, turn)?;
+                    continue;
                 }
                 Stage::OnHost(copies) => {
-                    if !run.on_host(turn)? {
-                        return Ok(false);
+                    let has_ended = run.on_host(turn)?;
+                    if let Some(copies) = copies.take_if(|_| has_ended) {
+                        copies.upload(
+                            &mut self.residence.gpu(&mut turn.workspace.gpus)?.borrow_mut(),
+                        )?;
                     }
-                    copies.take().map(|copies| copies.upload(&self.residence)).transpose()?;
-                    return Ok(true);
+                    has_ended
                 }
                 Stage::OnDevice(on_device) => {
-                    return Ok(on_device.advance(run, &self.residence, turn)?);
+                    on_device.advance(run, (&self.residence, self.given.mapped.as_ref()), turn)?
                 }
             };
+            if has_ended {
+                turn.workspace.gpus.end_call();
+            }
+            return Ok(has_ended);
         }
     }
 
@@ -95,70 +101,92 @@ impl GpuPath {
         if let Stage::OnDevice(on_device) = &mut self.stage {
             on_device.abandon(run, &self.residence, turn);
         }
+        turn.workspace.gpus.end_call();
     }
 
-    fn begin(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
-        let (residence, common_bytes) = (&self.residence, run.compiled.common_bytes);
-        let is_mirrored = self.mirrors.iter().any(Option::is_some);
-        let is_on_device = residence.is_on_device() && !is_mirrored;
-        let is_long = common_bytes.unwrap_or(residence.longest()) >= LONG_BYTES;
-        if is_on_device && !is_long && run.compiled.collective().is_some() {
-            return self.use_copies(run, turn).map(|copies| Stage::OnHost(Some(copies)));
-        }
-        residence.await_work()?;
-        if is_mirrored {
-            self.reach_through_mirrors(run, turn);
-        }
-        let is_astride =
-            is_on_device && residence.pageable().is_empty() && !residence.suits_kernels();
-        Ok(match common_bytes {
-            None if is_astride && run.compiled.collective().is_none() => {
-                return Err(Error::Device(
-                    "the input and the output are in different contexts; use one".into(),
-                ));
+    fn begin(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        self.residence.await_work()?;
+        let collective = run.compiled.collective();
+        let asks = match self.asking {
+            Asking::ByHabit => {
+                let known = &mut *lock(&turn.caller.group.gpus);
+                // Programs come to rely on a short gather not waiting for its root, so it is never the first to ask.
+                let may_wait =
+                    !collective.is_some_and(Collective::is_uneven) || known.neighbours.is_some();
+                may_wait && known.habits.of(collective).is_due()
             }
-            // If not every rank knows how long the call is, they cannot tell whether to seek terms.
-            None if is_on_device => Stage::OnDevice(OnDevice::new(None, turn)),
-            Some(_) if is_long => Stage::Agreeing(Agreement::new(is_on_device)),
-            _ => Stage::OnHost(None),
+            asking => asking == Asking::Always,
+        };
+        if asks { Ok(Stage::Agreeing(Agreement::default())) } else { self.act_alone(run, turn) }
+    }
+
+    fn act_on(&self, terms: Terms, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        let (group, is_mapped) = (turn.caller.group, matches!(terms, Terms::Mapped { .. }));
+        let neighbours = {
+            let known = &mut *lock(&group.gpus);
+            if self.asking == Asking::ByHabit {
+                known
+                    .habits
+                    .of(run.compiled.collective())
+                    .learn(is_mapped || terms == Terms::Copies);
+            }
+            known.neighbours.clone()
+        };
+        if terms == Terms::Copies {
+            return self.use_copies(run, turn);
+        }
+        let tuning = terms.tuning(group.shape.tuning, neighbours.as_deref());
+        let Some(tuning) = tuning.filter(|_| is_mapped || self.asking == Asking::Always) else {
+            return self.act_alone(run, turn);
+        };
+        run.compiled = run.retuned(&group.rings_for(tuning), turn);
+        let neighbours = neighbours.as_deref().filter(|_| is_mapped);
+        Ok(match self.residence.is_on_device() {
+            true => Stage::OnDevice(OnDevice::new(neighbours, self.lending, turn)),
+            false => Stage::OnHost(None),
         })
     }
 
-    /// Has a short call run on copies of its buffers on the host.
-    fn use_copies(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Copies> {
-        let (given, [read, written]) = (run.compiled.args(run.kernel.as_ref()), run.extents());
-        let written = if given.overlap == Overlap::Unchanged { &[] } else { &written[..] };
-        // SAFETY: the maker of the run vouches for its buffers.
-        let copies = unsafe {
-            Copies::download(&self.residence, [read, written], &mut turn.workspace.gpus)
-        }?;
-        for (address, copy) in run.buffers.addresses.iter_mut().zip(copies.addresses()) {
-            *address = copy.unwrap_or(*address);
+    /// Takes a way in which its messages are those of a call on the host.
+    fn act_alone(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        match run.compiled.collective() {
+            _ if !self.residence.is_on_device() => Ok(Stage::OnHost(None)),
+            Some(_) if self.residence.longest() < LONG_BYTES => self.use_copies(run, turn),
+            _ => Ok(Stage::OnDevice(OnDevice::new(None, self.lending, turn))),
         }
-        if given.chunks.is_empty() && !given.collective.has_edges() {
-            return Ok(copies);
-        }
-        let (mut chunks, mut edges) = (given.chunks.to_vec(), given.edges.map(<[_]>::to_vec));
-        let gathers = matches!(given.collective, Collective::AllGather | Collective::GatherUneven);
-        for side in (0..2).filter(|&side| copies.addresses()[side].is_some()) {
-            let listed = chunks.iter_mut().filter(|_| side == usize::from(gathers));
-            let mut end = 0;
-            for chunk in listed.chain(edges[side].iter_mut().map(|edge| &mut edge.chunk)) {
-                (*chunk, end) = (end..end + chunk.len(), end + chunk.len());
-            }
-        }
-        let args = Args { chunks: &chunks, edges: [&edges[0], &edges[1]], ..given };
-        run.compiled = turn.compile(&args, run.compiled.rule, &turn.caller.group.shape.rings);
-        Ok(copies)
     }
 
-    fn reach_through_mirrors(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) {
-        for (packer, mirror) in run.buffers.packers.iter_mut().zip(&self.mirrors) {
-            // SAFETY: this is boxed, and its task keeps it for as long as the run.
-            let mirror =
-                mirror.as_ref().map(|mirror| unsafe { &*std::ptr::from_ref(mirror) } as &dyn Pack);
-            *packer = mirror.or(*packer);
+    /// Has the call run on copies of its buffers on the host.
+    fn use_copies(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        let given = Args { layouts: run.buffers.layouts, ..run.compiled.args(run.kernel.as_ref()) };
+        let ([input, mut output], shape) = (buffers(run), &turn.caller.group.shape);
+        let writes_nothing =
+            dense::writes_nothing(&given, [input.start, output.start], shape.place.0);
+        if writes_nothing {
+            output.extent = &[];
         }
-        run.recompile(&turn.caller.group.shape.rings, turn);
+        let gpu = self.residence.gpu(&mut turn.workspace.gpus)?;
+        // SAFETY: the maker of the run vouches for its buffers.
+        let copies =
+            unsafe { Copies::download(&self.residence, [input, output], &mut gpu.borrow_mut()) }?;
+        let copied = copies.addresses().map(|copy| copy.is_some());
+        run.compiled = dense::on_copies(given, copied, writes_nothing, |args| {
+            turn.compile(args, run.compiled.rule, &shape.rings)
+        });
+        for (side, copy) in copies.addresses().into_iter().enumerate() {
+            if let Some(copy) = copy {
+                (run.buffers.addresses[side], run.buffers.layouts[side]) = (copy, None);
+            }
+        }
+        Ok(Stage::OnHost(Some(copies)))
     }
+}
+
+fn buffers<'a>(run: &'a Run<'_>) -> [Buffer<'a>; 2] {
+    let (addresses, layouts, extents) = (run.buffers.addresses, run.buffers.layouts, run.extents());
+    [0, 1].map(|side| Buffer {
+        start: addresses[side],
+        layout: layouts[side],
+        extent: &extents[side],
+    })
 }
