@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use ringfold::{Accumulator, Complex, LocalSum, Summable, Type, bf16, f16};
+use ringfold::{Accumulator, LocalSum, Type, bf16, f16};
 
 use crate::arguments::fits;
 use crate::codes::{TYPES, ringfold_type};
@@ -156,7 +156,7 @@ pub unsafe extern "C" fn ringfold_accumulator_round(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let parts = [accumulator(sum, "sum")?.read(), Accumulator::new()];
-        round(&parts, real(r#type)?, required(result, "result")?);
+        Accumulator::round_into(&parts, real(r#type)?, required(result, "result")?.cast().as_ptr());
         Ok(())
     })
 }
@@ -197,25 +197,10 @@ fn terms(
 ///
 /// All pointers must be as the header says.
 unsafe fn total(comm: *mut ringfold_comm, terms: LocalSum, result: *mut c_void) -> Result {
-    let result = required(result, "result")?;
-    // SAFETY: the caller's promise.
-    unsafe { round(&communicator(comm)?.total_raw(&terms)?, terms.element(), result) };
-    Ok(())
-}
-
-/// # Safety
-///
-/// `result` must have room for an `element`.
-unsafe fn round(parts: &[Accumulator; 2], element: Type, result: NonNull<c_void>) {
+    let result = required(result, "result")?.cast().as_ptr();
     // SAFETY: the caller's promise.
     unsafe {
-        match element {
-            Type::F16 => result.cast().write_unaligned(f16::from_exact(parts)),
-            Type::BF16 => result.cast().write_unaligned(bf16::from_exact(parts)),
-            Type::F32 => result.cast().write_unaligned(f32::from_exact(parts)),
-            Type::F64 => result.cast().write_unaligned(f64::from_exact(parts)),
-            Type::C32 => result.cast().write_unaligned(Complex::<f32>::from_exact(parts)),
-            _ => result.cast().write_unaligned(Complex::<f64>::from_exact(parts)),
-        }
-    }
+        Accumulator::round_into(&communicator(comm)?.total_raw(&terms)?, terms.element(), result)
+    };
+    Ok(())
 }

@@ -72,12 +72,13 @@ impl Buffer<'_> {
     }
 
     /// The address of the first byte that the call touches.
-    pub(crate) fn first_byte(&self) -> Option<*const u8> {
+    pub fn first_byte(&self) -> Option<*const u8> {
         Some(address_in(self.layout, self.start, self.extent.first()?.start))
     }
 
     /// How many bytes the call touches.
-    pub(crate) fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
         self.extent.iter().map(Range::len).sum()
     }
 

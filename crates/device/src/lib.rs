@@ -15,6 +15,7 @@ mod lease;
 mod link;
 mod memory;
 mod mirror;
+pub mod ordered;
 mod packing;
 pub mod placement;
 mod residence;

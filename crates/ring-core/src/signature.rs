@@ -39,13 +39,16 @@ pub enum Purpose {
     Farewell,
     /// Standing in for a call whose arguments were refused.
     Refusal,
+    /// Standing in for a stream-ordered call, which runs on a communicator of its own.
+    Enqueued,
 }
 
 /// In `element` and `op`: the op is the caller's.
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: two [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+/// In `collective`: three [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+const ENQUEUED: u8 = 61;
 const REFUSAL: u8 = 62;
 const FAREWELL: u8 = 63;
 const TOTALS: u8 = 64;
@@ -89,6 +92,7 @@ impl Signature {
             Purpose::Total(total, element) => {
                 Self { collective: TOTALS + total as u8, element: element as u8, ..self }
             }
+            Purpose::Enqueued => Self { collective: ENQUEUED, sequence, ..Self::default() },
             Purpose::Refusal => Self { collective: REFUSAL, sequence, ..Self::default() },
             Purpose::Farewell => Self { collective: FAREWELL, sequence, ..Self::default() },
         }
@@ -208,6 +212,7 @@ impl fmt::Display for Signature {
                     write!(f, ", root {detail})")
                 }
             }
+            _ if self.collective == ENQUEUED => f.write_str("(a stream-ordered one)"),
             _ if self.collective == REFUSAL => f.write_str("(one whose arguments were refused)"),
             _ if self.is_farewell() => {
                 f.write_str("(none: it has freed the communicator, or finished)")

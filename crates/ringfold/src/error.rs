@@ -117,6 +117,10 @@ pub enum Error {
     #[error("cannot run {0} ranks as threads; choose from 1 to {MAX_THREADS}")]
     Threads(usize),
 
+    /// A call that cannot be put in a stream.
+    #[error("a stream-ordered call {0}")]
+    Enqueue(&'static str),
+
     /// A setting whose value cannot be used.
     #[error("{name}: {problem}")]
     Setting {
@@ -215,6 +219,7 @@ impl Error {
             | Self::Root { .. }
             | Self::Rank { .. }
             | Self::Arguments { .. }
+            | Self::Enqueue(_)
             | Self::Threads(_) => ErrorKind::Argument,
         }
     }

@@ -97,6 +97,11 @@ impl Endpoint {
         self.is_only_host
     }
 
+    /// Whether any thread may use its wire, if it has one.
+    pub fn suits_any_thread(&self) -> bool {
+        self.wire().is_none_or(Wire::suits_any_thread)
+    }
+
     /// Whether a rank should do everything else at once when it has to wait.
     #[inline]
     pub fn is_crowded(&self) -> bool {

@@ -16,6 +16,7 @@ use super::library::{Failure, cuda};
 use super::peers::Peers;
 use super::timeline::Timeline;
 use super::{copy, patch, pointer};
+use crate::ordered::sums_for;
 use crate::{Context, Device, Identity, Mark, Queue, Shared, Space};
 
 pub(super) struct Gpu {
@@ -52,7 +53,12 @@ impl Gpu {
         })
     }
 
-    fn enter(&self) -> Result<Current> {
+    /// Makes one of the program's streams its main queue.
+    pub fn follow(&mut self, stream: CUstream) {
+        self.queues[Queue::Main as usize].follow(stream);
+    }
+
+    pub fn enter(&self) -> Result<Current> {
         let (canary, id) = self.canary;
         if pointer::allocation_id(canary) != id {
             return Err(Error::Device("its context has been reset or destroyed".into()));
@@ -60,7 +66,7 @@ impl Gpu {
         Current::enter(self.peers.own.context)
     }
 
-    fn room(&mut self) -> Result<Option<*mut u8>> {
+    pub fn room(&mut self) -> Result<Option<*mut u8>> {
         if self.room.is_none() {
             self.room = self.allocate(Space::Device, size_of::<Sums>())?;
         }
@@ -68,7 +74,7 @@ impl Gpu {
     }
 
     /// The stream on which to put more work at the end of a queue.
-    fn extend(&mut self, current: &Current, queue: Queue) -> Result<CUstream> {
+    pub fn extend(&mut self, current: &Current, queue: Queue) -> Result<CUstream> {
         let stream = self.queues[queue as usize].extend(current)?;
         if queue == Queue::Main && !self.patches.is_empty() {
             let batch = mem::replace(&mut *self.patches, patch::Batch::EMPTY);
@@ -81,7 +87,7 @@ impl Gpu {
     }
 
     /// Has `launch` put a kernel in the main queue while the context is current, unless the kernel cannot be loaded.
-    fn with_kernel<T>(
+    pub fn with_kernel<T>(
         &mut self,
         name: Name,
         launch: impl FnOnce(Kernel, CUstream) -> Result<T>,
@@ -220,9 +226,15 @@ impl Device for Gpu {
         let Some(sum) = self.room()?.map(|room| ExactSum::new(terms, room)) else {
             return Ok(false);
         };
-        // SAFETY: the caller vouches for the terms, and all else is of the current context.
-        let launch = |kernel, stream| unsafe { sum.add_to(sums, kernel, stream) };
-        Ok(self.with_kernel(sum.kernel, launch)?.is_some())
+        let mut parts = vec![Sums::default(); sums_for(terms)];
+        // SAFETY: the caller vouches for the terms, the parts outlive the copies, and all else is of the current context.
+        let launch = |kernel, stream| unsafe { sum.queue(parts.as_mut_ptr(), kernel, stream) };
+        let launched = self.with_kernel(sum.kernel, launch);
+        self.finish(Queue::Main)?;
+        for part in &parts {
+            sums.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part));
+        }
+        Ok(launched?.is_some())
     }
 
     fn last_mark(&self, queue: Queue) -> Option<Mark> {

@@ -1,10 +1,11 @@
-//! Runs the kernels of `kernels/exact_sum.cu`, and merges what they gather.
+//! Runs the kernels of `kernels/exact_sum.cu`.
 
 use cudarc::driver::sys::CUstream;
 use ring_core::{Accumulator, LocalSum, Result, Type};
 
 use super::kernel::{Grid, Kernel, Name, Source, for_format};
 use super::library::cuda;
+use crate::ordered::MOST_REALS;
 
 /// The real and the imaginary part.
 pub(super) type Sums = [Accumulator; 2];
@@ -12,8 +13,6 @@ pub(super) type Sums = [Accumulator; 2];
 const BLOCK_THREADS: i32 = 256;
 /// A thread takes about so many of a long vector. With more, the few threads whose pairs fill up hold the rest up.
 const THREAD_REALS: i32 = 200;
-/// A kernel carries nothing, and so many reals cannot overflow a digit.
-const MOST_REALS: usize = 1 << 28;
 
 /// One local sum.
 pub(super) struct ExactSum {
@@ -51,31 +50,30 @@ impl ExactSum {
         Self { kernel: (Source::ExactSum, name), real_bytes, whole }
     }
 
+    /// Queues the sum, in [so many](crate::ordered::sums_for) `parts`.
+    ///
     /// # Safety
     ///
     /// The kernel must be the one that it names. That, the stream, the terms and the room must be of
-    /// the current context.
-    pub unsafe fn add_to(&self, sums: &mut Sums, kernel: Kernel, stream: CUstream) -> Result<()> {
+    /// the current context. The parts must be writable until it has run.
+    pub unsafe fn queue(&self, parts: *mut Sums, kernel: Kernel, stream: CUstream) -> Result<()> {
         // SAFETY: the caller's promise.
         let full = unsafe { kernel.full_grid(BLOCK_THREADS) }?;
         let (room, len) = (self.whole.sums as _, size_of::<Sums>());
-        for first in (0..self.whole.reals).step_by(MOST_REALS) {
+        for (index, first) in (0..self.whole.reals).step_by(MOST_REALS).enumerate() {
             let skipped = first * self.real_bytes;
             let (a, b) = (self.whole.a.wrapping_add(skipped), self.whole.b.wrapping_add(skipped));
             let reals = (self.whole.reals - first).min(MOST_REALS);
             let needed = reals.div_ceil(full.threads as usize) as i32;
             let waves = (needed / full.blocks / THREAD_REALS).max(1);
             let blocks = needed.min(waves * full.blocks);
-            let mut gathered = Sums::default();
-            // SAFETY: the slice lies within the terms, and the copy ends while `gathered` lives.
+            // SAFETY: the slice lies within the terms, and the caller vouches for the rest.
             unsafe {
                 cuda!(cuMemsetD8Async(room, 0, len, stream))?;
                 let slice = Parameters { a, b, reals, ..self.whole };
                 kernel.launch(Grid { blocks, ..full }, stream, &slice)?;
-                cuda!(cuMemcpyDtoHAsync_v2((&raw mut gathered).cast(), room, len, stream))?;
-                cuda!(cuStreamSynchronize(stream))?;
+                cuda!(cuMemcpyDtoHAsync_v2(parts.add(index).cast(), room, len, stream))?;
             }
-            sums.iter_mut().zip(&gathered).for_each(|(sum, part)| sum.merge(part));
         }
         Ok(())
     }

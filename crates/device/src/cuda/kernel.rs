@@ -20,6 +20,7 @@ pub(super) enum Source {
     ExactSum,
     Certify,
     Patch,
+    Gate,
 }
 
 /// A kernel's file, and its name there.
@@ -61,6 +62,7 @@ impl Source {
             Self::ExactFold => concat!(include_str!("../../kernels/exact_fold.ptx"), "\0"),
             Self::ExactSum => concat!(include_str!("../../kernels/exact_sum.ptx"), "\0"),
             Self::Certify => concat!(include_str!("../../kernels/certify.ptx"), "\0"),
+            Self::Gate => concat!(include_str!("../../kernels/gate.ptx"), "\0"),
             Self::Patch => concat!(include_str!("../../kernels/patch.ptx"), "\0"),
         }
     }

@@ -6,6 +6,7 @@ mod copy;
 mod device;
 mod exact_sum;
 mod fold;
+mod follower;
 mod hardware;
 mod kernel;
 mod library;
@@ -34,6 +35,11 @@ pub(crate) use virtual_range::{VirtualRange, granularity};
 pub fn driver() -> Option<&'static dyn Driver> {
     static HAS_GPU: LazyLock<bool> = LazyLock::new(hardware::has_gpu);
     HAS_GPU.then_some(&Cuda)
+}
+
+/// The same, for stream-ordered calls.
+pub(crate) fn streams() -> Option<&'static dyn crate::ordered::Streams> {
+    driver().and(Some(&Cuda))
 }
 
 struct Cuda;

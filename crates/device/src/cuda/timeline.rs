@@ -1,4 +1,4 @@
-//! A private stream, and the events that tell how far it has got.
+//! A stream, and the events that tell how far it has got.
 
 use std::collections::VecDeque;
 
@@ -14,8 +14,9 @@ use super::library::cuda;
 /// Its methods take a [`Current`] as proof that its context is.
 #[derive(Default)]
 pub(super) struct Timeline {
-    /// Made on first use.
+    /// Made on first use, unless it is the program's.
     stream: Option<CUstream>,
+    is_programs: bool,
     /// Whether work has been queued since the last mark.
     unmarked: bool,
     /// The latest mark that is known to be reached.
@@ -26,6 +27,11 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
+    /// Goes on in one of the program's streams.
+    pub fn follow(&mut self, stream: CUstream) {
+        (self.stream, self.is_programs) = (Some(stream), true);
+    }
+
     /// The stream on which to queue more work.
     pub fn extend(&mut self, _: &Current) -> Result<CUstream> {
         let stream = match self.stream {
@@ -99,7 +105,7 @@ impl Timeline {
     pub fn close(self, _: &Current) {
         // SAFETY: the handles are this timeline's own, and it ends here.
         unsafe {
-            if let Some(stream) = self.stream {
+            if let Some(stream) = self.stream.filter(|_| !self.is_programs) {
                 let _ = cuda!(cuStreamSynchronize(stream));
                 if !stream.is_null() {
                     let _ = cuda!(cuStreamDestroy_v2(stream));

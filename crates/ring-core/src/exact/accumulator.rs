@@ -115,6 +115,26 @@ impl Accumulator {
         in_standard_mode(|| T::from_rounded(value()))
     }
 
+    /// Writes the real and the imaginary of some `parts` as one floating-point `element`, each rounded once.
+    ///
+    /// # Safety
+    ///
+    /// There must be room for that, at any alignment.
+    pub unsafe fn round_into(parts: &[Self; 2], element: crate::Type, to: *mut u8) {
+        use crate::Type::*;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match element {
+                F16 => to.cast::<crate::f16>().write_unaligned(parts[0].round()),
+                BF16 => to.cast::<crate::bf16>().write_unaligned(parts[0].round()),
+                F32 => to.cast::<f32>().write_unaligned(parts[0].round()),
+                F64 => to.cast::<f64>().write_unaligned(parts[0].round()),
+                C32 => to.cast::<[f32; 2]>().write_unaligned(parts.each_ref().map(Self::round)),
+                _ => to.cast::<[f64; 2]>().write_unaligned(parts.each_ref().map(Self::round)),
+            }
+        }
+    }
+
     /// Its words, in a form in which adding those of up to 2^29 accumulators merges them.
     pub fn words(&mut self) -> &mut [i64; Self::WORDS] {
         fixed::carry(&mut self.digits);

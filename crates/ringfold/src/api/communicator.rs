@@ -9,6 +9,7 @@ use ring_core::{Purpose, Rank, Rule};
 
 use super::call::Call;
 use crate::call::{Addresses, Front};
+use crate::engine::gpu::enqueue;
 use crate::engine::group::Group;
 use crate::engine::request::Request;
 use crate::engine::task::{Mode, Task};
@@ -185,6 +186,7 @@ impl Drop for Communicator {
             self.group.fail(Error::Panicked);
         }
         self.group.finish_earlier_calls();
+        enqueue::finish(&self.group);
         self.group.log_instead_of_a_call(Purpose::Farewell);
     }
 }

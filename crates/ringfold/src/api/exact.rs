@@ -168,7 +168,7 @@ real_summables!(ring_core::f16, ring_core::bf16, f32, f64);
 
 /// The terms that checked inputs stand for, and the stream that they wait for. They are aligned, and
 /// lie within the inputs, whatever `T` claims to be.
-fn terms<T: Summable>(
+pub(super) fn terms<T: Summable>(
     a: Input<'_, T>,
     b: Option<Input<'_, T>>,
 ) -> Result<(LocalSum, Option<Stream>)> {

@@ -5,6 +5,7 @@ pub(crate) mod call;
 mod collectives;
 pub(crate) mod communicator;
 mod create;
+mod enqueue;
 pub(crate) mod exact;
 pub mod mpi;
 pub(crate) mod operation;

@@ -78,16 +78,17 @@ impl Communicator {
     /// Its op must last for as long as it is started.
     #[doc(hidden)]
     pub unsafe fn compile<'a, F: Front<'a>>(&self, call: F) -> Result<Prepared, F::Error> {
-        let (mut compiled, shape) = (Arc::<Compiled>::default(), &self.group.shape);
+        let (mut compiled, shape) = (None, &self.group.shape);
         call.lower(|args, keepsake| {
-            let compiled = Arc::get_mut(&mut compiled).expect("it is new");
-            compiled.recompile(args, self.mode.rule, &shape.rings, &mut Default::default())?;
-            compiled.mapped = Some(Default::default());
             // SAFETY: the caller's promise.
-            unsafe { compiled.keep(args, keepsake) };
+            compiled =
+                Some(unsafe { Compiled::kept(args, keepsake, self.mode.rule, &shape.rings) }?);
             Ok(())
         })?;
-        Ok(Prepared { compiled, shape: Arc::downgrade(shape) })
+        Ok(Prepared {
+            compiled: compiled.expect("it was not refused"),
+            shape: Arc::downgrade(shape),
+        })
     }
 }
 

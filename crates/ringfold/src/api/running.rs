@@ -65,7 +65,7 @@ impl Communicator {
     }
 
     #[inline]
-    fn with_call<T>(
+    pub(super) fn with_call<T>(
         &mut self,
         operation: &Operation<'_>,
         act: impl FnOnce(&mut Self, &Call<'_>) -> Result<T>,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::marker::PhantomData;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytemuck::Pod;
 use cartesian::{Halo, Partition};
@@ -14,6 +14,7 @@ use super::communicator::Communicator;
 use super::running::Refusal;
 use crate::call::Extent;
 use crate::engine::compile::Compiled;
+use crate::engine::gpu::enqueue::{self, Packed};
 use crate::engine::group::Shape;
 use crate::engine::record::Recorded;
 use crate::engine::request::Request;
@@ -47,6 +48,8 @@ struct Route {
     transit: Transit,
     root: Option<Rank>,
     compiled: Arc<Compiled>,
+    /// Present once it has been enqueued.
+    packed: OnceLock<Packed>,
     /// For a record, the bytes that a halo exchange reads and writes. The rest may hold anything.
     footprint: Option<[Extent; 2]>,
     /// That of the communicator that it was made for.
@@ -108,6 +111,31 @@ impl<T: Pod> Transfer<T> {
                 Ok(unsafe { route.task(comm, spans).start(&comm.group, || Ok(home.take())) })
             }
             Err(error) => Err(Refusal { error, buffers: home.take() }),
+        }
+    }
+
+    /// Puts it in a CUDA stream, as [`Communicator::enqueue`] does a collective.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    pub unsafe fn enqueue(
+        &self,
+        comm: &mut Communicator,
+        input: Input<'_, T>,
+        output: Output<'_, T>,
+    ) -> Result<()> {
+        let (route, spans) = self.resolve(comm, input, output)?;
+        let (buffers, stream) =
+            ((spans.map(|it| it.start), spans.map(|it| it.bytes)), spans[0].stream);
+        // SAFETY: the caller's promise, and the buffers fit the route.
+        unsafe {
+            enqueue::movement(
+                &comm.group,
+                route.packed(comm),
+                buffers,
+                stream.unwrap_or(comm.mode.stream),
+            )
         }
     }
 
@@ -195,10 +223,25 @@ impl Route {
             transit,
             root,
             compiled,
+            packed: OnceLock::new(),
             footprint,
             shape: Arc::downgrade(&comm.group.shape),
             counts,
         }))
+    }
+
+    fn packed(&self, comm: &Communicator) -> &Packed {
+        self.packed.get_or_init(|| {
+            let movement = self.compiled.movement().expect("it moves an array");
+            let (packs, between, unpacks) = movement.packed();
+            let compiled = Compiled::of_movement(
+                between,
+                &comm.group.shape.rings,
+                self.compiled.signature,
+                [0; 2],
+            );
+            Packed { patches: [packs, movement.keeps.clone(), unpacks], compiled: compiled.into() }
+        })
     }
 
     /// # Safety

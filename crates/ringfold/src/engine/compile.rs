@@ -152,6 +152,30 @@ impl Compiled {
         }
     }
 
+    /// A call that is made any number of times, and needs its `args` no more.
+    ///
+    /// # Safety
+    ///
+    /// As for [`keep`](Self::keep).
+    pub unsafe fn kept(
+        args: &Args<'_>,
+        keepsake: Keepsake,
+        rule: Rule,
+        rings: &Rings,
+    ) -> Result<Arc<Self>> {
+        let mut kept = Arc::new(Self { mapped: Some(Mutex::default()), ..Self::default() });
+        let compiled = Arc::get_mut(&mut kept).expect("it is new");
+        compiled.recompile(args, rule, rings, &mut Plan::default())?;
+        // SAFETY: the caller's promise.
+        unsafe { compiled.keep(args, keepsake) };
+        Ok(kept)
+    }
+
+    /// Its movement, if it has one.
+    pub fn movement(&self) -> Option<&Movement> {
+        self.moving.as_deref().map(|moving| &moving.movement)
+    }
+
     /// If it moves an array, the same on other `rings`.
     pub fn moved_on(&self, rings: &Rings) -> Option<Arc<Self>> {
         let Moving { movement, variants } = self.moving.as_deref()?;

@@ -1,7 +1,7 @@
 //! A communicator, as one of its members sees it.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cartesian::Grid;
@@ -27,6 +27,8 @@ pub(crate) struct Group {
     /// Present if its calls are recorded.
     pub journal: Option<Arc<Journal>>,
     pub reach: Reach,
+    /// Whether it has made a stream-ordered call.
+    pub has_enqueued: AtomicBool,
     /// The number of its next call.
     sequence: AtomicU32,
     /// Present once a call has had to wait without its caller.
@@ -69,7 +71,8 @@ impl Group {
         let journal =
             parent.map(|parent| parent.child(ranks.iter().map(|&rank| rank as u32)).into());
         let shape = Arc::new(Shape { grid, tuning, rings, place });
-        Self::of(context, Channel::new(members, name), shape, journal)
+        let has_extras = context.has_gpus || Option::is_some(&journal);
+        Self::of(context, Channel::new(members, name), shape, (journal, has_extras))
     }
 
     /// The group of all of a context's ranks, on a grid.
@@ -86,8 +89,23 @@ impl Group {
     /// Another of the same members and shape, whose calls are not recorded. It inherits any failure.
     pub fn duplicate(&self, name: Name) -> Arc<Self> {
         let channel = Channel::new(Arc::clone(self.channel.members()), name);
-        let duplicate = Self::of(&self.context, channel, Arc::clone(&self.shape), None);
+        let duplicate = Self::of(
+            &self.context,
+            channel,
+            Arc::clone(&self.shape),
+            (None, self.context.has_gpus),
+        );
         self.check().map_err(|error| duplicate.fail(error)).ok();
+        duplicate
+    }
+
+    /// A duplicate for its next call, which is stream-ordered and has its buffers on the host.
+    pub fn for_one_call(&self) -> Arc<Self> {
+        let sequence = self.log_instead_of_a_call(Purpose::Enqueued);
+        let channel =
+            Channel::new(Arc::clone(self.channel.members()), self.channel.name().child(sequence));
+        let duplicate = Self::of(&self.context, channel, Arc::clone(&self.shape), (None, false));
+        duplicate.sequence.store(sequence, Relaxed);
         duplicate
     }
 
@@ -111,11 +129,12 @@ impl Group {
         sequence
     }
 
-    /// Uses up a number without any message. A member that makes a call under it finds out why it waits.
-    pub fn log_instead_of_a_call(&self, purpose: Purpose) {
+    /// Uses up a number without any message, and gives it. A member that makes a call under it finds out why it waits.
+    pub fn log_instead_of_a_call(&self, purpose: Purpose) -> u32 {
         let mut signature = Signature::default().with_purpose(purpose);
         signature.renumber(self.next_sequence());
         self.channel.log(&signature);
+        signature.sequence()
     }
 
     pub fn queue(&self) -> &Arc<Queue> {
@@ -170,10 +189,10 @@ impl Group {
         context: &Arc<Context>,
         channel: Channel,
         shape: Arc<Shape>,
-        journal: Option<Arc<Journal>>,
+        (journal, has_extras): (Option<Arc<Journal>>, bool),
     ) -> Arc<Self> {
-        let (gpus, sequence, queue, failure) = Default::default();
-        let (has_extras, context) = (context.has_gpus || journal.is_some(), Arc::clone(context));
+        let ((gpus, has_enqueued, sequence, queue, failure), context) =
+            (Default::default(), Arc::clone(context));
         let reach = match channel.is_within_node() {
             _ if has_extras => Reach::Extras,
             true => Reach::Node,
@@ -189,6 +208,7 @@ impl Group {
             shape,
             gpus,
             journal,
+            has_enqueued,
             sequence,
             queue,
             failure,

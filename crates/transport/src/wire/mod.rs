@@ -115,6 +115,11 @@ pub trait Wire: Send + Sync {
         None
     }
 
+    /// Whether a thread of ringfold's own may use it at any time, as stream-ordered calls need.
+    fn suits_any_thread(&self) -> bool {
+        false
+    }
+
     /// Called when the thread can do nothing until a transfer completes. It may wait for one.
     fn idle(&self) {
         std::thread::yield_now();

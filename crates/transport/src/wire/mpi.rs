@@ -11,6 +11,7 @@ pub struct MpiWire {
     comm: Comm,
     largest_tag: u32,
     completed: Option<usize>,
+    suits_any_thread: bool,
 }
 
 impl MpiWire {
@@ -36,7 +37,9 @@ impl MpiWire {
     ///
     /// As for [`copy_of`](Self::copy_of), and nothing else may use or free the communicator.
     pub unsafe fn adopt(mpi: &'static Mpi, comm: Comm) -> libmpi::Result<Self> {
-        let mut wire = Self { mpi, comm, largest_tag: mpi.largest_tag()?, completed: None };
+        let suits_any_thread = mpi.is_running() && mpi.is_thread_multiple()?;
+        let mut wire =
+            Self { mpi, comm, largest_tag: mpi.largest_tag()?, completed: None, suits_any_thread };
         mpi.return_errors(comm)?;
         wire.completed = mpi.completed_send(comm)?;
         Ok(wire)
@@ -65,6 +68,10 @@ impl Wire for MpiWire {
     #[inline(always)]
     fn test(&self, ticket: &mut Ticket) -> Result<bool> {
         self.mpi.test(in_place(ticket)).map_err(failure)
+    }
+
+    fn suits_any_thread(&self) -> bool {
+        self.suits_any_thread
     }
 
     fn cancel_receive(&self, ticket: Ticket) {

@@ -4,6 +4,8 @@
 //! Queued work runs late, and only when asked about; patches that may run together do so backwards. Memory of another
 //! rank is out of reach unless it is mapped.
 
+mod stream;
+
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -17,6 +19,7 @@ use ring_core::{
 };
 
 use crate::{Context, Device, Driver, Identity, Location, Mark, Queue, Shared, Space, Stream};
+pub use stream::{Graph, TestStream};
 
 /// The driver.
 pub struct StandIn;
