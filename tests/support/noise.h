@@ -3,7 +3,7 @@
 
 /* Well-mixed bits that any rank can compute for any other. */
 #ifdef __CUDACC__
-__device__
+__host__ __device__
 #endif
 static inline uint64_t noise(int owner, long index) {
   uint64_t x = (index + 1) * 0x9e3779b97f4a7c15u + (uint64_t)owner * 0xd1342543de82ef95u;

@@ -19,6 +19,14 @@ module ringfold
     type(c_ptr) :: handle = c_null_ptr
   end type
 
+  type, bind(c), public :: ringfold_halo
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+
+  type, bind(c), public :: ringfold_registration
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+
   type, bind(c), public :: ringfold_callbacks
     type(c_ptr) :: context = c_null_ptr
     type(c_funptr) :: send = c_null_funptr, receive = c_null_funptr, test = c_null_funptr
@@ -275,6 +283,86 @@ module ringfold
     module procedure ringfold_comm_iwith_grid_int32
   end interface
 
+  public :: ringfold_enqueue_allreduce
+  interface ringfold_enqueue_allreduce
+    module procedure ringfold_enqueue_allreduce_int32, ringfold_enqueue_allreduce_int64
+  end interface
+
+  public :: ringfold_enqueue_reduce
+  interface ringfold_enqueue_reduce
+    module procedure ringfold_enqueue_reduce_int32, ringfold_enqueue_reduce_int64
+  end interface
+
+  public :: ringfold_enqueue_scan
+  interface ringfold_enqueue_scan
+    module procedure ringfold_enqueue_scan_int32, ringfold_enqueue_scan_int64
+  end interface
+
+  public :: ringfold_enqueue_exscan
+  interface ringfold_enqueue_exscan
+    module procedure ringfold_enqueue_exscan_int32, ringfold_enqueue_exscan_int64
+  end interface
+
+  public :: ringfold_enqueue_reduce_scatter
+  interface ringfold_enqueue_reduce_scatter
+    module procedure ringfold_enqueue_reduce_scatter_int32, ringfold_enqueue_reduce_scatter_int64
+  end interface
+
+  public :: ringfold_enqueue_reduce_scatterv
+  interface ringfold_enqueue_reduce_scatterv
+    module procedure ringfold_enqueue_reduce_scatterv_int32, ringfold_enqueue_reduce_scatterv_int64
+  end interface
+
+  public :: ringfold_enqueue_bcast
+  interface ringfold_enqueue_bcast
+    module procedure ringfold_enqueue_bcast_int32, ringfold_enqueue_bcast_int64
+  end interface
+
+  public :: ringfold_enqueue_allgather
+  interface ringfold_enqueue_allgather
+    module procedure ringfold_enqueue_allgather_int32, ringfold_enqueue_allgather_int64
+  end interface
+
+  public :: ringfold_enqueue_allgatherv
+  interface ringfold_enqueue_allgatherv
+    module procedure ringfold_enqueue_allgatherv_int32, ringfold_enqueue_allgatherv_int64
+  end interface
+
+  public :: ringfold_enqueue_gather
+  interface ringfold_enqueue_gather
+    module procedure ringfold_enqueue_gather_int32, ringfold_enqueue_gather_int64
+  end interface
+
+  public :: ringfold_enqueue_gatherv
+  interface ringfold_enqueue_gatherv
+    module procedure ringfold_enqueue_gatherv_int32, ringfold_enqueue_gatherv_int64
+  end interface
+
+  public :: ringfold_enqueue_scatter
+  interface ringfold_enqueue_scatter
+    module procedure ringfold_enqueue_scatter_int32, ringfold_enqueue_scatter_int64
+  end interface
+
+  public :: ringfold_enqueue_scatterv
+  interface ringfold_enqueue_scatterv
+    module procedure ringfold_enqueue_scatterv_int32, ringfold_enqueue_scatterv_int64
+  end interface
+
+  public :: ringfold_enqueue_alltoall
+  interface ringfold_enqueue_alltoall
+    module procedure ringfold_enqueue_alltoall_int32, ringfold_enqueue_alltoall_int64
+  end interface
+
+  public :: ringfold_enqueue_alltoallv
+  interface ringfold_enqueue_alltoallv
+    module procedure ringfold_enqueue_alltoallv_int32, ringfold_enqueue_alltoallv_int64
+  end interface
+
+  public :: ringfold_enqueue_barrier
+  interface ringfold_enqueue_barrier
+    module procedure ringfold_enqueue_barrier_int32
+  end interface
+
   public :: ringfold_exact_sum
   interface ringfold_exact_sum
     module procedure ringfold_exact_sum_int32, ringfold_exact_sum_int64
@@ -288,6 +376,21 @@ module ringfold
   public :: ringfold_exact_norm2
   interface ringfold_exact_norm2
     module procedure ringfold_exact_norm2_int32, ringfold_exact_norm2_int64
+  end interface
+
+  public :: ringfold_enqueue_exact_sum
+  interface ringfold_enqueue_exact_sum
+    module procedure ringfold_enqueue_exact_sum_int32, ringfold_enqueue_exact_sum_int64
+  end interface
+
+  public :: ringfold_enqueue_exact_dot
+  interface ringfold_enqueue_exact_dot
+    module procedure ringfold_enqueue_exact_dot_int32, ringfold_enqueue_exact_dot_int64
+  end interface
+
+  public :: ringfold_enqueue_exact_norm2
+  interface ringfold_enqueue_exact_norm2
+    module procedure ringfold_enqueue_exact_norm2_int32, ringfold_enqueue_exact_norm2_int64
   end interface
 
   public :: ringfold_accumulator_init
@@ -323,6 +426,31 @@ module ringfold
   public :: ringfold_accumulator_round
   interface ringfold_accumulator_round
     module procedure ringfold_accumulator_round_int32
+  end interface
+
+  public :: ringfold_halo_create
+  interface ringfold_halo_create
+    module procedure ringfold_halo_create_int32, ringfold_halo_create_int64
+  end interface
+
+  public :: ringfold_halo_part
+  interface ringfold_halo_part
+    module procedure ringfold_halo_part_int32
+  end interface
+
+  public :: ringfold_halo_exchange
+  interface ringfold_halo_exchange
+    module procedure ringfold_halo_exchange_int32
+  end interface
+
+  public :: ringfold_enqueue_halo_exchange
+  interface ringfold_enqueue_halo_exchange
+    module procedure ringfold_enqueue_halo_exchange_int32
+  end interface
+
+  public :: ringfold_halo_free
+  interface ringfold_halo_free
+    module procedure ringfold_halo_free_int32
   end interface
 
   public :: ringfold_iallreduce
@@ -483,6 +611,16 @@ module ringfold
   public :: ringfold_barrier_init
   interface ringfold_barrier_init
     module procedure ringfold_barrier_init_int32
+  end interface
+
+  public :: ringfold_register
+  interface ringfold_register
+    module procedure ringfold_register_int32, ringfold_register_int64
+  end interface
+
+  public :: ringfold_deregister
+  interface ringfold_deregister
+    module procedure ringfold_deregister_int32
   end interface
 
   public :: ringfold_start
@@ -1628,6 +1766,830 @@ contains
     call finish(in_c(comm%handle, count, extents, created, request), ierror)
   end subroutine
 
+  subroutine ringfold_enqueue_allreduce_int32(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_allreduce_int64(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_allreduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_int32(comm, send, recv, count, type, op, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, stream) bind(c, &
+          name='ringfold_enqueue_reduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_int64(comm, send, recv, count, type, op, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, root, stream) bind(c, &
+          name='ringfold_enqueue_reduce')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scan_int32(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_scan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scan_int64(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_scan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exscan_int32(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_exscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exscan_int64(comm, send, recv, count, type, op, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_exscan')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_scatter_int32(comm, send, recv, count, type, op, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_reduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_scatter_int64(comm, send, recv, count, type, op, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, op, stream) bind(c, &
+          name='ringfold_enqueue_reduce_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_scatterv_int32(comm, send, recv, counts, type, op, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, stream) bind(c, &
+          name='ringfold_enqueue_reduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_reduce_scatterv_int64(comm, send, recv, counts, type, op, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(c_int), value :: type
+    integer(c_int), value :: op
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, type, op, stream) bind(c, &
+          name='ringfold_enqueue_reduce_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_int), value :: type
+        integer(c_int), value :: op
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), type, op, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_bcast_int32(comm, buffer, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_bcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_bcast_int64(comm, buffer, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_bcast')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(count, c_size_t), type, root, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_allgather_int32(comm, send, recv, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, stream) bind(c, &
+          name='ringfold_enqueue_allgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_allgather_int64(comm, send, recv, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, stream) bind(c, &
+          name='ringfold_enqueue_allgather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_allgatherv_int32(comm, send, recv, counts, offsets, type, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, stream) bind(c, &
+          name='ringfold_enqueue_allgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_allgatherv_int64(comm, send, recv, counts, offsets, type, stream, &
+          ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, counts, offsets, type, stream) bind(c, &
+          name='ringfold_enqueue_allgatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(counts, c_size_t), int(offsets, &
+          c_size_t), type, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_gather_int32(comm, send, recv, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_gather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_gather_int64(comm, send, recv, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_gather')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_gatherv_int32(comm, send, count, recv, counts, offsets, type, root, &
+          stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          stream) bind(c, name='ringfold_enqueue_gatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_gatherv_int64(comm, send, count, recv, counts, offsets, type, root, &
+          stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), intent(in) :: count
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, count, recv, counts, offsets, type, root, &
+          stream) bind(c, name='ringfold_enqueue_gatherv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(count, c_size_t), address(recv), int(counts, &
+          c_size_t), int(offsets, c_size_t), type, root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scatter_int32(comm, send, recv, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scatter_int64(comm, send, recv, count, type, root, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, root, stream) bind(c, &
+          name='ringfold_enqueue_scatter')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, root, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scatterv_int32(comm, send, counts, offsets, recv, count, type, root, &
+          stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          stream) bind(c, name='ringfold_enqueue_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_scatterv_int64(comm, send, counts, offsets, recv, count, type, root, &
+          stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    integer(c_int), value :: root
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, counts, offsets, recv, count, type, root, &
+          stream) bind(c, name='ringfold_enqueue_scatterv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        integer(c_int), value :: root
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(counts, c_size_t), int(offsets, c_size_t), &
+          address(recv), int(count, c_size_t), type, root, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_alltoall_int32(comm, send, recv, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, stream) bind(c, &
+          name='ringfold_enqueue_alltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_alltoall_int64(comm, send, recv, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, recv, count, type, stream) bind(c, &
+          name='ringfold_enqueue_alltoall')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        type(c_ptr), value :: recv
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), address(recv), int(count, c_size_t), type, &
+          stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_alltoallv_int32(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int32), dimension(:), intent(in) :: send_counts
+    integer(int32), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int32), dimension(:), intent(in) :: counts
+    integer(int32), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, stream) bind(c, name='ringfold_enqueue_alltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_alltoallv_int64(comm, send, send_counts, send_offsets, recv, counts, &
+          offsets, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: send
+    integer(int64), dimension(:), intent(in) :: send_counts
+    integer(int64), dimension(:), intent(in) :: send_offsets
+    type(*), dimension(..), target, asynchronous :: recv
+    integer(int64), dimension(:), intent(in) :: counts
+    integer(int64), dimension(:), intent(in) :: offsets
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, send, send_counts, send_offsets, recv, counts, offsets, &
+          type, stream) bind(c, name='ringfold_enqueue_alltoallv')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: send
+        integer(c_size_t), dimension(*), intent(in) :: send_counts
+        integer(c_size_t), dimension(*), intent(in) :: send_offsets
+        type(c_ptr), value :: recv
+        integer(c_size_t), dimension(*), intent(in) :: counts
+        integer(c_size_t), dimension(*), intent(in) :: offsets
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(send), int(send_counts, c_size_t), int(send_offsets, &
+          c_size_t), address(recv), int(counts, c_size_t), int(offsets, c_size_t), type, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_barrier_int32(comm, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, stream) bind(c, name='ringfold_enqueue_barrier')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, stream), ierror)
+  end subroutine
+
   subroutine ringfold_exact_sum_int32(comm, x, result, count, type, ierror)
     type(ringfold_comm), intent(in) :: comm
     type(*), dimension(..), target, contiguous :: x
@@ -1756,6 +2718,154 @@ contains
       end function
     end interface
     call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_sum_int32(comm, x, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_sum')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_sum_int64(comm, x, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_sum')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_dot_int32(comm, x, y, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: y
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, y, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_dot')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: y
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(y), address(result), int(count, c_size_t), &
+          type, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_dot_int64(comm, x, y, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: y
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, y, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_dot')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: y
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(y), address(result), int(count, c_size_t), &
+          type, stream), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_norm2_int32(comm, x, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_norm2')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type, stream), &
+          ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_exact_norm2_int64(comm, x, result, count, type, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, asynchronous :: result
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, x, result, count, type, stream) bind(c, &
+          name='ringfold_enqueue_exact_norm2')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: x
+        type(c_ptr), value :: result
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type, stream), &
+          ierror)
   end subroutine
 
   subroutine ringfold_accumulator_init_int32(sum, ierror)
@@ -1900,6 +3010,135 @@ contains
       end function
     end interface
     call finish(in_c(sum, address(result), type), ierror)
+  end subroutine
+
+  subroutine ringfold_halo_create_int32(comm, dimensions, extents, widths, periodic, corners, &
+          count, type, halo, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: dimensions
+    integer(c_int), dimension(*), intent(in) :: extents
+    integer(c_int), dimension(*), intent(in) :: widths
+    integer(c_int), dimension(*), intent(in) :: periodic
+    integer(c_int), value :: corners
+    integer(int32), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_halo), intent(inout) :: halo
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, dimensions, extents, widths, periodic, corners, count, &
+          type, halo) bind(c, name='ringfold_halo_create')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: dimensions
+        integer(c_int), dimension(*), intent(in) :: extents
+        integer(c_int), dimension(*), intent(in) :: widths
+        integer(c_int), dimension(*), intent(in) :: periodic
+        integer(c_int), value :: corners
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_halo), intent(inout) :: halo
+      end function
+    end interface
+    call finish(in_c(comm%handle, dimensions, extents, widths, periodic, corners, int(count, &
+          c_size_t), type, halo), ierror)
+  end subroutine
+
+  subroutine ringfold_halo_create_int64(comm, dimensions, extents, widths, periodic, corners, &
+          count, type, halo, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    integer(c_int), value :: dimensions
+    integer(c_int), dimension(*), intent(in) :: extents
+    integer(c_int), dimension(*), intent(in) :: widths
+    integer(c_int), dimension(*), intent(in) :: periodic
+    integer(c_int), value :: corners
+    integer(int64), intent(in) :: count
+    integer(c_int), value :: type
+    type(ringfold_halo), intent(inout) :: halo
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, dimensions, extents, widths, periodic, corners, count, &
+          type, halo) bind(c, name='ringfold_halo_create')
+        import
+        type(c_ptr), value :: comm
+        integer(c_int), value :: dimensions
+        integer(c_int), dimension(*), intent(in) :: extents
+        integer(c_int), dimension(*), intent(in) :: widths
+        integer(c_int), dimension(*), intent(in) :: periodic
+        integer(c_int), value :: corners
+        integer(c_size_t), value :: count
+        integer(c_int), value :: type
+        type(ringfold_halo), intent(inout) :: halo
+      end function
+    end interface
+    call finish(in_c(comm%handle, dimensions, extents, widths, periodic, corners, int(count, &
+          c_size_t), type, halo), ierror)
+  end subroutine
+
+  subroutine ringfold_halo_part_int32(halo, firsts, extents, ierror)
+    type(ringfold_halo), intent(in) :: halo
+    integer(c_int), dimension(*), intent(out) :: firsts
+    integer(c_int), dimension(*), intent(out) :: extents
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(halo, firsts, extents) bind(c, name='ringfold_halo_part')
+        import
+        type(c_ptr), value :: halo
+        integer(c_int), dimension(*), intent(out) :: firsts
+        integer(c_int), dimension(*), intent(out) :: extents
+      end function
+    end interface
+    call finish(in_c(halo%handle, firsts, extents), ierror)
+  end subroutine
+
+  subroutine ringfold_halo_exchange_int32(comm, halo, part, padded, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_halo), intent(in) :: halo
+    type(*), dimension(..), target, contiguous :: part
+    type(*), dimension(..), target, contiguous :: padded
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, halo, part, padded) bind(c, name='ringfold_halo_exchange')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: halo
+        type(c_ptr), value :: part
+        type(c_ptr), value :: padded
+      end function
+    end interface
+    call finish(in_c(comm%handle, halo%handle, address(part), address(padded)), ierror)
+  end subroutine
+
+  subroutine ringfold_enqueue_halo_exchange_int32(comm, halo, part, padded, stream, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_halo), intent(in) :: halo
+    type(*), dimension(..), target, asynchronous :: part
+    type(*), dimension(..), target, asynchronous :: padded
+    type(c_ptr), value :: stream
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, halo, part, padded, stream) bind(c, &
+          name='ringfold_enqueue_halo_exchange')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: halo
+        type(c_ptr), value :: part
+        type(c_ptr), value :: padded
+        type(c_ptr), value :: stream
+      end function
+    end interface
+    call finish(in_c(comm%handle, halo%handle, address(part), address(padded), stream), ierror)
+  end subroutine
+
+  subroutine ringfold_halo_free_int32(halo, ierror)
+    type(ringfold_halo), intent(inout) :: halo
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(halo) bind(c, name='ringfold_halo_free')
+        import
+        type(ringfold_halo), intent(inout) :: halo
+      end function
+    end interface
+    call finish(in_c(halo), ierror)
   end subroutine
 
   subroutine ringfold_iallreduce_int32(comm, send, recv, count, type, op, request, ierror)
@@ -3540,6 +4779,58 @@ contains
       end function
     end interface
     call finish(in_c(comm%handle, request), ierror)
+  end subroutine
+
+  subroutine ringfold_register_int32(comm, buffer, bytes, registration, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int32), intent(in) :: bytes
+    type(ringfold_registration), intent(inout) :: registration
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, bytes, registration) bind(c, &
+          name='ringfold_register')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: bytes
+        type(ringfold_registration), intent(inout) :: registration
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(bytes, c_size_t), registration), ierror)
+  end subroutine
+
+  subroutine ringfold_register_int64(comm, buffer, bytes, registration, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(*), dimension(..), target, asynchronous :: buffer
+    integer(int64), intent(in) :: bytes
+    type(ringfold_registration), intent(inout) :: registration
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, buffer, bytes, registration) bind(c, &
+          name='ringfold_register')
+        import
+        type(c_ptr), value :: comm
+        type(c_ptr), value :: buffer
+        integer(c_size_t), value :: bytes
+        type(ringfold_registration), intent(inout) :: registration
+      end function
+    end interface
+    call finish(in_c(comm%handle, address(buffer), int(bytes, c_size_t), registration), ierror)
+  end subroutine
+
+  subroutine ringfold_deregister_int32(comm, registration, ierror)
+    type(ringfold_comm), intent(in) :: comm
+    type(ringfold_registration), intent(inout) :: registration
+    integer, intent(out), optional :: ierror
+    interface
+      integer(c_int) function in_c(comm, registration) bind(c, name='ringfold_deregister')
+        import
+        type(c_ptr), value :: comm
+        type(ringfold_registration), intent(inout) :: registration
+      end function
+    end interface
+    call finish(in_c(comm%handle, registration), ierror)
   end subroutine
 
   subroutine ringfold_start_int32(comm, request, ierror)

@@ -10,6 +10,8 @@
 //   a communicator, the test or wait that finds it ended sets `*created`.
 // - A function that ends in `_init` makes a persistent request, which keeps its buffers and the rule that
 //   is in force. It sends nothing, and may be started any number of times.
+// - A function that starts with `ringfold_enqueue_` puts its call in a cudaStream_t, which may be being captured
+//   in a graph, and returns. Its buffers are on the device. ringfold_comm_poll reports a later failure.
 
 #ifndef RINGFOLD_H
 #define RINGFOLD_H
@@ -69,6 +71,12 @@
 
 // One rank's membership in a group of ranks on a processor grid.
 typedef struct ringfold_comm ringfold_comm;
+
+// One rank's part in the halo exchange of a row-major array.
+typedef struct ringfold_halo ringfold_halo;
+
+// A buffer that is registered.
+typedef struct ringfold_registration ringfold_registration;
 
 // A call in flight. It advances while the thread that started it tests or waits for anything. A null
 // request counts as one that has ended well, and so does a persistent one that has not been started.
@@ -492,6 +500,148 @@ int ringfold_comm_iwith_grid(struct ringfold_comm *comm,
                              struct ringfold_comm **created,
                              struct ringfold_request **request);
 
+// Enqueues ringfold_allreduce.
+int ringfold_enqueue_allreduce(struct ringfold_comm *comm,
+                               const void *send,
+                               void *recv,
+                               size_t count,
+                               ringfold_type type,
+                               ringfold_op op,
+                               void *stream);
+
+// Enqueues ringfold_reduce.
+int ringfold_enqueue_reduce(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            int root,
+                            void *stream);
+
+// Enqueues ringfold_scan.
+int ringfold_enqueue_scan(struct ringfold_comm *comm,
+                          const void *send,
+                          void *recv,
+                          size_t count,
+                          ringfold_type type,
+                          ringfold_op op,
+                          void *stream);
+
+// Enqueues ringfold_exscan.
+int ringfold_enqueue_exscan(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            void *stream);
+
+// Enqueues ringfold_reduce_scatter.
+int ringfold_enqueue_reduce_scatter(struct ringfold_comm *comm,
+                                    const void *send,
+                                    void *recv,
+                                    size_t count,
+                                    ringfold_type type,
+                                    ringfold_op op,
+                                    void *stream);
+
+// Enqueues ringfold_reduce_scatterv.
+int ringfold_enqueue_reduce_scatterv(struct ringfold_comm *comm,
+                                     const void *send,
+                                     void *recv,
+                                     const size_t *counts,
+                                     ringfold_type type,
+                                     ringfold_op op,
+                                     void *stream);
+
+// Enqueues ringfold_bcast.
+int ringfold_enqueue_bcast(struct ringfold_comm *comm,
+                           void *buffer,
+                           size_t count,
+                           ringfold_type type,
+                           int root,
+                           void *stream);
+
+// Enqueues ringfold_allgather.
+int ringfold_enqueue_allgather(struct ringfold_comm *comm,
+                               const void *send,
+                               void *recv,
+                               size_t count,
+                               ringfold_type type,
+                               void *stream);
+
+// Enqueues ringfold_allgatherv.
+int ringfold_enqueue_allgatherv(struct ringfold_comm *comm,
+                                const void *send,
+                                void *recv,
+                                const size_t *counts,
+                                const size_t *offsets,
+                                ringfold_type type,
+                                void *stream);
+
+// Enqueues ringfold_gather.
+int ringfold_enqueue_gather(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            int root,
+                            void *stream);
+
+// Enqueues ringfold_gatherv.
+int ringfold_enqueue_gatherv(struct ringfold_comm *comm,
+                             const void *send,
+                             size_t count,
+                             void *recv,
+                             const size_t *counts,
+                             const size_t *offsets,
+                             ringfold_type type,
+                             int root,
+                             void *stream);
+
+// Enqueues ringfold_scatter.
+int ringfold_enqueue_scatter(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             size_t count,
+                             ringfold_type type,
+                             int root,
+                             void *stream);
+
+// Enqueues ringfold_scatterv.
+int ringfold_enqueue_scatterv(struct ringfold_comm *comm,
+                              const void *send,
+                              const size_t *counts,
+                              const size_t *offsets,
+                              void *recv,
+                              size_t count,
+                              ringfold_type type,
+                              int root,
+                              void *stream);
+
+// Enqueues ringfold_alltoall.
+int ringfold_enqueue_alltoall(struct ringfold_comm *comm,
+                              const void *send,
+                              void *recv,
+                              size_t count,
+                              ringfold_type type,
+                              void *stream);
+
+// Enqueues ringfold_alltoallv.
+int ringfold_enqueue_alltoallv(struct ringfold_comm *comm,
+                               const void *send,
+                               const size_t *send_counts,
+                               const size_t *send_offsets,
+                               void *recv,
+                               const size_t *counts,
+                               const size_t *offsets,
+                               ringfold_type type,
+                               void *stream);
+
+// Enqueues ringfold_barrier.
+int ringfold_enqueue_barrier(struct ringfold_comm *comm, void *stream);
+
 // Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
 // differ. The type is a real or complex floating-point one, and `x` is aligned for its real
 // part. `result` is one such element, in host memory.
@@ -515,6 +665,31 @@ int ringfold_exact_norm2(struct ringfold_comm *comm,
                          void *result,
                          size_t count,
                          ringfold_type type);
+
+// Enqueues ringfold_exact_sum, whose `result` is then on the device or in pinned memory.
+int ringfold_enqueue_exact_sum(struct ringfold_comm *comm,
+                               const void *x,
+                               void *result,
+                               size_t count,
+                               ringfold_type type,
+                               void *stream);
+
+// Enqueues ringfold_exact_dot, whose `result` is then on the device or in pinned memory.
+int ringfold_enqueue_exact_dot(struct ringfold_comm *comm,
+                               const void *x,
+                               const void *y,
+                               void *result,
+                               size_t count,
+                               ringfold_type type,
+                               void *stream);
+
+// Enqueues ringfold_exact_norm2, whose `result` is then on the device or in pinned memory.
+int ringfold_enqueue_exact_norm2(struct ringfold_comm *comm,
+                                 const void *x,
+                                 void *result,
+                                 size_t count,
+                                 ringfold_type type,
+                                 void *stream);
 
 // Makes `sum` the sum of nothing.
 int ringfold_accumulator_init(struct ringfold_accumulator *sum);
@@ -544,6 +719,39 @@ int ringfold_accumulator_allreduce(struct ringfold_comm *comm,
 int ringfold_accumulator_round(const struct ringfold_accumulator *sum,
                                void *result,
                                ringfold_type type);
+
+// Plans the exchange for an array with these `extents`, of which each is cut into blocks along that axis of
+// the communicator's grid. A site has `count` elements. The halo has `widths` on both sides, wraps round where
+// `periodic` is not 0, and has edges and corners unless `corners` is 0. It sends nothing.
+int ringfold_halo_create(struct ringfold_comm *comm,
+                         int dimensions,
+                         const int *extents,
+                         const int *widths,
+                         const int *periodic,
+                         int corners,
+                         size_t count,
+                         ringfold_type type,
+                         struct ringfold_halo **halo);
+
+// This rank's part: its first index along each dimension, and its extents without the halo.
+int ringfold_halo_part(struct ringfold_halo *halo, int *firsts, int *extents);
+
+// Fills the `padded` part: its middle from the rank's own `part`, unless that is RINGFOLD_IN_PLACE, and its halo
+// from the owners of those sites.
+int ringfold_halo_exchange(struct ringfold_comm *comm,
+                           struct ringfold_halo *halo,
+                           const void *part,
+                           void *padded);
+
+// Enqueues ringfold_halo_exchange.
+int ringfold_enqueue_halo_exchange(struct ringfold_comm *comm,
+                                   struct ringfold_halo *halo,
+                                   const void *part,
+                                   void *padded,
+                                   void *stream);
+
+// Frees it unless it is null, and sets it to null. Exchanges that have been enqueued go on.
+int ringfold_halo_free(struct ringfold_halo **halo);
 
 // Starts ringfold_allreduce.
 int ringfold_iallreduce(struct ringfold_comm *comm,
@@ -828,6 +1036,16 @@ int ringfold_alltoallv_init(struct ringfold_comm *comm,
 
 // Prepares ringfold_barrier.
 int ringfold_barrier_init(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Has the processes of each node map each other's `buffer`, so that calls on any part of it copy
+// nothing, on any communicator among them. It changes nothing but for memory from cudaMalloc. Collective.
+int ringfold_register(struct ringfold_comm *comm,
+                      const void *buffer,
+                      size_t bytes,
+                      struct ringfold_registration **registration);
+
+// Ends a registration, and sets it to null. On return, its buffer may be freed. Collective.
+int ringfold_deregister(struct ringfold_comm *comm, struct ringfold_registration **registration);
 
 // Starts a persistent request, from one of the functions that end in `_init`, on the communicator that it
 // was made for. It counts as a collective call, and must end before it is started again.

@@ -10,13 +10,13 @@ use ringfold::{Call, Communicator, Edge, Error, Reduction};
 use smallvec::SmallVec;
 
 use crate::codes::{OPS, RINGFOLD_UINT8, TYPES, ringfold_op, ringfold_type};
-use crate::comm::{communicator, ringfold_comm};
+use crate::comm::{communicator, in_stream, ringfold_comm};
 use crate::pointer::{Out, array, natural};
 use crate::request::ringfold_request;
 use crate::status::{Failure, Result, status};
 
 /// `RINGFOLD_IN_PLACE`.
-const IN_PLACE: *const u8 = without_provenance(usize::MAX);
+pub(crate) const IN_PLACE: *const u8 = without_provenance(usize::MAX);
 
 const NOT_IN_PLACE: &str = "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can";
 const MISSING: &str = "is null or, in Fortran, not contiguous, though its count is not 0";
@@ -74,6 +74,22 @@ pub(crate) unsafe fn start(
         let call = arguments().call(comm, &mut lists)?;
         ringfold_request::give(comm.start_raw(&call)?, &request);
         Ok(())
+    })
+}
+
+/// As [`run`], in a stream.
+pub(crate) unsafe fn enqueue(
+    comm: *mut ringfold_comm,
+    stream: *mut c_void,
+    arguments: impl FnOnce() -> Arguments,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        in_stream(comm, stream, |comm| {
+            let mut lists = (None, None);
+            let call = arguments().call(comm, &mut lists)?;
+            Ok(comm.enqueue_raw(&call)?)
+        })
     })
 }
 

@@ -121,6 +121,24 @@ pub(crate) unsafe fn communicator<'a>(comm: *mut ringfold_comm) -> Result<&'a mu
     Ok(unsafe { &mut *required(comm, "comm")?.as_ref().communicator.get() })
 }
 
+/// Makes a call with another stream than the communicator's own.
+///
+/// # Safety
+///
+/// As for [`communicator`], and the stream must be alive.
+pub(crate) unsafe fn in_stream(
+    comm: *mut ringfold_comm,
+    stream: *mut c_void,
+    call: impl FnOnce(&mut Communicator) -> Result,
+) -> Result {
+    // SAFETY: the caller's promise.
+    let (comm, stream) = unsafe { (communicator(comm)?, Stream::from_raw(stream.addr())) };
+    let own = comm.set_stream(stream);
+    let outcome = call(comm);
+    comm.set_stream(own);
+    outcome
+}
+
 unsafe fn query(
     comm: *mut ringfold_comm,
     answer: *mut c_int,

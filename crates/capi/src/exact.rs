@@ -7,7 +7,7 @@ use ringfold::{Accumulator, LocalSum, Type, bf16, f16};
 
 use crate::arguments::fits;
 use crate::codes::{TYPES, ringfold_type};
-use crate::comm::{communicator, ringfold_comm};
+use crate::comm::{communicator, in_stream, ringfold_comm};
 use crate::pointer::{array, required};
 use crate::status::{Failure, Result, status};
 
@@ -65,6 +65,51 @@ pub unsafe extern "C" fn ringfold_exact_norm2(
 ) -> c_int {
     // SAFETY: the caller's promise.
     status(|| unsafe { total(comm, terms(x, None, count, r#type)?.squares(), result) })
+}
+
+/// Enqueues ringfold_exact_sum, whose `result` is then on the device or in pinned memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_enqueue_exact_sum(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    stream: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe { enqueue_total(comm, terms(x, None, count, r#type)?, result, stream) })
+}
+
+/// Enqueues ringfold_exact_dot, whose `result` is then on the device or in pinned memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_enqueue_exact_dot(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    y: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    stream: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe { enqueue_total(comm, terms(x, Some(y), count, r#type)?, result, stream) })
+}
+
+/// Enqueues ringfold_exact_norm2, whose `result` is then on the device or in pinned memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_enqueue_exact_norm2(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    stream: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        enqueue_total(comm, terms(x, None, count, r#type)?.squares(), result, stream)
+    })
 }
 
 /// Makes `sum` the sum of nothing.
@@ -203,4 +248,16 @@ unsafe fn total(comm: *mut ringfold_comm, terms: LocalSum, result: *mut c_void) 
         Accumulator::round_into(&communicator(comm)?.total_raw(&terms)?, terms.element(), result)
     };
     Ok(())
+}
+
+/// As [`total`], in a stream.
+unsafe fn enqueue_total(
+    comm: *mut ringfold_comm,
+    terms: LocalSum,
+    result: *mut c_void,
+    stream: *mut c_void,
+) -> Result {
+    let result = required(result, "result")?.cast().as_ptr();
+    // SAFETY: the caller's promise.
+    unsafe { in_stream(comm, stream, |comm| Ok(comm.enqueue_total_raw(&terms, result)?)) }
 }

@@ -3,7 +3,8 @@
 
 const TEMPLATE: &str = include_str!("../../fortran/ringfold.f90.in");
 /// Pointers with these names are arrays.
-const ARRAYS: [&str; 6] = ["counts", "offsets", "axes", "extents", "comms", "requests"];
+const ARRAYS: [&str; 9] =
+    ["counts", "offsets", "axes", "extents", "widths", "periodic", "firsts", "comms", "requests"];
 
 /// A prototype in the header.
 pub struct Function {
@@ -62,7 +63,8 @@ impl Function {
     fn subroutine(&self, specific: &str, kind: &str) -> String {
         let Self { name: c_name, parameters } = self;
         let names: Vec<_> = parameters.iter().map(|(_, name)| name.as_str()).collect();
-        let waits = !names.contains(&"request");
+        let waits =
+            !["request", "stream", "registration"].iter().any(|later| names.contains(later));
         let (mut outer, mut inner, mut passed) = (String::new(), String::new(), Vec::new());
         for (c_type, name) in parameters {
             let parameter = Parameter::new(c_type, name, kind, waits);

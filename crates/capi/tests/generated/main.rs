@@ -18,12 +18,21 @@ fn generated_files_are_current() {
 #[test]
 fn every_export_is_tested() {
     let read = |path| fs::read_to_string(path).unwrap();
-    let tests = ["tests/collectives.c", "tests/exact.c", "tests/handles.c", "tests/mpi.c"]
-        .map(read)
-        .concat();
+    let tests = [
+        "tests/collectives.c",
+        "tests/exact.c",
+        "tests/handles.c",
+        "tests/halo.c",
+        "tests/mpi.c",
+        "../../tests/gpu/api.cu",
+    ]
+    .map(read)
+    .concat();
     for function in fortran::functions(&read("include/ringfold.h")) {
         let name = function.name.trim_end_matches("_handle");
-        assert!(tests.contains(&format!("{name}(")), "no test calls {name}");
+        // The tests on a GPU name each call once, for all its forms.
+        let calls = [format!("{name}("), name.replace("ringfold_enqueue_", "CALL(") + ","];
+        assert!(calls.iter().any(|call| tests.contains(call)), "no test calls {name}");
     }
 }
 

@@ -7,8 +7,9 @@
 //! ```
 //!
 //! A site's arithmetic does not depend on who owns it, and every sum over sites is exact. So all that
-//! this prints on standard output is the same on every grid.
+//! this prints on standard output is the same on every grid, and with `--device`.
 
+mod device;
 mod operator;
 mod solver;
 
@@ -40,6 +41,9 @@ struct Problem {
     /// The relative residual at which to stop
     #[arg(long, default_value = "1e-12", value_parser = positive)]
     tolerance: f64,
+    /// Iterate on the GPU, with stream-ordered calls
+    #[arg(long)]
+    device: bool,
 }
 
 fn main() -> Result<()> {
@@ -67,8 +71,9 @@ impl Problem {
         let (part, comm) = (lattice.part(comm.rank()), &mut comm);
         let operator = &mut Laplacian::new(comm, lattice, self.mass)?;
         let source = Field::from_iter((0..part.count()).map(|site| noise(&part.index(site), 4)));
-        let (solution, history) =
-            solver::conjugate_gradient(comm, operator, &source, self.tolerance)?;
+        let solve =
+            if self.device { device::conjugate_gradient } else { solver::conjugate_gradient };
+        let (solution, history) = solve(comm, operator, &source, self.tolerance)?;
         let residual = solver::true_residual(comm, operator, &source, &solution)?;
 
         let mut whole = vec![Complex::ZERO; if comm.rank() == 0 { lattice.count() } else { 0 }];
@@ -106,7 +111,9 @@ fn positive(text: &str) -> Result<f64> {
 
 #[cfg(feature = "mpi")]
 fn as_process(settings: &Settings, run: impl Fn(Communicator) -> Result<()>) -> Result<()> {
-    let universe = mpi::initialize().context("MPI has already been started")?;
+    // Between nodes, a thread of ringfold's sends the messages of stream-ordered calls.
+    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Multiple)
+        .context("MPI has already been started")?;
     run(Communicator::from_rsmpi(&universe.world(), settings)?)
 }
 

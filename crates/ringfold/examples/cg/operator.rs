@@ -11,14 +11,14 @@ type Links = [Complex<f64>; 4];
 
 /// One rank's rows of the operator, on a periodic lattice.
 pub struct Laplacian {
-    diagonal: f64,
-    exchange: Transfer<Complex<f64>>,
+    pub diagonal: f64,
+    pub exchange: Transfer<Complex<f64>>,
     /// These two have a halo.
-    links: Vec<Links>,
-    padded: Field,
+    pub links: Vec<Links>,
+    pub padded: Field,
     /// Where each of the rank's own sites lies in them, and how far apart neighbours are.
-    sites: Vec<usize>,
-    strides: [usize; 4],
+    pub sites: Vec<usize>,
+    pub strides: [usize; 4],
 }
 
 impl Laplacian {

@@ -6,7 +6,7 @@ use ringfold::{Communicator, Complex};
 use crate::Field;
 use crate::operator::Laplacian;
 
-const MOST_ITERATIONS: usize = 10_000;
+pub const MOST_ITERATIONS: usize = 10_000;
 
 /// The solution, and the residual before each iteration and after the last. Collective.
 pub fn conjugate_gradient(
@@ -20,17 +20,10 @@ pub fn conjugate_gradient(
     let source_norm2 = comm.norm2(source)?;
     let (mut norm2, mut history) = (source_norm2, Vec::new());
     loop {
-        let relative = (norm2 / source_norm2).sqrt();
-        history.push(relative);
-        if relative <= tolerance {
+        history.push((norm2 / source_norm2).sqrt());
+        if has_converged(&history, tolerance)? {
             return Ok((solution, history));
         }
-        ensure!(
-            relative.is_finite(),
-            "the residual is {relative}; check the mass and the tolerance"
-        );
-        ensure!(history.len() <= MOST_ITERATIONS, "no convergence in {MOST_ITERATIONS} iterations");
-
         operator.apply(comm, &direction, &mut image)?;
         let step = norm2 / comm.dot(&direction, &image)?.re;
         add_scaled(&mut solution, step, &direction);
@@ -40,6 +33,17 @@ pub fn conjugate_gradient(
             *direction = residual + norm2 / previous * *direction;
         }
     }
+}
+
+/// Whether the last of some residuals is small enough. It is an error if none ever will be.
+pub fn has_converged(history: &[f64], tolerance: f64) -> Result<bool> {
+    let relative = history[history.len() - 1];
+    if relative <= tolerance {
+        return Ok(true);
+    }
+    ensure!(relative.is_finite(), "the residual is {relative}; check the mass and the tolerance");
+    ensure!(history.len() <= MOST_ITERATIONS, "no convergence in {MOST_ITERATIONS} iterations");
+    Ok(false)
 }
 
 /// The residual from applying the operator afresh, which the iteration only estimates. Collective.

@@ -62,13 +62,26 @@ impl<T: Pod> Transfer<T> {
     /// Fills each rank's padded part. The input is its plain part, which is also copied into the middle,
     /// or [`InPlace`](crate::InPlace) if that is there already.
     pub fn halo(comm: &Communicator, halo: &Halo) -> Result<Self> {
+        Self::halo_of_arrays(comm, halo, 1)
+    }
+
+    /// The same for an array whose every element is `len` of them.
+    pub fn halo_of_arrays(comm: &Communicator, halo: &Halo, len: usize) -> Result<Self> {
         halo.partition().grid().fit(comm.size())?;
-        let (rank, padded) = (comm.rank(), Some(halo.padded_count(comm.rank())));
-        let route = |in_place, input| {
-            let movement = halo.exchange(rank, size_of::<T>(), in_place)?;
-            Route::new::<T>(comm, (Transit::Halo, None), halo, movement, [input, padded])
+        let (rank, padded) = (comm.rank(), halo.padded_count(comm.rank()));
+        let element_bytes = element_bytes::<T>(Transit::Halo, len)?;
+        let route = |in_place, input: usize| {
+            let movement = halo.exchange(rank, element_bytes as usize, in_place)?;
+            let counts = [input, padded].map(|count| Some(count * len));
+            Ok::<_, Error>(Route::new::<T>(
+                comm,
+                (Transit::Halo, None),
+                (halo, element_bytes),
+                movement,
+                counts,
+            ))
         };
-        let out_of_place = route(false, Some(halo.partition().part(rank).count()))?;
+        let out_of_place = route(false, halo.partition().part(rank).count())?;
         Ok(Self { out_of_place, in_place: Some(route(true, padded)?), element: PhantomData })
     }
 
@@ -157,8 +170,13 @@ impl<T: Pod> Transfer<T> {
             Transit::Gather => (scattering.reversed(), [part, whole]),
             _ => (scattering, [whole, part]),
         };
-        let out_of_place =
-            Route::new::<T>(comm, (transit, Some(root)), partition, movement, counts)?;
+        let out_of_place = Route::new::<T>(
+            comm,
+            (transit, Some(root)),
+            (partition, element_bytes::<T>(transit, 1)?),
+            movement,
+            counts,
+        );
         Ok(Self { out_of_place, in_place: None, element: PhantomData })
     }
 
@@ -203,13 +221,10 @@ impl Route {
     fn new<T>(
         comm: &Communicator,
         (transit, root): (Transit, Option<Rank>),
-        description: &impl Hash,
+        (description, element_bytes): (&impl Hash, u32),
         movement: Movement,
         counts: [Option<usize>; 2],
-    ) -> Result<Arc<Self>> {
-        let element_bytes = u32::try_from(size_of::<T>()).ok().filter(|&bytes| bytes > 0);
-        let problem = "needs elements of at least a byte and less than 4 GiB";
-        let element_bytes = element_bytes.ok_or(Error::Transfer { transit, problem })?;
+    ) -> Arc<Self> {
         let mut digest = DefaultHasher::new();
         description.hash(&mut digest);
         let signature =
@@ -219,7 +234,7 @@ impl Route {
         let has_gaps = transit == Transit::Halo;
         let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
         let compiled = Arc::new(Compiled::of_movement(movement, rings, signature, bytes));
-        Ok(Arc::new(Self {
+        Arc::new(Self {
             transit,
             root,
             compiled,
@@ -227,7 +242,7 @@ impl Route {
             footprint,
             shape: Arc::downgrade(&comm.group.shape),
             counts,
-        }))
+        })
     }
 
     fn packed(&self, comm: &Communicator) -> &Packed {
@@ -264,4 +279,11 @@ impl Route {
         }
         task
     }
+}
+
+/// The size of an element that is `len` of some `T`.
+fn element_bytes<T>(transit: Transit, len: usize) -> Result<u32> {
+    let bytes = u32::try_from(len.saturating_mul(size_of::<T>())).ok().filter(|&bytes| bytes > 0);
+    let problem = "needs elements of at least a byte and less than 4 GiB";
+    bytes.ok_or(Error::Transfer { transit, problem })
 }

@@ -1,5 +1,8 @@
 //! Agreement, mapping and staging, against the stand-in for a GPU.
 
+mod lending;
+mod ordered;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -418,6 +421,7 @@ struct Network {
     rank: usize,
     paths: Arc<Mutex<Paths>>,
     from_device: Arc<AtomicUsize>,
+    suits_any_thread: bool,
 }
 
 /// By sender, receiver and tag.
@@ -483,6 +487,10 @@ impl Wire for Network {
 
     fn forget_send(&self, _: Ticket) {}
 
+    fn suits_any_thread(&self) -> bool {
+        self.suits_any_thread
+    }
+
     fn receives_from_any(&self) -> bool {
         false
     }
@@ -497,8 +505,12 @@ fn a_wire_gets_device_pointers_only_on_request() {
         let (paths, from_device) = (Arc::default(), Arc::default());
         let settings = Settings { cuda_aware, ..Settings::default() };
         let start = |rank| {
-            let wire =
-                Network { rank, paths: Arc::clone(&paths), from_device: Arc::clone(&from_device) };
+            let wire = Network {
+                rank,
+                paths: Arc::clone(&paths),
+                from_device: Arc::clone(&from_device),
+                suits_any_thread: false,
+            };
             Communicator::start_over(wire, rank, size, &settings).unwrap()
         };
         let comms = Request::wait_all((0..size).map(start)).unwrap();
