@@ -168,9 +168,10 @@ fn a_graph_that_outlives_its_communicator_does_not_hang() {
     let graph = stream.capture(|| enqueue_sum(&mut comm, &data).unwrap());
     drop(comm);
     stream.replay(&graph);
-    data.increment(&stream);
+    let later = Doubles::new(rank, &[1.0]);
+    later.increment(&stream);
     stream.synchronize();
-    assert!(data.values()[0] >= 1.0);
+    assert_eq!(later.values(), [2.0]);
 }
 
 #[test]
