@@ -1,8 +1,10 @@
-//! What ringfold needs from a GPU's driver. CUDA provides it, and so does the tests' stand-in.
+//! What ringfold needs from a GPU's driver. CUDA, HIP and Level Zero provide it, and so does the tests' stand-in.
 //!
 //! All memory shares one address space, so a pointer is a pointer wherever it points.
 
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Accumulator, Builtin, Forms, LocalSum, Operand, Patch, Result, Type};
@@ -320,6 +322,14 @@ pub struct Identity {
     pub process: u64,
     /// The context in that process.
     pub context: Context,
+}
+
+impl Identity {
+    /// That number. Process ids repeat across containers.
+    pub(crate) fn this_process() -> u64 {
+        static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
+        *PROCESS
+    }
 }
 
 /// An address in a form that can be sent to a peer.

@@ -5,14 +5,20 @@
 
 mod agreement;
 mod buffer;
+mod copier;
 mod copies;
 pub mod cuda;
 mod depot;
 mod driver;
 mod exact;
 mod gpu;
+mod hardware;
+mod hip;
 mod lease;
+mod level_zero;
 mod link;
+mod loader;
+mod makers;
 mod memory;
 mod mirror;
 mod packing;
@@ -40,5 +46,5 @@ pub fn driver() -> Option<&'static dyn Driver> {
     if stand_in::is_installed() {
         return Some(&stand_in::StandIn);
     }
-    cuda::driver()
+    makers::driver()
 }

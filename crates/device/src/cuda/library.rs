@@ -3,18 +3,17 @@
 //! cudarc gives the prototypes, but makes no call: it would open `libcuda.so`, which is also the name
 //! of the toolkit's stub, and so might talk to another library than the program does.
 
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
-use std::sync::{LazyLock, OnceLock};
+use std::ffi::{CStr, c_int};
+use std::sync::LazyLock;
 
 use cudarc::driver::sys::CUresult;
 use ring_core::{Error, Result};
 
+use crate::loader::{Library, Name, Symbol};
+
 const NAME: &CStr = c"libcuda.so.1";
 
-/// The loader's handle of the driver, once the program has loaded it.
-static HANDLE: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+pub(crate) static LIBRARY: Library = Library::new(Name::Soname(NAME));
 
 /// Calls a driver function. With a leading `_` for its first argument, yields what it stores there.
 macro_rules! cuda {
@@ -37,36 +36,25 @@ macro_rules! cuda {
 pub(super) use cuda;
 
 /// One of the driver's functions, looked up at its first call.
-pub(super) struct Function {
-    name: &'static str,
-    address: OnceLock<usize>,
-}
+pub(super) struct Function(Symbol);
 
 impl Function {
     pub const fn named(name: &'static str) -> Self {
-        Self { name, address: OnceLock::new() }
+        Self(Symbol::named(name))
     }
 
     #[inline]
     pub fn address(&self) -> std::result::Result<usize, Failure> {
-        let found = self.address.get().copied().or_else(|| self.look_up());
-        found.ok_or(Failure { function: self.name, code: CUresult::CUDA_ERROR_NOT_FOUND })
+        let found = self.0.address(&LIBRARY);
+        found.ok_or(Failure { function: self.0.name, code: CUresult::CUDA_ERROR_NOT_FOUND })
     }
 
     #[inline]
     pub fn check(&self, code: CUresult) -> std::result::Result<(), Failure> {
         match code {
             CUresult::CUDA_SUCCESS => Ok(()),
-            code => Err(Failure { function: self.name, code }),
+            code => Err(Failure { function: self.0.name, code }),
         }
-    }
-
-    #[cold]
-    fn look_up(&self) -> Option<usize> {
-        let name = CString::new(self.name).ok().filter(|_| is_loaded())?;
-        // SAFETY: the handle is open, and the name is a C string.
-        let address = unsafe { libc::dlsym(HANDLE.load(Ordering::Acquire), name.as_ptr()) };
-        (!address.is_null()).then(|| *self.address.get_or_init(|| address as usize))
     }
 }
 
@@ -116,23 +104,7 @@ impl From<Failure> for Error {
 
 /// Whether the program has loaded the driver. From then on it stays loaded.
 pub(super) fn is_loaded() -> bool {
-    static ABSENT_AFTER: AtomicU64 = AtomicU64::new(0);
-    if !HANDLE.load(Ordering::Acquire).is_null() {
-        return true;
-    }
-    let loads = libraries_ever_loaded();
-    if loads == ABSENT_AFTER.load(Ordering::Relaxed) {
-        return false;
-    }
-
-    // SAFETY: with `RTLD_NOLOAD` none of the library's code runs.
-    let handle = unsafe { libc::dlopen(NAME.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    if handle.is_null() {
-        ABSENT_AFTER.store(loads, Ordering::Relaxed);
-        return false;
-    }
-    HANDLE.store(handle, Ordering::Release);
-    true
+    LIBRARY.is_loaded()
 }
 
 /// Loads the driver, if there is one, for a program that asks for GPU memory.
@@ -155,22 +127,6 @@ pub(super) fn require() -> Result<()> {
             "the driver is for CUDA {major}.{minor}; install one for CUDA 12.0 or later"
         ))),
     }
-}
-
-fn libraries_ever_loaded() -> u64 {
-    unsafe extern "C" fn first(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        count: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a valid record, and the pointer from below.
-        unsafe { count.cast::<u64>().write((*info).dlpi_adds) };
-        true.into()
-    }
-    let mut count = 0_u64;
-    // SAFETY: the callback writes only to `count`.
-    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
-    count
 }
 
 #[cfg(test)]

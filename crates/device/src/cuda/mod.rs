@@ -6,7 +6,6 @@ mod copy;
 mod device;
 mod exact_sum;
 mod fold;
-mod hardware;
 mod kernel;
 mod library;
 mod patch;
@@ -25,6 +24,7 @@ use ring_core::{Error, Result};
 
 use crate::{Context, Device, Driver, Location, Stream};
 use context::Current;
+pub(crate) use library::LIBRARY;
 use library::cuda;
 use pointer::Attributes;
 pub(crate) use primary::{Primary, gpu_count};
@@ -32,7 +32,7 @@ pub(crate) use virtual_range::{VirtualRange, granularity};
 
 /// The driver, if this machine has a GPU. Asking loads nothing, and the answer never changes.
 pub fn driver() -> Option<&'static dyn Driver> {
-    static HAS_GPU: LazyLock<bool> = LazyLock::new(hardware::has_gpu);
+    static HAS_GPU: LazyLock<bool> = LazyLock::new(crate::hardware::has_nvidia);
     HAS_GPU.then_some(&Cuda)
 }
 

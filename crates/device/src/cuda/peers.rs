@@ -1,8 +1,5 @@
 //! Lets kernels use the memory of other ranks on the node.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-
 use bytemuck::Zeroable;
 use cudarc::driver::sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS;
 use cudarc::driver::sys::CUipcMemHandle;
@@ -23,11 +20,13 @@ pub(super) struct Peers {
 
 impl Peers {
     pub fn new(_: &Current, context: Context) -> Result<Self> {
-        // Process ids repeat across containers.
-        static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
         // SAFETY: they store an integer and 16 bytes.
         let uuid = unsafe { cuda!(cuDeviceGetUuid_v2(_, cuda!(cuCtxGetDevice(_))?)) }?;
-        let own = Identity { gpu: bytemuck::cast(uuid.bytes), process: *PROCESS, context };
+        let own = Identity {
+            gpu: bytemuck::cast(uuid.bytes),
+            process: Identity::this_process(),
+            context,
+        };
         Ok(Self { own, exported: Vec::new() })
     }
 
