@@ -4,6 +4,8 @@
 //! ends of a link, and all members of a ring, must choose alike. So each makes an offer, and all act
 //! on the least of them.
 
+use std::time::Duration;
+
 use bytemuck::{Pod, Zeroable};
 use ring_core::{LinkCosts, Rank, Result, Tuning};
 
@@ -33,7 +35,10 @@ pub enum Terms {
     /// No GPU is involved.
     Host,
     /// Each copies its buffers to the host and back.
-    Copies,
+    Copies {
+        /// The length of the longest.
+        bytes: usize,
+    },
     /// Messages pass through host memory.
     Staged,
     /// They must first learn their [`Neighbourhood`], then make new offers.
@@ -140,7 +145,9 @@ impl Offer {
             Self { on_host: 1, .. } => Terms::Host,
             Self { has_kernels: 0, .. } => Terms::Staged,
             Self { surveyed: 0, .. } => Terms::Survey,
-            _ if (!self.brevity as usize) < neighbours.map_or(0, least_bytes) => Terms::Copies,
+            _ if (!self.brevity as usize) < neighbours.map_or(0, least_bytes) => {
+                Terms::Copies { bytes: !self.brevity as usize }
+            }
             Self { arena_bytes: 0, .. } => Terms::Staged,
             Self { arena_bytes: u64::MAX, .. } => Terms::Mapped { arena_bytes: None },
             Self { has_tried: 0, .. } => Terms::Arenas,
@@ -159,7 +166,7 @@ impl Terms {
         // A slice's messages are too short to repay a kernel or a copy each.
         let host = Tuning { slice_bytes: 0, ..host };
         match self {
-            Self::Host | Self::Copies | Self::Survey | Self::Arenas => None,
+            Self::Host | Self::Copies { .. } | Self::Survey | Self::Arenas => None,
             Self::Staged => Some(host.with_long_segments()),
             Self::Mapped { arena_bytes } => {
                 // Half the arena is for messages, and a quarter fits any window.
@@ -223,6 +230,11 @@ impl Neighbourhood {
     /// What must be true on every rank, if it is to be on any.
     pub fn flags(&mut self) -> [&mut bool; 3] {
         [&mut self.mappable, &mut self.share_a_gpu, &mut self.takes_turns]
+    }
+
+    /// More than it takes for each to have had its turn, if they take turns.
+    pub(crate) fn round_of_turns(&self) -> Option<Duration> {
+        self.takes_turns.then(|| Duration::from_micros(250) * self.identities.len() as u32)
     }
 
     /// Whether it was surveyed from this GPU's context.

@@ -35,7 +35,7 @@ impl Buffer<'_> {
     ) -> Result<()> {
         let Self { start, layout, extent } = *self;
         let locate = |(driver, first): (&'static dyn Driver, _)| {
-            (driver, driver.locate(first).for_call(stream, self.len()))
+            (driver, driver.locate(first).for_call(stream, first))
         };
         let gpu = match driver().zip(self.first_byte()).map(locate) {
             Some((driver, Location::Device(context))) => Some((driver, context)),

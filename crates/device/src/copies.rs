@@ -9,55 +9,65 @@ use crate::{Buffer, Gpu, Lease, Queue, Residence};
 
 /// Those of a call's input and output. They are dense, and leave out the gaps between chunks.
 pub struct Copies {
-    leases: [Option<Lease>; 2],
+    _memory: Lease,
+    addresses: [Option<*mut u8>; 2],
     /// The caller's output, and what the call writes of it.
     output: (*mut u8, Option<Layout>, Vec<Range<usize>>),
 }
 
 impl Copies {
-    /// Copies the input to the host, once the program's work on the `buffers` has been awaited.
+    /// Copies the input to the host, once the program's work on the `buffers` has been awaited. If the call has a
+    /// buffer of all chunks, `own` may give which that is and where the other lies in its copy, which saves a move.
     ///
     /// # Safety
     ///
     /// They must be valid until the output has been [uploaded](Self::upload).
     pub unsafe fn download(
         residence: &Residence,
-        [input, output]: [Buffer<'_>; 2],
+        buffers @ [input, output]: [Buffer<'_>; 2],
+        own: Option<(usize, usize)>,
         gpu: &mut Gpu,
     ) -> Result<Self> {
-        let [from, to] = [(0, input), (1, output)]
-            .map(|(side, buffer)| residence.sides[side].device().map(|_| gpu.pinned(buffer.len())));
-        let leases = [from.transpose()?, to.transpose()?];
-        if let Some(copy) = &leases[0] {
-            for (part, to) in input.runs(copy.data()) {
+        let is_copied = residence.sides.map(|side| side.device().is_some());
+        let lens = [0, 1].map(|side| if is_copied[side] { buffers[side].len() } else { 0 });
+        let offsets = match own.filter(|&(whole, _)| is_copied == [true; 2] && lens[whole] > 0) {
+            Some((whole, start)) => [0, 1].map(|side| if side == whole { 0 } else { start }),
+            None => [0, lens[0].next_multiple_of(256)],
+        };
+        let memory = gpu.pinned((offsets[0] + lens[0]).max(offsets[1] + lens[1]))?;
+        let addresses =
+            [0, 1].map(|side| is_copied[side].then(|| memory.data().wrapping_add(offsets[side])));
+        if let Some(copy) = addresses[0] {
+            for (part, to) in input.runs(copy) {
                 // SAFETY: the caller's promise, and the copy has room for all its runs.
                 unsafe { gpu.cross(Way::Pack, (input.layout, input.start, part), to) }?;
             }
             gpu.drain()?;
         }
-        Ok(Self { leases, output: (output.start, output.layout.cloned(), output.extent.to_vec()) })
+        let output = (output.start, output.layout.cloned(), output.extent.to_vec());
+        Ok(Self { _memory: memory, addresses, output })
     }
 
     /// That of each buffer's copy, unless the buffer is on the host.
     pub fn addresses(&self) -> [Option<*mut u8>; 2] {
-        self.leases.each_ref().map(|lease| lease.as_ref().map(Lease::data))
+        self.addresses
     }
 
     /// Copies the output back.
     pub fn upload(&self, gpu: &mut Gpu) -> Result<()> {
-        let (Some(copy), &(start, ref layout, ref extent)) = (&self.leases[1], &self.output) else {
+        let (Some(copy), &(start, ref layout, ref extent)) = (self.addresses[1], &self.output)
+        else {
             return Ok(());
         };
         let layout = layout.as_ref();
         // SAFETY: as above.
-        let queued = Buffer { start, layout, extent }.runs(copy.data()).try_for_each(
-            |(part, from)| unsafe {
+        let queued =
+            Buffer { start, layout, extent }.runs(copy).try_for_each(|(part, from)| unsafe {
                 match layout {
                     Some(_) => gpu.cross(Way::Unpack, (layout, start, part), from),
                     None => gpu.device.upload(Queue::Main, from, start.add(part.start), part.len()),
                 }
-            },
-        );
+            });
         gpu.drain().and(queued)
     }
 }

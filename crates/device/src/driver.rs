@@ -58,15 +58,24 @@ impl Location {
         Some(context)
     }
 
-    /// How a call after a `stream` treats it, if that touches so many `bytes`. A GPU would fetch the pages of a short
-    /// managed buffer, only for the host to need the bytes at once.
-    pub(crate) fn for_call(self, stream: Stream, bytes: usize) -> Self {
+    /// How a call after a `stream` treats it, if it is that of an `address`. Managed memory is used where it is.
+    pub(crate) fn for_call(self, stream: Stream, address: *const u8) -> Self {
         match self {
-            Self::Managed(context) if bytes < LONG_BYTES => Self::Pinned(context),
+            Self::Managed(context) if is_resident(address) => Self::Pinned(context),
             Self::Managed(context) => Self::Device(context),
             Self::Pinned(_) if !stream.covers_pinned => Self::Pageable,
             other => other,
         }
+    }
+}
+
+/// Whether the page at an address is in the host's memory.
+fn is_resident(address: *const u8) -> bool {
+    let mut state = 0;
+    // SAFETY: the first only gives a number, and the second stores one byte for the one page.
+    unsafe {
+        let page = address.addr() & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1);
+        libc::mincore(page as _, 1, &mut state) == 0 && state & 1 == 1
     }
 }
 

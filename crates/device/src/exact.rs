@@ -20,9 +20,7 @@ impl Gpus {
         sums: &mut [Accumulator; 2],
     ) -> Result<()> {
         if let Some(driver) = driver().filter(|_| terms.count > 0) {
-            let locate = |start| {
-                driver.locate(start).for_call(stream, terms.count * terms.element().bytes())
-            };
+            let locate = |start| driver.locate(start).for_call(stream, start);
             let locations @ [a, b] = [terms.a, terms.b.unwrap_or(terms.a)].map(locate);
             for location in locations {
                 if let Location::Pinned(context) | Location::Device(context) = location {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use ring_core::Result;
 
 use crate::depot::{Depot, Mapping};
@@ -143,6 +144,10 @@ impl Gpu {
         peer: &Identity,
         lending: Lending,
     ) -> Option<Shared> {
+        // Threads would queue for the driver's locks to learn what is known: ranks share only what kernels can reach.
+        if *peer == self.depot.identity {
+            return Some(Shared { address: address.addr(), ..Shared::zeroed() });
+        }
         if peer.process == self.depot.identity.process {
             return self.device.share(address, peer);
         }
@@ -159,6 +164,9 @@ impl Gpu {
         peer: &Identity,
         held: &mut Vec<Arc<Mapping>>,
     ) -> Option<*mut u8> {
+        if *peer == self.depot.identity {
+            return Some(shared.address as *mut u8);
+        }
         if peer.process == self.depot.identity.process {
             return self.device.map(shared, peer);
         }

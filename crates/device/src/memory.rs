@@ -87,9 +87,9 @@ impl<'a> DeviceMemory<'a> {
         let batch = count.min(HOST_FOLD_BYTES / (operands.len() * taken + given)).max(1);
         let copies = gpu.pinned(batch * (operands.len() * taken + given))?;
         let copy_of = |index: usize| copies.data().wrapping_add(index * batch * taken);
-        let on_host =
-            |(index, operand): (usize, &Operand)| Operand { data: copy_of(index), ..*operand };
-        let on_host: Vec<_> = operands.iter().enumerate().map(on_host).collect();
+        let driver = gpu.driver;
+        let is_on_host = |address: *const u8| driver.locate(address).on_device().is_none();
+        let mut on_host = operands.to_vec();
         let (results, mut host) =
             (copy_of(operands.len()), Host::new(self.reduction.as_ref(), None, &mut self.working));
 
@@ -100,17 +100,18 @@ impl<'a> DeviceMemory<'a> {
             unsafe {
                 for (index, operand) in operands.iter().enumerate() {
                     let from = operand.data.wrapping_add(first * taken);
-                    gpu.device.copy(Queue::Main, from, copy_of(index), count * taken)?;
+                    on_host[index].data = if is_on_host(from) { from } else { copy_of(index) };
+                    if on_host[index].data != from {
+                        gpu.device.copy(Queue::Main, from, copy_of(index), count * taken)?;
+                    }
                 }
                 gpu.drain()?;
                 work(&mut host, &on_host, results, count * taken)?;
-                for target in to {
-                    gpu.device.copy(
-                        Queue::Main,
-                        results,
-                        target.wrapping_add(first * given),
-                        count * given,
-                    )?;
+                for target in to.iter().map(|target| target.wrapping_add(first * given)) {
+                    match is_on_host(target) {
+                        true => target.copy_from_nonoverlapping(results, count * given),
+                        false => gpu.device.copy(Queue::Main, results, target, count * given)?,
+                    }
                 }
             }
         }

@@ -22,14 +22,13 @@ pub(crate) struct Side {
 }
 
 impl Residence {
-    /// Asks the driver about both buffers, of a call whose whole vector is known to have `at_least` so many bytes.
-    pub fn of(buffers: [Buffer<'_>; 2], stream: Stream, at_least: usize) -> Self {
+    /// Asks the driver about both buffers.
+    pub fn of(buffers: [Buffer<'_>; 2], stream: Stream) -> Self {
         let (driver, mut last) = (driver(), None);
-        let bytes = buffers.iter().map(Buffer::len).fold(at_least, usize::max);
         let sides = buffers.map(|buffer| {
             let first = buffer.first_byte().zip(driver).map(|(first, driver)| {
                 last.filter(|&(known, _)| known == first)
-                    .unwrap_or_else(|| (first, driver.locate(first).for_call(stream, bytes)))
+                    .unwrap_or_else(|| (first, driver.locate(first).for_call(stream, first)))
             });
             last = first;
             Side { len: buffer.len(), first }

@@ -52,8 +52,8 @@ pub(super) unsafe fn upload(
     to: *mut u8,
     len: usize,
 ) -> Result<(), Failure> {
-    const INLINE_BYTES: usize = 64 << 10;
-    if len > INLINE_BYTES || len % 2 == 1 || len == 0 {
+    const INLINE_BYTES: usize = 32 << 10;
+    if len >= INLINE_BYTES || len % 2 == 1 || len == 0 {
         // SAFETY: the caller's promise.
         return unsafe { anywhere(current, stream, from, to, len) };
     }

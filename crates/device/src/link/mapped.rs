@@ -5,10 +5,12 @@
 //! reads it there. So a ring's all-reduce is one fused kernel, which reads each input once and writes
 //! each output once. Memory that is not [lent](Lending) costs one more copy, through the sender's arena.
 //!
-//! No kernel ever waits for another rank: only hosts do.
+//! An empty message is left out, since ranks have just compared their calls. No kernel ever waits for another rank: only hosts do.
 
 use std::collections::VecDeque;
+use std::mem::offset_of;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
 use ring_core::{Error, IN_FLIGHT, Rank, Result, SendRecv};
@@ -28,6 +30,8 @@ pub(super) struct Mapped {
     lending: Lending,
     /// What the call uses of other processes' memory.
     mappings: Vec<Arc<Mapping>>,
+    /// If processes take turns on the GPU, how long its first message waits for the others, and since when it has.
+    grace: Option<(Duration, Option<Instant>)>,
     closing: bool,
 }
 
@@ -93,6 +97,7 @@ impl Mapped {
             borrowed: Vec::new(),
             lending,
             mappings: Vec::new(),
+            grace: neighbours.and_then(Neighbourhood::round_of_turns).map(|round| (round, None)),
             closing: false,
         }
     }
@@ -110,6 +115,17 @@ impl Mapped {
     }
 
     pub fn receive(&mut self, gpu: &mut Gpu, from: Rank) -> Result<Option<*const u8>> {
+        // Work on the first message alone would take a turn, and work on the others one more.
+        if let Some((grace, since)) = &mut self.grace {
+            let is_due =
+                |partner: &Partner| !partner.expected.is_empty() && partner.delivered.is_empty();
+            if self.partners.iter().any(is_due)
+                && since.get_or_insert_with(Instant::now).elapsed() < *grace
+            {
+                return Ok(None);
+            }
+            self.grace = None;
+        }
         let partner = self.partner(from);
         if !partner.listening && partner.delivered.front() != Some(&None) {
             return Err(Error::PeerGone { peer: from });
@@ -155,9 +171,7 @@ impl Mapped {
         }
         for &peer in to {
             let Partner { identity, wishes, .. } = &self.partners[peer - self.first];
-            let place = if len == 0 {
-                None
-            } else if let Some(target) =
+            let place = if let Some(target) =
                 wishes[0].and_then(|wish| gpu.map(&wish, identity, &mut self.mappings))
             {
                 slots.push(target);
@@ -238,21 +252,26 @@ impl Mapped {
 
     pub fn pump(&mut self, means: &mut Means<'_, '_>) -> Result<()> {
         for (peer, partner) in (self.first..).zip(&mut self.partners) {
+            // Within a process, a place is only an address, and a note fits the shortest kind of message.
+            let is_stranger = partner.identity.process != means.gpu.depot.identity.process;
+            let len = if is_stranger { size_of::<Note>() } else { offset_of!(Note, place.offset) };
             while let Some(&(due, note)) = partner.outbox.front() {
                 let is_due = match due {
                     Due::At(mark) => means.gpu.device.reached(mark)?,
                     _ => due == Due::Now,
                 };
-                if !is_due || !means.host.try_send(peer, bytemuck::bytes_of(&note))? {
+                if !is_due || !means.host.try_send(peer, &bytemuck::bytes_of(&note)[..len])? {
                     break;
                 }
                 partner.outbox.pop_front();
             }
             while partner.listening
-                && let Some(note) = means.host.receive(peer, size_of::<Note>())?
+                && let Some(bytes) = means.host.receive(peer, len)?
             {
+                let mut note = Note::zeroed();
                 // SAFETY: the message has that length, and any bytes are a note.
-                partner.take(unsafe { note.cast::<Note>().read_unaligned() });
+                unsafe { bytes.copy_to_nonoverlapping((&raw mut note).cast(), len) };
+                partner.take(note);
                 means.host.release()?;
             }
         }

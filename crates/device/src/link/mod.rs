@@ -107,12 +107,16 @@ unsafe impl SendRecv for DeviceLink<'_> {
 
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
         self.with(|mapped, staged, means| match mapped.reaches(from) {
+            true if len == 0 => Ok(()),
             true => mapped.expect(means.gpu, from, into),
             false => staged.expect(from, len, into),
         })
     }
 
-    fn receive(&mut self, from: Rank, _: usize) -> Result<Option<*const u8>> {
+    fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>> {
+        if len == 0 && self.state.mapped.reaches(from) {
+            return Ok(Some(std::ptr::dangling()));
+        }
         self.state.awaited = Some(from);
         // What this message replaces may have just been packed.
         self.settle(false)?;
@@ -142,7 +146,8 @@ unsafe impl SendRecv for DeviceLink<'_> {
         self.pump()?;
         self.with(|mapped, staged, means| {
             let (near, far): (Vec<_>, Vec<_>) = to.iter().partition(|&&peer| mapped.reaches(peer));
-            if !staged.has_room(&far) || !mapped.reserve(means.gpu, &near, len, lent, slots)? {
+            let near = if len == 0 { &[] } else { &near[..] };
+            if !staged.has_room(&far) || !mapped.reserve(means.gpu, near, len, lent, slots)? {
                 return mapped.settle(means.gpu, true).map(|()| false);
             }
             staged.reserve(means, &far, len, lent, slots).map(|()| true)

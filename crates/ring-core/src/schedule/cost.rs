@@ -41,9 +41,10 @@ impl Schedule<'_> {
         let Some((ring, inner)) = rings.split_first() else { return (Way::Exchange, 0.0) };
         let exchange = |(level, ring): (usize, &Ring)| {
             let bytes = if level == 0 { bytes } else { bytes * swell };
-            // Doublings would take more stages than a slice has for them.
+            // Doublings would take more stages than a slice has for them. On one GPU, each rank would launch a kernel.
             if (ring.size + 1).saturating_mul(bytes) > self.topology.window_bytes
                 || ring.is_wide() && self.is_sliced()
+                || ring.costs.one_owner && bytes > 0
             {
                 return f64::INFINITY;
             }

@@ -5,9 +5,9 @@
 
 use super::family::Family;
 use super::{Block, Schedule, View, Writer};
-use crate::Rank;
 use crate::plan::Buffer::{Input, Output, Scratch};
 use crate::plan::{Place, Source};
+use crate::{Plan, Rank};
 
 impl Schedule<'_> {
     fn takes_tree(&self) -> bool {
@@ -33,8 +33,16 @@ impl Writer<'_> {
         self.plan.round(everyone.segment_bytes(1));
         if !call.takes_tree() {
             if call.is_root() {
-                self.plan.copy(own, Input.at(0)).store(chunk(call.root).place);
+                // Its own chunk fills the wait for the others, but on a shared GPU would take a turn of its own.
+                let keep =
+                    |plan: &mut Plan| _ = plan.copy(own, Input.at(0)).store(chunk(call.root).place);
+                if !everyone.costs.one_owner {
+                    keep(self.plan);
+                }
                 self.receive_chunks(everyone, chunk, 0);
+                if everyone.costs.one_owner {
+                    keep(self.plan);
+                }
             } else {
                 self.plan.copy(own, Input.at(0)).send([call.root]);
             }

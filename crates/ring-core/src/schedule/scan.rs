@@ -4,13 +4,13 @@
 //! smallest up. Short vectors form those blocks by recursive doubling, in ⌈log2 P⌉ steps of N bytes.
 //! Long ones are transposed, so that each rank forms every prefix of one chunk, for 2N bytes.
 //! Exact ones send only raw terms: transposed too, or if they are short, from every rank to all by doubling.
-//! A few ranks that read each other's memory form their own trees straight from the inputs, in one round.
+//! A few ranks that read each other's memory form their own trees straight from the buffers, one after another.
 
 use std::ops::Range;
 use std::slice;
 
 use super::writer::chain;
-use super::{Collective, Schedule, View, Writer};
+use super::{Block, Collective, Schedule, View, Writer};
 use crate::plan::{Place, Source, Term};
 use crate::topology::pairwise_merges;
 use crate::{Rank, Rule};
@@ -21,7 +21,7 @@ pub(super) fn windows(call: &Schedule<'_>) -> usize {
 }
 
 impl Schedule<'_> {
-    /// Up to 4 ranks, that reads and writes less than partial sums would.
+    /// Up to 4 ranks, that reads and writes less than partial sums in scratch space would.
     fn scans_directly(&self) -> bool {
         let everyone = &self.topology.everyone;
         let carries = self.element_bytes <= everyone.segment_bytes(everyone.size - 1);
@@ -52,20 +52,34 @@ impl Writer<'_> {
         }
     }
 
+    /// A rank writes its output only once the higher ones have read its input, so nothing is copied even in place.
     fn scan_directly(&mut self, span: &Range<usize>, inclusive: bool) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
-        let (rank, own) = (everyone.position, call.block(View::INPUT, span));
-        self.plan.overwriting_round(self.segment(everyone));
-        if rank + 1 < everyone.size {
-            self.plan.copy(own.bytes, own.place).send(rank + 1..everyone.size);
-        }
-        let terms = rank + usize::from(inclusive);
-        let term = |index: Rank| Term {
-            source: if index == rank { own.place.into() } else { Source::Peer(index) },
-            merges: pairwise_merges(index, terms) as u8,
+        let (rank, segment) = (everyone.position, self.segment(everyone));
+        // If so, rank 1's result stands for its own term and rank 0's on all higher ranks.
+        let reuses = inclusive && call.rule != Rule::Exact;
+        let lend = |this: &mut Self, view, readers: Range<Rank>| {
+            let Block { place, bytes } = call.block(view, span);
+            for reader in readers.rev() {
+                this.plan.round(segment);
+                this.plan.copy(bytes, place).send([reader]);
+            }
         };
-        if terms > 0 {
-            self.add([View::INPUT, View::OUTPUT], span, (0..terms).map(term)).lag(1);
+        let readers = if reuses && rank < 2 { 2.min(everyone.size) } else { everyone.size };
+        lend(self, View::INPUT, rank + 1..readers);
+
+        let (first, end) = (usize::from(reuses && rank > 1), rank + usize::from(inclusive));
+        let own = call.block(View::INPUT, span).place;
+        let term = |index: Rank| Term {
+            source: if index == rank { own.into() } else { Source::Peer(index) },
+            merges: if index == first { 0 } else { pairwise_merges(index, end) as u8 },
+        };
+        if end > 0 {
+            self.plan.round(segment);
+            self.add([View::INPUT, View::OUTPUT], span, (first..end).map(term));
+        }
+        if reuses && rank == 1 {
+            lend(self, View::OUTPUT, 2..everyone.size);
         }
     }
 

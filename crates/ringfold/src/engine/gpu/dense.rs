@@ -1,5 +1,7 @@
 //! A call on copies of its buffers, which leave out holes and the gaps between chunks.
 
+use std::ops::Range;
+
 use ring_core::{Collective, Overlap};
 
 use crate::call::{Addresses, Args};
@@ -8,6 +10,19 @@ use crate::call::{Addresses, Args};
 pub(super) fn writes_nothing(args: &Args<'_>, [input, output]: Addresses, rank: usize) -> bool {
     let is_source = args.collective == Collective::Broadcast && args.root == rank;
     args.overlap == Overlap::Unchanged || is_source && input == output
+}
+
+/// Which of a gather's or a scatter's buffers has all chunks, if this `rank` has one, and where its own starts in a copy.
+pub(super) fn own_chunk(args: &Args<'_>, rank: usize) -> Option<(usize, usize)> {
+    use Collective::*;
+    let whole = match args.collective {
+        AllGather => 1,
+        Gather | GatherUneven if args.root == rank => 1,
+        Scatter | ScatterUneven if args.root == rank => 0,
+        _ => return None,
+    };
+    let listed = args.chunks.get(..rank).filter(|_| !args.chunks.is_empty());
+    Some((whole, listed.map_or(rank * args.count, |before| before.iter().map(Range::len).sum())))
 }
 
 /// Gives `compile` the arguments that a call has once some of its buffers are `copied`.

@@ -35,7 +35,7 @@ impl GpuPath {
     #[inline(never)]
     pub fn of(run: &Run<'_>, group: &Group, stream: Stream) -> Option<Box<Self>> {
         let (context, common_bytes) = (&group.context, run.compiled.common_bytes);
-        let residence = Residence::of(buffers(run), stream, common_bytes.unwrap_or(0));
+        let residence = Residence::of(buffers(run), stream);
         let asking = Asking::of(common_bytes, group.shape.tuning.neighbours, context.are_threads);
         let lending = match run.compiled.mapped {
             _ if context.settings.register_all => Lending::Lasting,
@@ -125,14 +125,13 @@ impl GpuPath {
         let neighbours = {
             let known = &mut *lock(&group.gpus);
             if self.asking == Asking::ByHabit {
-                known
-                    .habits
-                    .of(run.compiled.collective())
-                    .learn(is_mapped || terms == Terms::Copies);
+                // Beside copies of some length, asking costs nothing, and the next call may be longer still.
+                let is_long = matches!(terms, Terms::Copies { bytes } if bytes >= LONG_BYTES / 8);
+                known.habits.of(run.compiled.collective()).learn(is_mapped || is_long);
             }
             known.neighbours.clone()
         };
-        if terms == Terms::Copies {
+        if let Terms::Copies { .. } = terms {
             return self.use_copies(run, turn);
         }
         let tuning = terms.tuning(group.shape.tuning, neighbours.as_deref());
@@ -167,8 +166,14 @@ impl GpuPath {
         }
         let gpu = self.residence.gpu(&mut turn.workspace.gpus)?;
         // SAFETY: the maker of the run vouches for its buffers.
-        let copies =
-            unsafe { Copies::download(&self.residence, [input, output], &mut gpu.borrow_mut()) }?;
+        let copies = unsafe {
+            Copies::download(
+                &self.residence,
+                [input, output],
+                dense::own_chunk(&given, shape.place.0),
+                &mut gpu.borrow_mut(),
+            )
+        }?;
         let copied = copies.addresses().map(|copy| copy.is_some());
         run.compiled = dense::on_copies(given, copied, writes_nothing, |args| {
             turn.compile(args, run.compiled.rule, &shape.rings)
