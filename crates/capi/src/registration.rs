@@ -13,7 +13,7 @@ use crate::status::status;
 pub struct ringfold_registration(Registration);
 
 /// Has the processes of each node map each other's `buffer`, so that calls on any part of it copy
-/// nothing, on any communicator among them. It changes nothing but for memory from cudaMalloc. Collective.
+/// nothing, on any communicator that stems from the same first one. It changes nothing but for memory from cudaMalloc. Collective.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_register(
     comm: *mut ringfold_comm,

@@ -4,6 +4,7 @@
 //! ends of a link, and all members of a ring, must choose alike. So each makes an offer, and all act
 //! on the least of them.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
@@ -19,6 +20,8 @@ pub struct Offer {
     on_host: u64,
     /// 1 if kernels can reach all its buffers.
     has_kernels: u64,
+    /// 1 if it has a GPU that could be surveyed.
+    has_gpu: u64,
     /// 1 if it knows its [`Neighbourhood`].
     surveyed: u64,
     /// The size of its arena, or `u64::MAX` if it needs none.
@@ -83,11 +86,14 @@ impl Offer {
     pub const STAGED: Self = Self {
         on_host: 0,
         has_kernels: 0,
+        has_gpu: 1,
         surveyed: 1,
         arena_bytes: 0,
         has_tried: 1,
         brevity: u64::MAX,
     };
+    /// From a rank that has nothing to send, receive or keep, and only neighbours.
+    pub const IDLE: Self = Self { has_kernels: 1, has_gpu: 0, arena_bytes: u64::MAX, ..Self::HOST };
     /// From a rank on a GPU that has not met its neighbours in this context.
     const SURVEY: Self = Self { has_kernels: 1, surveyed: 0, ..Self::STAGED };
 
@@ -104,30 +110,21 @@ impl Offer {
             None => Self::SURVEY,
             Some(neighbours) if !neighbours.mappable => Self::STAGED,
             Some(neighbours) => {
-                let needs_none = is_bare
-                    && residence
-                        .firsts()
-                        .all(|(first, _)| neighbours.can_share(gpu, first, lending));
+                let mut spans =
+                    residence.sides.iter().filter(|side| side.len > 0).map(|side| &side.span);
+                let needs_none =
+                    is_bare && spans.all(|span| neighbours.can_share(gpu, span, lending));
                 let arena_bytes = if needs_none { u64::MAX } else { gpu.reserve_arena()? as u64 };
                 let brevity = !(residence.longest() as u64);
                 Self {
-                    on_host: 0,
                     has_kernels: 1,
-                    surveyed: 1,
                     arena_bytes,
                     has_tried: (!needs_none).into(),
                     brevity,
+                    ..Self::STAGED
                 }
             }
         })
-    }
-
-    /// The least of two.
-    pub fn least(self, other: Self) -> Self {
-        let [ours, theirs]: [[u64; size_of::<Offer>() / 8]; 2] = bytemuck::cast([self, other]);
-        let least: [u64; size_of::<Offer>() / 8] =
-            std::array::from_fn(|field| ours[field].min(theirs[field]));
-        bytemuck::cast(least)
     }
 
     /// What follows from this, the least of all offers, for a call that `can_use_copies` or not.
@@ -143,7 +140,7 @@ impl Offer {
         };
         match self {
             Self { on_host: 1, .. } => Terms::Host,
-            Self { has_kernels: 0, .. } => Terms::Staged,
+            Self { has_kernels: 0, .. } | Self { surveyed: 0, has_gpu: 0, .. } => Terms::Staged,
             Self { surveyed: 0, .. } => Terms::Survey,
             _ if (!self.brevity as usize) < neighbours.map_or(0, least_bytes) => {
                 Terms::Copies { bytes: !self.brevity as usize }
@@ -207,7 +204,9 @@ impl Card {
     fn showing(gpu: &mut Gpu, address: Option<*mut u8>) -> Self {
         let identity = gpu.depot.identity;
         let stranger = Identity { process: !identity.process, ..identity };
-        let sample = address.and_then(|address| gpu.share(address, &stranger, Lending::Registered));
+        let sample = address.and_then(|address| {
+            gpu.share(address.addr()..address.addr(), &stranger, Lending::Registered)
+        });
         let has_sample = sample.is_some().into();
         Self { identity, sample: sample.unwrap_or(Shared::zeroed()), has_sample }
     }
@@ -242,8 +241,8 @@ impl Neighbourhood {
         self.context == gpu.context()
     }
 
-    /// Whether every neighbour can map the buffer at `address`.
-    fn can_share(&self, gpu: &mut Gpu, address: *const u8, lending: Lending) -> bool {
-        self.identities.iter().all(|peer| gpu.share(address, peer, lending).is_some())
+    /// Whether every neighbour can map a buffer.
+    fn can_share(&self, gpu: &mut Gpu, span: &Range<usize>, lending: Lending) -> bool {
+        self.identities.iter().all(|peer| gpu.share(span.clone(), peer, lending).is_some())
     }
 }

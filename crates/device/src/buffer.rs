@@ -5,7 +5,7 @@ use std::ops::Range;
 use ring_core::{Layout, Result};
 
 use crate::packing::address_in;
-use crate::{Driver, Location, Stream, driver, mirror};
+use crate::{Location, Stream, driver, mirror};
 
 /// The packed bytes that are read at once.
 const BATCH_BYTES: usize = 256 << 10;
@@ -34,15 +34,11 @@ impl Buffer<'_> {
         mut visit: impl FnMut(&[u8]),
     ) -> Result<()> {
         let Self { start, layout, extent } = *self;
-        let locate = |(driver, first): (&'static dyn Driver, _)| {
-            (driver, driver.locate(first).for_call(stream, first))
-        };
-        let gpu = match driver().zip(self.first_byte()).map(locate) {
-            Some((driver, Location::Device(context))) => Some((driver, context)),
-            Some((driver, Location::Pinned(context))) => {
-                driver.wait_for(context, stream).map(|()| None)?
+        let gpu = match driver().zip(self.first_byte()) {
+            Some((driver, first)) => {
+                Location::after_work(driver, stream, first)?.map(|context| (driver, context))
             }
-            _ => None,
+            None => None,
         };
         let dense = Layout::run(usize::MAX);
         let layout = layout.or(gpu.map(|_| &dense));
@@ -74,6 +70,15 @@ impl Buffer<'_> {
     /// The address of the first byte that the call touches.
     pub fn first_byte(&self) -> Option<*const u8> {
         Some(address_in(self.layout, self.start, self.extent.first()?.start))
+    }
+
+    /// The least range of addresses that holds those bytes, if it is dense.
+    pub(crate) fn span(&self) -> Range<usize> {
+        let (starts, ends) =
+            (self.extent.iter().map(|run| run.start), self.extent.iter().map(|run| run.end));
+        let [start, end] = [starts.min(), ends.max()]
+            .map(|offset| self.start.addr().wrapping_add(offset.unwrap_or(0)));
+        start..end
     }
 
     /// How many bytes the call touches.

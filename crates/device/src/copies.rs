@@ -28,7 +28,7 @@ impl Copies {
         own: Option<(usize, usize)>,
         gpu: &mut Gpu,
     ) -> Result<Self> {
-        let is_copied = residence.sides.map(|side| side.device().is_some());
+        let is_copied = residence.sides.each_ref().map(|side| side.device().is_some());
         let lens = [0, 1].map(|side| if is_copied[side] { buffers[side].len() } else { 0 });
         let offsets = match own.filter(|&(whole, _)| is_copied == [true; 2] && lens[whole] > 0) {
             Some((whole, start)) => [0, 1].map(|side| if side == whole { 0 } else { start }),

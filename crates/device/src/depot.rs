@@ -116,9 +116,12 @@ impl Depot {
         addresses
     }
 
-    pub fn is_registered(&self, address: *const u8) -> bool {
+    pub fn is_registered(&self, span: Range<usize>) -> bool {
         let registered = &lock(&self.stock).registered;
-        registered.iter().filter_map(Weak::upgrade).any(|range| range.contains(&address.addr()))
+        registered
+            .iter()
+            .filter_map(Weak::upgrade)
+            .any(|range| range.start <= span.start && span.end <= range.end)
     }
 
     /// The mapping of what another process has shared, unless kernels here cannot use that.

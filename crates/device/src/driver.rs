@@ -58,14 +58,32 @@ impl Location {
         Some(context)
     }
 
-    /// How a call after a `stream` treats it, if it is that of an `address`. Managed memory is used where it is.
-    pub(crate) fn for_call(self, stream: Stream, address: *const u8) -> Self {
+    /// The context whose work on a `stream` a call waits for, before it touches such memory.
+    pub(crate) fn awaited(self, stream: Stream) -> Option<Context> {
+        match self {
+            Self::Pinned(context) if stream.covers_pinned => Some(context),
+            other => other.on_device(),
+        }
+    }
+
+    /// How the call treats it after that, if it is that of an `address`. Managed memory is used where it then is.
+    pub(crate) fn settled(self, address: *const u8) -> Self {
         match self {
             Self::Managed(context) if is_resident(address) => Self::Pinned(context),
             Self::Managed(context) => Self::Device(context),
-            Self::Pinned(_) if !stream.covers_pinned => Self::Pageable,
             other => other,
         }
+    }
+
+    /// Waits for the work on a `stream` that may be using an address, and gives its context if it is on a GPU.
+    pub(crate) fn after_work(
+        driver: &dyn Driver,
+        stream: Stream,
+        address: *const u8,
+    ) -> Result<Option<Context>> {
+        let location = driver.locate(address);
+        location.awaited(stream).map(|context| driver.wait_for(context, stream)).transpose()?;
+        Ok(location.settled(address).on_device())
     }
 }
 

@@ -20,14 +20,10 @@ impl Gpus {
         sums: &mut [Accumulator; 2],
     ) -> Result<()> {
         if let Some(driver) = driver().filter(|_| terms.count > 0) {
-            let locate = |start| driver.locate(start).for_call(stream, start);
-            let locations @ [a, b] = [terms.a, terms.b.unwrap_or(terms.a)].map(locate);
-            for location in locations {
-                if let Location::Pinned(context) | Location::Device(context) = location {
-                    driver.wait_for(context, stream)?;
-                }
-            }
-            if let [Location::Device(context), _] | [_, Location::Device(context)] = locations {
+            let locate = |start| Location::after_work(driver, stream, start);
+            let a = locate(terms.a)?;
+            let b = terms.b.filter(|&b| b != terms.a).map_or(Ok(a), locate)?;
+            if let Some(context) = a.or(b) {
                 let gpu = &mut self.open(driver, context)?.borrow_mut();
                 // SAFETY: the caller's promise.
                 return unsafe { add_on(gpu, (driver, stream), a == b, terms, sums) };

@@ -1,6 +1,7 @@
 //! The queues and memory that a running call has in one context.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
@@ -137,13 +138,14 @@ impl Gpu {
         self.slots.iter().any(|slot| !slot.is_idle())
     }
 
-    /// A name for `address` under which `peer` can [`map`](Self::map) it, if it can and may.
+    /// A name for the start of a `span` under which `peer` can [`map`](Self::map) it, if it can and may.
     pub(crate) fn share(
         &mut self,
-        address: *const u8,
+        span: Range<usize>,
         peer: &Identity,
         lending: Lending,
     ) -> Option<Shared> {
+        let address = span.start as *const u8;
         // Threads would queue for the driver's locks to learn what is known: ranks share only what kernels can reach.
         if *peer == self.depot.identity {
             return Some(Shared { address: address.addr(), ..Shared::zeroed() });
@@ -152,7 +154,7 @@ impl Gpu {
             return self.device.share(address, peer);
         }
         let is_lasting = lending == Lending::Lasting || self.depot.owns(address);
-        let may = is_lasting || lending == Lending::Persistent || self.depot.is_registered(address);
+        let may = is_lasting || lending == Lending::Persistent || self.depot.is_registered(span);
         let shared = may.then(|| self.device.share(address, peer))??;
         Some(Shared { is_lasting: is_lasting.into(), ..shared })
     }

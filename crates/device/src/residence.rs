@@ -1,6 +1,7 @@
 //! The kinds of memory that hold a call's buffers.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use ring_core::Result;
 
@@ -13,10 +14,11 @@ pub struct Residence {
     stream: Stream,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Side {
     /// How many bytes the call touches.
     pub len: usize,
+    /// As [`Buffer::span`].
+    pub span: Range<usize>,
     /// The first of them, and what it lies in.
     first: Option<(*const u8, Location)>,
 }
@@ -28,10 +30,10 @@ impl Residence {
         let sides = buffers.map(|buffer| {
             let first = buffer.first_byte().zip(driver).map(|(first, driver)| {
                 last.filter(|&(known, _)| known == first)
-                    .unwrap_or_else(|| (first, driver.locate(first).for_call(stream, first)))
+                    .unwrap_or_else(|| (first, driver.locate(first)))
             });
             last = first;
-            Side { len: buffer.len(), first }
+            Side { len: buffer.len(), span: buffer.span(), first }
         });
         Self { sides, driver, stream }
     }
@@ -41,7 +43,7 @@ impl Residence {
         self.sides[0].len.max(self.sides[1].len)
     }
 
-    /// The context of a buffer on a GPU, or else of a pinned one.
+    /// The context of a buffer on a GPU, or else of a pinned one whose work is awaited.
     pub fn context(&self) -> Option<Context> {
         self.sides.iter().find_map(Side::device).or_else(|| self.contexts().next())
     }
@@ -60,28 +62,26 @@ impl Residence {
     /// Whether both are in the device memory of [`context`](Self::context). Kernels touch no buffer on the host, of
     /// which only the start may be pinned.
     pub fn suits_kernels(&self) -> bool {
-        self.firsts().all(|(_, location)| Some(location) == self.context().map(Location::Device))
+        self.locations().all(|location| Some(location) == self.context().map(Location::Device))
     }
 
-    /// Waits for what the program has queued, which may still be using the buffers.
-    pub fn await_work(&self) -> Result<()> {
+    /// Waits for what the program has queued, which may still be using the buffers, or moving them if they are managed.
+    pub fn await_work(&mut self) -> Result<()> {
         let (Some(driver), mut last) = (self.driver, None) else { return Ok(()) };
-        let mut distinct =
-            self.contexts().filter(|&context| last.replace(context) != Some(context));
-        distinct.try_for_each(|context| driver.wait_for(context, self.stream))
+        let distinct = self.contexts().filter(|&context| last.replace(context) != Some(context));
+        { distinct }.try_for_each(|context| driver.wait_for(context, self.stream))?;
+        for (first, location) in self.sides.iter_mut().filter_map(|side| side.first.as_mut()) {
+            *location = location.settled(*first);
+        }
+        Ok(())
     }
 
-    /// The first byte of each buffer that the call touches.
-    pub(crate) fn firsts(&self) -> impl Iterator<Item = (*const u8, Location)> {
-        self.sides.iter().filter_map(|side| side.first)
+    fn locations(&self) -> impl Iterator<Item = Location> {
+        self.sides.iter().filter_map(|side| Some(side.first?.1))
     }
 
     fn contexts(&self) -> impl Iterator<Item = Context> {
-        self.firsts().filter_map(|(_, location)| match location {
-            Location::Pageable => None,
-            Location::Pinned(context) => Some(context),
-            other => other.on_device(),
-        })
+        self.locations().filter_map(|location| location.awaited(self.stream))
     }
 }
 

@@ -58,7 +58,9 @@ impl Known {
     pub fn twin(&self) -> Result<Self, Stop> {
         self.engine()?;
         let (job, name) = self.next_child().expect("it has an engine");
-        Ok(self.duplicate(self.comm, job, name))
+        let twin = self.duplicate(self.comm, job, name);
+        twin.engine()?.set_eager(false);
+        Ok(twin)
     }
 
     /// This rank's in its topology, and a number that stands for them.
@@ -101,6 +103,7 @@ impl Known {
         let ranks = job.ranks_of(self.comm)?.expect("a job has its communicators' ranks");
         let mut engine = job.named(self.comm, &ranks, name)?;
         engine.set_stream(Stream::OF_MPI);
+        engine.set_eager(true);
         Ok(self.engine.get_or_init(|| engine))
     }
 

@@ -152,6 +152,11 @@ impl Signature {
         *other != if uneven { Self { bytes: other.bytes, ..*self } } else { *self }
     }
 
+    /// That of a collective which has one.
+    pub fn root(&self) -> Option<Rank> {
+        self.collective().filter(|collective| collective.has_root()).map(|_| self.detail as Rank)
+    }
+
     /// Absent if it stands for anything else.
     pub fn collective(&self) -> Option<Collective> {
         Collective::ALL.get(usize::from(self.collective)).copied()

@@ -28,7 +28,7 @@ pub(super) struct Gpu {
     queues: [Timeline; 2],
     /// Patches that belong at the end of the main queue, and have not been launched.
     patches: Box<patch::Batch>,
-    kernels: Kernels,
+    pub kernels: Kernels,
     /// Where kernels gather sums or counts, once one has.
     room: Option<*mut u8>,
     peers: Peers,

@@ -26,6 +26,8 @@ struct InStream {
     /// Where the GPU finds the two words of the [`Signals`].
     signals: [u64; 2],
     end: Mark,
+    /// Whether it has loaded every kernel that a stream-ordered call may take.
+    is_loaded: bool,
 }
 
 /// As in `gate.cu`.
@@ -73,7 +75,7 @@ impl Streams for Cuda {
         let words = [&signals.reached, &signals.opened].map(|line| line.0.as_ptr().addr());
         let signals = words.map(|word| on_device + (word - page.addr()) as u64);
         let end = Mark { queue: Queue::Main, number: 0 };
-        Ok(Box::new(InStream { gpu, stream: Stream::DEFAULT, signals, end }))
+        Ok(Box::new(InStream { gpu, stream: Stream::DEFAULT, signals, end, is_loaded: false }))
     }
 }
 
@@ -129,6 +131,13 @@ impl Follower for InStream {
     }
 
     unsafe fn gate_in_kernel(&mut self, number: u32, crossings: [Crossing; 2]) -> Result<()> {
+        // Loading a kernel may wait for those that are running, such as a gate that is waiting for the loader's rank.
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            let current = self.gpu.enter()?;
+            [Source::Patch, Source::ExactSum]
+                .into_iter()
+                .for_each(|source| self.gpu.kernels.load(&current, source));
+        }
         let gate = Gate { crossings, signals: self.signals, number };
         let units = crossings[0].len.max(crossings[1].len).div_ceil(16);
         let grid = Grid { blocks: 1, threads: units.clamp(32, 1024) as c_int, shared_bytes: 0 };
@@ -165,8 +174,6 @@ impl Follower for InStream {
 }
 
 impl InStream {
-    /// Loading a kernel may wait for those that are running. So a call loads each that it might need, on every rank,
-    /// and no rank's gate can then be waiting for a rank that is loading.
     fn launch(
         &mut self,
         name: Name,

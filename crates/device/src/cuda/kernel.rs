@@ -1,7 +1,7 @@
 //! Loads and launches kernels.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::ptr;
 use std::sync::Mutex;
 
@@ -82,6 +82,18 @@ impl Source {
 }
 
 impl Kernels {
+    /// Loads all of a file's, which the driver would otherwise do at their first use.
+    pub fn load(&self, current: &Current, source: Source) {
+        let Some(module) = source.module(current, self.context) else { return };
+        for entry in source.ptx().split(".entry ").skip(1) {
+            let name =
+                CString::new(entry.split('(').next().unwrap_or_default()).unwrap_or_default();
+            // SAFETY: it stores a handle, and the module is of the current context.
+            let _: std::result::Result<CUfunction, _> =
+                unsafe { cuda!(cuModuleGetFunction(_, module, name.as_ptr())) };
+        }
+    }
+
     pub fn new(context: Context) -> Self {
         Self { context, known: BTreeMap::new() }
     }

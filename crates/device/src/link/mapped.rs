@@ -9,6 +9,7 @@
 
 use std::collections::VecDeque;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -106,9 +107,15 @@ impl Mapped {
         peer.wrapping_sub(self.first) < self.partners.len()
     }
 
-    pub fn expect(&mut self, gpu: &mut Gpu, from: Rank, into: Option<*mut u8>) -> Result<()> {
+    pub fn expect(
+        &mut self,
+        gpu: &mut Gpu,
+        from: Rank,
+        len: usize,
+        into: Option<*mut u8>,
+    ) -> Result<()> {
         let (lending, partner) = (self.lending, self.partner(from));
-        let place = into.and_then(|into| gpu.share(into, &partner.identity, lending));
+        let place = into.and_then(|into| gpu.share(span(into, len), &partner.identity, lending));
         partner.expected.push_back(into);
         partner.outbox.push_back((Due::Now, Note::new(Kind::Wish, place)));
         Ok(())
@@ -177,7 +184,7 @@ impl Mapped {
                 slots.push(target);
                 None
             } else if let Some(place) =
-                lent.and_then(|data| gpu.share(data, identity, self.lending))
+                lent.and_then(|data| gpu.share(span(data, len), identity, self.lending))
             {
                 Some(place)
             } else {
@@ -189,7 +196,7 @@ impl Mapped {
                 match self
                     .slot
                     .as_ref()
-                    .and_then(|slot| gpu.share(slot.data(), identity, self.lending))
+                    .and_then(|slot| gpu.share(span(slot.data(), len), identity, self.lending))
                 {
                     None if gpu.has_slots_out() => return Ok(false),
                     None => {
@@ -317,4 +324,8 @@ impl Note {
             place: place.unwrap_or(Shared::zeroed()),
         }
     }
+}
+
+fn span(start: *const u8, len: usize) -> Range<usize> {
+    start.addr()..start.addr() + len
 }

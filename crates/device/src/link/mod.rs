@@ -108,7 +108,7 @@ unsafe impl SendRecv for DeviceLink<'_> {
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
         self.with(|mapped, staged, means| match mapped.reaches(from) {
             true if len == 0 => Ok(()),
-            true => mapped.expect(means.gpu, from, into),
+            true => mapped.expect(means.gpu, from, len, into),
             false => staged.expect(from, len, into),
         })
     }

@@ -28,6 +28,7 @@ pub struct Edge {
 /// The chunks for one peer that share a round. Each has two segments in flight.
 const ABREAST: usize = IN_FLIGHT / 2;
 /// Both ends must cut a chunk alike, and neither knows how many neighbours the other has. A lattice has so many.
+/// Between GPUs, all that is in flight must fit an arena, so a guess will not do.
 const USUAL_NEIGHBOURS: usize = 8;
 /// An all-to-all has messages under way to no more, which keeps a network fed without flooding it.
 const PEERS_AT_ONCE: usize = 16;
@@ -146,11 +147,12 @@ impl Writer<'_> {
     pub(super) fn exchange_along_edges(&mut self) {
         let (call, everyone) = (self.call, &self.call.topology.everyone);
         let ([sent, received], rank, size) = (call.edges, everyone.position, everyone.size);
-        let segment =
-            self.whole_elements(everyone.segment_bytes(match call.collective.has_neighbours() {
+        let segment = self.whole_elements(everyone.segment_bytes(
+            match call.collective.has_neighbours() && !everyone.costs.is_mapped {
                 true => USUAL_NEIGHBOURS.min(size - 1),
                 false => size - 1,
-            }));
+            },
+        ));
         // As round a ring, so that no rank is everyone's first peer. This rank's own edges come first.
         let mut order = mem::take(&mut self.plan.spare);
         order.clear();

@@ -89,6 +89,13 @@ impl Communicator {
         Self { group: self.group.duplicate(name), mode: self.mode }
     }
 
+    /// Says whether its program may rely on short gathers and scatters not waiting for other ranks. All members must
+    /// say the same, before any call.
+    #[doc(hidden)]
+    pub fn set_eager(&self, is_eager: bool) {
+        crate::lock(&self.group.gpus).is_eager = is_eager;
+    }
+
     /// Fails it unless all members have the same grid. Collective.
     #[doc(hidden)]
     pub fn compare_grids(&self) -> Result<()> {

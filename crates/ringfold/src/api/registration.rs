@@ -17,7 +17,7 @@ pub struct Registration(#[expect(dead_code)] Registered);
 
 impl Communicator {
     /// Has the processes of each node map each other's `buffer`, so that calls on any part of it copy nothing. That
-    /// holds for any communicator among these ranks. Collective.
+    /// holds for all communicators that stem from the same first one. Collective.
     ///
     /// It changes nothing for a buffer that CUDA IPC cannot share, such as one on the host, nor among threads.
     pub fn register<'a, T: Pod>(

@@ -37,6 +37,8 @@ pub(crate) struct Context {
     pub workspaces: Arc<Workspaces>,
     /// Those of its communicators of one rank. A vendor lets any thread use one, whatever its thread level.
     pub private_workspaces: OnceLock<Arc<Workspaces>>,
+    /// Those of stream-ordered calls, which hold nothing of a GPU's.
+    pub proxy_workspaces: OnceLock<Arc<Workspaces>>,
     pub progress: Arc<Progress>,
     /// Those that a communicator or a compiled call still holds.
     pub topologies: Mutex<Vec<(Viewpoint, Weak<Topology>)>>,
@@ -66,6 +68,7 @@ impl Context {
             journal: OnceLock::new(),
             workspaces: Workspaces::new(false),
             private_workspaces: OnceLock::new(),
+            proxy_workspaces: OnceLock::new(),
             progress: Arc::default(),
             topologies: Mutex::default(),
         }

@@ -49,6 +49,9 @@ pub(crate) struct Shape {
 #[derive(Default)]
 pub(crate) struct GpuKnowledge {
     pub neighbours: Option<Arc<Neighbourhood>>,
+    /// Whether its program may rely on a short gather or scatter not waiting for other ranks, as under MPI. One with
+    /// uneven counts is then never the first to ask about GPUs.
+    pub is_eager: bool,
     pub habits: Habits,
     rings: Vec<(Tuning, Arc<Rings>)>,
 }
@@ -95,18 +98,24 @@ impl Group {
             Arc::clone(&self.shape),
             (None, self.context.has_gpus),
         );
+        lock(&duplicate.gpus).is_eager = lock(&self.gpus).is_eager;
         self.check().map_err(|error| duplicate.fail(error)).ok();
         duplicate
     }
 
-    /// A duplicate for its next call, which is stream-ordered and has its buffers on the host.
-    pub fn for_one_call(&self) -> Arc<Self> {
-        let sequence = self.log_instead_of_a_call(Purpose::Enqueued);
+    /// A duplicate for its next call, which is stream-ordered and has its buffers on the host, and what stands for
+    /// that call here.
+    pub fn for_one_call(&self) -> (Arc<Self>, Signature) {
+        let logged = self.log_instead_of_a_call(Purpose::Enqueued);
+        let sequence = logged.sequence();
         let channel =
             Channel::new(Arc::clone(self.channel.members()), self.channel.name().child(sequence));
-        let duplicate = Self::of(&self.context, channel, Arc::clone(&self.shape), (None, false));
-        duplicate.sequence.store(sequence, Relaxed);
-        duplicate
+        let mut duplicate =
+            Self::of(&self.context, channel, Arc::clone(&self.shape), (None, false));
+        let own = Arc::get_mut(&mut duplicate).expect("it is new");
+        let workspaces = self.context.proxy_workspaces.get_or_init(|| Workspaces::new(true));
+        (own.sequence, own.workspaces) = (sequence.into(), Arc::clone(workspaces));
+        (duplicate, logged)
     }
 
     /// Its rings under the `tuning` of some terms.
@@ -129,12 +138,12 @@ impl Group {
         sequence
     }
 
-    /// Uses up a number without any message, and gives it. A member that makes a call under it finds out why it waits.
-    pub fn log_instead_of_a_call(&self, purpose: Purpose) -> u32 {
+    /// Uses up a number without any message, and gives what it has logged. A member that makes a call under it finds out why it waits.
+    pub fn log_instead_of_a_call(&self, purpose: Purpose) -> Signature {
         let mut signature = Signature::default().with_purpose(purpose);
         signature.renumber(self.next_sequence());
         self.channel.log(&signature);
-        signature.sequence()
+        signature
     }
 
     pub fn queue(&self) -> &Arc<Queue> {

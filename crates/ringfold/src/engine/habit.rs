@@ -49,7 +49,8 @@ impl Habits {
 
 impl Habit {
     const CREDIT: u8 = 8;
-    const LONGEST_PAUSE: u8 = 63;
+    /// The questions then come a prime number of calls apart, so that they meet each call of a loop.
+    const LONGEST_PAUSE: u8 = 60;
 
     /// Counts a call, and returns whether to ask before it.
     pub fn is_due(&mut self) -> bool {
@@ -86,8 +87,18 @@ mod tests {
     fn calls_on_the_host_are_asked_about_ever_more_rarely() {
         assert_eq!(
             questions(&mut Habit::default(), 200, |_| false),
-            [0, 2, 6, 14, 30, 62, 126, 190]
+            [0, 2, 6, 14, 30, 62, 123, 184]
         );
+    }
+
+    #[test]
+    fn a_call_on_gpus_is_found_wherever_it_is_in_a_loop() {
+        for (period, place) in
+            (2..9).flat_map(|period| (0..period).map(move |place| (period, place)))
+        {
+            let asked = questions(&mut Habit::default(), 1000, |call| call % period == place);
+            assert!(asked.ends_with(&Vec::from_iter(900..1000)), "{place} of {period}");
+        }
     }
 
     #[test]

@@ -436,8 +436,10 @@ impl<'a> Task<'a> {
     fn look_around(&mut self) -> Result<()> {
         self.group.check()?;
         let (run, Turn { caller, workspace }, extras) = self.parts();
+        let gpu = extras.and_then(|extras| extras.gpu.as_deref());
+        let caller = Caller { lengths: gpu.and_then(GpuPath::lengths), ..caller };
         let link = &mut caller.link(&run.compiled, &mut workspace.link);
-        let peer = extras.and_then(|extras| extras.gpu.as_ref()?.awaited()).or(link.awaited());
+        let peer = gpu.and_then(GpuPath::awaited).or(link.awaited());
         let (call, at) = (
             (&caller.group.channel, caller.signature),
             (run.window, workspace.executor.position()),

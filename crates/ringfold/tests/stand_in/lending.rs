@@ -1,7 +1,5 @@
 //! What ranks map of each other's memory, and which calls stay on the GPUs.
 
-use std::ptr::null_mut;
-
 use device::stand_in::{Buffer, bytes_crossed, mappings_made};
 use ringfold::{Edge, Operation};
 
@@ -77,6 +75,46 @@ fn one_rank_may_register_what_another_cannot() {
 }
 
 #[test]
+fn a_call_may_reach_beyond_what_is_registered() {
+    on_each(&own_gpus(3, Kind::Plain), Procs::Auto, |comm, rank| {
+        // A chunk does not fit an arena.
+        let buffers =
+            [1 << comm.rank(), 0].map(|byte| rank.machine.upload(&vec![byte; 27 << 20], true));
+        let registrations = buffers.each_ref().map(|buffer| comm.register(input(buffer)).unwrap());
+        // SAFETY: both buffers hold three chunks.
+        unsafe {
+            comm.execute(&Args::new(AllToAll, 9 << 20), buffers.each_ref().map(Buffer::address))
+        }
+        .unwrap();
+        assert!(buffers[1].download() == [1, 2, 4].map(|byte| vec![byte; 9 << 20]).concat());
+        registrations.into_iter().for_each(|registration| comm.deregister(registration).unwrap());
+    });
+}
+
+#[test]
+fn a_rank_with_nothing_to_move_keeps_no_other_off_its_gpu() {
+    on_each(&own_gpus(3, Kind::Plain), Procs::Auto, |comm, rank| {
+        let ([from, to], me) = (buffers(comm, rank), comm.rank());
+        for (round, counts) in [[5, 6, 7], [5, 6, 0]].into_iter().enumerate() {
+            let chunks = [0, 1, 2].map(|other| 10 * other..10 * other + counts[other]);
+            let chunks = if me == 1 { &chunks[..] } else { &[] };
+            let args = Args { root: 1, chunks, ..Args::new(GatherUneven, counts[me]) };
+            // SAFETY: the chunks lie within the buffers.
+            unsafe {
+                comm.execute(&args, [from.address(), to.address().wrapping_add(100 * round)])
+            }
+            .unwrap();
+        }
+        let gathered = to.download();
+        assert_eq!(
+            [0, 10, 20, 100, 110, 120].map(|at| gathered[at]),
+            if me == 1 { [1, 2, 4, 1, 2, 0] } else { [0; 6] }
+        );
+        assert_eq!(bytes_crossed(), 0);
+    });
+}
+
+#[test]
 fn a_persistent_call_keeps_its_mappings_until_it_is_dropped() {
     on_each(&own_gpus(3, Kind::Plain), Procs::Auto, |comm, rank| {
         let buffers @ [from, to] = &buffers(comm, rank);
@@ -138,8 +176,6 @@ fn uneven_calls(comm: &mut Communicator, rank: Rank) -> Vec<Vec<u8>> {
             .run(comm, Input::from_raw_parts(from, 105), Output::from_raw_parts(to, 231))
             .unwrap()
     }));
-    // SAFETY: a barrier has no buffers.
-    unsafe { comm.execute(&Args::new(Barrier, 0), [null_mut(); 2]) }.unwrap();
     outputs
 }
 

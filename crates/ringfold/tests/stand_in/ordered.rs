@@ -158,6 +158,34 @@ fn a_blocking_call_is_no_match_for_an_enqueued_one() {
 }
 
 #[test]
+fn a_peer_that_leaves_instead_is_noticed() {
+    stand_in::install();
+    let (mut comm, rank) = (
+        Communicator::threads(2, &Settings::default()).unwrap().remove(0),
+        process(ROOMY, Kind::Plain),
+    );
+    let (stream, data) = (stream_for(&mut comm, rank), Doubles::new(rank, &[1.0]));
+    enqueue_sum(&mut comm, &data).unwrap();
+    stream.synchronize();
+    assert!(comm.poll().is_err());
+}
+
+#[test]
+fn two_ranks_cannot_share_a_stream() {
+    stand_in::install();
+    let (mut comms, rank) =
+        (Communicator::threads(2, &Settings::default()).unwrap(), process(ROOMY, Kind::Plain));
+    let (stream, data) = (rank.machine.stream(), Doubles::new(rank, &[1.0]));
+    comms.iter_mut().for_each(|comm| _ = comm.set_stream(stream.handle()));
+    enqueue_sum(&mut comms[0], &data).unwrap();
+    assert!(
+        enqueue_sum(&mut comms[1], &data).unwrap_err().to_string().contains("a stream of its own")
+    );
+    stream.synchronize();
+    assert!(comms[0].poll().is_err());
+}
+
+#[test]
 fn a_graph_that_outlives_its_communicator_does_not_hang() {
     stand_in::install();
     let (mut comm, rank) = (

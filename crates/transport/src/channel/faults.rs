@@ -28,12 +28,7 @@ impl Channel {
         enquiries: u32,
     ) -> Result<()> {
         // A send may wait for several members at once, and any of this node's is cheap to look up.
-        for peer in std::iter::once(peer).chain(0..self.size()) {
-            let theirs = self.log_of(peer).and_then(|it| it.read(self.name.0, call.sequence()));
-            if let Some(theirs) = theirs.filter(|theirs| theirs.contradicts(call)) {
-                return Err(Error::Mismatch { peer, ours: *call, theirs });
-            }
-        }
+        self.compare_logs(std::iter::once(peer).chain(0..self.size()), call)?;
         match (self.route(peer).via(), &self.endpoint().mailbox) {
             (Via::Mailbox(seat), Some(mailbox)) if mailbox.has_died(seat) => {
                 return Err(Error::PeerGone { peer });
@@ -46,6 +41,19 @@ impl Channel {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Finds out whether any of these `peers` that is on the node has made another call than this one.
+    pub fn compare_logs(
+        &self,
+        mut peers: impl Iterator<Item = Rank>,
+        call: &Signature,
+    ) -> Result<()> {
+        peers.try_for_each(|peer| {
+            let theirs = self.log_of(peer).and_then(|it| it.read(self.name.0, call.sequence()));
+            let other = theirs.filter(|theirs| theirs.contradicts(call));
+            other.map_or(Ok(()), |theirs| Err(Error::Mismatch { peer, ours: *call, theirs }))
+        })
     }
 
     /// Traces an error back to the first call on which this member and the peer at fault differ, if

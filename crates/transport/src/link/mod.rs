@@ -119,7 +119,8 @@ impl<'a, K: Known> Link<'a, K> {
                 }
             }
         }
-        let is_root = !call.lengths.is_empty() && ours.collective().is_some_and(|it| it.has_root());
+        let is_root =
+            !call.lengths.is_empty() && ours.root() == Some(call.channel.members().rank());
         Ok(call.channel.enquire(peer, &ours, is_root, number)?)
     }
 

@@ -4,15 +4,16 @@ use std::sync::{Arc, LazyLock};
 
 use bytemuck::{Pod, Zeroable};
 use device::{Card, Lending, Neighbourhood, Offer, Residence, Terms};
-use ring_core::{Collective, Op, Reduction, Result, Rule, Type};
+use ring_core::{Collective, Op, Rank, Reduction, Result, Rule, Type};
 
 use crate::call::Args;
 use crate::engine::run::{Caller, Run, Turn};
 use crate::lock;
 
 /// Ranks find the least of their offers. The first time, that leads to a survey and new offers.
-#[derive(Default)]
 pub(super) struct Agreement {
+    /// What its messages carry for the call's [lengths](crate::engine::compile::Compiled::lengths).
+    pub lengths: Vec<usize>,
     step: Step,
     /// The step's collective, once it has begun. It works on the `words`, or on the step's list.
     run: Option<Run<'static>>,
@@ -25,16 +26,26 @@ pub(super) struct Agreement {
 enum Step {
     #[default]
     Offers,
-    /// Where only a root knows the others' lengths, their messages to each other would not match. So it gathers the
-    /// offers, and then scatters the least.
-    Gathering(Vec<Offer>),
-    Scattering(#[expect(dead_code)] Vec<Offer>),
     Cards(Vec<Card>),
     /// Ranks keep only what all have found.
     Findings(Neighbourhood),
 }
 
 impl Agreement {
+    pub fn new(call: &Run<'_>, (rank, size): (Rank, usize)) -> Self {
+        let mut lengths = call.compiled.lengths.clone();
+        let uneven = call
+            .compiled
+            .collective()
+            .is_some_and(Collective::is_uneven)
+            .then(|| call.compiled.args(None));
+        // Two ranks that are not the root do not know each other's length.
+        if let Some(Args { root, count, .. }) = uneven.filter(|args| args.root != rank) {
+            lengths = Vec::from_iter((0..size).map(|peer| if peer == root { count } else { 0 }));
+        }
+        Self { lengths, step: Step::Offers, run: None, words: Vec::new(), needs_arena: false }
+    }
+
     /// Does all that needs no waiting, for a `call` whose buffers have some residence and are lent in some way.
     pub fn advance(
         &mut self,
@@ -42,46 +53,24 @@ impl Agreement {
         (residence, lending): (&Residence, Lending),
         turn: &mut Turn<'_>,
     ) -> Result<Option<Terms>> {
-        let caller = Caller { lengths: Some(&call.compiled.lengths), ..turn.caller };
-        let (turn, group) = (&mut Turn { caller, workspace: turn.workspace }, caller.group);
-        let (collective, (rank, size)) = (call.compiled.collective(), group.shape.place);
-        let root =
-            collective.is_some_and(Collective::is_uneven).then(|| call.compiled.args(None).root);
+        let (group, collective) = (turn.caller.group, call.compiled.collective());
         let neighbours = || lock(&group.gpus).neighbours.clone();
         loop {
             let Some(run) = &mut self.run else {
                 let own = self.offer(call, (residence, lending), neighbours().as_deref(), turn)?;
                 self.words = bytemuck::cast_slice(&[own]).into();
-                match root {
-                    Some(root) => {
-                        let mut all = vec![own; if rank == root { size } else { 0 }];
-                        self.through_root(Collective::GatherUneven, root, &mut all, turn);
-                        self.step = Step::Gathering(all);
-                    }
-                    None => self.seek_least(turn),
-                }
+                self.seek_least(turn);
                 continue;
             };
-            if !run.on_host(turn)? {
+            let caller = Caller { lengths: Some(&self.lengths), ..turn.caller };
+            if !run.on_host(&mut Turn { caller, workspace: turn.workspace })? {
                 return Ok(None);
             }
             self.run = None;
             match std::mem::take(&mut self.step) {
-                Step::Gathering(mut all) => {
-                    let least = all.iter().copied().reduce(Offer::least);
-                    least.into_iter().for_each(|least| all.fill(least));
-                    self.through_root(
-                        Collective::ScatterUneven,
-                        root.expect("it has one"),
-                        &mut all,
-                        turn,
-                    );
-                    self.step = Step::Scattering(all);
-                }
-                Step::Offers | Step::Scattering(_) => {
+                Step::Offers => {
                     let least = bytemuck::cast_slice::<_, Offer>(&self.words)[0];
                     match least.terms(neighbours().as_deref(), collective.is_some()) {
-                        Terms::Survey if root.is_some() => return Ok(Some(Terms::Staged)),
                         Terms::Survey => self.gather_cards(residence, turn)?,
                         Terms::Arenas => self.needs_arena = true,
                         terms => return Ok(Some(terms)),
@@ -92,7 +81,7 @@ impl Agreement {
                     let mut found = Neighbourhood::survey(
                         &mut gpu.borrow_mut(),
                         &cards,
-                        rank,
+                        group.shape.place.0,
                         group.shape.tuning.neighbours,
                     );
                     self.words = found.flags().map(|flag| u64::from(*flag)).into();
@@ -119,7 +108,13 @@ impl Agreement {
         turn: &mut Turn<'_>,
     ) -> Result<Offer> {
         if !residence.is_on_device() {
-            return Ok(Offer::HOST);
+            let shape = &turn.caller.group.shape;
+            let is_idle = call.compiled.common_bytes.is_none() && residence.longest() == 0;
+            return Ok(if is_idle && shape.tuning.neighbours == shape.place.1 {
+                Offer::IDLE
+            } else {
+                Offer::HOST
+            });
         }
         let is_bare = !self.needs_arena && neighbours.is_some_and(|it| is_bare(call, it, turn));
         let gpu = &mut residence.gpu(&mut turn.workspace.gpus)?.borrow_mut();
@@ -159,27 +154,6 @@ impl Agreement {
             [words; 2],
             turn,
         );
-    }
-
-    /// Starts moving an offer between each rank's words and `all` of them, which only the `root` has.
-    fn through_root(
-        &mut self,
-        collective: Collective,
-        root: usize,
-        all: &mut [Offer],
-        turn: &mut Turn<'_>,
-    ) {
-        let len = size_of::<Offer>();
-        let chunks = Vec::from_iter((0..all.len()).map(|rank| rank * len..(rank + 1) * len));
-        let mut addresses = [self.words.as_mut_ptr().cast(), all.as_mut_ptr()];
-        addresses.rotate_left((collective == Collective::ScatterUneven).into());
-        let args = Args { root, chunks: &chunks, ..Args::new(collective, len) };
-        let compiled = turn.compile(&args, Rule::Ordered, &turn.caller.group.shape.rings);
-        self.run = Some(Run::new(
-            compiled,
-            Some(&Args::new(collective, len)),
-            addresses.map(<*mut Offer>::cast),
-        ));
     }
 
     fn begin<T: Pod>(&mut self, args: &Args<'static>, addresses: [*mut T; 2], turn: &mut Turn<'_>) {

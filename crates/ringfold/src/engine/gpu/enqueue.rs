@@ -129,7 +129,7 @@ pub(crate) fn finish(group: &Arc<Group>) {
     let stops = Vec::from_iter(lock(&STATIONS).iter().map(|(_, stop)| Arc::clone(stop)));
     for (station, gates) in stops.iter().map(|stop| &**stop) {
         while gates.awaits(group) && !group.has_failed() {
-            if let Err(error) = lock(station).is_idle() {
+            if let Err(error) = lock(station).is_idle().and(group.channel.read_notices()) {
                 group.fail(error.into());
             }
             std::thread::yield_now();
@@ -152,7 +152,7 @@ fn enqueue(
     Gated { compiled, bytes, total }: Gated,
     queue: impl FnOnce(&mut Station, Addresses, (u32, bool)) -> ring_core::Result<()>,
 ) -> Result<()> {
-    parent.check()?;
+    parent.check().inspect_err(|_| _ = parent.log_instead_of_a_call(Purpose::Refusal))?;
     let streams = ordered::streams().ok_or(Error::Enqueue("needs an NVIDIA GPU"))?;
     if !parent.channel.is_within_node() && !parent.context.endpoint.suits_any_thread() {
         return Err(Error::Enqueue(
@@ -172,14 +172,20 @@ fn enqueue(
         streams.lane(context.ok_or(Error::Enqueue("needs a current CUDA context"))?, stream)?;
 
     parent.has_enqueued.store(true, Relaxed);
-    let group = parent.for_one_call();
+    let (group, logged) = parent.for_one_call();
     let attempt = || {
         let stop = stop_for(streams, lane)?;
         let (station, gates) = (&mut *lock(&stop.0), &stop.1);
         let (graph, staging) = (station.serve(lane, stream)?, station.staging(bytes)?);
         let parent = Arc::clone(parent);
-        let errand =
-            Errand { parent, group, compiled, staging: staging.map(|it| it as usize), total };
+        let errand = Errand {
+            parent,
+            logged,
+            group,
+            compiled,
+            staging: staging.map(|it| it as usize),
+            total,
+        };
         let queued = queue(station, staging, (gates.add(errand, graph)?, may_wait));
         Ok(station.conclude().and(queued)?)
     };

@@ -28,6 +28,8 @@ enum Stage {
     /// With the copies of its buffers, if it has any.
     OnHost(Option<Copies>),
     OnDevice(OnDevice),
+    /// It has only empty messages, and neighbours that map each other's memory leave those out.
+    Idle,
 }
 
 impl GpuPath {
@@ -79,6 +81,7 @@ impl GpuPath {
                     }
                     has_ended
                 }
+                Stage::Idle => true,
                 Stage::OnDevice(on_device) => {
                     on_device.advance(run, (&self.residence, self.given.mapped.as_ref()), turn)?
                 }
@@ -96,6 +99,12 @@ impl GpuPath {
         on_device.awaited
     }
 
+    /// Those of its messages, while they are not the call's own.
+    pub fn lengths(&self) -> Option<&[usize]> {
+        let Stage::Agreeing(agreement) = &self.stage else { return None };
+        Some(&agreement.lengths)
+    }
+
     /// Lets all work on the buffers of a failed call end.
     pub fn abandon(&mut self, run: &Run<'_>, turn: &mut Turn<'_>) {
         if let Stage::OnDevice(on_device) = &mut self.stage {
@@ -104,20 +113,23 @@ impl GpuPath {
         turn.workspace.gpus.end_call();
     }
 
-    fn begin(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+    fn begin(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
         self.residence.await_work()?;
         let collective = run.compiled.collective();
         let asks = match self.asking {
             Asking::ByHabit => {
                 let known = &mut *lock(&turn.caller.group.gpus);
-                // Programs come to rely on a short gather not waiting for its root, so it is never the first to ask.
-                let may_wait =
-                    !collective.is_some_and(Collective::is_uneven) || known.neighbours.is_some();
+                let is_gather = collective.is_some_and(Collective::is_uneven);
+                let may_wait = !(is_gather && known.is_eager) || known.neighbours.is_some();
                 may_wait && known.habits.of(collective).is_due()
             }
             asking => asking == Asking::Always,
         };
-        if asks { Ok(Stage::Agreeing(Agreement::default())) } else { self.act_alone(run, turn) }
+        if asks {
+            Ok(Stage::Agreeing(Agreement::new(run, turn.caller.group.shape.place)))
+        } else {
+            self.act_alone(run, turn)
+        }
     }
 
     fn act_on(&self, terms: Terms, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
@@ -131,7 +143,7 @@ impl GpuPath {
             }
             known.neighbours.clone()
         };
-        if let Terms::Copies { .. } = terms {
+        if matches!(terms, Terms::Copies { .. }) && self.residence.is_on_device() {
             return self.use_copies(run, turn);
         }
         let tuning = terms.tuning(group.shape.tuning, neighbours.as_deref());
@@ -142,6 +154,7 @@ impl GpuPath {
         let neighbours = neighbours.as_deref().filter(|_| is_mapped);
         Ok(match self.residence.is_on_device() {
             true => Stage::OnDevice(OnDevice::new(neighbours, self.lending, turn)),
+            false if is_mapped => Stage::Idle,
             false => Stage::OnHost(None),
         })
     }

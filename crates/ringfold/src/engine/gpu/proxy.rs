@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{hint, thread};
 
 use device::ordered::Signals;
-use ring_core::{Accumulator, Error as EngineError, Purpose};
+use ring_core::{Accumulator, Error as EngineError, Purpose, Signature};
 
 use crate::engine::compile::Compiled;
 use crate::engine::group::Group;
@@ -23,6 +23,8 @@ use crate::lock;
 pub(super) struct Errand {
     /// The communicator that the call was made on.
     pub parent: Arc<Group>,
+    /// What stands for the call in its log.
+    pub logged: Signature,
     /// A duplicate for this call alone, since streams reach their gates in any order.
     pub group: Arc<Group>,
     pub compiled: Arc<Compiled>,
@@ -54,6 +56,7 @@ struct Watch {
     gates: Arc<Gates>,
     /// That of the last that has been.
     number: u32,
+    reached_at: Instant,
     /// Present while that is shut. The task borrows from the errand.
     running: Option<(Task<'static>, Arc<Errand>)>,
 }
@@ -75,6 +78,15 @@ impl Gates {
         let failure = |error| EngineError::Transport(format!("cannot start a thread: {error}"));
         let (proxy, waiting) = (PROXY.as_ref().map_err(failure)?, &mut *lock(&self.waiting));
         waiting.forget_dead_graph();
+        let is_twin = |other: &Arc<Errand>| {
+            other.group.channel.name() == errand.group.channel.name()
+                && other.group.shape.place != errand.group.shape.place
+        };
+        if errand.group.context.are_threads && waiting.errands.values().flatten().any(is_twin) {
+            return Err(Error::Enqueue(
+                "would wait for ever behind another rank's; give each rank a stream of its own",
+            ));
+        }
         waiting.last_number = waiting.last_number.wrapping_add(1).max(1);
         waiting.errands.insert(waiting.last_number, Some(errand.into()));
         waiting.graph = graph;
@@ -128,7 +140,7 @@ fn run(arrivals: &Receiver<Arc<Gates>>) {
         let mut has_moved = false;
         for _ in 0..if is_dull { 1 } else { POLLS_PER_LOOK } {
             if let Some(gates) = new.take().or_else(|| arrivals.try_recv().ok()) {
-                watches.push(Watch { gates, number: 0, running: None });
+                watches.push(Watch { gates, number: 0, reached_at: moved_at, running: None });
                 has_moved = true;
             }
             watches.iter_mut().for_each(|watch| has_moved |= watch.poll());
@@ -148,16 +160,23 @@ impl Watch {
             let errand = lock(&self.gates.waiting).errands.get(&number).cloned().flatten();
             // SAFETY: the stream leaves the staging memory alone until the gate opens.
             self.running = errand.map(|errand| (unsafe { errand.start() }, errand));
-            self.number = number;
+            (self.number, self.reached_at) = (number, Instant::now());
         }
         if let Some((task, errand)) = &mut self.running {
             transport::keep_off_wire(!errand.group.context.endpoint.suits_any_thread());
-            match catch_unwind(AssertUnwindSafe(|| task.advance().then(|| task.outcome()))) {
-                Ok(None) => return is_new,
+            let advanced =
+                catch_unwind(AssertUnwindSafe(|| task.advance().then(|| task.outcome())));
+            match advanced.unwrap_or(Some(Err(Error::Panicked))) {
+                None => return is_new,
                 // SAFETY: as above.
-                Ok(Some(Ok(()))) => unsafe { errand.conclude() },
-                Ok(Some(Err(error))) => _ = errand.parent.fail(error),
-                Err(_) => _ = errand.parent.fail(Error::Panicked),
+                Some(Ok(())) => unsafe { errand.conclude() },
+                Some(Err(error)) => {
+                    errand.parent.fail(error);
+                    // Other ranks of the node read that even if no notice can be sent.
+                    let mut farewell = errand.logged.with_purpose(Purpose::Farewell);
+                    farewell.renumber(task.sequence());
+                    errand.group.channel.log(&farewell);
+                }
             }
         }
         // Once the gate is open the station may turn to another lane, but not while this is locked.
@@ -172,10 +191,15 @@ impl Watch {
 
     /// Passes on any failure of a running call's communicator, and returns whether there is more to watch for.
     fn look_around(&self) -> bool {
+        const SUSPECT_AFTER: Duration = Duration::from_millis(100);
         if let Some((_, errand)) = &self.running {
-            let Errand { parent, group, .. } = &**errand;
+            let Errand { parent, logged, group, .. } = &**errand;
             transport::keep_off_wire(!group.context.endpoint.suits_any_thread());
-            let news = parent.channel.read_notices().map_err(|error| parent.fail(error.into()));
+            let suspects =
+                if self.reached_at.elapsed() > SUSPECT_AFTER { parent.channel.size() } else { 0 };
+            let news =
+                parent.channel.read_notices().and(parent.channel.compare_logs(0..suspects, logged));
+            let news = news.map_err(|error| parent.fail(error.into()));
             news.and(parent.check()).map_err(|error| group.fail(error)).ok();
             return true;
         }
