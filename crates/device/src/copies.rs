@@ -16,15 +16,17 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// Copies the input to the host, once the program's work on the `buffers` has been awaited. If the call has a
+    /// Copies the input to the host if it `is_read`, after the program's work on the `buffers`. If the call has a
     /// buffer of all chunks, `own` may give which that is and where the other lies in its copy, which saves a move.
     ///
     /// # Safety
     ///
-    /// They must be valid until the output has been [uploaded](Self::upload).
+    /// They must be valid until the output has been [uploaded](Self::upload). Unless they
+    /// [suit kernels](Residence::suits_kernels), that work must have been awaited.
     pub unsafe fn download(
-        residence: &Residence,
+        residence: &mut Residence,
         buffers @ [input, output]: [Buffer<'_>; 2],
+        is_read: bool,
         own: Option<(usize, usize)>,
         gpu: &mut Gpu,
     ) -> Result<Self> {
@@ -37,13 +39,18 @@ impl Copies {
         let memory = gpu.pinned((offsets[0] + lens[0]).max(offsets[1] + lens[1]))?;
         let addresses =
             [0, 1].map(|side| is_copied[side].then(|| memory.data().wrapping_add(offsets[side])));
-        if let Some(copy) = addresses[0] {
-            for (part, to) in input.runs(copy) {
-                // SAFETY: the caller's promise, and the copy has room for all its runs.
-                unsafe { gpu.cross(Way::Pack, (input.layout, input.start, part), to) }?;
+        for (part, to) in addresses[0].filter(|_| is_read).into_iter().flat_map(|it| input.runs(it))
+        {
+            let first = input.start.wrapping_add(part.start);
+            // SAFETY: the caller's promise, and the copy has room for all its runs.
+            unsafe {
+                if input.layout.is_some() || !residence.copy_behind_work(first, to, part.len())? {
+                    residence.await_work()?;
+                    gpu.cross(Way::Pack, (input.layout, input.start, part), to)?;
+                }
             }
-            gpu.drain()?;
         }
+        residence.await_work().and(gpu.drain())?;
         let output = (output.start, output.layout.cloned(), output.extent.to_vec());
         Ok(Self { _memory: memory, addresses, output })
     }

@@ -12,6 +12,7 @@ pub struct Residence {
     pub(crate) sides: [Side; 2],
     driver: Option<&'static dyn Driver>,
     stream: Stream,
+    is_awaited: bool,
 }
 
 pub(crate) struct Side {
@@ -35,7 +36,7 @@ impl Residence {
             last = first;
             Side { len: buffer.len(), span: buffer.span(), first }
         });
-        Self { sides, driver, stream }
+        Self { sides, driver, stream, is_awaited: false }
     }
 
     /// The most bytes that the call touches in either.
@@ -67,13 +68,35 @@ impl Residence {
 
     /// Waits for what the program has queued, which may still be using the buffers, or moving them if they are managed.
     pub fn await_work(&mut self) -> Result<()> {
-        let (Some(driver), mut last) = (self.driver, None) else { return Ok(()) };
+        let is_due = !std::mem::replace(&mut self.is_awaited, true);
+        let (Some(driver), mut last) = (self.driver.filter(|_| is_due), None) else {
+            return Ok(());
+        };
         let distinct = self.contexts().filter(|&context| last.replace(context) != Some(context));
         { distinct }.try_for_each(|context| driver.wait_for(context, self.stream))?;
         for (first, location) in self.sides.iter_mut().filter_map(|side| side.first.as_mut()) {
             *location = location.settled(*first);
         }
         Ok(())
+    }
+
+    /// Makes a copy that follows that work in its stream, and so saves the wait. Returns false instead if that is over.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Driver::copy`], and the buffers must [suit kernels](Self::suits_kernels) unless it is.
+    pub(crate) unsafe fn copy_behind_work(
+        &mut self,
+        from: *const u8,
+        to: *mut u8,
+        len: usize,
+    ) -> Result<bool> {
+        let is_due = !std::mem::replace(&mut self.is_awaited, true);
+        let Some((driver, context)) = self.driver.zip(self.context()).filter(|_| is_due) else {
+            return Ok(false);
+        };
+        // SAFETY: the caller's promise.
+        unsafe { driver.copy(context, self.stream, from, to, len) }.map(|()| true)
     }
 
     fn locations(&self) -> impl Iterator<Item = Location> {

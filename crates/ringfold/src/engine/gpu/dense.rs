@@ -12,6 +12,12 @@ pub(super) fn writes_nothing(args: &Args<'_>, [input, output]: Addresses, rank: 
     args.overlap == Overlap::Unchanged || is_source && input == output
 }
 
+/// Whether a call's input matters. An op of the program's may be given the last rank's even in an exclusive scan.
+pub(super) fn reads_input(args: &Args<'_>, (rank, size): (usize, usize)) -> bool {
+    let is_builtin = args.reduction.is_some_and(|reduction| reduction.as_builtin().is_some());
+    !(args.collective == Collective::ExclusiveScan && rank + 1 == size && is_builtin)
+}
+
 /// Which of a gather's or a scatter's buffers has all chunks, if this `rank` has one, and where its own starts in a copy.
 pub(super) fn own_chunk(args: &Args<'_>, rank: usize) -> Option<(usize, usize)> {
     use Collective::*;

@@ -114,7 +114,6 @@ impl GpuPath {
     }
 
     fn begin(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
-        self.residence.await_work()?;
         let collective = run.compiled.collective();
         let asks = match self.asking {
             Asking::ByHabit => {
@@ -125,6 +124,10 @@ impl GpuPath {
             }
             asking => asking == Asking::Always,
         };
+        // Copies wait by themselves, but managed memory may yet turn out to need none.
+        if asks || !self.residence.suits_kernels() || !self.is_short(run) {
+            self.residence.await_work()?;
+        }
         if asks {
             Ok(Stage::Agreeing(Agreement::new(run, turn.caller.group.shape.place)))
         } else {
@@ -132,7 +135,7 @@ impl GpuPath {
         }
     }
 
-    fn act_on(&self, terms: Terms, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+    fn act_on(&mut self, terms: Terms, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
         let (group, is_mapped) = (turn.caller.group, matches!(terms, Terms::Mapped { .. }));
         let neighbours = {
             let known = &mut *lock(&group.gpus);
@@ -160,16 +163,20 @@ impl GpuPath {
     }
 
     /// Takes a way in which its messages are those of a call on the host.
-    fn act_alone(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
-        match run.compiled.collective() {
-            _ if !self.residence.is_on_device() => Ok(Stage::OnHost(None)),
-            Some(_) if self.residence.longest() < LONG_BYTES => self.use_copies(run, turn),
-            _ => Ok(Stage::OnDevice(OnDevice::new(None, self.lending, turn))),
+    fn act_alone(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+        match self.residence.is_on_device() {
+            false => Ok(Stage::OnHost(None)),
+            true if self.is_short(run) => self.use_copies(run, turn),
+            true => Ok(Stage::OnDevice(OnDevice::new(None, self.lending, turn))),
         }
     }
 
+    fn is_short(&self, run: &Run<'_>) -> bool {
+        run.compiled.collective().is_some() && self.residence.longest() < LONG_BYTES
+    }
+
     /// Has the call run on copies of its buffers on the host.
-    fn use_copies(&self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
+    fn use_copies(&mut self, run: &mut Run<'_>, turn: &mut Turn<'_>) -> Result<Stage> {
         let given = Args { layouts: run.buffers.layouts, ..run.compiled.args(run.kernel.as_ref()) };
         let ([input, mut output], shape) = (buffers(run), &turn.caller.group.shape);
         let writes_nothing =
@@ -181,8 +188,9 @@ impl GpuPath {
         // SAFETY: the maker of the run vouches for its buffers.
         let copies = unsafe {
             Copies::download(
-                &self.residence,
+                &mut self.residence,
                 [input, output],
+                dense::reads_input(&given, shape.place),
                 dense::own_chunk(&given, shape.place.0),
                 &mut gpu.borrow_mut(),
             )
