@@ -32,11 +32,12 @@ static void write_input(Call call, Buffer in) {
   else FOR(i, count)((double *)in.data)[i] = input(DOUBLE, rank, i);
 }
 
-/* Leaves rubbish in the input until the default stream has caught up. */
-static void write_input_late(Call call, Buffer in) {
+/* Leaves rubbish in the input until the default stream has caught up. Pinned memory is the program's to wait for. */
+static void write_input_late(Call call, Buffer in, Buffer out) {
   fill(in, 0xff, call.bytes);
   if (call.delay) queue_delay(call.delay);
   write_input(call, in);
+  if (in.kind == PINNED || out.kind == PINNED) CUDA(cudaStreamSynchronize(0));
 }
 
 /* Every input is a whole multiple of 2^-63, so integers hold the true sum. */
@@ -68,13 +69,13 @@ static void compare(Call call, Buffer in, Buffer out) {
   if (has_rule) sample_against_the_rule(call, host_out);
 
   fill(out, UNWRITTEN, call.bytes);
-  write_input_late(call, in);
+  write_input_late(call, in, out);
   all_reduce(call, in.data, out.data);
   CHECK(holds(out, host_out, call.bytes));
   CHECK(holds(in, host_in, call.bytes));
 
   all_reduce(call, MPI_IN_PLACE, host_in);
-  write_input_late(call, in);
+  write_input_late(call, in, in);
   all_reduce(call, MPI_IN_PLACE, in.data);
   CHECK(holds(in, host_in, call.bytes));
 
@@ -185,7 +186,7 @@ static void scarce_memory(void) {
   Buffer spare = allocate(PLAIN, 24 * MIB);
   void *taken[256];
   int blocks = 0;
-  write_input_late(call, in);
+  write_input_late(call, in, out);
   for (size_t block = free_memory(); rank == 0 && block >= MIB && blocks < LENGTH(taken);)
     if (cudaMalloc(&taken[blocks], block) == cudaSuccess) blocks++;
     else block /= 2, cudaGetLastError();

@@ -85,6 +85,7 @@ impl Lowering {
     fn lower(&self, plan: &Plan, element_bytes: usize, is_last: bool, lowered: &mut Plan) {
         let local_segment = (LOCAL_SEGMENT_BYTES / element_bytes).max(1) * element_bytes;
         lowered.clear();
+        lowered.is_mapped = plan.is_mapped;
         for round @ &Round { segment, lock_step, .. } in plan.rounds() {
             let steps = plan.steps(round);
             let is_local = steps.iter().all(|step| step.receives + plan.receivers(step).len() == 0);

@@ -141,8 +141,9 @@ fn add_step(
     };
     let forwards = receivers.iter().map(|&to| Op::Forward(to));
     let is_long = step.len > LONG_WORK_BYTES;
-    let needs_no_slot = is_brief && step.len <= PACKET_BYTES || receivers.is_empty();
-    let is_packet = is_brief && (1..=PACKET_BYTES).contains(&step.len);
+    let packet_bytes = if plan.is_mapped { 0 } else { PACKET_BYTES };
+    let needs_no_slot = is_brief && step.len <= packet_bytes || receivers.is_empty();
+    let is_packet = is_brief && (1..=packet_bytes).contains(&step.len);
     match (step.work, terms[0].source, step.store) {
         (Work::Copy, Source::Local(from), store)
             if needs_no_slot || is_brief && receivers.len() == 1 =>

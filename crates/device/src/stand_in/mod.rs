@@ -67,6 +67,7 @@ thread_local! {
     static CROSSED: Cell<usize> = const { Cell::new(0) };
     static COPIES: Cell<usize> = const { Cell::new(0) };
     static MAPPED: Cell<usize> = const { Cell::new(0) };
+    static QUEUED: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Makes this the process's [driver](crate::driver), for the jobs that it starts from now on.
@@ -86,6 +87,11 @@ pub fn bytes_crossed() -> usize {
 /// The copies that this thread has waited for, since it last asked.
 pub fn copies_awaited() -> usize {
     COPIES.take()
+}
+
+/// The folds and copies that this thread has queued, since it last asked.
+pub fn work_queued() -> usize {
+    QUEUED.take()
 }
 
 /// The allocations that this thread has mapped, since it last asked.
@@ -383,6 +389,7 @@ impl Queues {
     fn push(&mut self, queue: Queue, work: Work, kernel: bool) {
         work.vectors().for_each(|(address, len)| self.assert_reaches(address, len, kernel));
         self.fence().unwrap();
+        QUEUED.set(QUEUED.get() + 1);
         self.queues[queue as usize].1.push_back(work);
     }
 

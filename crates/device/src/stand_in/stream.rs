@@ -123,7 +123,8 @@ impl Follower for InStream {
 
     unsafe fn patch(&mut self, patches: &[Patch], from: *const u8, to: *mut u8) -> Result<()> {
         let [from, to] = [from, to].map(|address| behind(address) as usize);
-        for patch in patches.iter().rev().cloned() {
+        for patch in patches.iter().rev() {
+            let patch = patch.clone();
             push(self.stream, move || unsafe { patch.copy(from as _, to as _, 0..patch.bytes()) });
         }
         Ok(())

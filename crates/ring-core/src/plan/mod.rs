@@ -33,6 +33,8 @@ pub struct Plan {
     most_terms: usize,
     scratch_bytes: usize,
     bounce_bytes: usize,
+    /// Whether its links are [mapped](crate::LinkCosts::is_mapped), and so carry no message as a packet.
+    pub(crate) is_mapped: bool,
     /// That of the next round.
     pub(crate) cue: Cue,
     /// Lent to a schedule while it writes, so that it need not allocate either.

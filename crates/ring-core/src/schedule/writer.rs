@@ -133,6 +133,7 @@ impl Schedule<'_> {
 
 impl<'a> Writer<'a> {
     pub fn new(call: &'a Schedule<'a>, plan: &'a mut Plan, index: usize) -> Self {
+        plan.is_mapped = call.topology.everyone.costs.is_mapped;
         Self {
             call,
             plan,

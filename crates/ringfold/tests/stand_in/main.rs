@@ -164,6 +164,24 @@ fn exercise_one(comm: &mut Communicator, rank: Rank, count: usize) -> usize {
 }
 
 #[test]
+fn an_all_reduce_among_threads_is_one_kernel_at_any_length() {
+    let sum = Reduction::builtin(Type::U8, Op::Sum).ok();
+    for count in [1, 8, 80, 81, LONG] {
+        let queued = on_each(&[process(ROOMY, Kind::Plain); 4], Procs::Auto, |comm, rank| {
+            let call = |input, output| Call {
+                reduction: sum,
+                ..Call::new(AllReduce, input, output, count)
+            };
+            // SAFETY: both buffers have that length.
+            let run = |input, output| unsafe { comm.run_raw(&call(input, output)).unwrap() };
+            assert!(rank.call(Some(&vec![3; count]), &vec![0; count], run) == vec![12; count]);
+            stand_in::work_queued()
+        });
+        assert_eq!(queued.iter().sum::<usize>(), 1, "{count} bytes");
+    }
+}
+
+#[test]
 fn short_calls_go_through_the_host_if_processes_take_turns_on_a_gpu() {
     for count in [0, 1, 1000, LONG] {
         assert_eq!(exercise(&[(); 3].map(|()| process(ROOMY, Kind::Plain)), count) > 0, count > 0);
