@@ -1,5 +1,5 @@
 /* A program to record. Holes, padding and unused arguments hold junk that differs in every run.
- * With an argument it also has a mishap: flip, late, timer, kill or limit. */
+ * With an argument it also has a mishap: flip, wrapped, late, timer, kill or limit. Or it only sums a series: split. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdint.h>
@@ -33,6 +33,26 @@ SITE solve(MPI_Comm comm) {
     if (has("kill") && step == 6 && rank == 0) raise(SIGKILL);
     MPI_Allreduce(MPI_IN_PLACE, x.values, 100, MPI_DOUBLE, MPI_SUM, comm);
   }
+}
+
+SITE global_sum(double *value) {
+  double total;
+  MPI_Allreduce(value, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  *value = total;
+}
+
+SITE count_ranks(void) {
+  double one = 1;
+  global_sum(&one);
+}
+
+SITE sum_series(void) {
+  int ranks;
+  double sum = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  for (int term = 1 + rank; term < 1000; term += ranks) sum += 1.0 / term;
+  if (has("wrapped") && rank == 1) *(unsigned char *)&sum ^= 1;
+  global_sum(&sum);
 }
 
 SITE report_time(void) {
@@ -83,6 +103,8 @@ int main(int argc, char **argv) {
   MPI_Comm_dup(MPI_COMM_WORLD, &copy);
   if (argc > 1) mishap = argv[1];
   if (has("limit")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){1024, 1024});
+  count_ranks(), sum_series();
+  if (has("split")) return MPI_Finalize();
   use_junk(copy);
   solve(MPI_COMM_WORLD);
   report_time();

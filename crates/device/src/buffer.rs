@@ -40,16 +40,16 @@ impl Buffer<'_> {
             }
             None => None,
         };
-        let dense = Layout::run(usize::MAX);
-        let layout = layout.or(gpu.map(|_| &dense));
-        let (batch, mut packed) = (BATCH_BYTES.next_multiple_of(unit), Vec::new());
+        let dense = gpu.map(|_| Layout::run(usize::MAX));
+        let (layout, mut packed) = (layout.or(dense.as_ref()), Vec::new());
         for run in extent {
+            let Some(layout) = layout else {
+                // SAFETY: the caller's promise, and the bytes are dense and on the host.
+                visit(unsafe { std::slice::from_raw_parts(start.add(run.start), run.len()) });
+                continue;
+            };
+            let batch = BATCH_BYTES.next_multiple_of(unit);
             for part in run.clone().step_by(batch).map(|first| first..run.end.min(first + batch)) {
-                let Some(layout) = layout else {
-                    // SAFETY: the caller's promise, and the bytes are dense and on the host.
-                    visit(unsafe { std::slice::from_raw_parts(start.add(part.start), part.len()) });
-                    continue;
-                };
                 packed.resize(part.len(), 0);
                 // SAFETY: the caller's promise.
                 unsafe {
@@ -65,6 +65,23 @@ impl Buffer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The [`Fingerprint`](ring_core::Fingerprint) of those bytes, if they lie in one run that a GPU can digest.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read`](Self::read).
+    pub unsafe fn fingerprint_on_gpu(&self, stream: Stream) -> Result<Option<u64>> {
+        let is_one_run = self.layout.is_none() && self.runs(self.start).count() == 1;
+        let Some((driver, first)) = driver().zip(self.first_byte()).filter(|_| is_one_run) else {
+            return Ok(None);
+        };
+        match Location::after_work(driver, stream, first)? {
+            // SAFETY: the caller's promise.
+            Some(context) => unsafe { driver.fingerprint(context, stream, (first, self.len())) },
+            None => Ok(None),
+        }
     }
 
     /// The address of the first byte that the call touches.

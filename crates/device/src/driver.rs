@@ -34,6 +34,21 @@ pub trait Driver: Sync {
         len: usize,
     ) -> Result<()>;
 
+    /// The [`Fingerprint`](ring_core::Fingerprint) of so many bytes of device memory, after all that the program has
+    /// queued on a stream, if a kernel can form it.
+    ///
+    /// # Safety
+    ///
+    /// They must be readable.
+    unsafe fn fingerprint(
+        &self,
+        _: Context,
+        _: Stream,
+        _: (*const u8, usize),
+    ) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Opens private queues in a context.
     fn open(&self, context: Context) -> Result<Box<dyn Device>>;
 }

@@ -113,7 +113,7 @@ impl Type {
     /// The packed size of its array's element, if that starts with x87 `long double`s.
     pub fn long_double_bytes(&self, mpi: &Mpi) -> Option<usize> {
         let Self { handle, bounds, .. } = self.element();
-        let name = mpi.datatype_name(*handle)?.to_string();
+        let name = mpi.datatype_name(*handle)?.text();
         (cfg!(target_arch = "x86_64") && name.contains("LONG_DOUBLE")).then_some(bounds.size)
     }
 }

@@ -27,15 +27,17 @@ pub struct Observed {
     bytes: usize,
     description: Option<Description>,
     recorded: Option<Recorded>,
-    since: Instant,
+    /// When it began, if it is timed for a report.
+    since: Option<Instant>,
     /// The time that the program has spent in MPI for it.
     pub spent: Duration,
 }
 
 impl Observer {
     pub fn observe(&'static self, function: Function) -> Observed {
-        let (report, outcome, since) = (self.report.as_ref(), Outcome::Served, Instant::now());
+        let (report, outcome) = (self.report.as_ref(), Outcome::Served);
         let (bytes, description, recorded, spent) = Default::default();
+        let since = report.map(|_| Instant::now());
         Observed { report, function, outcome, bytes, description, recorded, since, spent }
     }
 
@@ -78,13 +80,13 @@ impl Observed {
         // SAFETY: the caller's promise.
         self.recorded =
             self.description.as_ref().map(|it| unsafe { it.begin() }).transpose()?.flatten();
-        self.since = Instant::now();
+        self.since = self.report.map(|_| Instant::now());
         Ok(())
     }
 
     /// Takes note that the function which began it returns.
     pub fn pause(&mut self) {
-        self.spent = self.since.elapsed();
+        self.spent = self.since.map(|since| since.elapsed()).unwrap_or_default();
     }
 
     /// Counts it, and writes its entry unless it has failed.
@@ -94,9 +96,10 @@ impl Observed {
     pub unsafe fn end(&mut self) {
         let Self { function, outcome, bytes, spent, .. } = *self;
         self.report.inspect(|report| report.count(function, outcome, bytes, spent));
-        if let Some(recorded) = self.recorded.take().filter(|_| outcome != Outcome::Failed) {
+        if let Some(recorded) = self.recorded.as_mut().filter(|_| outcome != Outcome::Failed) {
             // SAFETY: the caller's promise.
             contain::<_, Failure>(|| Ok(unsafe { recorded.end() }?)).ok();
         }
+        self.recorded = None;
     }
 }

@@ -2,14 +2,13 @@
 //!
 //! Nothing here sends a message, so watching the vendor leaves the job's traffic as it was.
 
-use std::fmt::Display;
-use std::ops::Range;
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::sync::{Arc, Once, OnceLock};
 
-use libmpi::Mpi;
-use record::{Header, Journal};
-use ringfold::raw::{Addresses, Layout, Recorded, say};
+use libmpi::{Mpi, Named, NamedOp};
+use record::{Header, Journal, Number};
+use ringfold::raw::{Addresses, Extent, Layout, Recorded, say};
 use ringfold::{Settings, Stream};
 
 use crate::arguments::Lowered;
@@ -28,13 +27,22 @@ pub struct Recording {
 /// All that a call's entry follows from, each time that it is made.
 pub struct Description {
     journal: Arc<Journal>,
-    operation: String,
+    operation: Operation,
+    number: Option<Number>,
     items: usize,
     root: Option<usize>,
     addresses: Addresses,
-    layouts: [Option<Layout>; 2],
-    extents: [Vec<Range<usize>>; 2],
+    layouts: [Option<Box<Layout>>; 2],
+    extents: [Extent; 2],
     long_double_bytes: [Option<usize>; 2],
+}
+
+/// A function with the datatype and the op that it has, by their names if they are predefined.
+#[derive(Hash)]
+struct Operation {
+    function: Function,
+    datatype: Option<Option<Named>>,
+    op: Option<Option<NamedOp>>,
 }
 
 impl Recording {
@@ -96,16 +104,19 @@ impl Description {
         mpi: &Mpi,
         journal: Arc<Journal>,
         (function, call): (Function, &Lowered<'_>),
-        extents: [Vec<Range<usize>>; 2],
+        extents: [Extent; 2],
     ) -> Self {
-        let Lowered { args, addresses, types, items, .. } = *call;
+        let Lowered { args, addresses, types, items, datatype, op, .. } = *call;
+        let (datatype, op) =
+            (datatype.map(|it| mpi.datatype_name(it)), op.map(|it| mpi.op_name(it)));
         Self {
             journal,
-            operation: format!("{function}{}", handles(mpi, call)),
+            operation: Operation { function, datatype, op },
+            number: args.reduction.copied().map(Recorded::number),
             items,
             root: args.collective.has_root().then_some(args.root),
             addresses,
-            layouts: args.layouts.map(Option::<&_>::cloned),
+            layouts: args.layouts.map(|layout| layout.cloned().map(Box::new)),
             extents,
             long_double_bytes: types.map(|datatype| datatype?.long_double_bytes(mpi)),
         }
@@ -117,23 +128,30 @@ impl Description {
     /// The program must be making the call.
     pub unsafe fn begin(&self) -> Result<Option<Recorded>> {
         let Self { journal, operation, items, root, addresses, layouts, extents, .. } = self;
-        let Some(entry) = journal.begin(format_args!("{operation}"), *items, *root) else {
+        let Some(entry) = journal.begin(operation, *items, *root) else {
             return Ok(None);
         };
-        let buffers = (*addresses, layouts.each_ref().map(Option::as_ref), extents.clone());
-        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::OF_MPI)
-            .with_long_doubles(self.long_double_bytes);
+        let buffers = (*addresses, layouts.each_ref().map(Option::as_deref), extents.clone());
+        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::OF_MPI);
+        recorded.keep_values(self.number);
+        recorded.blank_long_doubles(self.long_double_bytes);
         // SAFETY: the caller's promise.
         unsafe { recorded.begin() }?;
         Ok(Some(recorded))
     }
 }
 
-/// A call's datatype and op, each after a space, in words that are the same in every run.
-fn handles(mpi: &Mpi, call: &Lowered<'_>) -> String {
-    fn word(name: Option<impl Display>, otherwise: &str) -> String {
-        name.map_or_else(|| format!(" {otherwise}"), |name| format!(" {name}"))
+impl Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn word(
+            f: &mut fmt::Formatter<'_>,
+            name: Option<impl Display>,
+            otherwise: &str,
+        ) -> fmt::Result {
+            if let Some(name) = name { write!(f, " {name}") } else { write!(f, " {otherwise}") }
+        }
+        f.write_str(self.function)?;
+        self.datatype.into_iter().try_for_each(|name| word(f, name, "derived"))?;
+        self.op.into_iter().try_for_each(|name| word(f, name, "custom"))
     }
-    let datatype = call.datatype.map(|datatype| word(mpi.datatype_name(datatype), "derived"));
-    datatype.into_iter().chain(call.op.map(|op| word(mpi.op_name(op), "custom"))).collect()
 }

@@ -6,7 +6,7 @@ use crate::abi::Spelling;
 use crate::{Datatype, Mpi, Op};
 
 /// What the elements of a predefined datatype mean. Their size is the library's to say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     /// Signed integers.
     Signed,
@@ -110,7 +110,7 @@ impl OpTable {
 macro_rules! names {
     ($(#[$doc:meta])* $name:ident: $($variant:ident $text:literal $spelling:tt)*) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $name {
             $(#[doc = concat!("`", $text, "`")] $variant,)*
         }
@@ -118,6 +118,13 @@ macro_rules! names {
         impl $name {
             /// Every one, indexed by its discriminant.
             pub const ALL: [Self; [$($text),*].len()] = [$(Self::$variant),*];
+
+            /// As C spells it.
+            pub fn text(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
 
             pub(crate) fn spelling(self) -> Spelling {
                 match self {
@@ -128,9 +135,7 @@ macro_rules! names {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self {
-                    $(Self::$variant => $text,)*
-                })
+                f.write_str(self.text())
             }
         }
     };

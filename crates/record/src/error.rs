@@ -38,10 +38,7 @@ pub enum Problem {
     Damaged(u64),
     #[error("it is from rank {rank} of {ranks}, so it belongs to another record or was renamed")]
     Misplaced { rank: u32, ranks: u32 },
-    #[error(
-        "its job had {ranks} ranks, but that of {} had {others}; compare jobs of one size",
-        .other.display()
-    )]
+    #[error("its job had {ranks} ranks, but that of {} had {others}; a baseline must repeat it", .other.display())]
     Sizes { ranks: u32, other: PathBuf, others: u32 },
 }
 

@@ -1,7 +1,8 @@
 //! One rank's entries for one communicator.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
+use std::fmt::Display;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -10,7 +11,7 @@ use std::time::UNIX_EPOCH;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::writer::Writer;
-use crate::{Digest, Entry, Header, Result, lock};
+use crate::{Data, Digest, Entry, Header, Result, lock};
 
 /// Writes a communicator's calls to its rank's file.
 ///
@@ -33,7 +34,7 @@ struct Calls {
     settled: u64,
     written: u64,
     /// Those that have ended before an earlier one, by their turn.
-    waiting: BTreeMap<u64, Option<Entry>>,
+    waiting: BTreeMap<u64, Option<(Entry, [Data; 2])>>,
 }
 
 /// A file that this process has made. It stays open, since a later set-up could not make it again.
@@ -83,20 +84,21 @@ impl Journal {
     }
 
     /// Starts the entry of a call that the program is making now, unless the recording has ended.
-    /// `operation` spells out the arguments that are not numbers. It must then be ended or forgone.
+    /// `operation` spells out the arguments that are not numbers, and is known by its hash. It must then be ended or forgone.
     pub fn begin(
         &self,
-        operation: fmt::Arguments<'_>,
+        operation: impl Display + Hash,
         count: usize,
         root: Option<usize>,
     ) -> Option<Entry> {
+        let [operation, stack] = self.writer.indices(operation)?;
         Some(Entry {
             communicator: self.communicator,
             members: self.members,
             count: count as u64,
             root: root.map_or(Entry::NO_ROOT, |root| root as u32),
-            operation: self.writer.operation(operation)?,
-            site: self.writer.site(),
+            operation,
+            stack,
             sequence: {
                 let calls = &mut lock(&self.calls);
                 calls.begun += 1;
@@ -106,10 +108,10 @@ impl Journal {
         })
     }
 
-    /// Writes an entry, with the digests of its call.
-    pub fn end(&self, entry: Entry, input: u64, output: u64) {
+    /// Writes an entry, with its call's input and output.
+    pub fn end(&self, entry: Entry, data: [Data; 2]) {
         let time = UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64);
-        self.settle(entry.sequence, Some(Entry { time, input, output, ..entry }));
+        self.settle(entry.sequence, Some((Entry { time, ..entry }, data)));
     }
 
     /// Leaves out the entry of a call that has failed.
@@ -126,15 +128,20 @@ impl Journal {
         Self { writer, communicator, members, calls: Mutex::default(), children: Mutex::default() }
     }
 
-    fn settle(&self, turn: u64, entry: Option<Entry>) {
+    fn settle(&self, turn: u64, call: Option<(Entry, [Data; 2])>) {
         let Calls { settled, written, waiting, .. } = &mut *lock(&self.calls);
-        waiting.insert(turn, entry);
-        while let Some(next) = waiting.remove(settled) {
-            *settled += 1;
-            if let Some(entry) = next {
-                self.writer.append(&Entry { sequence: *written, ..entry });
+        if turn != *settled {
+            waiting.insert(turn, call);
+            return;
+        }
+        let mut next = Some(call);
+        while let Some(call) = next {
+            if let Some((entry, data)) = &call {
+                self.writer.append(Entry { sequence: *written, ..*entry }, data);
                 *written += 1;
             }
+            *settled += 1;
+            next = waiting.remove(settled);
         }
     }
 }
@@ -164,12 +171,11 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let header = Header { ranks: 1, ..Header::default() };
         let journal = Journal::root(scratch.path(), "test", header).unwrap();
-        let [a, b, c, d] =
-            [0, 1, 2, 3].map(|count| journal.begin(format_args!("sum"), count, None).unwrap());
-        journal.end(d, 0, 0);
+        let [a, b, c, d] = [0, 1, 2, 3].map(|count| journal.begin("sum", count, None).unwrap());
+        journal.end(d, Default::default());
         journal.forgo(b);
-        journal.end(a, 0, 0);
-        journal.end(c, 0, 0);
+        journal.end(a, Default::default());
+        journal.end(c, Default::default());
         let mut reader = Reader::open(&scratch.path().join("test-0.record")).unwrap();
         let entries = std::iter::from_fn(|| reader.read().unwrap()).map(|call| call.entry);
         assert!(entries.map(|entry| (entry.sequence, entry.count)).eq([(0, 0), (1, 2), (2, 3)]));

@@ -2,25 +2,28 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::format::{MAGIC, VERSION, checksum, kind, text};
-use crate::{Entry, Error, Header, Problem, Result, Site};
+use crate::format::{LONGEST_FRAME, MAGIC, VERSION, checksum, kind, text};
+use crate::{Data, Digest, Entry, Error, Header, Operation, Problem, Result, Site, Stack};
 
 /// The calls in a file, in the order in which they ended. It holds only their names in memory.
 pub struct Reader {
     /// Whose file it is.
     pub header: Header,
+    /// That of its format.
+    pub version: u32,
     path: PathBuf,
     file: BufReader<File>,
     /// The body of the latest frame, its offset, and that of the next.
     body: Vec<u8>,
     offset: u64,
     next_offset: u64,
-    operations: Vec<Rc<str>>,
+    operations: Vec<Rc<Operation>>,
     sites: Vec<Rc<Site>>,
+    stacks: Vec<Rc<Stack>>,
     calls: u64,
     closed: bool,
 }
@@ -31,9 +34,11 @@ pub struct Call {
     /// Its numbers.
     pub entry: Entry,
     /// The collective, with its type and op.
-    pub operation: Rc<str>,
-    /// Where the program made it.
-    pub site: Rc<Site>,
+    pub operation: Rc<Operation>,
+    /// Where the program made it. Version 1 has one frame.
+    pub stack: Rc<Stack>,
+    /// What the rank gave, and what it got.
+    pub data: [Data; 2],
     /// The number of earlier calls in the file.
     pub position: u64,
 }
@@ -68,14 +73,15 @@ impl Reader {
         let mut signature = Vec::new();
         let next_offset = file.by_ref().take(16).read_to_end(&mut signature)? as u64;
         let (magic, version) = signature.split_at(signature.len().min(MAGIC.len()));
-        match version.try_into().map(u32::from_le_bytes) {
+        let version = match version.try_into().map(u32::from_le_bytes) {
             _ if !MAGIC.starts_with(magic) => return Err(Problem::Foreign),
-            Ok(VERSION) => {}
+            Ok(version @ 1..=VERSION) => version,
             Ok(version) => return Err(Problem::Version(version)),
             Err(_) => return Err(Problem::Headless),
-        }
+        };
         let mut reader = Self {
             header: Header::default(),
+            version,
             path: path.into(),
             file,
             body: Vec::new(),
@@ -83,6 +89,7 @@ impl Reader {
             next_offset,
             operations: Vec::new(),
             sites: Vec::new(),
+            stacks: Vec::new(),
             calls: 0,
             closed: false,
         };
@@ -100,8 +107,12 @@ impl Reader {
                     self.calls += 1;
                     return Ok(Some(call));
                 }
-                kind::OPERATION => self.operations.push(text(payload).into()),
-                kind::SITE => self.sites.push(Site::decode(payload).ok_or(damage)?.into()),
+                kind::OPERATION => self.operations.push(Operation::named(text(payload)).into()),
+                kind::SITE => match Site::decode(payload).ok_or(damage)?.into() {
+                    site if self.version == 1 => self.stacks.push(Stack(vec![site]).into()),
+                    site => self.sites.push(site),
+                },
+                kind::STACK => self.stacks.push(self.stack(payload).ok_or(damage)?.into()),
                 kind::END => self.closed = true,
                 _ => return Err(damage),
             }
@@ -109,11 +120,27 @@ impl Reader {
         Ok(None)
     }
 
+    fn stack(&self, payload: &[u8]) -> Option<Stack> {
+        let (indices @ [_, ..], []) = payload.as_chunks() else { return None };
+        let site = |&index| self.sites.get(u32::from_le_bytes(index) as usize).cloned();
+        indices.iter().map(site).collect::<Option<_>>().map(Stack)
+    }
+
     fn resolve(&self, payload: &[u8]) -> Option<Call> {
-        let entry: Entry = bytemuck::try_pod_read_unaligned(payload).ok()?;
+        let (entry, mut tail) = payload.split_at_checked(size_of::<Entry>())?;
+        let entry: Entry = bytemuck::pod_read_unaligned(entry);
         let operation = Rc::clone(self.operations.get(entry.operation as usize)?);
-        let site = Rc::clone(self.sites.get(entry.site as usize)?);
-        Some(Call { entry, operation, site, position: self.calls })
+        let stack = Rc::clone(self.stacks.get(entry.stack as usize)?);
+        let [input, output] = entry.digests;
+        let data = match self.version {
+            // Some of its releases digested no bytes for those.
+            1 if operation.has_late_output && entry.count > 0 && output == Digest::of(&[]) => {
+                [input.into(), Data::default()]
+            }
+            1 => [input.into(), output.into()],
+            _ => [Data::decode(input, &mut tail)?, Data::decode(output, &mut tail)?],
+        };
+        tail.is_empty().then_some(Call { entry, operation, stack, data, position: self.calls })
     }
 
     /// Reads a frame into `body`, and gives its kind, unless the file ends first.
@@ -124,6 +151,9 @@ impl Reader {
             return Ok(None);
         }
         self.closed = false;
+        if lengths == [[0; 2]; 2] && self.version > 1 && self.is_at_unused_room()? {
+            return Ok(None);
+        }
         // The complement keeps a damaged length from passing for a file that was cut short.
         let [len, complement] = lengths.map(u16::from_le_bytes);
         if len != !complement || len == 0 {
@@ -139,22 +169,12 @@ impl Reader {
         self.next_offset += (size_of_val(&lengths) + self.body.len() + sum.len()) as u64;
         Ok(Some(self.body[0]))
     }
-}
 
-impl Call {
-    /// Whether it combines data, and does not only move it.
-    pub fn is_reduction(&self) -> bool {
-        let collective = self.operation.split(' ').next().unwrap_or_default().to_lowercase();
-        collective.contains("reduce") || collective.contains("scan")
-    }
-
-    /// Whether it is a non-blocking MPI call that had an output, and was recorded by a release that left those out.
-    pub fn lacks_output(&self) -> bool {
-        let with_output =
-            ["MPI_Iallreduce", "MPI_Iallgather", "MPI_Ibcast", "MPI_Isca", "MPI_Ireduce_scatter"];
-        let is_empty =
-            self.entry.count > 0 && self.entry.output == crate::Digest::default().value();
-        is_empty && with_output.iter().any(|name| self.operation.starts_with(name))
+    /// Reads on to the end. A killed writer leaves zeros there, after at most one frame that lacks its length.
+    fn is_at_unused_room(&mut self) -> io::Result<bool> {
+        io::copy(&mut self.file.by_ref().take(LONGEST_FRAME as u64), &mut io::sink())?;
+        let other = self.file.by_ref().bytes().find(|byte| !matches!(byte, Ok(0)));
+        Ok(other.transpose()?.is_none())
     }
 }
 

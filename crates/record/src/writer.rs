@@ -1,43 +1,41 @@
-//! One rank's file.
-//!
-//! Each call is one `write`, so the kernel has it even if the process is killed next. A mapping would
-//! be cheaper, but answers a full disk with `SIGBUS`.
+//! One rank's file: its calls, each after the names that it is the first to use.
 
-use std::collections::HashMap;
-use std::fmt::{self, Write as _};
+use std::fmt::Display;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
-use std::process;
-use std::sync::Mutex;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, Once};
 
-use rustix::process::{Resource, getrlimit};
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 use crate::format::{self, MAGIC, VERSION, kind};
-use crate::{Entry, Error, Header, Problem, Reader, Result, Site, caller, lock};
+use crate::sink::Sink;
+use crate::stack::{Frame, with_frames};
+use crate::{Data, Entry, Error, Header, Problem, Reader, Result, Site, lock};
 
 pub struct Writer {
-    path: PathBuf,
-    /// The process that made the file. A forked child shares its offset, and would damage it.
-    owner: u32,
+    /// That of the process which made the file. A forked child would damage it.
+    generation: u32,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
+    path: PathBuf,
     /// Gone once a write has failed.
-    file: Option<File>,
-    written: u64,
-    /// Frames that will go out with the next call.
-    pending: Vec<u8>,
+    sink: Option<Sink>,
+    /// Room to make a frame.
+    frame: Vec<u8>,
     /// Whether the last frame is the closing mark.
     closed: bool,
-    operations: HashMap<String, u32>,
-    /// Room to spell an operation out.
-    spelling: String,
-    /// The site at each address seen on the stack, unless it is in ringfold or MPI.
-    addresses: HashMap<usize, Option<u32>>,
-    sites: u32,
+    /// The indices of operations and of stacks by their hashes, and of sites by their addresses.
+    operations: HashMap<u64, u32>,
+    stacks: HashMap<u64, u32>,
+    sites: HashMap<u64, u32>,
 }
 
 impl Writer {
@@ -50,9 +48,9 @@ impl Writer {
             return Err(Error::new(&first, Problem::Exists));
         }
         let path = format::path(directory, series, header.rank);
-        let mut state = State::default();
+        let mut state = State { path: path.clone(), ..State::default() };
         match fs::create_dir_all(directory).and_then(|()| File::create_new(&path)) {
-            Ok(file) => state.file = Some(file),
+            Ok(file) => state.sink = Some(Sink::new(file)),
             Err(error) => match error.kind() {
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded => warn(&path, &error),
                 ErrorKind::AlreadyExists if directory.is_dir() => {
@@ -64,94 +62,115 @@ impl Writer {
                 _ => return Err(Error::new(directory, error)),
             },
         }
-        state.pending = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
-        state.push(kind::HEADER, &header.encode());
-        state.flush(&path);
-        Ok(Self { path, owner: process::id(), state: state.into() })
+        state.with_sink(|sink, _| sink.add(&[&MAGIC[..], &VERSION.to_le_bytes()].concat()));
+        state.add(kind::HEADER, |frame| frame.extend(header.encode()));
+        Ok(Self { generation: generation(), state: state.into() })
     }
 
-    /// The index of an operation, unless the recording has ended.
-    pub fn operation(&self, operation: fmt::Arguments<'_>) -> Option<u32> {
-        let state = &mut *lock(&self.state);
-        state.file.as_ref()?;
-        state.spelling.clear();
-        state.spelling.write_fmt(operation).ok()?;
-        state.operations.get(&state.spelling).copied().or_else(|| {
-            let (name, index) = (state.spelling.clone(), state.operations.len() as u32);
-            state.push(kind::OPERATION, name.as_bytes());
-            Some(*state.operations.entry(name).or_insert(index))
+    /// Those of an operation and of the stack from which the program has called, unless the recording has ended.
+    pub fn indices(&self, operation: impl Display + Hash) -> Option<[u32; 2]> {
+        // This may take the dynamic linker's lock, so it must not hold ours.
+        with_frames(|frames| {
+            let state = &mut *self.state();
+            state.sink.as_ref()?;
+            Some([state.operation(operation), state.stack(frames)])
         })
     }
 
-    /// The index of the site from which the program has called.
-    pub fn site(&self) -> u32 {
-        let known = |address, describe: fn(usize) -> Option<Site>| {
-            let known = lock(&self.state).addresses.get(&address).copied();
-            known.unwrap_or_else(|| {
-                // This takes the dynamic linker's lock, so it must not hold ours.
-                let site = describe(address);
-                let state = &mut *lock(&self.state);
-                let index = site.map(|site| state.define(&site));
-                *state.addresses.entry(address).or_insert(index)
-            })
-        };
-        caller::find(|address| known(address, caller::describe))
-            .or_else(|| known(0, |_| Some(Site::unknown())))
-            .unwrap_or_default()
-    }
-
-    pub fn append(&self, entry: &Entry) {
-        let mut state = lock(&self.state);
-        if self.is_inherited() && state.file.take().is_some() {
-            warn(&self.path, &io::Error::other("a forked process cannot add to this record"));
-        }
-        state.push(kind::CALL, bytemuck::bytes_of(entry));
-        state.flush(&self.path);
+    pub fn append(&self, entry: Entry, data: &[Data; 2]) {
+        let digests = data.each_ref().map(|data| data.digest.unwrap_or(0));
+        self.state().add(kind::CALL, |frame| {
+            frame.extend_from_slice(bytemuck::bytes_of(&Entry { digests, ..entry }));
+            data.iter().for_each(|data| data.encode(frame));
+        });
     }
 
     /// Marks the file as whole. More calls may still follow.
     pub fn close(&self) {
-        if self.is_inherited() {
-            return;
-        }
-        let mut state = lock(&self.state);
-        if !state.closed {
-            state.push(kind::END, &[]);
-            state.flush(&self.path);
+        if self.generation == generation()
+            && let state @ State { closed: false, .. } = &mut *lock(&self.state)
+        {
+            state.add(kind::END, |_| {});
+            state.with_sink(|sink, _| sink.trim());
         }
     }
 
-    fn is_inherited(&self) -> bool {
-        self.owner != process::id()
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        if self.generation != generation() && state.sink.take().is_some() {
+            warn(&state.path, &io::Error::other("a forked process cannot add to this record"));
+        }
+        state
     }
 }
 
 impl State {
-    fn define(&mut self, site: &Site) -> u32 {
-        self.push(kind::SITE, &site.encode());
-        self.sites += 1;
-        self.sites - 1
+    fn operation(&mut self, operation: impl Display + Hash) -> u32 {
+        let hash = FixedState::default().hash_one(&operation);
+        self.operations.get(&hash).copied().unwrap_or_else(|| {
+            self.add(kind::OPERATION, |frame| frame.extend(operation.to_string().bytes()));
+            number(&mut self.operations, hash)
+        })
     }
 
-    fn push(&mut self, kind: u8, payload: &[u8]) {
-        format::push_frame(&mut self.pending, self.written, kind, payload);
+    fn stack(&mut self, frames: &[Rc<Frame>]) -> u32 {
+        let mut hasher = FixedState::default().build_hasher();
+        frames.iter().for_each(|frame| hasher.write_u64(frame.address));
+        let hash = hasher.finish();
+        self.stacks.get(&hash).copied().unwrap_or_else(|| {
+            let sites =
+                frames.iter().filter_map(|it| Some(self.site(it.address, it.site.as_ref()?)));
+            let mut sites = Vec::from_iter(sites);
+            sites.extend(sites.is_empty().then(|| self.site(0, &Site::unknown())));
+            self.add(kind::STACK, |frame| frame.extend_from_slice(bytemuck::cast_slice(&sites)));
+            number(&mut self.stacks, hash)
+        })
+    }
+
+    fn site(&mut self, address: u64, site: &Site) -> u32 {
+        self.sites.get(&address).copied().unwrap_or_else(|| {
+            self.add(kind::SITE, |frame| frame.extend(site.encode()));
+            number(&mut self.sites, address)
+        })
+    }
+
+    fn add(&mut self, kind: u8, fill: impl FnOnce(&mut Vec<u8>)) {
         self.closed = kind == kind::END;
+        self.with_sink(|sink, frame| {
+            format::make_frame(frame, sink.len(), kind, fill);
+            sink.add(frame)
+        });
     }
 
-    fn flush(&mut self, path: &Path) {
-        self.written += self.pending.len() as u64;
-        // Writing past the limit raises `SIGXFSZ`, and a program may lower it at any time.
-        let outcome = match (&mut self.file, getrlimit(Resource::Fsize).current) {
-            (None, _) => Ok(()),
-            (_, Some(limit)) if self.written > limit => Err(ErrorKind::FileTooLarge.into()),
-            (Some(file), _) => file.write_all(&self.pending),
-        };
-        self.pending.clear();
-        if let Err(error) = outcome {
-            self.file = None;
-            warn(path, &error);
+    /// Does some writing, whose failure ends the recording.
+    fn with_sink(&mut self, write: impl FnOnce(&mut Sink, &mut Vec<u8>) -> io::Result<()>) {
+        if let Some(sink) = &mut self.sink
+            && let Err(error) = write(sink, &mut self.frame)
+        {
+            // The program may need what is left of the disk.
+            sink.trim().ok();
+            self.sink = None;
+            warn(&self.path, &error);
         }
     }
+}
+
+/// Gives a new key the next index.
+fn number(indices: &mut HashMap<u64, u32>, key: u64) -> u32 {
+    let index = indices.len() as u32;
+    *indices.entry(key).or_insert(index)
+}
+
+/// A number that grows in a forked child. Asking for the process's own would take a system call.
+fn generation() -> u32 {
+    static FORKS: AtomicU32 = AtomicU32::new(0);
+    static ONCE: Once = Once::new();
+    extern "C" fn count() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+    // SAFETY: the C library forgets the handler if this library is unloaded.
+    ONCE.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(count)) });
+    FORKS.load(Relaxed)
 }
 
 fn warn(path: &Path, error: &io::Error) {
@@ -165,12 +184,12 @@ mod tests {
 
     #[test]
     fn a_full_disk_ends_the_recording() {
-        let file = File::options().write(true).open("/dev/full").ok();
-        let state = State { file, ..State::default() }.into();
-        let writer = Writer { path: "full".into(), owner: process::id(), state };
-        assert_eq!(writer.operation(format_args!("barrier")), Some(0));
-        writer.append(&Entry::default());
-        assert_eq!(writer.operation(format_args!("barrier")), None);
+        let sink = File::options().write(true).open("/dev/full").ok().map(Sink::new);
+        let state = State { sink, ..State::default() }.into();
+        let writer = Writer { generation: generation(), state };
+        assert_eq!(writer.indices("barrier"), Some([0, 0]));
+        writer.append(Entry::default(), &Default::default());
+        assert_eq!(writer.indices("barrier"), None);
         writer.close();
     }
 
@@ -178,18 +197,19 @@ mod tests {
     fn a_forked_child_leaves_the_file_alone() {
         let (scratch, header) = (tempfile::tempdir().unwrap(), Header::default());
         let writer = Writer::create(scratch.path(), "test", &header).unwrap();
-        let before = fs::read(&writer.path).unwrap();
+        let path = scratch.path().join("test-0.record");
+        let before = fs::read(&path).unwrap();
         // SAFETY: the child only allocates, writes, and takes locks that no other thread holds.
         unsafe {
             let child = libc::fork();
             if child == 0 {
                 writer.close();
-                writer.append(&Entry::default());
+                writer.append(Entry::default(), &Default::default());
                 libc::_exit(0);
             }
             assert_eq!(libc::waitpid(child, std::ptr::null_mut(), 0), child);
         }
-        assert_eq!(fs::read(&writer.path).unwrap(), before);
+        assert_eq!(fs::read(&path).unwrap(), before);
     }
 
     #[test]

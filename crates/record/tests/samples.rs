@@ -19,10 +19,13 @@ fn version_1_keeps_its_meaning() {
     assert_eq!((reader.header.rank, reader.header.ranks), (2, 3));
     let call = std::iter::from_fn(|| reader.read().unwrap()).last().unwrap();
     assert_eq!(call.to_string(), "MPI_Allreduce MPI_DOUBLE MPI_MAX, count 1");
-    assert_eq!((&*call.site.module, &*call.site.symbol), ("recorded", "report_time"));
+    assert_eq!(
+        (&*call.stack.site().module, &*call.stack.site().symbol),
+        ("recorded", "report_time")
+    );
     let mut digest = Digest::default();
     digest.add(&1.0_f64.to_le_bytes());
-    assert_eq!((call.entry.sequence, call.entry.input), (10, digest.value()));
+    assert_eq!((call.entry.sequence, call.data[0].digest), (10, Some(digest.value())));
     assert_eq!(read_all(SAMPLE.as_ref()).unwrap(), (18, true));
 }
 

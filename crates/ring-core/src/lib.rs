@@ -18,6 +18,7 @@ mod error;
 mod exact;
 mod executor;
 pub mod fault;
+mod fingerprint;
 mod host;
 mod layout;
 mod lowering;
@@ -41,6 +42,7 @@ pub use element::{Element, Located, Type};
 pub use error::{Error, Result};
 pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
+pub use fingerprint::Fingerprint;
 pub use half::{bf16, f16};
 pub use host::{
     AlignedBytes, Host, LINE_BYTES, Stores, VastStores, Working, copy_bytes, copy_short, prefetch,

@@ -7,7 +7,7 @@ pub use ring_core::{Layout, Overlap, SoftFloat};
 pub use transport::{Mutex as SpinLock, Name, keep_off_wire, set_serial};
 
 pub use crate::api::persistent::Prepared;
-pub use crate::call::{Addresses, Args, Front, Keepsake, Key};
+pub use crate::call::{Addresses, Args, Extent, Front, Keepsake, Key};
 pub use crate::engine::progress::{
     advance_all, advance_neglected, drive_in_common, is_busy, wait_until,
 };

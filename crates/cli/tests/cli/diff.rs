@@ -2,11 +2,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use record::{Entry, Header, Journal};
+use record::{Data, Entry, Header, Journal};
 use ringfold::{Communicator, InPlace, Op, Operation, Settings};
 use tempfile::TempDir;
 
 use crate::{RINGFOLD, command, output, refused, ringfold};
+
+const SUM: &str = "MPI_Allreduce MPI_DOUBLE MPI_SUM";
+const TIMER: &str = "MPI_Allreduce MPI_DOUBLE MPI_MAX";
+/// Stands for an output that is not recorded.
+const LEFT_OUT: u64 = u64::MAX;
 
 /// A directory for records.
 struct Desk(TempDir);
@@ -25,29 +30,52 @@ impl Desk {
         for rank in 0..ranks {
             let header = Header { rank, ranks, ..Header::default() };
             let world = Journal::root(&self.path(name), "mpi", header).unwrap().child(0..ranks);
-            for [input, output] in (0..5).map(|call| digests(rank, call)) {
-                world.end(world.begin(format_args!("sum"), 1, None).unwrap(), input, output);
+            for digests in (0..5).map(|call| digests(rank, call)) {
+                world.end(world.begin("sum", 1, None).unwrap(), digests.map(Data::from));
             }
             world.close();
         }
     }
 
-    /// Writes one rank's calls: an operation, an input and an output. Broadcasts have their own site.
+    /// Writes one rank's calls: an operation, an input and an output. Broadcasts have a site of their own, and so have
+    /// the reductions of times. It runs on a thread, so that stacks do not depend on the caller.
     fn script(&self, name: &str, engine: &str, calls: &[(&str, u64, u64)]) {
         #[inline(never)]
         fn broadcast(journal: &Journal) -> Entry {
-            journal.begin(format_args!("MPI_Bcast"), 1, Some(0)).unwrap()
+            journal.begin("MPI_Bcast", 1, Some(0)).unwrap()
+        }
+        #[inline(never)]
+        fn timer(journal: &Journal) -> Entry {
+            journal.begin(TIMER, 2, None).unwrap()
         }
         let header = Header { rank: 0, ranks: 1, engine: engine.into() };
         let world = Journal::root(&self.path(name), "mpi", header).unwrap();
-        for &(operation, input, output) in calls {
+        let write = |&(operation, input, output): &(&str, u64, u64)| {
             let entry = match operation {
                 "MPI_Bcast" => broadcast(&world),
-                _ => world.begin(format_args!("{operation}"), 1, None).unwrap(),
+                TIMER => timer(&world),
+                _ => world.begin(operation, 1, None).unwrap(),
             };
-            world.end(entry, input, output);
-        }
+            let output = Data { digest: (output != LEFT_OUT).then_some(output), ..Data::default() };
+            world.end(entry, [input.into(), output]);
+        };
+        std::thread::scope(|scope| _ = scope.spawn(|| calls.iter().for_each(write)));
         world.close();
+    }
+
+    /// Records a job whose ranks are threads.
+    fn run(&self, name: &str, ranks: usize, program: impl Fn(Communicator) + Sync) {
+        let settings = Settings { record: Some(self.path(name)), ..Settings::default() };
+        std::thread::scope(|scope| {
+            for world in Communicator::threads(ranks, &settings).unwrap() {
+                scope.spawn(|| program(world));
+            }
+        });
+    }
+
+    fn json(&self, arguments: &str) -> serde_json::Value {
+        serde_json::from_slice(&self.diff(arguments).arg("--json").output().unwrap().stdout)
+            .unwrap()
     }
 
     fn diff(&self, arguments: &str) -> Command {
@@ -83,12 +111,7 @@ fn simulate(mut world: Communicator, flip: bool) {
 fn a_flipped_bit_is_traced_through_the_api() {
     let desk = Desk::new();
     for name in ["a", "b", "flip"] {
-        let settings = Settings { record: Some(desk.path(name)), ..Settings::default() };
-        std::thread::scope(|scope| {
-            for world in Communicator::threads(4, &settings).unwrap() {
-                scope.spawn(move || simulate(world, name == "flip"));
-            }
-        });
+        desk.run(name, 4, |world| simulate(world, name == "flip"));
     }
     assert!(output(&mut desk.diff("a b")).contains("32 calls on 4 ranks"));
     let words = [
@@ -96,6 +119,9 @@ fn a_flipped_bit_is_traced_through_the_api() {
         "(cli::diff::simulate)",
         "on rank 3\n",
         "outputs differ on ranks 2-3\n",
+        "input[5] is 40.0 in a and 40.00000000745058 in flip, 1048576 ulps apart",
+        "tests/cli/diff.rs:",
+        "Differences spread",
     ];
     differs(&mut desk.diff("a flip"), &words);
     output(&mut desk.diff("a flip --ignore simulate"));
@@ -125,10 +151,11 @@ fn junk_that_reaches_no_reduction_is_pointed_out() {
     }
     let report =
         |arguments| String::from_utf8(desk.diff(arguments).output().unwrap().stdout).unwrap();
-    differs(&mut desk.diff("a junk"), &["1 of 2 calls", "No reduction differs;"]);
+    differs(&mut desk.diff("a junk"), &["1 of 2 calls", "No reduction differs.", "stays alone"]);
     let advice = report("a junk");
     output(desk.diff("a junk --ignore").arg(advice.split('\'').nth(1).unwrap()));
-    assert!(!report("a spread").contains("--ignore") && !report("a net").contains("--ignore"));
+    assert!(!report("a net").contains("--ignore"));
+    differs(&mut desk.diff("a spread"), &["call 3 of rank 0"]);
 }
 
 #[test]
@@ -142,19 +169,73 @@ fn an_ignored_site_does_not_excuse_another_call() {
 }
 
 #[test]
+fn a_timer_hides_neither_a_spreading_difference_nor_the_collectives() {
+    let desk = Desk::new();
+    // From the third sum on, inputs and outputs take these digests.
+    for (time, (name, third, later)) in (0..).zip([
+        ("a", [0, 0], 0),
+        ("again", [0, 0], 0),
+        ("b", [0, 0], 0),
+        ("state", [1, 1], 1),
+        ("vendor", [0, 1], 0),
+    ]) {
+        let (timer, same, late) = ((TIMER, time, time), (SUM, 0, 0), (SUM, later, later));
+        desk.script(name, "", &[timer, same, same, timer, (SUM, third[0], third[1]), late, late]);
+    }
+    let lead = |arguments| {
+        let lead = &desk.json(arguments)["lead"];
+        format!("{} {} {}", lead["calls"][0]["number"], lead["verdict"], lead["spreads"])
+    };
+    assert_eq!(lead("a b"), r#"1 "isolated" false"#);
+    assert_eq!(lead("a state"), r#"5 "inputs" true"#);
+    assert_eq!(lead("a vendor"), r#"5 "collective" false"#);
+    assert_eq!(lead("a state --baseline again"), r#"5 "inputs" true"#);
+    assert!(output(&mut desk.diff("a b --baseline again")).contains("in the baseline too"));
+    assert_eq!(desk.json("a b --baseline again")["sites"][0]["excuse"], "baseline");
+}
+
+#[test]
 fn the_limits_of_a_comparison_are_stated() {
     let desk = Desk::new();
-    for (name, engine, sum) in [("a", "one", 0), ("b", "one", 0), ("other", "another", 1)] {
-        let none = record::Digest::default().value();
-        desk.script(
-            name,
-            engine,
-            &[("MPI_Iallreduce", 0, none), ("MPI_Iallreduce", 0, 0), ("MPI_Allreduce", 0, sum)],
-        );
+    for (name, engine, first, sum) in [
+        ("a", "one", 0, [0, 0]),
+        ("old", "one", LEFT_OUT, [0, 0]),
+        ("after", "one", LEFT_OUT, [1, 1]),
+        ("other", "another", 0, [0, 1]),
+    ] {
+        desk.script(name, engine, &[("MPI_Iallreduce", 0, first), (SUM, sum[0], sum[1])]);
     }
     fs::write(desk.path("a/._mpi-0.record"), "Mac OS X").unwrap();
-    assert!(output(&mut desk.diff("a b")).contains("Of 1 non-blocking call only the input"));
+    assert!(output(&mut desk.diff("a old")).contains("output of 1 call is not compared"));
+    differs(&mut desk.diff("a after"), &["follows a call whose output was not compared"]);
     differs(&mut desk.diff("a other"), &["ran on another", "sum in different orders"]);
+}
+
+/// Sums the same terms on any number of ranks: exactly, and then perhaps as most programs do.
+#[inline(never)]
+fn sum_terms(mut world: Communicator, rounds: bool) {
+    let own = (1..1000).skip(world.rank()).step_by(world.size());
+    let terms = Vec::from_iter(own.map(|index| -1.0 / f64::from(index)));
+    world.sum(&terms).unwrap();
+    if rounds {
+        world.all_reduce_in_place(&mut [1.0], Op::Sum).unwrap();
+        (0..world.size()).for_each(|_| world.all_reduce_in_place(&mut [7], Op::Max).unwrap());
+        world.all_reduce_in_place(&mut [terms.iter().sum::<f64>()], Op::Sum).unwrap();
+    }
+}
+
+#[test]
+fn jobs_of_different_sizes_are_compared_by_their_totals() {
+    let desk = Desk::new();
+    for (name, ranks) in [("exact2", 2), ("exact3", 3), ("plain2", 2), ("plain3", 3)] {
+        desk.run(name, ranks, |world| sum_terms(world, name.starts_with("plain")));
+    }
+    assert!(
+        output(&mut desk.diff("exact2 exact3")).contains("1 whole-job reduction of 2 and of 3")
+    );
+    let words =
+        ["call 5 of rank 0", "sum_terms", "apart", "depends on the split", "1 such reduction"];
+    differs(&mut desk.diff("plain2 plain3"), &words);
 }
 
 #[test]
@@ -172,7 +253,10 @@ fn bad_records_are_named() {
         desk.write(name, ranks, |_, _| [0, 0]);
     }
     fs::create_dir(desk.path("empty")).unwrap();
-    refused(&mut desk.diff("a larger"), &["a/mpi-0.record", "larger/mpi-0.record", "had 3"]);
+    refused(
+        &mut desk.diff("a b --baseline larger"),
+        &["a/mpi-0.record", "larger/mpi-0.record", "had 3"],
+    );
     refused(&mut desk.diff("a empty"), &["empty: no record"]);
     refused(&mut desk.diff("absent a"), &["absent"]);
     refused(&mut desk.diff("a b --ignore-file timers"), &["timers"]);
@@ -183,7 +267,7 @@ fn bad_records_are_named() {
     for (bytes, problem) in [
         (b"a log of some other program".to_vec(), "not a file of a ringfold record"),
         (vec![], "before its header"),
-        (changed(12), "version 254"),
+        (changed(12), "version 253"),
         (changed(good.len() - 30), "damaged at byte"),
         (other, "from rank 0"),
     ] {
@@ -210,5 +294,5 @@ fn an_ignore_file_may_be_utf_16() {
 fn records_of_version_1_still_open() {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../record/tests/version-1");
     let words = ["54 calls", "call 14 of rank 2", "MPI_Allreduce MPI_DOUBLE MPI_SUM, count 100"];
-    differs(ringfold("diff plain flipped").current_dir(samples), &words);
+    differs(ringfold("diff plain flipped").current_dir(&samples), &words);
 }

@@ -134,7 +134,7 @@ impl Follower for InStream {
         // Loading a kernel may wait for those that are running, such as a gate that is waiting for the loader's rank.
         if !std::mem::replace(&mut self.is_loaded, true) {
             let current = self.gpu.enter()?;
-            [Source::Patch, Source::ExactSum]
+            [Source::Patch, Source::ExactSum, Source::Digest]
                 .into_iter()
                 .for_each(|source| self.gpu.kernels.load(&current, source));
         }

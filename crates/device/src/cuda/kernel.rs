@@ -21,6 +21,7 @@ pub(super) enum Source {
     Certify,
     Patch,
     Gate,
+    Digest,
 }
 
 /// A kernel's file, and its name there.
@@ -62,6 +63,7 @@ impl Source {
             Self::ExactFold => concat!(include_str!("../../kernels/exact_fold.ptx"), "\0"),
             Self::ExactSum => concat!(include_str!("../../kernels/exact_sum.ptx"), "\0"),
             Self::Certify => concat!(include_str!("../../kernels/certify.ptx"), "\0"),
+            Self::Digest => concat!(include_str!("../../kernels/digest.ptx"), "\0"),
             Self::Gate => concat!(include_str!("../../kernels/gate.ptx"), "\0"),
             Self::Patch => concat!(include_str!("../../kernels/patch.ptx"), "\0"),
         }

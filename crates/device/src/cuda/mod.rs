@@ -4,6 +4,7 @@ mod certify;
 mod context;
 mod copy;
 mod device;
+mod digest;
 mod exact_sum;
 mod fold;
 mod follower;
@@ -70,6 +71,17 @@ impl Driver for Cuda {
             let queued = copy::anywhere(&current, stream, from, to, len);
             Ok(cuda!(cuStreamSynchronize(stream)).and(queued)?)
         }
+    }
+
+    unsafe fn fingerprint(
+        &self,
+        context: Context,
+        stream: Stream,
+        bytes: (*const u8, usize),
+    ) -> Result<Option<u64>> {
+        let current = &Current::enter(context)?;
+        // SAFETY: the caller's promise.
+        unsafe { digest::fingerprint((current, context), awaitable(current, stream)?, bytes) }
     }
 
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {

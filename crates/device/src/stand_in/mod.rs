@@ -167,6 +167,18 @@ impl Driver for StandIn {
         Work::copy(from as usize, to as usize, len).run()
     }
 
+    unsafe fn fingerprint(
+        &self,
+        _: Context,
+        _: Stream,
+        (start, len): (*const u8, usize),
+    ) -> Result<Option<u64>> {
+        let mut fingerprint = ring_core::Fingerprint::default();
+        // SAFETY: the caller's promise.
+        fingerprint.add(unsafe { std::slice::from_raw_parts(behind(start), len) });
+        Ok(Some(fingerprint.value()))
+    }
+
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {
         let traits = MACHINES.lock().unwrap()[&context.id];
         let queues = Default::default();

@@ -10,41 +10,44 @@ use crate::{Error, Header, Problem, Reader, Result};
 /// One rank's file in each record.
 pub struct Twins {
     pub rank: u32,
-    pub ranks: u32,
+    /// The size of each job.
+    pub ranks: [u32; 2],
     pub paths: [PathBuf; 2],
 }
 
 impl Twins {
     pub fn open(&self) -> Result<[Reader; 2]> {
-        let open = |path| {
-            let reader = Reader::open(path)?;
+        let open = |side: usize| {
+            let reader = Reader::open(&self.paths[side])?;
             let Header { rank, ranks, .. } = reader.header;
-            match (rank, ranks) == (self.rank, self.ranks) {
+            match (rank, ranks) == (self.rank, self.ranks[side]) {
                 true => Ok(reader),
-                false => Err(Error::new(path, Problem::Misplaced { rank, ranks })),
+                false => Err(Error::new(&self.paths[side], Problem::Misplaced { rank, ranks })),
             }
         };
-        Ok([open(&self.paths[0])?, open(&self.paths[1])?])
+        Ok([open(0)?, open(1)?])
+    }
+
+    /// Whether the jobs differ in size.
+    pub fn are_unequal(&self) -> bool {
+        self.ranks[0] != self.ranks[1]
     }
 }
 
-/// The files of every rank, in rank order.
+/// The files of every rank, in rank order. Of jobs that differ in size, only rank 0's are compared.
 pub fn list(directories: [&Path; 2]) -> Result<Vec<Twins>> {
     let mut last_ranks = BTreeMap::new();
     directories.iter().try_for_each(|directory| survey(directory, &mut last_ranks))?;
     let mut files = Vec::new();
     for (series, last) in last_ranks {
         let paths = |rank| directories.map(|directory| format::path(directory, &series, rank));
-        let [a, b] = paths(0);
-        let (ranks, others) = (Reader::open(&a)?.header.ranks, Reader::open(&b)?.header.ranks);
-        if ranks != others {
-            return Err(Error::new(&a, Problem::Sizes { ranks, other: b, others }));
-        }
-        if let Some(stray) = paths(last).iter().find(|path| last >= ranks && path.exists()) {
+        let [a, b] = paths(0).map(|path| Reader::open(&path).map(|file| file.header.ranks));
+        let ranks @ [a, b] = [a?, b?];
+        if let Some(stray) = paths(last).iter().find(|path| last >= a.max(b) && path.exists()) {
             let Header { rank, ranks, .. } = Reader::open(stray)?.header;
             return Err(Error::new(stray, Problem::Misplaced { rank, ranks }));
         }
-        for rank in 0..ranks {
+        for rank in 0..if a == b { a } else { 1 } {
             // A missing or foreign file is better reported before hours of reading.
             let twins = Twins { rank, ranks, paths: paths(rank) };
             twins.open()?;

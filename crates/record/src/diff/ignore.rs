@@ -1,17 +1,24 @@
 //! The sites at which a user expects differences, as people type and save them.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use wildmatch::WildMatch;
 
-use crate::{Error, Result, Site};
+use crate::stack::FROM;
+use crate::{Error, Result, Site, Stack};
 
 /// Patterns for sites. Letter case never matters.
 #[derive(Default)]
 pub struct Ignore(Vec<Pattern>);
 
+/// Some frames that follow one another, anywhere in a stack.
 struct Pattern {
     text: String,
+    frames: Vec<Frame>,
+}
+
+struct Frame {
     /// Matches the module or, if there is no offset, the symbol.
     name: WildMatch,
     offset: Option<u64>,
@@ -47,14 +54,14 @@ impl Ignore {
         Ok(())
     }
 
-    /// Whether a pattern matches `site`.
-    pub fn covers(&self, site: &Site) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(site))
+    /// Whether a pattern matches a stack.
+    pub fn covers(&self, stack: &Stack) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(stack))
     }
 
-    /// The patterns that match none of `sites`.
-    pub fn unused<'a>(&self, sites: impl Iterator<Item = &'a Site> + Clone) -> Vec<&str> {
-        let is_unused = |pattern: &&Pattern| !sites.clone().any(|site| pattern.matches(site));
+    /// The patterns that match none of some `stacks`.
+    pub fn unused<'a>(&self, stacks: impl Iterator<Item = &'a Stack> + Clone) -> Vec<&str> {
+        let is_unused = |pattern: &&Pattern| !stacks.clone().any(|stack| pattern.matches(stack));
         self.0.iter().filter(is_unused).map(|pattern| &*pattern.text).collect()
     }
 }
@@ -62,16 +69,31 @@ impl Ignore {
 impl Pattern {
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
-        let lower = text.to_lowercase();
+        let frames =
+            text.to_lowercase().split(FROM).map(|frame| Frame::parse(frame.trim())).collect();
+        (!text.is_empty()).then(|| Self { text: text.into(), frames })
+    }
+
+    fn matches(&self, stack: &Stack) -> bool {
+        let fits = |sites: &[Rc<Site>]| {
+            self.frames.iter().zip(sites).all(|(frame, site)| frame.matches(site))
+        };
+        stack.0.windows(self.frames.len()).any(fits)
+    }
+}
+
+impl Frame {
+    fn parse(lower: &str) -> Self {
         // What follows an offset is ignored, so that a line of a report can be pasted whole.
         let place = lower.split_once("+0x").and_then(|(module, rest)| {
             let digits = rest.split([' ', ':']).next()?;
-            Some((module.trim_start_matches("at "), Some(u64::from_str_radix(digits, 16).ok()?)))
+            let module = module.trim_start_matches("at ").trim_start_matches("from ");
+            Some((module, Some(u64::from_str_radix(digits, 16).ok()?)))
         });
-        let (name, offset) = place.unwrap_or((without_parameters(&lower), None));
+        let (name, offset) = place.unwrap_or((without_parameters(lower), None));
         // One without a name is kept too, so that the user hears that it matches nothing.
-        let name = name.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(&lower);
-        (!text.is_empty()).then(|| Self { text: text.into(), name: WildMatch::new(name), offset })
+        let name = name.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(lower);
+        Self { name: WildMatch::new(name), offset }
     }
 
     fn matches(&self, site: &Site) -> bool {
@@ -105,10 +127,26 @@ fn without_parameters(name: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn covers(text: &str, symbol: &str) -> bool {
+    /// `symbols` are those of a stack's frames.
+    fn covers(text: &str, symbols: &str) -> bool {
         let mut ignore = Ignore::default();
         ignore.add(text);
-        ignore.covers(&Site { module: "libmd.so".into(), offset: 0x1a2b, symbol: symbol.into() })
+        let site = |(symbol, offset): (&str, u64)| {
+            Site { module: "libmd.so".into(), offset, symbol: symbol.into(), ..Site::default() }
+                .into()
+        };
+        ignore.covers(&Stack(symbols.split(FROM).zip(0x1a2b..).map(site).collect()))
+    }
+
+    #[test]
+    fn a_pattern_names_any_frames_in_a_row() {
+        let stack = "sum from norm from solve from main";
+        for text in
+            ["solve", "norm  FROM solve", "sum from * from solve", "from libmd.so+0x1a2c (norm)"]
+        {
+            assert!(covers(text, stack), "{text:?}");
+        }
+        assert!(!covers("sum from solve", stack) && !covers("main from solve", stack));
     }
 
     #[test]
@@ -131,8 +169,9 @@ mod tests {
     #[test]
     fn a_site_matches_its_own_line_whatever_its_name() {
         let module = "md, 'new' #2\n\x1b[0m.so.1".into();
-        let stored = Site { module, offset: 16, symbol: "Timer::operator()".into() };
-        let site = Site::decode(&stored.encode()).unwrap();
+        let stored =
+            Site { module, offset: 16, symbol: "Timer::operator()".into(), ..Site::default() };
+        let site = Stack(vec![Site::decode(&stored.encode()).unwrap().into()]);
         assert!(!site.to_string().contains(char::is_control));
         for text in [&*site.to_string(), "md*.so", "Timer::operator()"] {
             let mut ignore = Ignore::default();
@@ -145,7 +184,7 @@ mod tests {
     fn a_pattern_without_a_name_is_reported() {
         let mut ignore = Ignore::default();
         ignore.add("+0x0, build/, ()");
-        assert_eq!(ignore.unused([&Site::unknown()].into_iter()).len(), 3);
+        assert_eq!(ignore.unused([&Stack(vec![Site::unknown().into()])].into_iter()).len(), 3);
     }
 
     #[test]

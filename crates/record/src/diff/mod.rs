@@ -1,43 +1,51 @@
 //! Where two records differ.
 //!
-//! Ranks are compared one after another, so two files are open at a time. A first pass tallies the
-//! sites and finds each rank's first difference. A second gathers what every rank did in those few
-//! calls, since one rank's input changes the output of all.
+//! Ranks are compared one after another, so few files are open at a time. A first pass tallies the sites, and a second
+//! finds the [`Lead`]. A *site* is here a whole stack.
 
+mod course;
 mod files;
 mod ignore;
+mod lead;
 mod pairs;
 mod ranks;
+mod strands;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::{Call, Result, Site};
+use crate::{Call, Error, Problem, Result, Stack};
+use course::Course;
 use files::Twins;
 pub use ignore::Ignore;
-use pairs::{Key, Pair};
+use lead::Findings;
+pub use lead::{Cause, Lead};
+use pairs::{Pair, Place};
 pub use ranks::Ranks;
 
 /// The outcome of a comparison.
 #[derive(Debug, Default)]
 pub struct Diff {
-    /// The size of the jobs.
-    pub ranks: u32,
-    /// The calls of all ranks together.
+    /// The size of each job.
+    pub ranks: [u32; 2],
+    /// The calls of all ranks together or, between different sizes, the whole-job reductions that both jobs made.
     pub calls: u64,
     /// Those of them that are reductions.
     pub reductions: u64,
-    /// Those of them whose output no record holds.
-    pub without_output: u64,
+    /// Those of them whose outputs cannot be compared.
+    pub unseen: u64,
+    /// Between different sizes, the whole-job reductions that only one job made.
+    pub unmatched: u64,
     /// What carried the collectives out in each job.
     pub engines: [String; 2],
-    /// The first call that differs at a site that is not ignored. Without one, the records agree.
-    pub first: Option<First>,
+    /// The difference that matters most, at a site that is not excused. Without one, the records agree.
+    pub lead: Option<Lead>,
     /// Whether any reduction differs at such a site.
     pub reductions_differ: bool,
-    /// Each site at which calls differ.
-    pub sites: BTreeMap<Rc<Site>, Tally>,
+    /// Every site, with its differences if it has any.
+    sites: BTreeMap<Rc<Stack>, Option<Tally>>,
     /// The files that lack their closing mark, and the number of calls in each.
     pub cut_short: Vec<(PathBuf, u64)>,
 }
@@ -55,19 +63,6 @@ pub struct Differences {
     pub outputs: Ranks,
 }
 
-/// The call at which two jobs part.
-#[derive(Debug)]
-pub struct First {
-    /// A rank that shows the cause.
-    pub rank: u32,
-    /// Its call in each record.
-    pub calls: [Option<Call>; 2],
-    /// What differs on all ranks.
-    pub differences: Differences,
-    /// Whether the records have the call of every member of the communicator.
-    pub complete: bool,
-}
-
 /// The differences at one site.
 #[derive(Debug)]
 pub struct Tally {
@@ -79,118 +74,133 @@ pub struct Tally {
     pub out_of: u64,
     /// What differs in them.
     pub differences: Differences,
-    /// Whether the user expects that.
-    pub ignored: bool,
+    /// Why that is expected, if it is.
+    pub excuse: Option<Excuse>,
 }
 
-/// A call that is the first to differ on some rank.
-#[derive(Default)]
-struct Suspect {
-    differences: Differences,
-    members_seen: u32,
-    /// The rank on which it differs most tellingly.
-    witness: Option<(u32, Pair)>,
-    /// Whether one of its ranks has differed before, which rules it out whatever the clocks say.
-    preceded: bool,
-    /// When it first ended. Whatever it has affected ended later.
-    time: u64,
+/// Why the differences at a site do not count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excuse {
+    /// A pattern matches it.
+    Ignored,
+    /// It also differs between the first job and a repeat of that.
+    Baseline,
 }
 
-/// Compares the records in two directories.
-pub fn compare(directories: [&Path; 2], ignore: &Ignore) -> Result<Diff> {
-    let (files, mut diff) = (files::list(directories)?, Diff::default());
-    let onsets: Vec<_> =
-        files.iter().map(|twins| diff.add(twins, ignore)).collect::<Result<_>>()?;
-    if onsets.iter().any(Option::is_some) {
-        diff.first = trace(&files, &onsets)?;
+/// Compares the records in two directories. Those in `baselines` are of repeats of the first job.
+pub fn compare(directories: [&Path; 2], baselines: &[PathBuf], ignore: &Ignore) -> Result<Diff> {
+    let mut repeats = Diff::default();
+    for baseline in baselines {
+        for twins in files::list([directories[0], baseline])? {
+            if let Twins { ranks: [others, ranks], paths: [other, path], .. } = &twins
+                && twins.are_unequal()
+            {
+                let (ranks, other, others) = (*ranks, other.clone(), *others);
+                return Err(Error::new(path, Problem::Sizes { ranks, other, others }));
+            }
+            repeats.add(&twins, &|_| None)?;
+        }
     }
+    let excuse = |stack: &Stack| match repeats.sites.get(stack) {
+        _ if ignore.covers(stack) => Some(Excuse::Ignored),
+        tally => tally?.as_ref().and(Some(Excuse::Baseline)),
+    };
+    let (files, mut diff) = (files::list(directories)?, Diff::default());
+    let findings: Vec<_> = files.iter().map(|it| diff.add(it, &excuse)).collect::<Result<_>>()?;
+    diff.lead = lead::find(&files, &findings)?;
+    diff.cut_short
+        .extend(repeats.cut_short.into_iter().filter(|it| !it.0.starts_with(directories[0])));
     Ok(diff)
 }
 
 impl Diff {
-    /// Tallies one rank's calls, and gives the first that differs and is not ignored.
-    fn add(&mut self, twins: &Twins, ignore: &Ignore) -> Result<Option<Pair>> {
-        let (mut onset, mut counts) = (None::<Pair>, HashMap::new());
+    /// The sites at which calls differ.
+    pub fn tallies(&self) -> impl Iterator<Item = &Tally> + Clone {
+        self.sites.values().flatten()
+    }
+
+    /// How many frames tell a site from all others.
+    pub fn telling_frames(&self, stack: &Stack) -> usize {
+        let before = self.sites.range::<Stack, _>(..stack).next_back();
+        let after = self.sites.range::<Stack, _>((Excluded(stack), Unbounded)).next();
+        let common = before.into_iter().chain(after).map(|(other, _)| stack.common_frames(other));
+        common.max().unwrap_or(0) + 1
+    }
+
+    /// Tallies one rank's calls.
+    fn add(
+        &mut self,
+        twins: &Twins,
+        excuse: &dyn Fn(&Stack) -> Option<Excuse>,
+    ) -> Result<Findings> {
+        let (mut course, mut unseen) = (Course::default(), None::<Place>);
         let readers = pairs::for_each(twins, pairs::WINDOW, |pair| {
+            if twins.are_unequal() && pair.alike().is_none() {
+                return self.unmatched += 1;
+            }
+            let mut is_excused =
+                |call: &Call| course.at(&call.stack, || excuse(&call.stack).is_some()).is_excused;
+            // An excused site does not excuse another call that the second job made in its place.
+            let call = match (is_excused(pair.either()), &pair.calls) {
+                (true, [Some(_), Some(other)]) if pair.alike().is_none() => other,
+                _ => pair.either(),
+            };
+            let (stack, differs) = (&call.stack, pair.gravity() > 0);
+            self.reductions_differ |= differs && call.operation.is_reduction && !is_excused(call);
+            self.reductions += u64::from(call.operation.is_reduction);
             self.calls += 1;
-            let call = pair.telling(ignore);
-            self.reductions += u64::from(call.is_reduction());
-            self.without_output += u64::from(call.lacks_output());
-            let site = &call.site;
-            let [differing, all] = counts.entry(Rc::clone(site)).or_insert([0_u64; 2]);
-            *all += 1;
-            if pair.gravity() == 0 {
-                return;
+            if let Some([_, None]) = pair.data() {
+                self.unseen += 1;
+                unseen = unseen.into_iter().chain([pair.place()]).min();
             }
-            *differing += 1;
-            let tally = self.sites.entry(Rc::clone(site)).or_insert_with(|| Tally {
-                example: call.clone(),
-                calls: 0,
-                out_of: 0,
-                differences: Differences::default(),
-                ignored: ignore.covers(site),
-            });
-            self.reductions_differ |= !tally.ignored && call.is_reduction();
-            tally.differences.add(twins.rank, &pair);
-            if !tally.ignored && onset.as_ref().is_none_or(|onset| pair.place() < onset.place()) {
-                onset = Some(pair);
-            }
+            course.at(stack, || excuse(stack).is_some()).add(twins.rank, &pair);
         })?;
-        for (site, [differing, all]) in counts {
-            if let Some(tally) = self.sites.get_mut(&site).filter(|tally| tally.calls < differing) {
-                (tally.calls, tally.out_of) = (differing, all);
+        // A site that both files name has two entries, of which the first job's comes first.
+        let mut sites = Vec::from_iter(course.sites.values());
+        sites.sort_by_key(|site| site.onset.as_ref().map(Pair::place));
+        for site in sites {
+            let tally = self.sites.entry(Rc::clone(&site.stack)).or_default();
+            let mut calls = site.onset.iter().flat_map(|pair| pair.calls.iter().flatten());
+            let Some(example) = calls.find(|call| call.stack == site.stack) else { continue };
+            let (example, differences, excuse) =
+                (example.clone(), Differences::default(), excuse(&site.stack));
+            let tally =
+                tally.get_or_insert(Tally { example, calls: 0, out_of: 0, differences, excuse });
+            tally.differences.merge(&site.differences);
+            if tally.calls < site.differing {
+                (tally.calls, tally.out_of) = (site.differing, site.calls);
             }
         }
-        for ((reader, path), engine) in readers.iter().zip(&twins.paths).zip(&mut self.engines) {
+        for (side, reader) in readers.iter().enumerate() {
+            let path = &twins.paths[side];
             self.cut_short.extend((!reader.is_whole()).then(|| (path.clone(), reader.calls())));
-            engine.clone_from(&reader.header.engine);
+            self.engines[side].clone_from(&reader.header.engine);
+            self.ranks[side] = self.ranks[side].max(twins.ranks[side]);
         }
-        self.ranks = self.ranks.max(twins.ranks);
-        Ok(onset)
+        Ok(Findings::new(&course, unseen))
     }
 }
 
 impl Differences {
     fn add(&mut self, rank: u32, pair: &Pair) {
-        match &pair.0 {
-            [Some(a), Some(b)] if pair.is_same_call() => {
-                if a.entry.input != b.entry.input {
-                    self.inputs.push(rank);
-                }
-                if a.entry.output != b.entry.output {
-                    self.outputs.push(rank);
-                }
+        match (&pair.calls, pair.data()) {
+            (_, Some(data)) => {
+                let sides = [&mut self.inputs, &mut self.outputs].into_iter().zip(data);
+                sides
+                    .filter(|(_, differs)| *differs == Some(true))
+                    .for_each(|(it, _)| it.push(rank));
             }
-            [Some(_), Some(_)] => self.arguments.push(rank),
-            [Some(_), None] => self.only[0].push(rank),
-            [None, _] => self.only[1].push(rank),
+            ([Some(_), Some(_)], _) => self.arguments.push(rank),
+            ([first, _], _) => self.only[usize::from(first.is_none())].push(rank),
         }
     }
-}
 
-/// Picks the earliest among the first difference of each file.
-fn trace(files: &[Twins], onsets: &[Option<Pair>]) -> Result<Option<First>> {
-    let mut suspects = BTreeMap::<Key, Suspect>::new();
-    for onset in onsets.iter().flatten() {
-        let new = Suspect { time: u64::MAX, ..Suspect::default() };
-        let suspect = suspects.entry(onset.key()).or_insert(new);
-        suspect.time = suspect.time.min(onset.place().time);
+    /// Adds those of ranks that are no lower.
+    fn merge(&mut self, Self { only: [a, b], arguments, inputs, outputs }: &Self) {
+        let Self { only: [own_a, own_b], .. } = self;
+        let own = [own_a, own_b, &mut self.arguments, &mut self.inputs, &mut self.outputs];
+        for (own, other) in own.into_iter().zip([a, b, arguments, inputs, outputs]) {
+            other.iter().for_each(|rank| own.push(rank));
+        }
     }
-    for (twins, onset) in files.iter().zip(onsets) {
-        pairs::for_each(twins, pairs::WINDOW, |pair| {
-            let Some(suspect) = suspects.get_mut(&pair.key()) else { return };
-            suspect.members_seen += 1;
-            suspect.differences.add(twins.rank, &pair);
-            suspect.preceded |= onset.as_ref().is_some_and(|onset| onset.place() < pair.place());
-            if pair.gravity() > suspect.witness.as_ref().map_or(0, |(_, pair)| pair.gravity()) {
-                suspect.witness = Some((twins.rank, pair));
-            }
-        })?;
-    }
-    let first = suspects.into_values().min_by_key(|suspect| (suspect.preceded, suspect.time));
-    Ok(first.and_then(|Suspect { differences, members_seen, witness, .. }| {
-        let (rank, pair) = witness?;
-        let complete = members_seen >= pair.either().entry.members;
-        Some(First { rank, calls: pair.0, differences, complete })
-    }))
 }

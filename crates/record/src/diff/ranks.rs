@@ -15,6 +15,11 @@ impl Ranks {
         self.0.is_empty()
     }
 
+    /// Each of them, in order.
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().flat_map(|&(first, last)| first..=last)
+    }
+
     /// Adds a rank that is no lower than any before.
     pub(super) fn push(&mut self, rank: u32) {
         match self.0.last_mut() {

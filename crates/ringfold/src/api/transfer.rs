@@ -16,7 +16,7 @@ use crate::call::Extent;
 use crate::engine::compile::Compiled;
 use crate::engine::gpu::enqueue::{self, Packed};
 use crate::engine::group::Shape;
-use crate::engine::record::Recorded;
+use crate::engine::record::{Named, Recorded};
 use crate::engine::request::Request;
 use crate::engine::task::{Mode, Task};
 use crate::error::{Error, Result};
@@ -232,7 +232,8 @@ impl Route {
         let rings = &comm.group.shape.rings;
         let bytes = counts.map(|count| count.unwrap_or(0).saturating_mul(size_of::<T>()));
         let has_gaps = transit == Transit::Halo;
-        let footprint = (has_gaps && comm.group.journal.is_some()).then(|| movement.footprint());
+        let footprint = (has_gaps && comm.group.journal.is_some())
+            .then(|| movement.footprint().map(Extent::from_vec));
         let compiled = Arc::new(Compiled::of_movement(movement, rings, signature, bytes));
         Arc::new(Self {
             transit,
@@ -271,7 +272,7 @@ impl Route {
             unsafe { Task::compiled(group, Arc::clone(&self.compiled), addresses, &mode) };
         if let Some(journal) = &group.journal
             && let Some(entry) =
-                journal.begin(format_args!("{} bytes", self.transit), input.bytes, self.root)
+                journal.begin(Named::Movement(self.transit), input.bytes, self.root)
         {
             let extents = self.footprint.as_ref().unwrap_or(self.compiled.extents(None)).clone();
             let buffers = (addresses, [None; 2], extents);

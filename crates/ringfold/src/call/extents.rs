@@ -8,7 +8,7 @@ use ring_core::Rank;
 use super::args::Args;
 
 /// The runs of a buffer's stream of packed bytes that a call touches, in rank order. None is empty.
-pub(crate) type Extent = Vec<Range<usize>>;
+pub type Extent = smallvec::SmallVec<[Range<usize>; 1]>;
 
 impl Args<'_> {
     /// What one of `size` ranks reads of its input, and what it writes of its output.

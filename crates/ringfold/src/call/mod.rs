@@ -5,7 +5,7 @@ mod extents;
 mod front;
 
 pub use args::Args;
-pub(crate) use extents::Extent;
+pub use extents::Extent;
 pub use front::{Front, Keepsake, Key};
 
 /// The addresses of a call's input and output. The input is only read.

@@ -121,6 +121,9 @@ impl<'a> Task<'a> {
     /// Makes it stand for a call that ringfold makes on the program's behalf.
     pub fn made_for(mut self, purpose: Purpose) -> Self {
         self.signature = self.signature.with_purpose(purpose);
+        if let (Some(extras), Purpose::Total(_, element)) = (&mut *self.extras, purpose) {
+            extras.recorded.iter_mut().for_each(|recorded| recorded.round_to(element));
+        }
         self
     }
 
@@ -544,7 +547,7 @@ impl Extras {
             None => run.on_host(turn)?,
             Some(gpu) => gpu.advance(run, turn)?,
         };
-        if let Some(recorded) = self.recorded.take_if(|_| has_ended) {
+        if let Some(mut recorded) = self.recorded.take_if(|_| has_ended) {
             // SAFETY: as above.
             unsafe { recorded.end() }?;
         }

@@ -107,7 +107,7 @@ fn a_record_covers_what_an_exchange_touches_and_no_more() {
 
     let mut reader = record::Reader::open(&directory.join("api-0.record")).unwrap();
     let calls = std::iter::from_fn(|| reader.read().unwrap());
-    let digests = Vec::from_iter(calls.map(|call| [call.entry.input, call.entry.output]));
+    let digests = Vec::from_iter(calls.map(|call| call.data.map(|data| data.digest.unwrap())));
     fs::remove_dir_all(directory).unwrap();
     let expected = [&[3, 4, 1, 2, 3, 4, 1, 2][..], &[3, 4, 1, 2]].map(|written| {
         [&[1, 2, 3, 4], written].map(|bytes| {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use device::stand_in::{self, Machine, Traits};
-use record::{Digest, Reader};
+use record::{Data, Digest, Reader};
 use reference::{Inputs, Problem, Source};
 use ringfold::Collective::*;
 use ringfold::raw::{Args, Layout, Overlap};
@@ -405,10 +405,11 @@ fn another_thread_may_finish_a_call_on_a_gpu() {
 #[test]
 fn a_record_is_the_same_wherever_the_buffers_lie() {
     const COUNTS: [usize; 2] = [1000, LONG];
-    let digest = |bytes: &[u8]| {
-        let mut digest = Digest::default();
-        digest.add(bytes);
-        digest.value()
+    let on_host = |bytes: &[u8]| {
+        let mut fingerprint = ring_core::Fingerprint::default();
+        fingerprint.add(bytes);
+        let fingerprint = (bytes.len() >= Data::LONG_BYTES).then(|| fingerprint.value());
+        Data { fingerprint, ..Digest::of(bytes).into() }
     };
     let records = [(Kind::Host, 0), (Kind::Plain, 0), (Kind::Host, 4), (Kind::Pool, 4)].map(
         |(kind, hole)| {
@@ -421,9 +422,12 @@ fn a_record_is_the_same_wherever_the_buffers_lie() {
                 let mut file =
                     Reader::open(&directory.path().join(format!("api-{rank}.record"))).unwrap();
                 for (terms, sum) in COUNTS.map(terms_and_sum) {
-                    let record::Call { entry, operation, .. } = file.read().unwrap().unwrap();
-                    let expected = [digest(&terms[rank]), digest(&sum)];
-                    assert_eq!([entry.input, entry.output], expected, "holes of {hole}, {kind:?}");
+                    let record::Call { entry, operation, data, .. } = file.read().unwrap().unwrap();
+                    let stays = kind == Kind::Plain && sum.len() >= Data::LONG_BYTES;
+                    let expected = [&terms[rank], &sum].map(|bytes| on_host(bytes));
+                    let expected =
+                        expected.map(|it| Data { digest: it.digest.filter(|_| !stays), ..it });
+                    assert_eq!(data, expected, "holes of {hole}, {kind:?}");
                     calls.push((operation, entry.communicator, entry.sequence, entry.count));
                 }
                 assert!(file.read().unwrap().is_none());

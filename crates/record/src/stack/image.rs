@@ -1,0 +1,169 @@
+//! The file of an executable or a library that this process has loaded.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use cpp_demangle::DemangleOptions;
+use framehop::{ExplicitModuleSectionInfo, Module};
+use memmap2::Mmap;
+use object::read::elf::{ElfFile64, Sym};
+use object::{Endianness, Object, ObjectSection, elf};
+
+use crate::{Origin, Site, lock};
+
+/// How the file names of ringfold's libraries and of MPI's, with their bindings, start.
+const INNER_MODULES: [&str; 5] = ["libringfold", "libmpi", "libpmpi", "libfmpich", "mca_"];
+/// How ringfold's Rust functions start, where it is linked into the program.
+const INNER_PATHS: [&str; 3] = ["record::", "ringfold::", "ringfold_c::"];
+
+pub type Elf<'a> = ElfFile64<'a, Endianness>;
+
+pub struct Image {
+    /// What loading has added to every address in the file.
+    bias: u64,
+    path: PathBuf,
+    build: String,
+    is_inner: bool,
+    /// The addresses of each function in the file, in order, and its name.
+    functions: Vec<(Range<u64>, &'static [u8])>,
+    pub unwinding: Module<&'static [u8]>,
+}
+
+impl Image {
+    /// That which holds an address. The first use of each is slow, and it is then kept for good.
+    pub fn at(address: u64) -> Option<&'static Self> {
+        static KNOWN: Mutex<Vec<&Image>> = Mutex::new(Vec::new());
+        // This takes the dynamic linker's lock, so it must not hold ours.
+        let (bias, path, code) = loaded_at(address)?;
+        let mut known = lock(&KNOWN);
+        known.iter().copied().find(|it| it.bias == bias && it.path == path).or_else(|| {
+            known.push(Box::leak(Self::open(bias, path, code).into()));
+            known.last().copied()
+        })
+    }
+
+    /// The site at an address in it, unless that is in ringfold or MPI.
+    pub fn site(&self, address: u64) -> Option<Site> {
+        let offset = address - self.bias;
+        let before = self.functions.partition_point(|(code, _)| code.start <= offset);
+        let function = self.functions[..before].last().filter(|(code, _)| code.contains(&offset));
+        let symbol = demangle(&String::from_utf8_lossy(function.map_or(&[], |&(_, name)| name)));
+        let origin = Origin { path: self.path.display().to_string(), build: self.build.clone() };
+        let is_inner = self.is_inner || is_inner(&symbol);
+        (!is_inner).then(|| Site { module: file_name(&self.path), offset, symbol, origin })
+    }
+
+    fn open(bias: u64, path: PathBuf, code: Range<u64>) -> Self {
+        let file = map(&path).and_then(|bytes| Elf::parse(&Box::leak(Box::new(bytes))[..]).ok());
+        let section = |name| {
+            let section = file.as_ref()?.section_by_name(name)?;
+            Some((section.address()..section.address() + section.size(), section.data().ok()?))
+        };
+        let (eh_frame_svma, eh_frame) = section(".eh_frame").unzip();
+        let (eh_frame_hdr_svma, eh_frame_hdr) = section(".eh_frame_hdr").unzip();
+        let sections = ExplicitModuleSectionInfo {
+            text_svma: section(".text").unzip().0,
+            got_svma: section(".got").unzip().0,
+            eh_frame_svma,
+            eh_frame,
+            eh_frame_hdr_svma,
+            eh_frame_hdr,
+            ..Default::default()
+        };
+        let is_inner = INNER_MODULES.iter().any(|start| file_name(&path).starts_with(start));
+        Self {
+            bias,
+            path,
+            build: file.as_ref().map(build_id).unwrap_or_default(),
+            is_inner,
+            functions: file.as_ref().filter(|_| !is_inner).map(functions).unwrap_or_default(),
+            unwinding: Module::new(String::new(), code, bias, sections),
+        }
+    }
+}
+
+/// A file of code.
+pub fn map(path: &Path) -> Option<Mmap> {
+    // SAFETY: a linker replaces such a file, and does not change it, since processes may be running it.
+    path.is_file().then(|| unsafe { Mmap::map(&File::open(path).ok()?) }.ok())?
+}
+
+/// In hexadecimal, or nothing.
+pub fn build_id(file: &Elf<'_>) -> String {
+    let bytes = file.build_id().ok().flatten().unwrap_or_default();
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The bias, the file and the segment of what is loaded at an address.
+fn loaded_at(address: u64) -> Option<(u64, PathBuf, Range<u64>)> {
+    type Search = (u64, Option<(u64, PathBuf, Range<u64>)>);
+    unsafe extern "C" fn visit(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        data: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the dynamic linker describes a module, and passes the search on.
+        unsafe {
+            let ((address, found), info) = (&mut *data.cast::<Search>(), &*info);
+            let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            let mut segments = headers.iter().filter(|it| it.p_type == libc::PT_LOAD).map(|it| {
+                let start = info.dlpi_addr.wrapping_add(it.p_vaddr);
+                start..start + it.p_memsz
+            });
+            let path = || OsStr::from_bytes(CStr::from_ptr(info.dlpi_name).to_bytes()).into();
+            *found =
+                segments.find(|it| it.contains(address)).map(|it| (info.dlpi_addr, path(), it));
+            found.is_some().into()
+        }
+    }
+    let mut search: Search = (address, None);
+    // SAFETY: the callback takes that search.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    let (bias, path, code) = search.1?;
+    // The executable has no name there.
+    let path = if path.as_os_str().is_empty() {
+        std::env::current_exe()
+    } else {
+        std::path::absolute(path)
+    };
+    Some((bias, path.unwrap_or_default(), code))
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+/// Of several names for one function, an exported one comes last.
+fn functions(file: &Elf<'static>) -> Vec<(Range<u64>, &'static [u8])> {
+    let (endian, mut found) = (file.endian(), Vec::new());
+    for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+        found.extend(table.iter().filter(|it| it.st_type() == elf::STT_FUNC).filter_map(|it| {
+            let code = it.st_value(endian)..it.st_value(endian) + it.st_size(endian);
+            Some((code, table.symbol_name(endian, it).ok()?)).filter(|(code, _)| !code.is_empty())
+        }));
+    }
+    found.sort_by_key(|(code, _)| code.start);
+    found
+}
+
+fn is_inner(symbol: &str) -> bool {
+    match symbol.contains("::") {
+        true => INNER_PATHS.iter().any(|start| symbol.trim_start_matches('<').starts_with(start)),
+        false => symbol.trim_start_matches('_').starts_with("ringfold_"),
+    }
+}
+
+/// A Rust or C++ name as its author knows it, without parameters.
+fn demangle(symbol: &str) -> String {
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        return format!("{rust:#}");
+    }
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let cpp = || cpp_demangle::Symbol::new(symbol).ok()?.demangle(&options).ok();
+    // Any short C name would pass for the name of a type.
+    symbol.starts_with("_Z").then(cpp).flatten().unwrap_or_else(|| symbol.into())
+}

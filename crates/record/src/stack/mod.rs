@@ -1,0 +1,46 @@
+//! The frames from which a program makes a call, found quickly and named alike in every run.
+
+mod image;
+mod lines;
+mod walk;
+
+use std::fmt;
+use std::rc::Rc;
+
+pub use lines::Lines;
+pub(crate) use walk::{Frame, with_frames};
+
+use crate::Site;
+
+/// The program's frames that a record keeps.
+pub(crate) const DEPTH: usize = 8;
+
+/// What stands between a frame and its caller, in reports and in patterns.
+pub(crate) const FROM: &str = " from ";
+
+/// The innermost few of the program's frames, innermost first. There is at least one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stack(pub Vec<Rc<Site>>);
+
+impl Stack {
+    /// The program's own call of the collective.
+    pub fn site(&self) -> &Site {
+        &self.0[0]
+    }
+
+    /// The first so many frames, each as `show` has it.
+    pub fn spell(&self, frames: usize, show: impl Fn(&Site) -> String) -> String {
+        Vec::from_iter(self.0.iter().take(frames).map(|site| show(site))).join(FROM)
+    }
+
+    /// How many frames it has in common with another, from the innermost on.
+    pub fn common_frames(&self, other: &Self) -> usize {
+        self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count()
+    }
+}
+
+impl fmt::Display for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spell(DEPTH, Site::to_string))
+    }
+}
