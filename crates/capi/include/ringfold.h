@@ -1038,7 +1038,7 @@ int ringfold_alltoallv_init(struct ringfold_comm *comm,
 int ringfold_barrier_init(struct ringfold_comm *comm, struct ringfold_request **request);
 
 // Has the processes of each node map each other's `buffer`, so that calls on any part of it copy
-// nothing, on any communicator among them. It changes nothing but for memory from cudaMalloc. Collective.
+// nothing, on any communicator that stems from the same first one. It changes nothing but for memory from cudaMalloc. Collective.
 int ringfold_register(struct ringfold_comm *comm,
                       const void *buffer,
                       size_t bytes,
