@@ -1,5 +1,7 @@
 //! What can go wrong in the engine.
 
+use std::fmt;
+
 use crate::{Op, Rank, Signature, Type};
 
 /// The engine's result.
@@ -90,6 +92,52 @@ pub enum Error {
     /// Messages could not be moved.
     #[error("the transport failed: {0}")]
     Transport(String),
+
+    /// A message did not match its checksum.
+    #[error("{0}; check those hosts and the network between them")]
+    Corrupt(Box<Corruption>),
+}
+
+/// Where a message was corrupted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Corruption {
+    /// The receiver's call that failed for it, if it was in one.
+    pub call: Option<Signature>,
+    /// Absent if the message could have come from any rank.
+    pub sender: Option<Site>,
+    /// The rank that found it.
+    pub receiver: Site,
+}
+
+/// One end of a message.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// Its rank in the job, rather than in a communicator.
+    pub rank: Rank,
+    /// The name of its host.
+    pub host: String,
+}
+
+impl From<Corruption> for Error {
+    fn from(corruption: Corruption) -> Self {
+        Self::Corrupt(Box::new(corruption))
+    }
+}
+
+impl fmt::Display for Corruption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { call, sender, receiver } = self;
+        f.write_str("wrong checksum")?;
+        call.iter().try_for_each(|call| write!(f, " in call {call}"))?;
+        let sender = sender.as_ref().map_or("an unknown rank".into(), Site::to_string);
+        write!(f, ": a message from {sender} to {receiver} was corrupted")
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rank {} on {}", self.rank, self.host)
+    }
 }
 
 fn ops_of(element: Type) -> String {

@@ -38,7 +38,7 @@ mod tuning;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use element::{Element, Located, Type};
-pub use error::{Error, Result};
+pub use error::{Corruption, Error, Result, Site};
 pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
 pub use half::{bf16, f16};

@@ -26,11 +26,12 @@ pub use endpoint::{Endpoint, Neighbourhood};
 pub use link::{Link, LinkState, known};
 pub use mutex::{Mutex, is_serial, set_serial};
 pub use node::{
-    Cores, Invitation, Layout, Listener, Mailbox, POSTED_BYTES, Region, Resident, room_for_a_region,
+    Cores, HostName, Invitation, Layout, Listener, Mailbox, POSTED_BYTES, Region, Resident,
+    room_for_a_region,
 };
 pub use packet::Name;
 pub use waiting::Waiting;
-pub use wire::{MpiWire, Ticket, Wire, needs_notice};
+pub use wire::{ChecksumWire, MpiWire, Ticket, Wire, needs_notice};
 
 /// Gives a `value` back on a path that short calls seldom take, so that theirs is laid out straight.
 #[cold]

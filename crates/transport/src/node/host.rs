@@ -1,5 +1,6 @@
 //! What a process can tell others of where it runs.
 
+use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use bytemuck::{Pod, Zeroable};
@@ -15,6 +16,11 @@ pub struct Resident {
     /// The namespace in which abstract sockets are found.
     network: u64,
 }
+
+/// A host's name, padded with zeros.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct HostName([u8; 64]);
 
 /// The cores that a process may run on, as a bit for each.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -57,6 +63,24 @@ impl Resident {
     pub fn are_together(all: &[Self]) -> bool {
         let witness = all.iter().max_by_key(|resident| resident.boot);
         witness.is_none_or(|witness| all.iter().all(|other| witness.may_share_a_host_with(other)))
+    }
+}
+
+impl HostName {
+    /// This process's.
+    pub fn own() -> Self {
+        Self::new(rustix::system::uname().nodename().to_bytes())
+    }
+
+    /// As much of a `name` as fits, which is all of any that Linux allows.
+    pub fn new(name: &[u8]) -> Self {
+        Self(std::array::from_fn(|index| name.get(index).copied().unwrap_or(0)))
+    }
+}
+
+impl fmt::Display for HostName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(String::from_utf8_lossy(&self.0).trim_end_matches('\0'))
     }
 }
 

@@ -25,7 +25,7 @@ mod traffic;
 
 pub use allowance::room_for_a_region;
 pub use handover::{Invitation, Listener};
-pub use host::{Cores, Resident};
+pub use host::{Cores, HostName, Resident};
 pub use layout::Layout;
 pub use mailbox::Mailbox;
 pub(crate) use mailbox::Neighbour;

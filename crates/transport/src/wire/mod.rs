@@ -10,6 +10,7 @@
 //! it will start the receive. That holds even if its call fails. So a sender can always finish what it
 //! has started, before it lets its caller free the buffer.
 
+mod checksum;
 mod envelope;
 mod forecast;
 mod framing;
@@ -24,6 +25,7 @@ mod tags;
 use ring_core::{LinkCosts, Rank, Result};
 
 use crate::packet::Header;
+pub use checksum::ChecksumWire;
 pub use mpi::MpiWire;
 pub(crate) use port::Port;
 pub(crate) use posting::Posting;
