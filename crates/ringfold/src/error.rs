@@ -160,7 +160,7 @@ pub enum ErrorKind {
     Setting,
     /// Ranks made different calls.
     Mismatch,
-    /// Messages could not be moved, or a peer has gone.
+    /// Messages could not be moved or were corrupted, or a peer has gone.
     Transport,
     /// A GPU or its driver.
     Device,

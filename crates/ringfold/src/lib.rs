@@ -49,8 +49,8 @@ pub use engine::request::Request;
 pub use error::{Error, ErrorKind, MAX_THREADS, Result};
 pub use num_complex::Complex;
 pub use ring_core::{
-    Accumulator, Arithmetic, Collective, Combine, Edge, Element, Error as EngineError, LocalSum,
-    Located, Network, Op, Rank, Real, Reduction, Rule, Transit, Type, bf16, f16,
+    Accumulator, Arithmetic, Collective, Combine, Corruption, Edge, Element, Error as EngineError,
+    LocalSum, Located, Network, Op, Rank, Real, Reduction, Rule, Site, Transit, Type, bf16, f16,
 };
 pub use settings::{Settings, Transport};
 use support::{lock, say};

@@ -12,7 +12,7 @@ use ring_core::{Network, Rule, named_enum};
 
 use crate::error::{Error, Result};
 
-/// A job's settings. All its ranks must have the same rule, grid, transport and network.
+/// A job's settings. All its ranks must have the same rule, grid, transport, network and checksum.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     /// `RINGFOLD_SUM`: the summation rule.
@@ -37,6 +37,9 @@ pub struct Settings {
     pub record: Option<PathBuf>,
     /// `RINGFOLD_WATCH`: whether the drop-in only records or reports, and leaves every call to the vendor.
     pub watch: bool,
+    /// `RINGFOLD_CHECKSUM`: whether every message between processes, or on the caller's own transport, is verified.
+    /// They then share no memory. It does nothing among threads.
+    pub checksum: bool,
 }
 
 named_enum! {
@@ -61,7 +64,7 @@ named_enum! {
 
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
-const VARIABLES: [(&str, Setter); 11] = [
+const VARIABLES: [(&str, Setter); 12] = [
     ("RINGFOLD_SUM", |settings, text| parse(text).map(|rule| settings.rule = rule)),
     ("RINGFOLD_PROCS", |settings, text| parse(text).map(|procs| settings.procs = procs)),
     ("RINGFOLD_TRANSPORT", |settings, text| parse(text).map(|via| settings.transport = via)),
@@ -75,10 +78,11 @@ const VARIABLES: [(&str, Setter); 11] = [
     }),
     ("RINGFOLD_RECORD", |settings, text| path(text).map(|path| settings.record = Some(path))),
     ("RINGFOLD_WATCH", |settings, text| switch(text).map(|on| settings.watch = on)),
+    ("RINGFOLD_CHECKSUM", |settings, text| switch(text).map(|on| settings.checksum = on)),
 ];
 
 /// Other words that people try for a setting.
-const SYNONYMS: [(&str, &[&str]); 9] = [
+const SYNONYMS: [(&str, &[&str]); 10] = [
     ("RINGFOLD_SUM", &["RULE", "SUMMATION", "SUM_RULE", "SUM_MODE", "EXACT", "EXACT_SUM"]),
     ("RINGFOLD_PROCS", &["GRID", "PROC_GRID", "PROCESSES", "PROCESSORS"]),
     ("RINGFOLD_NETWORK", &["LATENCY", "BANDWIDTH", "TUNE", "TUNING"]),
@@ -88,6 +92,7 @@ const SYNONYMS: [(&str, &[&str]); 9] = [
     ("RINGFOLD_STRICT", &["STRICT_MODE"]),
     ("RINGFOLD_TIMEOUT", &["TIME_LIMIT", "TIMEOUT_SECONDS"]),
     ("RINGFOLD_RECORD", &["RECORDING", "RECORD_DIR"]),
+    ("RINGFOLD_CHECKSUM", &["CRC", "VERIFY"]),
 ];
 
 /// Words in their own right that are one letter away from a setting.
@@ -141,6 +146,15 @@ impl Settings {
         grid.fit(ranks).map_err(|error| Error::Setting { name, problem: error.to_string() })
     }
 
+    /// The setting that keeps the processes of a node from sharing memory, if one does.
+    pub(crate) fn bar_to_sharing(&self) -> Option<String> {
+        match self.transport {
+            _ if self.checksum => Some("RINGFOLD_CHECKSUM is on".into()),
+            Transport::Auto => None,
+            transport => Some(format!("RINGFOLD_TRANSPORT is {transport}")),
+        }
+    }
+
     /// What a record says of the engine that made it.
     pub(crate) fn engine(&self) -> String {
         format!("sum {}, transport {}, procs {}", self.rule, self.transport, self.procs)
@@ -149,7 +163,8 @@ impl Settings {
     /// What all ranks must have in common.
     pub(crate) fn shared(&self) -> String {
         let network = self.network.map(|network| format!("network {network}, "));
-        network.unwrap_or_default() + &self.engine()
+        let checksum = if self.checksum { "checksum on, " } else { "" };
+        format!("{checksum}{}{}", network.unwrap_or_default(), self.engine())
     }
 }
 
@@ -233,6 +248,7 @@ mod tests {
             ("TIMEOUT", "RINGFOLD_TIME_OUT RINGFOLD_TIMOUT"),
             ("RECORD", "RINGFOLD_RECORDS RINGFOLD_RECORD_DIR"),
             ("WATCH", "RINGFOLD_WACTH"),
+            ("CHECKSUM", "RINGFOLD_CHECKSUMS RINGFOLD_CHECK_SUM RINGFOLD_VERIFY"),
         ] {
             for name in names.split(' ') {
                 assert_eq!(

@@ -7,7 +7,7 @@ use super::future::gather_from_each;
 use super::sharing::{Setback, Sharing, share};
 use crate::engine::group::Group;
 use crate::error::Result;
-use crate::settings::Transport;
+use crate::settings::Settings;
 
 /// What a rank has learnt of its node. By default ranks might be anywhere: yielding a core that is
 /// free costs little.
@@ -21,7 +21,7 @@ pub(super) struct Node {
 }
 
 /// Collective over `everyone`, which holds the job's ranks.
-pub(super) async fn discover(everyone: &Group, transport: Transport) -> Result<Node> {
+pub(super) async fn discover(everyone: &Group, settings: &Settings) -> Result<Node> {
     let own = Resident::own();
     let all = gather_from_each(everyone, own).await?;
     let residents =
@@ -31,9 +31,10 @@ pub(super) async fn discover(everyone: &Group, transport: Transport) -> Result<N
     let node = Group::new(&everyone.context, name, &ranks, grid, None);
     let (seat, seats) = node.shape.place;
 
-    let wanted = transport == Transport::Auto;
+    let bar = settings.bar_to_sharing();
+    let wanted = bar.is_none();
     let (mailbox, obstacle) = match seats {
-        _ if !wanted => (None, Some(format!("RINGFOLD_TRANSPORT is {transport}"))),
+        _ if !wanted => (None, bar),
         1 => (None, None),
         _ => match share(&node, &ranks).await {
             Ok(mailbox) => (Some(mailbox), None),

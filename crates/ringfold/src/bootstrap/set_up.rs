@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use cartesian::Grid;
 use ring_core::Rank;
-use transport::{Endpoint, Wire};
+use transport::{ChecksumWire, Endpoint, HostName, Wire};
 
 use super::future::gather_from_each;
 use super::node::{self, Node};
@@ -67,11 +67,9 @@ pub(super) async fn set_up(
             detail: format!("{other} against {}", wishes[0].text()),
         });
     }
-    let mut node = if processes {
-        node::discover(everyone, settings.transport).await?
-    } else {
-        Node::default()
-    };
+    let mut node =
+        if processes { node::discover(everyone, settings).await? } else { Node::default() };
+    let wire = if settings.checksum { with_checksums(wire, everyone).await? } else { wire };
     let label = wire.node();
     let own = Member {
         label: label.unwrap_or(0),
@@ -98,6 +96,14 @@ pub(super) async fn set_up(
         ..Context::bare(Endpoint::on_wire(place, wire, node.neighbourhood), settings.clone())
     };
     Ok((Arc::new(context), node.sharing))
+}
+
+/// A `wire` whose messages are verified. Collective over `everyone`, whose own are not: ranks that differ in
+/// this setting must still understand each other.
+async fn with_checksums(wire: Arc<dyn Wire>, everyone: &Group) -> Result<Arc<dyn Wire>> {
+    let hosts = gather_from_each(everyone, HostName::own()).await?;
+    // SAFETY: only an endpoint uses the wire.
+    Ok(Arc::new(unsafe { ChecksumWire::around(wire, everyone.shape.place.0, hosts) }))
 }
 
 /// A short-lived group, for ranks to settle something before they have a proper one.

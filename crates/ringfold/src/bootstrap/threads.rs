@@ -24,6 +24,9 @@ pub(crate) fn groups(ranks: usize, settings: &Settings) -> Result<Vec<Arc<Group>
     // Threads may run on any core, so only a lone rank has cores to itself.
     let own_cores = if ranks == 1 { cores } else { 1 };
 
+    // Threads have no wire to verify.
+    let settings = Settings { checksum: false, ..settings.clone() };
+
     let (board, has_gpus) = (Noticeboard::new(ranks), device::driver().is_some());
     let join = |rank| {
         // SAFETY: the region is new, and each seat is taken once.

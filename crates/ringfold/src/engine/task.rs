@@ -450,7 +450,11 @@ impl<'a> Task<'a> {
     /// Returns whether the call has ended already.
     #[cold]
     #[inline(never)]
-    fn fail(&mut self, error: Error) -> bool {
+    fn fail(&mut self, mut error: Error) -> bool {
+        // A wire knows nothing of calls.
+        if let Error::Engine(ring_core::Error::Corrupt(corruption)) = &mut error {
+            corruption.call.get_or_insert(self.signature);
+        }
         if matches!(self.stage, Stage::Sprinting | Stage::Running) {
             let (run, mut turn, extras) = self.parts();
             turn.workspace.is_tidy = false;

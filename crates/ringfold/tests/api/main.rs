@@ -4,6 +4,7 @@ mod arrays;
 mod axes;
 mod builtin;
 mod cache;
+mod checksums;
 mod collectives;
 mod custom;
 mod disagreements;

@@ -32,6 +32,9 @@ pub enum Act {
     Test,
 }
 
+/// Sees each message, with its sender and receiver, and may change it.
+type Tamperer = Box<dyn FnMut([Rank; 2], &mut Vec<u8>) + Send>;
+
 #[derive(Default)]
 struct State {
     rng: Rng,
@@ -56,6 +59,7 @@ struct State {
     /// How many acts of each kind there have been, and the number of one that fails.
     acts: [usize; 3],
     faults: [Option<usize>; 3],
+    tamperer: Option<Tamperer>,
 }
 
 struct Letter {
@@ -147,6 +151,11 @@ impl Network {
     /// Makes the act with this number fail, or none.
     pub fn fail(&self, act: Act, number: Option<usize>) {
         self.state().faults[act as usize] = number;
+    }
+
+    /// Shows each later message to a function as it arrives, with its sender and receiver. That may change it.
+    pub fn tamper(&self, tamperer: impl FnMut([Rank; 2], &mut Vec<u8>) + Send + 'static) {
+        self.state().tamperer = Some(Box::new(tamperer));
     }
 
     /// Whether a transfer that has not ended could still read or write any of `bytes`.
@@ -316,11 +325,12 @@ impl State {
         let now = self.now;
         let arrived = |letter: &mut Letter| receive.matches(letter) && letter.due <= now;
         let Some(letter) = self.letters.extract_if(.., arrived).next() else { return false };
-        let bytes = match letter.body {
+        let mut bytes = match letter.body {
             Body::Copied(bytes) => bytes,
             // SAFETY: the bytes are readable until their send completes, which is now.
             Body::Lent(bytes) => unsafe { &*bytes }.into(),
         };
+        self.tamperer.iter_mut().for_each(|tamper| tamper([letter.from, letter.to], &mut bytes));
         // SAFETY: the buffer is writable until its receive completes, which is now.
         let buffer = unsafe { &mut *receive.buffer };
         buffer[..bytes.len()].copy_from_slice(&bytes);

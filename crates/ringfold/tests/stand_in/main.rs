@@ -538,3 +538,22 @@ fn a_wire_gets_device_pointers_only_on_request() {
         assert_eq!(AtomicUsize::load(&from_device, Ordering::Relaxed) > 0, cuda_aware);
     }
 }
+
+/// Both ranks are on one node, and their wire would take device pointers.
+#[test]
+fn a_checksum_brings_all_messages_through_the_host() {
+    stand_in::install();
+    for checksum in [false, true] {
+        let (paths, from_device) = (Arc::default(), Arc::default());
+        let settings = Settings { checksum, cuda_aware: true, ..Settings::default() };
+        let start = |rank| {
+            let (paths, from_device) = (Arc::clone(&paths), Arc::clone(&from_device));
+            let wire = Network { rank, paths, from_device, suits_any_thread: false };
+            Communicator::start_over(wire, rank, 2, &settings).unwrap()
+        };
+        let comms = Request::wait_all((0..2).map(start)).unwrap();
+        let crossed =
+            on_these(comms, &own_gpus(2, Kind::Plain), |comm, rank| exercise_one(comm, rank, LONG));
+        assert!(crossed.iter().all(|&bytes| (bytes > LONG) == checksum), "{crossed:?}");
+    }
+}

@@ -116,9 +116,14 @@ impl Agreement {
                 Offer::HOST
             });
         }
+        let settings = &turn.caller.group.context.settings;
+        // What neighbours map passes no wire.
+        if settings.checksum {
+            return Ok(Offer::STAGED);
+        }
         let is_bare = !self.needs_arena && neighbours.is_some_and(|it| is_bare(call, it, turn));
         let gpu = &mut residence.gpu(&mut turn.workspace.gpus)?.borrow_mut();
-        if turn.caller.group.context.settings.cuda_aware {
+        if settings.cuda_aware {
             gpu.reserve_arena()?;
         }
         if call.kernel.is_some_and(|kernel| kernel.as_builtin().is_none()) {

@@ -23,11 +23,10 @@ pub(super) struct OnDevice {
 impl OnDevice {
     /// With the `neighbours` whose memory it maps, if all ranks have agreed to.
     pub fn new(neighbours: Option<&Neighbourhood>, lending: Lending, turn: &Turn<'_>) -> Self {
-        let link = DeviceLinkState::new(
-            neighbours,
-            lending,
-            turn.caller.group.context.settings.cuda_aware,
-        );
+        let settings = &turn.caller.group.context.settings;
+        // A checksum is taken on the host.
+        let link =
+            DeviceLinkState::new(neighbours, lending, settings.cuda_aware && !settings.checksum);
         Self { link, is_mapped: neighbours.is_some(), spaces: Default::default(), awaited: None }
     }
 
