@@ -33,6 +33,9 @@ pub struct Overrides {
     /// Keep every GPU buffer mapped, in a program that never frees any [variable: RINGFOLD_REGISTER_ALL]
     #[arg(long)]
     pub register_all: bool,
+    /// Verify every message between processes, which then share no memory [variable: RINGFOLD_CHECKSUM]
+    #[arg(long)]
+    pub checksum: bool,
     /// Make a longer wait for a peer an error [variable: RINGFOLD_TIMEOUT]
     #[arg(long, value_name = "SECONDS", value_parser = Settings::parse_timeout, allow_negative_numbers = true)]
     pub timeout: Option<Duration>,
@@ -71,13 +74,15 @@ impl Overrides {
         settings.network = self.network.or(settings.network);
         settings.cuda_aware |= self.cuda_aware;
         settings.register_all |= self.register_all;
+        settings.checksum |= self.checksum;
         settings.timeout = self.timeout.or(settings.timeout);
         Ok(settings)
     }
 
     /// The variables that tell the drop-in of these flags.
     pub fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let Self { procs, sum, transport, network, cuda_aware, register_all, timeout } = self;
+        let Self { procs, sum, transport, network, cuda_aware, register_all, checksum, timeout } =
+            self;
         let variables = [
             ("RINGFOLD_PROCS", procs.as_ref().map(Procs::to_string)),
             ("RINGFOLD_SUM", sum.map(|rule| rule.to_string())),
@@ -85,6 +90,7 @@ impl Overrides {
             ("RINGFOLD_NETWORK", network.map(|network| network.to_string())),
             ("RINGFOLD_CUDA_AWARE", cuda_aware.then(|| "1".to_owned())),
             ("RINGFOLD_REGISTER_ALL", register_all.then(|| "1".to_owned())),
+            ("RINGFOLD_CHECKSUM", checksum.then(|| "1".to_owned())),
             ("RINGFOLD_TIMEOUT", timeout.map(|limit| limit.as_secs_f64().to_string())),
         ];
         variables.into_iter().filter_map(|(name, value)| Some((name, value?)))

@@ -100,6 +100,10 @@ impl Job {
             "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
         );
         ensure!(
+            job.is_mpi() || !options.overrides.checksum,
+            "--checksum needs MPI processes, and these ranks are threads; use mpirun or srun"
+        );
+        ensure!(
             job.is_mpi() || job.libmpi.is_none(),
             "--libmpi needs MPI processes, and these ranks are threads; use mpirun or srun"
         );

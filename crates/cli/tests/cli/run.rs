@@ -54,12 +54,11 @@ fn a_symbolic_link_leads_to_the_prefix() {
 #[test]
 fn flags_become_variables() {
     let names = "RINGFOLD_PROCS RINGFOLD_SUM RINGFOLD_TRANSPORT RINGFOLD_REPORT RINGFOLD_CUDA_AWARE \
- RINGFOLD_STRICT RINGFOLD_TIMEOUT";
-    let flags =
-        "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware --strict --timeout 0.5";
+ RINGFOLD_STRICT RINGFOLD_CHECKSUM RINGFOLD_TIMEOUT";
+    let flags = "--mpi 2x3 --sum RELAY --transport mpi --report --cuda-aware --strict --checksum --timeout 0.5";
     let values =
         output(&mut Prefix::new("prefix", "lib").run(&format!("{flags} printenv {names}")));
-    assert_eq!(values, "2.3\nrelay\nmpi\n1\n1\n1\n0.5\n");
+    assert_eq!(values, "2.3\nrelay\nmpi\n1\n1\n1\n1\n0.5\n");
 }
 
 #[test]
