@@ -39,7 +39,7 @@ mod tuning;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use element::{Element, Located, Type};
-pub use error::{Error, Result};
+pub use error::{Corruption, Error, Result, Site};
 pub use exact::{Accumulator, LocalSum, Real, Total};
 pub use executor::{Buffers, Executor, Sprint};
 pub use fingerprint::Fingerprint;
