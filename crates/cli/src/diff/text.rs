@@ -99,8 +99,11 @@ impl Report<'_> {
             if is_new {
                 writeln!(out, "  {name}: {call}")?;
                 for (depth, site) in call.stack.0.iter().enumerate() {
-                    let source =
-                        lines.of(site).iter().map(|line| format!(" {line}")).join(", inlined at");
+                    let source = match &lines.of(site)[..] {
+                        [] => String::new(),
+                        [line] => format!(" {line}"),
+                        [inner, .., line] => format!(" {line}, which inlines {inner}"),
+                    };
                     writeln!(out, "    {} {site}{source}", if depth == 0 { "at" } else { "from" })?;
                 }
             }

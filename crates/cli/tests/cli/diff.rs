@@ -119,7 +119,7 @@ fn a_flipped_bit_is_traced_through_the_api() {
         "(cli::diff::simulate)",
         "on rank 3\n",
         "outputs differ on ranks 2-3\n",
-        "input[5] is 40.0 in a and 40.00000000745058 in flip, 1048576 ulps apart",
+        "input[5] is 96.0 in a and 96.00000001490116 in flip, 1048576 ulps apart",
         "tests/cli/diff.rs:",
         "Differences spread",
     ];
