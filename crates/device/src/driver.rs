@@ -60,9 +60,9 @@ pub enum Location {
     Pageable,
     /// Host memory that queued GPU work may be using.
     Pinned(Context),
-    /// Memory that moves to whichever processor touches it.
+    /// Memory that moves to whichever processor touches it, and of which the kernel knows whether it is on the host.
     Managed(Context),
-    /// Memory that the CPU cannot touch: plain, pool or virtual.
+    /// Memory that the CPU does not touch: plain, pool or virtual, or the managed memory of other makers than NVIDIA.
     Device(Context),
 }
 

@@ -38,6 +38,10 @@ pub enum Problem {
     Damaged(u64),
     #[error("it is from rank {rank} of {ranks}, so it belongs to another record or was renamed")]
     Misplaced { rank: u32, ranks: u32 },
+    #[error(
+        "its job had another size, and no whole-job reduction with the same callers; use one build for both"
+    )]
+    Unrelated,
     #[error("its job had {ranks} ranks, but that of {} had {others}; a baseline must repeat it", .other.display())]
     Sizes { ranks: u32, other: PathBuf, others: u32 },
 }

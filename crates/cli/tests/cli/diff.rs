@@ -257,6 +257,7 @@ fn bad_records_are_named() {
         &mut desk.diff("a b --baseline larger"),
         &["a/mpi-0.record", "larger/mpi-0.record", "had 3"],
     );
+    refused(&mut desk.diff("a larger"), &["larger: its job had another size"]);
     refused(&mut desk.diff("a empty"), &["empty: no record"]);
     refused(&mut desk.diff("absent a"), &["absent"]);
     refused(&mut desk.diff("a b --ignore-file timers"), &["timers"]);
@@ -291,8 +292,15 @@ fn an_ignore_file_may_be_utf_16() {
 }
 
 #[test]
-fn records_of_version_1_still_open() {
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../record/tests/version-1");
+fn records_of_each_version_open_and_compare_with_the_others() {
+    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../record/tests");
+    let diff = |names: &str| {
+        let mut command = ringfold(&format!("diff {names}"));
+        command.current_dir(&samples);
+        command
+    };
     let words = ["54 calls", "call 14 of rank 2", "MPI_Allreduce MPI_DOUBLE MPI_SUM, count 100"];
-    differs(ringfold("diff plain flipped").current_dir(&samples), &words);
+    differs(&mut diff("version-1/plain version-1/flipped"), &words);
+    differs(&mut diff("version-2/plain version-1/flipped"), &words);
+    assert!(output(&mut diff("version-1/plain version-2/plain")).contains("agree: 54 calls"));
 }

@@ -24,12 +24,11 @@ pub(super) fn locate(address: *const u8) -> Option<Location> {
     // SAFETY: it fills that structure, and only looks the address up.
     succeeded(unsafe { hipPointerGetAttributes(&mut found, address) }).then_some(())?;
     let owner = Gpu(found.device);
-    if found.is_managed != 0 || found.memory_type == numbering.managed {
-        Some(Location::Managed(owner.context()))
-    } else if found.memory_type == numbering.host {
-        Some(Location::Pinned(Gpu::current().unwrap_or(owner).context()))
+    if found.is_managed != 0 || [numbering.managed, numbering.device].contains(&found.memory_type) {
+        Some(Location::Device(owner.context()))
     } else {
-        (found.memory_type == numbering.device).then(|| Location::Device(owner.context()))
+        let pinned = || Location::Pinned(Gpu::current().unwrap_or(owner).context());
+        (found.memory_type == numbering.host).then(pinned)
     }
 }
 

@@ -72,8 +72,7 @@ fn locate_in(own: Handle, number: u32, address: *const u8) -> Option<Location> {
     let status = unsafe { zeMemGetAllocProperties(own, address, &mut found, &mut device) };
     let context = (status.is_ok() && device != 0).then(|| Maker::Intel.context(device, number))?;
     match found.fields.memory_type {
-        MEMORY_TYPE_DEVICE => Some(Location::Device(context)),
-        MEMORY_TYPE_SHARED => Some(Location::Managed(context)),
+        MEMORY_TYPE_DEVICE | MEMORY_TYPE_SHARED => Some(Location::Device(context)),
         _ => None,
     }
 }

@@ -15,6 +15,7 @@ macro_rules! cuda {
 
 mod case;
 mod certify;
+mod digest;
 mod exact;
 mod folds;
 mod gpu;

@@ -107,6 +107,9 @@ pub fn compare(directories: [&Path; 2], baselines: &[PathBuf], ignore: &Ignore) 
     };
     let (files, mut diff) = (files::list(directories)?, Diff::default());
     let findings: Vec<_> = files.iter().map(|it| diff.add(it, &excuse)).collect::<Result<_>>()?;
+    if diff.calls == 0 && files.iter().any(Twins::are_unequal) {
+        return Err(Error::new(directories[1], Problem::Unrelated));
+    }
     diff.lead = lead::find(&files, &findings)?;
     diff.cut_short
         .extend(repeats.cut_short.into_iter().filter(|it| !it.0.starts_with(directories[0])));

@@ -25,8 +25,9 @@ pub type Elf<'a> = ElfFile64<'a, Endianness>;
 pub struct Image {
     /// What loading has added to every address in the file.
     bias: u64,
-    path: PathBuf,
-    build: String,
+    /// The file name by which it was loaded.
+    name: String,
+    origin: Origin,
     is_inner: bool,
     /// The addresses of each function in the file, in order, and its name.
     functions: Vec<(Range<u64>, &'static [u8])>,
@@ -38,10 +39,10 @@ impl Image {
     pub fn at(address: u64) -> Option<&'static Self> {
         static KNOWN: Mutex<Vec<&Image>> = Mutex::new(Vec::new());
         // This takes the dynamic linker's lock, so it must not hold ours.
-        let (bias, path, code) = loaded_at(address)?;
+        let (bias, name, code) = loaded_at(address)?;
         let mut known = lock(&KNOWN);
-        known.iter().copied().find(|it| it.bias == bias && it.path == path).or_else(|| {
-            known.push(Box::leak(Self::open(bias, path, code).into()));
+        known.iter().copied().find(|it| it.bias == bias && it.name == name).or_else(|| {
+            known.push(Box::leak(Self::open(bias, name, code).into()));
             known.last().copied()
         })
     }
@@ -52,13 +53,16 @@ impl Image {
         let before = self.functions.partition_point(|(code, _)| code.start <= offset);
         let function = self.functions[..before].last().filter(|(code, _)| code.contains(&offset));
         let symbol = demangle(&String::from_utf8_lossy(function.map_or(&[], |&(_, name)| name)));
-        let origin = Origin { path: self.path.display().to_string(), build: self.build.clone() };
+        let (module, origin) = (self.name.clone(), self.origin.clone());
         let is_inner = self.is_inner || is_inner(&symbol);
-        (!is_inner).then(|| Site { module: file_name(&self.path), offset, symbol, origin })
+        (!is_inner).then(|| Site { module, offset, symbol, origin })
     }
 
-    fn open(bias: u64, path: PathBuf, code: Range<u64>) -> Self {
-        let file = map(&path).and_then(|bytes| Elf::parse(&Box::leak(Box::new(bytes))[..]).ok());
+    fn open(bias: u64, name: String, code: Range<u64>) -> Self {
+        // The path by which it was loaded may be relative to an earlier working directory.
+        let (_, path) = mapping_at(code.start).unwrap_or_default();
+        let file = map(Path::new(&path))
+            .and_then(|bytes| Elf::parse(&Box::leak(Box::new(bytes))[..]).ok());
         let section = |name| {
             let section = file.as_ref()?.section_by_name(name)?;
             Some((section.address()..section.address() + section.size(), section.data().ok()?))
@@ -74,11 +78,11 @@ impl Image {
             eh_frame_hdr,
             ..Default::default()
         };
-        let is_inner = INNER_MODULES.iter().any(|start| file_name(&path).starts_with(start));
+        let is_inner = INNER_MODULES.iter().any(|start| name.starts_with(start));
         Self {
             bias,
-            path,
-            build: file.as_ref().map(build_id).unwrap_or_default(),
+            name,
+            origin: Origin { path, build: file.as_ref().map(build_id).unwrap_or_default() },
             is_inner,
             functions: file.as_ref().filter(|_| !is_inner).map(functions).unwrap_or_default(),
             unwinding: Module::new(String::new(), code, bias, sections),
@@ -98,8 +102,19 @@ pub fn build_id(file: &Elf<'_>) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The bias, the file and the segment of what is loaded at an address.
-fn loaded_at(address: u64) -> Option<(u64, PathBuf, Range<u64>)> {
+/// The mapping at an address, and the path of its file.
+#[cold]
+pub fn mapping_at(address: u64) -> Option<(Range<u64>, String)> {
+    String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().find_map(|line| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let [start, end] = [start, end].map(|it| u64::from_str_radix(it, 16).ok());
+        let path = || line.find('/').map_or("", |at| &line[at..]).into();
+        Some(start?..end?).filter(|it| it.contains(&address)).map(|mapping| (mapping, path()))
+    })
+}
+
+/// The bias, the file name and the segment of what is loaded at an address.
+fn loaded_at(address: u64) -> Option<(u64, String, Range<u64>)> {
     type Search = (u64, Option<(u64, PathBuf, Range<u64>)>);
     unsafe extern "C" fn visit(
         info: *mut libc::dl_phdr_info,
@@ -125,16 +140,8 @@ fn loaded_at(address: u64) -> Option<(u64, PathBuf, Range<u64>)> {
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
     let (bias, path, code) = search.1?;
     // The executable has no name there.
-    let path = if path.as_os_str().is_empty() {
-        std::env::current_exe()
-    } else {
-        std::path::absolute(path)
-    };
-    Some((bias, path.unwrap_or_default(), code))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
+    let path = if path.as_os_str().is_empty() { std::env::current_exe().ok()? } else { path };
+    Some((bias, path.file_name()?.to_string_lossy().into(), code))
 }
 
 /// Of several names for one function, an exported one comes last.

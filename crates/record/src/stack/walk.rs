@@ -67,7 +67,8 @@ mod cached {
         CacheNative, FrameAddress, SharedCacheNative, UnwindRegsNative, UnwinderNative,
     };
 
-    use super::{Image, MOST_FRAMES};
+    use super::MOST_FRAMES;
+    use crate::stack::image::{Image, mapping_at};
 
     pub struct Unwinder {
         rules: CacheNative,
@@ -90,7 +91,8 @@ mod cached {
             let (here, mut registers) = registers();
             let top = registers.sp();
             if !self.stack.contains(&top) {
-                self.stack = mapping_at(top).unwrap_or_default();
+                // The thread's attributes would not know a coroutine's stack.
+                self.stack = mapping_at(top).unwrap_or_default().0;
             }
             let mut read = |address: u64| {
                 let is_on_stack =
@@ -130,16 +132,6 @@ mod cached {
                 out("x0") here, out("x1") return_to, out("x2") stack, out("x3") frame);
         }
         (here, UnwindRegsNative::new(return_to, stack, frame))
-    }
-
-    /// The thread's attributes would not know a coroutine's stack.
-    #[cold]
-    fn mapping_at(address: u64) -> Option<Range<u64>> {
-        String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().find_map(|line| {
-            let (start, end) = line.split(' ').next()?.split_once('-')?;
-            let [start, end] = [start, end].map(|it| u64::from_str_radix(it, 16).ok());
-            Some(start?..end?).filter(|mapping| mapping.contains(&address))
-        })
     }
 }
 
