@@ -55,7 +55,7 @@ impl Image {
         let symbol = demangle(&String::from_utf8_lossy(function.map_or(&[], |&(_, name)| name)));
         let (module, origin) = (self.name.clone(), self.origin.clone());
         let is_inner = self.is_inner || is_inner(&symbol);
-        (!is_inner).then(|| Site { module, offset, symbol, origin })
+        (!is_inner).then_some(Site { module, offset, symbol, origin })
     }
 
     fn open(bias: u64, name: String, code: Range<u64>) -> Self {
