@@ -78,8 +78,7 @@ impl Observed {
     /// The program must be making the call.
     pub unsafe fn begin(&mut self) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.recorded =
-            self.description.as_ref().map(|it| unsafe { it.begin() }).transpose()?.flatten();
+        self.description.iter().try_for_each(|it| unsafe { it.begin(&mut self.recorded) })?;
         self.since = self.report.map(|_| Instant::now());
         Ok(())
     }

@@ -122,22 +122,22 @@ impl Description {
         }
     }
 
-    /// Starts an entry, unless the recording has ended, and digests the input.
+    /// Starts an entry in a `place`, unless the recording has ended, and digests the input.
     ///
     /// # Safety
     /// The program must be making the call.
-    pub unsafe fn begin(&self) -> Result<Option<Recorded>> {
+    pub unsafe fn begin(&self, place: &mut Option<Recorded>) -> Result<()> {
         let Self { journal, operation, items, root, addresses, layouts, extents, .. } = self;
         let Some(entry) = journal.begin(operation, *items, *root) else {
-            return Ok(None);
+            return Ok(());
         };
         let buffers = (*addresses, layouts.each_ref().map(Option::as_deref), extents.clone());
-        let mut recorded = Recorded::new(Arc::clone(journal), entry, buffers, Stream::OF_MPI);
+        let recorded =
+            place.insert(Recorded::new(Arc::clone(journal), entry, buffers, Stream::OF_MPI));
         recorded.keep_values(self.number);
         recorded.blank_long_doubles(self.long_double_bytes);
         // SAFETY: the caller's promise.
-        unsafe { recorded.begin() }?;
-        Ok(Some(recorded))
+        Ok(unsafe { recorded.begin() }.inspect_err(|_| *place = None)?)
     }
 }
 

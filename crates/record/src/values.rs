@@ -102,15 +102,19 @@ impl Values {
         self.bits().zip(other.bits()).enumerate().filter(|(_, (a, b))| a != b).map(gap).collect()
     }
 
-    /// Whether it shares half its digits with another result, or would but for the cancellation of such `terms`.
-    pub(crate) fn is_near(&self, other: &Self, terms: Option<&Self>) -> bool {
-        let tolerance =
-            if self.number == Number::F32 { f32::EPSILON.into() } else { f64::EPSILON }.sqrt();
+    /// If it is a result in reals: whether it shares half its digits with another, or would but for the cancellation of
+    /// such `terms`.
+    pub(crate) fn is_near(&self, other: &Self, terms: Option<&Self>) -> Option<bool> {
+        let epsilon = match self.number {
+            Number::F32 => f32::EPSILON.into(),
+            Number::F64 => f64::EPSILON,
+            _ => return None,
+        };
         let mut terms = terms.into_iter().flat_map(Self::reals);
-        self.reals().zip(other.reals()).all(|(a, b)| {
+        Some(self.reals().zip(other.reals()).all(|(a, b)| {
             let scale = a.abs().max(terms.next().map_or(0.0, f64::abs));
-            a.to_bits() == b.to_bits() || (a - b).abs() <= tolerance * scale
-        })
+            a.to_bits() == b.to_bits() || (a - b).abs() <= epsilon.sqrt() * scale
+        }))
     }
 
     fn reals(&self) -> impl Iterator<Item = f64> {
@@ -145,7 +149,12 @@ mod tests {
     #[test]
     fn a_sum_that_cancels_is_judged_by_its_terms() {
         let (a, b) = (doubles(&[1e-17]), doubles(&[-3e-17]));
-        assert!(!a.is_near(&b, None) && a.is_near(&b, Some(&doubles(&[0.5]))));
-        assert!(!doubles(&[2.0]).is_near(&doubles(&[3.0]), Some(&doubles(&[1.0]))));
+        assert_eq!(
+            [None, Some(&doubles(&[0.5]))].map(|it| a.is_near(&b, it)),
+            [false, true].map(Some)
+        );
+        assert_eq!(doubles(&[2.0]).is_near(&doubles(&[3.0]), Some(&doubles(&[1.0]))), Some(false));
+        let bytes = Values::new(Number::Byte, &[2]).unwrap();
+        assert_eq!(bytes.is_near(&bytes, None), None);
     }
 }

@@ -73,7 +73,7 @@ impl Report<'_> {
     /// A name for what the lead shows, and the same in words.
     fn verdict(&self, Lead { cause, spreads, calls, .. }: &Lead) -> (&'static str, &'static str) {
         let [one, other] = &self.diff.engines;
-        let may_round = one != other && calls.iter().flatten().any(|it| it.operation.is_reduction);
+        let may_round = one != other && calls.iter().flatten().any(|it| it.operation.rounds);
         match cause {
             Cause::Calls => ("calls", "The jobs made different calls: look at the application."),
             Cause::Inputs if *spreads => {
@@ -81,7 +81,7 @@ impl Report<'_> {
             }
             Cause::Inputs => (
                 "isolated",
-                "The inputs already differed, as those of a timer or of a partly unset buffer do.",
+                "The inputs already differed, but no sum that had agreed goes on to differ. It may be a timer, or a partly unset buffer.",
             ),
             Cause::Unseen => (
                 "unseen",
@@ -101,8 +101,12 @@ impl Report<'_> {
             ),
             Cause::Split => (
                 "split",
-                "This is the first sum that depends on the split. Each rank rounds its own part before the call, so no\n\
+                "This is the first sum that is seen to depend on the split. Each rank rounds its own part before the call, so no\n\
                 rule can mend it. Make it an exact total of the terms themselves: ringfold_exact_sum or _dot, or in Rust comm.sum or comm.dot.",
+            ),
+            Cause::Sum => (
+                "sum",
+                "The record lacks this sum's values. If they differ by rounding, an exact total of the terms themselves cures that.",
             ),
             Cause::Size => (
                 "size",

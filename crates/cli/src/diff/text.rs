@@ -26,6 +26,7 @@ impl Report<'_> {
         let verdict = match lead {
             Some(_) => "differ",
             None if !cut_short.is_empty() => "agree as far as they go",
+            None if *unmatched > 0 => "agree as far as they can be compared",
             None if self.diff.tallies().next().is_some() => "agree outside the sites set aside",
             None => "agree",
         };
@@ -108,7 +109,7 @@ impl Report<'_> {
                 }
             }
         }
-        if !matches!(lead.cause, Cause::Split | Cause::Size) {
+        if !matches!(lead.cause, Cause::Split | Cause::Sum | Cause::Size) {
             self.clauses(&lead.differences)
                 .iter()
                 .try_for_each(|clause| writeln!(out, "  {clause}"))?;
@@ -128,12 +129,7 @@ impl Report<'_> {
             }
         }
         writeln!(out, "{}", self.verdict(lead).1)?;
-        match (lead.cause, lead.spreads) {
-            (Cause::Split, _) => Ok(()),
-            (_, true) => writeln!(out, "Differences spread from there."),
-            (Cause::Collective, false) => Ok(()),
-            (_, false) => writeln!(out, "It stays alone: nothing spreads from there."),
-        }
+        if lead.spreads { writeln!(out, "Differences spread from there.") } else { Ok(()) }
     }
 
     fn print_sites(&self, out: &mut impl Write) -> io::Result<()> {

@@ -151,7 +151,7 @@ fn junk_that_reaches_no_reduction_is_pointed_out() {
     }
     let report =
         |arguments| String::from_utf8(desk.diff(arguments).output().unwrap().stdout).unwrap();
-    differs(&mut desk.diff("a junk"), &["1 of 2 calls", "No reduction differs.", "stays alone"]);
+    differs(&mut desk.diff("a junk"), &["1 of 2 calls", "No reduction differs.", "may be a timer"]);
     let advice = report("a junk");
     output(desk.diff("a junk --ignore").arg(advice.split('\'').nth(1).unwrap()));
     assert!(!report("a net").contains("--ignore"));
@@ -195,6 +195,42 @@ fn a_timer_hides_neither_a_spreading_difference_nor_the_collectives() {
 }
 
 #[test]
+fn timers_are_no_sign_of_the_state() {
+    let desk = Desk::new();
+    for (name, time, sum) in [("a", 0, 0), ("b", 1, 0), ("vendor", 2, 1)] {
+        // The clock starts at zero, and the sums take their inputs from each other.
+        let step = |step: u64| {
+            [
+                (TIMER, step * time, step * time),
+                (TIMER, step * time, step * time),
+                (SUM, step * sum, sum),
+            ]
+        };
+        desk.script(
+            name,
+            "",
+            &Vec::from_iter([(TIMER, time / 2, time / 2)].into_iter().chain((0..4).flat_map(step))),
+        );
+    }
+    assert_eq!(desk.json("a b")["lead"]["verdict"], "isolated");
+    assert_eq!(desk.json("a vendor")["lead"]["verdict"], "collective");
+}
+
+#[test]
+fn a_baseline_that_was_killed_excuses_nothing_for_that() {
+    let desk = Desk::new();
+    for (name, sum) in [("a", 0), ("killed", 0), ("b", 1)] {
+        desk.script(name, "", &[(SUM, 0, 0), (SUM, sum, sum)]);
+    }
+    let file = fs::File::options().write(true).open(desk.path("killed/mpi-0.record")).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 30).unwrap();
+    differs(
+        &mut desk.diff("a b --baseline killed"),
+        &["killed/mpi-0.record is cut short", "call 2 of"],
+    );
+}
+
+#[test]
 fn the_limits_of_a_comparison_are_stated() {
     let desk = Desk::new();
     for (name, engine, first, sum) in [
@@ -234,7 +270,7 @@ fn jobs_of_different_sizes_are_compared_by_their_totals() {
         output(&mut desk.diff("exact2 exact3")).contains("1 whole-job reduction of 2 and of 3")
     );
     let words =
-        ["call 5 of rank 0", "sum_terms", "apart", "depends on the split", "1 such reduction"];
+        ["call 5 of rank 0", "sum_terms", "apart", "depend on the split", "1 such reduction"];
     differs(&mut desk.diff("plain2 plain3"), &words);
 }
 

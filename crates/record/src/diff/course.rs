@@ -1,8 +1,10 @@
 //! How the differences on one rank unfold: whether they spread, and from where.
 //!
-//! A timer's site differs from its first call on, or now and then, and the others go on agreeing. Once the program's own
-//! state differs, sites *turn*: they have agreed, and now mostly differ. Or else the jobs make different calls.
+//! The signs of a program's state are its floating-point sums. Once the state differs, their sites *turn*: they have agreed,
+//! and now mostly differ. Or else most of them differ from the start, or the jobs make different calls.
 
+use std::ops::Bound::{Excluded, Included};
+use std::ops::RangeBounds;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -25,7 +27,8 @@ pub struct Visits {
     pub calls: u64,
     pub differing: u64,
     pub differences: Differences,
-    reductions: u64,
+    /// Whether any of them may round.
+    rounds: bool,
     /// How many agreed before any differed, and the last of those.
     agreed: (u64, Option<Place>),
     /// The first that differs.
@@ -42,32 +45,32 @@ impl Course {
             calls: 0,
             differing: 0,
             differences: Differences::default(),
-            reductions: 0,
+            rounds: false,
             agreed: (0, None),
             onset: None,
             parting: None,
         })
     }
 
-    /// If differences spread: the last call at which the state was seen to agree, and the first at which it did not.
-    pub fn spread(&self) -> Option<(Option<Place>, Place)> {
+    /// If differences spread: the calls among which that starts. The last is the first sign of it.
+    pub fn spread(&self) -> Option<impl RangeBounds<Place>> {
         let sites = self.sites.values().filter(|site| !site.is_excused);
-        let reducing = sites.clone().filter(|site| site.reductions > 0);
-        let turned = reducing.clone().filter(|site| {
+        let sums = sites.clone().filter(|site| site.rounds);
+        let turned = sums.clone().filter(|site| {
             site.agreed.0 > 0
                 && site.differing > 1
                 && 2 * site.differing > site.calls - site.agreed.0
         });
         let [differing, all] =
-            reducing.clone().fold([0; 2], |[a, b], it| [a + it.differing, b + it.calls]);
-        // If they differ from the start, nothing can turn.
-        let from_the_start = reducing.filter(|_| differing > 1 && 2 * differing > all);
+            sums.clone().fold([0; 2], |[a, b], it| [a + it.differing, b + it.calls]);
+        let from_the_start = sums.filter(|_| differing > 1 && 2 * differing > all);
         let busiest = from_the_start
             .max_by_key(|site| (site.differing, site.onset.as_ref().map(Pair::place)));
         let signs = turned.clone().chain(busiest).map(|site| &site.onset);
         let first =
             signs.chain(sites.map(|site| &site.parting)).flatten().map(Pair::place).min()?;
-        Some((turned.filter_map(|site| site.agreed.1).filter(|&place| place < first).max(), first))
+        let agreed = turned.filter_map(|site| site.agreed.1).filter(|&place| place < first).max();
+        Some((agreed.map_or(Included(first), Excluded), Included(first)))
     }
 }
 
@@ -76,7 +79,7 @@ impl Visits {
         let differs = pair.gravity() > 0;
         self.calls += 1;
         self.differing += u64::from(differs);
-        self.reductions += u64::from(pair.either().operation.is_reduction);
+        self.rounds |= pair.either().operation.rounds;
         let keep = |kept: &mut Option<Pair>| {
             if kept.as_ref().is_none_or(|kept| pair.place() < kept.place()) {
                 *kept = Some(pair.clone());

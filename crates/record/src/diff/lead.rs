@@ -4,6 +4,7 @@
 //! calls, since one rank's input changes the output of all.
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
 
 use super::Differences;
 use super::course::Course;
@@ -44,6 +45,8 @@ pub enum Cause {
     Collective,
     /// The jobs differ in size, and a floating-point sum in its rounding.
     Split,
+    /// They differ in size, and so does a sum whose real values the records lack.
+    Sum,
     /// They differ in size, and a result in more than that.
     Size,
 }
@@ -77,11 +80,9 @@ struct Suspect {
 impl Findings {
     pub fn new(course: &Course, unseen: Option<Place>) -> Self {
         let (spread, sites) = (course.spread(), course.sites.values().filter(|it| !it.is_excused));
-        let onset = |pair: &Pair| {
-            let place = pair.place();
-            let spreads =
-                spread.is_some_and(|(agreed, first)| agreed < Some(place) && place <= first);
-            Onset { key: pair.key, spreads }
+        let onset = |pair: &Pair| Onset {
+            key: pair.key,
+            spreads: spread.as_ref().is_some_and(|start| start.contains(&pair.place())),
         };
         let onsets =
             sites.flat_map(|site| [&site.onset, &site.parting]).flatten().map(onset).collect();
@@ -149,8 +150,7 @@ impl Suspect {
         let (Differences { only, arguments, inputs, .. }, (_, pair)) =
             (&self.differences, self.witness.as_ref()?);
         Some(match () {
-            _ if is_resized && pair.alike().is_some_and(differ_by_rounding) => Cause::Split,
-            _ if is_resized => Cause::Size,
+            _ if is_resized => between_sizes(pair.alike()?),
             _ if self.follows_unseen && !(arguments.is_empty() && inputs.is_empty()) => {
                 Cause::Unseen
             }
@@ -162,12 +162,13 @@ impl Suspect {
         })
     }
 
-    /// Highest is what the collective did or what spreads, then a reduction that stays alone, then data that only moves.
+    /// Highest is what is proven, then what spreads, then a reduction that does not, then data that only moves.
     fn weight(&self, is_resized: bool) -> u8 {
         let Some((_, pair)) = &self.witness else { return 0 };
         let matters = pair.either().operation.is_reduction || pair.alike().is_none();
         match self.cause(is_resized) {
-            Some(Cause::Collective | Cause::Split) => 3,
+            Some(Cause::Collective | Cause::Split) => 4,
+            Some(Cause::Sum) => 3,
             Some(Cause::Size) => 1 + u8::from(self.spreads),
             _ if matters => 2 + u8::from(self.spreads),
             _ => 1,
@@ -175,8 +176,11 @@ impl Suspect {
     }
 }
 
-/// A long result has no values to deny it.
-fn differ_by_rounding([a, b]: [&Call; 2]) -> bool {
+fn between_sizes([a, b]: [&Call; 2]) -> Cause {
     let results = a.data[1].values.as_ref().zip(b.data[1].values.as_ref());
-    a.operation.rounds && results.is_none_or(|(x, y)| x.is_near(y, a.data[0].values.as_ref()))
+    match results.and_then(|(x, y)| x.is_near(y, a.data[0].values.as_ref())) {
+        Some(true) if a.operation.rounds => Cause::Split,
+        None if a.operation.rounds => Cause::Sum,
+        _ => Cause::Size,
+    }
 }

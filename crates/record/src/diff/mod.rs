@@ -101,9 +101,15 @@ pub fn compare(directories: [&Path; 2], baselines: &[PathBuf], ignore: &Ignore) 
             repeats.add(&twins, &|_| None)?;
         }
     }
+    // A call that a job did not live to make shows nothing.
+    let varies =
+        |Tally { differences: Differences { arguments, inputs, outputs, .. }, .. }: &Tally| {
+            repeats.cut_short.is_empty()
+                || [arguments, inputs, outputs].iter().any(|it| !it.is_empty())
+        };
     let excuse = |stack: &Stack| match repeats.sites.get(stack) {
         _ if ignore.covers(stack) => Some(Excuse::Ignored),
-        tally => tally?.as_ref().and(Some(Excuse::Baseline)),
+        tally => tally?.as_ref().is_some_and(varies).then_some(Excuse::Baseline),
     };
     let (files, mut diff) = (files::list(directories)?, Diff::default());
     let findings: Vec<_> = files.iter().map(|it| diff.add(it, &excuse)).collect::<Result<_>>()?;

@@ -32,8 +32,11 @@ pub fn with_frames<T>(then: impl FnOnce(&[Rc<Frame>]) -> T) -> T {
     let mut walk = |(frames, unwinder): &mut (Frames, Unwinder)| {
         unwinder.walk(|address| {
             let frame = frames.at(address);
-            found.extend(frame.site.is_some().then(|| Rc::clone(frame)));
-            frame.image.filter(|_| found.len() < DEPTH)
+            let image = frame.image;
+            if frame.site.is_some() {
+                found.push(frame);
+            }
+            image.filter(|_| found.len() < DEPTH)
         })
     };
     // A program may call from an exit handler, when its thread's own data has gone.
@@ -44,12 +47,16 @@ pub fn with_frames<T>(then: impl FnOnce(&[Rc<Frame>]) -> T) -> T {
 }
 
 impl Frames {
-    fn at(&mut self, address: u64) -> &Rc<Frame> {
-        self.0.entry(address).or_insert_with(|| {
-            let image = Image::at(address);
-            let site = image.map_or_else(|| Some(Site::unknown()), |image| image.site(address));
-            Frame { address, image, site }.into()
-        })
+    #[inline]
+    fn at(&mut self, address: u64) -> Rc<Frame> {
+        self.0.get(&address).cloned().unwrap_or_else(|| self.learn(address))
+    }
+
+    #[cold]
+    fn learn(&mut self, address: u64) -> Rc<Frame> {
+        let image = Image::at(address);
+        let site = image.map_or_else(|| Some(Site::unknown()), |image| image.site(address));
+        Rc::clone(self.0.entry(address).or_insert(Frame { address, image, site }.into()))
     }
 }
 
