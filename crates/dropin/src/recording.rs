@@ -143,15 +143,9 @@ impl Description {
 
 impl Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fn word(
-            f: &mut fmt::Formatter<'_>,
-            name: Option<impl Display>,
-            otherwise: &str,
-        ) -> fmt::Result {
-            if let Some(name) = name { write!(f, " {name}") } else { write!(f, " {otherwise}") }
-        }
+        let datatype = self.datatype.map(|name| name.map_or("derived", Named::text));
+        let op = self.op.map(|name| name.map_or("custom", NamedOp::text));
         f.write_str(self.function)?;
-        self.datatype.into_iter().try_for_each(|name| word(f, name, "derived"))?;
-        self.op.into_iter().try_for_each(|name| word(f, name, "custom"))
+        datatype.into_iter().chain(op).try_for_each(|word| write!(f, " {word}"))
     }
 }

@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::Differences;
 use super::pairs::{Pair, Place};
+use super::{Differences, Excuse};
 use crate::Stack;
 
 /// The calls of one rank.
@@ -23,7 +23,7 @@ pub struct Course {
 /// Its calls at one site.
 pub struct Visits {
     pub stack: Rc<Stack>,
-    pub is_excused: bool,
+    pub excuse: Option<Excuse>,
     pub calls: u64,
     pub differing: u64,
     pub differences: Differences,
@@ -38,10 +38,14 @@ pub struct Visits {
 }
 
 impl Course {
-    pub fn at(&mut self, stack: &Rc<Stack>, is_excused: impl FnOnce() -> bool) -> &mut Visits {
+    pub fn at(
+        &mut self,
+        stack: &Rc<Stack>,
+        excuse: impl FnOnce(&Stack) -> Option<Excuse>,
+    ) -> &mut Visits {
         self.sites.entry(Rc::as_ptr(stack)).or_insert_with(|| Visits {
             stack: Rc::clone(stack),
-            is_excused: is_excused(),
+            excuse: excuse(stack),
             calls: 0,
             differing: 0,
             differences: Differences::default(),
@@ -54,7 +58,7 @@ impl Course {
 
     /// If differences spread: the calls among which that starts. The last is the first sign of it.
     pub fn spread(&self) -> Option<impl RangeBounds<Place>> {
-        let sites = self.sites.values().filter(|site| !site.is_excused);
+        let sites = self.sites.values().filter(|site| site.excuse.is_none());
         let sums = sites.clone().filter(|site| site.rounds);
         let turned = sums.clone().filter(|site| {
             site.agreed.0 > 0

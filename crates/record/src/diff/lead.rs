@@ -79,7 +79,8 @@ struct Suspect {
 
 impl Findings {
     pub fn new(course: &Course, unseen: Option<Place>) -> Self {
-        let (spread, sites) = (course.spread(), course.sites.values().filter(|it| !it.is_excused));
+        let (spread, sites) =
+            (course.spread(), course.sites.values().filter(|it| it.excuse.is_none()));
         let onset = |pair: &Pair| Onset {
             key: pair.key,
             spreads: spread.as_ref().is_some_and(|start| start.contains(&pair.place())),

@@ -147,8 +147,7 @@ impl Diff {
             if twins.are_unequal() && pair.alike().is_none() {
                 return self.unmatched += 1;
             }
-            let mut is_excused =
-                |call: &Call| course.at(&call.stack, || excuse(&call.stack).is_some()).is_excused;
+            let mut is_excused = |call: &Call| course.at(&call.stack, excuse).excuse.is_some();
             // An excused site does not excuse another call that the second job made in its place.
             let call = match (is_excused(pair.either()), &pair.calls) {
                 (true, [Some(_), Some(other)]) if pair.alike().is_none() => other,
@@ -162,7 +161,7 @@ impl Diff {
                 self.unseen += 1;
                 unseen = unseen.into_iter().chain([pair.place()]).min();
             }
-            course.at(stack, || excuse(stack).is_some()).add(twins.rank, &pair);
+            course.at(stack, excuse).add(twins.rank, &pair);
         })?;
         // A site that both files name has two entries, of which the first job's comes first.
         let mut sites = Vec::from_iter(course.sites.values());
@@ -172,7 +171,7 @@ impl Diff {
             let mut calls = site.onset.iter().flat_map(|pair| pair.calls.iter().flatten());
             let Some(example) = calls.find(|call| call.stack == site.stack) else { continue };
             let (example, differences, excuse) =
-                (example.clone(), Differences::default(), excuse(&site.stack));
+                (example.clone(), Differences::default(), site.excuse);
             let tally =
                 tally.get_or_insert(Tally { example, calls: 0, out_of: 0, differences, excuse });
             tally.differences.merge(&site.differences);

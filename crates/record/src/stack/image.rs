@@ -61,8 +61,7 @@ impl Image {
     fn open(bias: u64, name: String, code: Range<u64>) -> Self {
         // The path by which it was loaded may be relative to an earlier working directory.
         let (_, path) = mapping_at(code.start).unwrap_or_default();
-        let file = map(Path::new(&path))
-            .and_then(|bytes| Elf::parse(&Box::leak(Box::new(bytes))[..]).ok());
+        let file = load(&path);
         let section = |name| {
             let section = file.as_ref()?.section_by_name(name)?;
             Some((section.address()..section.address() + section.size(), section.data().ok()?))
@@ -90,10 +89,12 @@ impl Image {
     }
 }
 
-/// A file of code.
-pub fn map(path: &Path) -> Option<Mmap> {
+/// A file of code, which stays mapped.
+pub fn load(path: &str) -> Option<Elf<'static>> {
+    let file = Path::new(path).is_file().then(|| File::open(path))?.ok()?;
     // SAFETY: a linker replaces such a file, and does not change it, since processes may be running it.
-    path.is_file().then(|| unsafe { Mmap::map(&File::open(path).ok()?) }.ok())?
+    let bytes = unsafe { Mmap::map(&file) }.ok()?;
+    Elf::parse(&Box::leak(Box::new(bytes))[..]).ok()
 }
 
 /// In hexadecimal, or nothing.

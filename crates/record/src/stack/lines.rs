@@ -1,13 +1,12 @@
 //! The lines of source behind a site, from the debugging information in its module.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use addr2line::Context;
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use object::{Object, ObjectSection};
 
-use super::image::{Elf, build_id, map};
+use super::image::{build_id, load};
 use crate::format::text;
 use crate::{Origin, Site};
 
@@ -33,7 +32,7 @@ impl Lines {
 }
 
 fn open(Origin { path, build }: &Origin) -> Option<Debugging> {
-    let file = Elf::parse(&Box::leak(Box::new(map(Path::new(path))?))[..]).ok()?;
+    let file = load(path)?;
     let section = |id: SectionId| {
         let bytes = file.section_by_name(id.name()).and_then(|section| section.data().ok());
         Ok::<_, ()>(EndianSlice::new(bytes.unwrap_or_default(), LittleEndian))
