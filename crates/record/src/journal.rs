@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::UNIX_EPOCH;
 
@@ -21,6 +21,7 @@ pub struct Journal {
     writer: Arc<Writer>,
     communicator: u64,
     members: u32,
+    begun: AtomicU64,
     calls: Mutex<Calls>,
     /// How many communicators have been made from this one, by the digest of their members.
     children: Mutex<HashMap<u64, u64>>,
@@ -29,8 +30,7 @@ pub struct Journal {
 /// A communicator's entries are written in the order in which they began.
 #[derive(Default)]
 struct Calls {
-    begun: u64,
-    /// How many of those have been written or forgone, and how many written.
+    /// How many have been written or forgone, and how many written.
     settled: u64,
     written: u64,
     /// Those that have ended before an earlier one, by their turn.
@@ -99,11 +99,7 @@ impl Journal {
             root: root.map_or(Entry::NO_ROOT, |root| root as u32),
             operation,
             stack,
-            sequence: {
-                let calls = &mut lock(&self.calls);
-                calls.begun += 1;
-                calls.begun - 1
-            },
+            sequence: self.begun.fetch_add(1, Relaxed),
             ..Entry::default()
         })
     }
@@ -125,7 +121,8 @@ impl Journal {
     }
 
     fn new(writer: Arc<Writer>, communicator: u64, members: u32) -> Self {
-        Self { writer, communicator, members, calls: Mutex::default(), children: Mutex::default() }
+        let (begun, calls, children) = Default::default();
+        Self { writer, communicator, members, begun, calls, children }
     }
 
     fn settle(&self, turn: u64, call: Option<(Entry, [Data; 2])>) {

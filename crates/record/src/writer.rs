@@ -2,10 +2,9 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::io::{self, ErrorKind, Write as _};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, Once};
 
@@ -14,7 +13,7 @@ use foldhash::quality::FixedState;
 
 use crate::format::{self, MAGIC, VERSION, kind};
 use crate::sink::Sink;
-use crate::stack::{Frame, with_frames};
+use crate::stack::Callers;
 use crate::{Data, Entry, Error, Header, Problem, Reader, Result, Site, lock};
 
 pub struct Writer {
@@ -70,11 +69,10 @@ impl Writer {
     /// Those of an operation and of the stack from which the program has called, unless the recording has ended.
     pub fn indices(&self, operation: impl Display + Hash) -> Option<[u32; 2]> {
         // This may take the dynamic linker's lock, so it must not hold ours.
-        with_frames(|frames| {
-            let state = &mut *self.state();
-            state.sink.as_ref()?;
-            Some([state.operation(operation), state.stack(frames)])
-        })
+        let callers = Callers::current();
+        let state = &mut *self.state();
+        state.sink.as_ref()?;
+        Some([state.operation(operation), state.stack(&callers)])
     }
 
     pub fn append(&self, entry: Entry, data: &[Data; 2]) {
@@ -113,10 +111,7 @@ impl State {
         })
     }
 
-    fn stack(&mut self, frames: &[Rc<Frame>]) -> u32 {
-        let mut hasher = FixedState::default().build_hasher();
-        frames.iter().for_each(|frame| hasher.write_u64(frame.address));
-        let hash = hasher.finish();
+    fn stack(&mut self, &Callers { ref frames, hash }: &Callers) -> u32 {
         self.stacks.get(&hash).copied().unwrap_or_else(|| {
             let sites =
                 frames.iter().filter_map(|it| Some(self.site(it.address, it.site.as_ref()?)));

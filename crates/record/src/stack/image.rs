@@ -29,9 +29,15 @@ pub struct Image {
     name: String,
     origin: Origin,
     is_inner: bool,
-    /// The addresses of each function in the file, in order, and its name.
-    functions: Vec<(Range<u64>, &'static [u8])>,
+    /// In the order of their addresses.
+    functions: Vec<Function>,
     pub unwinding: Module<&'static [u8]>,
+}
+
+struct Function {
+    code: Range<u64>,
+    /// It ends at the first zero. Few of the names are ever needed.
+    name: &'static [u8],
 }
 
 impl Image {
@@ -50,9 +56,10 @@ impl Image {
     /// The site at an address in it, unless that is in ringfold or MPI.
     pub fn site(&self, address: u64) -> Option<Site> {
         let offset = address - self.bias;
-        let before = self.functions.partition_point(|(code, _)| code.start <= offset);
-        let function = self.functions[..before].last().filter(|(code, _)| code.contains(&offset));
-        let symbol = demangle(&String::from_utf8_lossy(function.map_or(&[], |&(_, name)| name)));
+        let before = self.functions.partition_point(|it| it.code.start <= offset);
+        let function = self.functions[..before].last().filter(|it| it.code.contains(&offset));
+        let name = function.and_then(|it| CStr::from_bytes_until_nul(it.name).ok());
+        let symbol = demangle(&name.unwrap_or_default().to_string_lossy());
         let (module, origin) = (self.name.clone(), self.origin.clone());
         let is_inner = self.is_inner || is_inner(&symbol);
         (!is_inner).then_some(Site { module, offset, symbol, origin })
@@ -146,15 +153,17 @@ fn loaded_at(address: u64) -> Option<(u64, String, Range<u64>)> {
 }
 
 /// Of several names for one function, an exported one comes last.
-fn functions(file: &Elf<'static>) -> Vec<(Range<u64>, &'static [u8])> {
+fn functions(file: &Elf<'static>) -> Vec<Function> {
     let (endian, mut found) = (file.endian(), Vec::new());
     for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+        let names = file.section_by_index(table.string_section()).and_then(|it| it.data());
         found.extend(table.iter().filter(|it| it.st_type() == elf::STT_FUNC).filter_map(|it| {
             let code = it.st_value(endian)..it.st_value(endian) + it.st_size(endian);
-            Some((code, table.symbol_name(endian, it).ok()?)).filter(|(code, _)| !code.is_empty())
+            let name = names.ok()?.get(it.st_name(endian) as usize..)?;
+            (!code.is_empty()).then_some(Function { code, name })
         }));
     }
-    found.sort_by_key(|(code, _)| code.start);
+    found.sort_by_key(|it| it.code.start);
     found
 }
 

@@ -2,18 +2,23 @@
 
 mod image;
 mod lines;
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "backtrace.rs")]
+mod unwind;
 mod walk;
 
 use std::fmt;
 use std::rc::Rc;
 
 pub use lines::Lines;
-pub(crate) use walk::{Frame, with_frames};
+pub(crate) use walk::Callers;
 
 use crate::Site;
 
 /// The program's frames that a record keeps.
 pub(crate) const DEPTH: usize = 8;
+
+/// With ringfold's and MPI's, they are fewer, even unoptimised.
+const MOST_FRAMES: usize = 64;
 
 /// What stands between a frame and its caller, in reports and in patterns.
 pub(crate) const FROM: &str = " from ";
