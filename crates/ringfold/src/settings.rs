@@ -178,7 +178,11 @@ fn setting_meant(name: &str) -> Option<&'static str> {
     };
     let is_near = |known: &&str| {
         let slips = if known.len() < "RINGFOLD_TIMEOUT".len() { 1 } else { 2 };
-        strsim::osa_distance(&typed, &letters(known)) <= slips && !is_among(&NEIGHBOURS)
+        let known = letters(known);
+        // Every variable of the environment comes here, and the lengths rule most out.
+        typed.len().abs_diff(known.len()) <= slips
+            && strsim::osa_distance(&typed, &known) <= slips
+            && !is_among(&NEIGHBOURS)
     };
     let synonym = SYNONYMS.iter().find(|(_, words)| is_among(words)).map(|&(known, _)| known);
     synonym.or_else(|| VARIABLES.iter().map(|&(known, _)| known).find(is_near))
