@@ -127,16 +127,21 @@ impl Offer {
         })
     }
 
-    /// What follows from this, the least of all offers, for a call that `can_use_copies` or not.
-    pub fn terms(self, neighbours: Option<&Neighbourhood>, can_use_copies: bool) -> Terms {
-        /// What crosses to the host and back while a shared GPU changes its process.
-        const TURN_BYTES: usize = 1280 << 10;
+    /// What follows from this, the least of all offers, for a call that `can_use_copies` or not, and in which
+    /// `all_fold` or at most one rank of a GPU does.
+    pub fn terms(
+        self,
+        neighbours: Option<&Neighbourhood>,
+        (can_use_copies, all_fold): (bool, bool),
+    ) -> Terms {
+        /// What the host can reduce while a shared GPU changes its process twice.
+        const TURN_BYTES: usize = 768 << 10;
         const MOST_TURNS: usize = 8;
-        // Each process needs a turn to fill or empty its arena, and none for a copy to the host.
-        let least_bytes = |neighbours: &Neighbourhood| match self.arena_bytes {
+        // A process needs a turn to fold what is in arenas, and none for a copy to the host.
+        let least_bytes = |neighbours: &Neighbourhood| match neighbours.identities.len() {
             _ if !neighbours.takes_turns || !can_use_copies => 0,
-            u64::MAX => LONG_BYTES,
-            _ => neighbours.identities.len().min(MOST_TURNS) * TURN_BYTES,
+            turns if all_fold && self.arena_bytes != u64::MAX => turns.min(MOST_TURNS) * TURN_BYTES,
+            _ => LONG_BYTES,
         };
         match self {
             Self { on_host: 1, .. } => Terms::Host,
@@ -229,6 +234,16 @@ impl Neighbourhood {
     /// What must be true on every rank, if it is to be on any.
     pub fn flags(&mut self) -> [&mut bool; 3] {
         [&mut self.mappable, &mut self.share_a_gpu, &mut self.takes_turns]
+    }
+
+    /// Whether a rank that only copies, between its buffers and arenas, had better do so by way of the host. That needs
+    /// no turn on the GPU.
+    pub fn detours(&self, residence: &Residence) -> bool {
+        /// What a detour moves in the time of a turn. More processes save more turns, but share the bus.
+        const TURN_BYTES: usize = 1536 << 10;
+        const MOST_BYTES: usize = 4 << 20;
+        let most = ((self.identities.len() - 1) * TURN_BYTES).min(MOST_BYTES);
+        self.takes_turns && residence.longest() <= most
     }
 
     /// More than it takes for each to have had its turn, if they take turns.

@@ -17,6 +17,8 @@ pub struct DeviceMemory<'a> {
     gpu: &'a RefCell<Gpu>,
     reduction: Option<Reduction<'a>>,
     kernels: bool,
+    /// Whether copies within the GPU go by way of the host.
+    detours: bool,
     working: Working,
 }
 
@@ -26,7 +28,12 @@ const HOST_FOLD_BYTES: usize = 4 << 20;
 impl<'a> DeviceMemory<'a> {
     /// The memory space for one call. Unless `kernels` can reach all its buffers, it folds on the host.
     pub fn new(gpu: &'a RefCell<Gpu>, reduction: Option<Reduction<'a>>, kernels: bool) -> Self {
-        Self { gpu, reduction, kernels, working: Working::default() }
+        Self { gpu, reduction, kernels, detours: false, working: Working::default() }
+    }
+
+    /// The same for a rank that [`detours`](crate::Neighbourhood::detours) or not.
+    pub fn with_detours(self, detours: bool) -> Self {
+        Self { detours, ..self }
     }
 
     /// The reduction, if kernels may do it.
@@ -121,15 +128,25 @@ impl<'a> DeviceMemory<'a> {
 
 impl Memory for DeviceMemory<'_> {
     unsafe fn copy(&mut self, from: *const u8, to: &[*mut u8], len: usize) -> Result<()> {
-        let device = &mut self.gpu.borrow_mut().device;
+        let gpu = &mut *self.gpu.borrow_mut();
         let source = [Operand { data: from, merges: 0 }];
+        let driver = gpu.driver;
+        let is_on_device = |address| driver.locate(address).on_device().is_some();
+        let detours = self.detours && is_on_device(from);
         // SAFETY: the caller's promise; the link keeps its buffers until the queue has passed this.
         unsafe {
             // A kernel reads once for all targets, but only a plain copy can use the copy engines.
-            if self.kernels && to.len() > 1 && device.fold(None, &source, to, len)? {
+            if self.kernels
+                && !detours
+                && to.len() > 1
+                && gpu.device.fold(None, &source, to, len)?
+            {
                 return Ok(());
             }
-            to.iter().try_for_each(|&target| device.copy(Queue::Main, from, target, len))
+            to.iter().try_for_each(|&target| match detours && is_on_device(target) {
+                true => gpu.relay((None, from.cast_mut(), 0..len), (None, target, 0..len)),
+                false => gpu.device.copy(Queue::Main, from, target, len),
+            })
         }
     }
 

@@ -239,6 +239,11 @@ impl Plan {
         self.scratch_bytes() | self.bounce_bytes() == 0 && sends.all(is_direct)
     }
 
+    /// Whether all that it does with bytes is to copy runs of them.
+    pub fn only_copies(&self) -> bool {
+        self.steps.iter().all(|step| step.work == Work::Copy || step.len == 0)
+    }
+
     /// How many sources of all its steps are peers.
     #[inline]
     pub(crate) fn receives(&self) -> usize {

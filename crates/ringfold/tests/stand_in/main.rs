@@ -189,6 +189,25 @@ fn short_calls_go_through_the_host_if_processes_take_turns_on_a_gpu() {
 }
 
 #[test]
+fn a_process_takes_no_turn_on_a_shared_gpu_for_a_short_copy() {
+    let ranks = [(); 4].map(|()| process(ROOMY, Kind::Plain));
+    for (count, crossings) in [(2_000_003, 2), (5_000_011, 0)] {
+        on_each(&ranks, Procs::Auto, |comm, rank| {
+            let chunk = |rank| (0..count).map(move |at| (at % 251 + rank) as u8);
+            let (me, whole) = (comm.rank(), Vec::from_iter((0..4).flat_map(chunk)));
+            let args = Args::new(ringfold::Collective::Gather, count);
+            // SAFETY: the buffers hold one chunk, and all.
+            let gather = |from: *const u8, to| unsafe {
+                comm.execute(&args, [from.cast_mut(), to]).unwrap()
+            };
+            let output = rank.call(Some(&Vec::from_iter(chunk(me))), &vec![0; 4 * count], gather);
+            assert_eq!(output == whole, me == 0);
+            assert_eq!(stand_in::bytes_crossed(), if me == 0 { 0 } else { crossings * count });
+        });
+    }
+}
+
+#[test]
 fn neighbours_keep_vectors_on_their_gpus() {
     for kind in [Kind::Plain, Kind::Pool] {
         let one_context = [process(ROOMY, kind); 4];

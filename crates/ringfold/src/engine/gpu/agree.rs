@@ -70,7 +70,9 @@ impl Agreement {
             match std::mem::take(&mut self.step) {
                 Step::Offers => {
                     let least = bytemuck::cast_slice::<_, Offer>(&self.words)[0];
-                    match least.terms(neighbours().as_deref(), collective.is_some()) {
+                    match least
+                        .terms(neighbours().as_deref(), (collective.is_some(), all_fold(call)))
+                    {
                         Terms::Survey => self.gather_cards(residence, turn)?,
                         Terms::Arenas => self.needs_arena = true,
                         terms => return Ok(Some(terms)),
@@ -165,6 +167,13 @@ impl Agreement {
         let compiled = turn.compile(args, Rule::Ordered, &turn.caller.group.shape.rings);
         self.run = Some(Run::new(compiled, Some(args), addresses.map(<*mut T>::cast)));
     }
+}
+
+/// Whether each rank runs kernels, even where several share a GPU.
+fn all_fold(call: &Run<'_>) -> bool {
+    let is_total =
+        matches!(call.compiled.collective(), Some(Collective::AllReduce | Collective::Reduce));
+    call.kernel.is_some() && !(is_total && call.compiled.rule == Rule::Ordered)
 }
 
 /// Whether a call needs no arena, if all ranks can use each other's buffers. `relay` passes on sums that nobody stores.

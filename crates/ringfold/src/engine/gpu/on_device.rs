@@ -15,19 +15,32 @@ use crate::lock;
 pub(super) struct OnDevice {
     link: DeviceLinkState,
     is_mapped: bool,
+    detours: bool,
     /// Those of the [`Workspace::spaces`] that are in pinned memory.
     spaces: [Option<Lease>; 3],
     pub awaited: Option<Rank>,
 }
 
 impl OnDevice {
-    /// With the `neighbours` whose memory it maps, if all ranks have agreed to.
-    pub fn new(neighbours: Option<&Neighbourhood>, lending: Lending, turn: &Turn<'_>) -> Self {
+    /// With the `neighbours` whose memory it maps, if all ranks have agreed to. Its copies may take
+    /// [`detours`](Neighbourhood::detours).
+    pub fn new(
+        neighbours: Option<&Neighbourhood>,
+        lending: Lending,
+        detours: bool,
+        turn: &Turn<'_>,
+    ) -> Self {
         let settings = &turn.caller.group.context.settings;
         // A checksum is taken on the host.
         let link =
             DeviceLinkState::new(neighbours, lending, settings.cuda_aware && !settings.checksum);
-        Self { link, is_mapped: neighbours.is_some(), spaces: Default::default(), awaited: None }
+        Self {
+            link,
+            is_mapped: neighbours.is_some(),
+            detours,
+            spaces: Default::default(),
+            awaited: None,
+        }
     }
 
     /// As [`Run::on_host`]. It ends once no neighbour uses this rank's memory any more. A `keeper` gets what it has mapped.
@@ -39,7 +52,8 @@ impl OnDevice {
     ) -> Result<bool> {
         let Workspace { cache, executor, link, plan, gpus, .. } = turn.workspace;
         let (gpu, compiled) = (residence.gpu(gpus)?, run.compiled.clone());
-        let memory = &mut DeviceMemory::new(gpu, run.kernel, residence.suits_kernels());
+        let memory = &mut DeviceMemory::new(gpu, run.kernel, residence.suits_kernels())
+            .with_detours(self.detours);
         let host = turn.caller.link(&compiled, link);
         let link = &mut DeviceLink::new(gpu, host, &mut self.link);
         let provide = |space: usize, len| {

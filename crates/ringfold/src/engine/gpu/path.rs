@@ -155,8 +155,11 @@ impl GpuPath {
         };
         run.compiled = run.retuned(&group.rings_for(tuning), turn);
         let neighbours = neighbours.as_deref().filter(|_| is_mapped);
+        let detours = matches!(terms, Terms::Mapped { arena_bytes: Some(_) })
+            && neighbours.is_some_and(|neighbours| neighbours.detours(&self.residence))
+            && run.compiled.plan.only_copies();
         Ok(match self.residence.is_on_device() {
-            true => Stage::OnDevice(OnDevice::new(neighbours, self.lending, turn)),
+            true => Stage::OnDevice(OnDevice::new(neighbours, self.lending, detours, turn)),
             false if is_mapped => Stage::Idle,
             false => Stage::OnHost(None),
         })
@@ -167,7 +170,7 @@ impl GpuPath {
         match self.residence.is_on_device() {
             false => Ok(Stage::OnHost(None)),
             true if self.is_short(run) => self.use_copies(run, turn),
-            true => Ok(Stage::OnDevice(OnDevice::new(None, self.lending, turn))),
+            true => Ok(Stage::OnDevice(OnDevice::new(None, self.lending, false, turn))),
         }
     }
 
