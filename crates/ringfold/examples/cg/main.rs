@@ -13,7 +13,6 @@ mod device;
 mod operator;
 mod solver;
 
-use std::hash::{DefaultHasher, Hasher};
 use std::hint::black_box;
 use std::io::Write;
 use std::thread;
@@ -22,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use ringfold::{Communicator, Complex, Grid, Partition, Procs, Settings, Transfer};
 
-use operator::{Laplacian, noise};
+use operator::{Laplacian, mix, noise};
 
 type Field = Vec<Complex<f64>>;
 
@@ -83,10 +82,10 @@ impl Problem {
             for (iteration, residual) in history.iter().enumerate() {
                 writeln!(out, "iteration {iteration:4}: residual {residual:.16e}")?;
             }
-            let mut digest = DefaultHasher::new();
-            digest.write(bytemuck::cast_slice(&whole));
+            let words = bytemuck::cast_slice::<_, u64>(&whole).iter().zip(0..);
+            let digest = words.fold(0, |digest, (&word, place)| digest ^ mix(word ^ mix(place)));
             writeln!(out, "true residual {residual:.16e}")?;
-            writeln!(out, "solution's digest {:016x}", digest.finish())?;
+            writeln!(out, "solution's digest {digest:016x}")?;
         }
         ensure!(
             residual <= 10.0 * self.tolerance,

@@ -1,7 +1,5 @@
 //! The operator m² − ∇², where each hop to a neighbouring site picks up the phase of a link.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use ringfold::{Communicator, Complex, Halo, Partition, Result, Transfer};
 
 use crate::Field;
@@ -66,6 +64,15 @@ impl Laplacian {
 
 /// A random number in the unit square round 0 that depends only on a site's global index and a `stream`.
 pub fn noise(index: &[usize], stream: usize) -> Complex<f64> {
-    let bits = BuildHasherDefault::<DefaultHasher>::default().hash_one((index, stream));
+    let bits = index.iter().fold(stream as u64, |bits, &position| mix(bits) ^ position as u64);
+    let bits = mix(bits);
     Complex::new(f64::from(bits as i32), f64::from((bits >> 32) as i32)) / 2_f64.powi(32)
+}
+
+/// A step of SplitMix64, which any language can repeat.
+pub fn mix(bits: u64) -> u64 {
+    let bits = bits.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ bits >> 31
 }
