@@ -42,6 +42,29 @@ target_directory() {
   cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
 }
 
+version() {
+  cargo pkgid ringfold-cli | sed 's/.*[@#]//'
+}
+
+# use_python GROUP: enters a virtual environment that has one of pyproject.toml's groups of tools.
+use_python() {
+  local venv
+  venv=$(target_directory)/python-$1
+  python3 -c 'import ensurepip' 2>/dev/null || need python3-venv
+  [[ -x $venv/bin/python ]] || python3 -m venv "$venv"
+  PATH=$venv/bin:$PATH
+  # Groups came with that version.
+  python -m pip install --quiet --disable-pip-version-check 'pip>=25.1'
+  python -m pip install --quiet --disable-pip-version-check --group "$1"
+}
+
+# need_old_glibc FILE...: dies if one would not load on glibc 2.28.
+need_old_glibc() {
+  local newest
+  newest=$(objdump -T "$@" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
+  sort -VC <<<"$newest"$'\n'GLIBC_2.28 || die "one of these needs $newest: $*"
+}
+
 # Three ranks are the fewest that can add in a wrong order, even where there are fewer cores.
 openmpi() {
   timeout 300 mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -n 3 "$@" </dev/null

@@ -82,3 +82,6 @@ fn complain(error: &anyhow::Error) {
         let _ = io::stderr().write_all(format!("ringfold: {error:#}\n").as_bytes());
     }
 }
+
+#[cfg(test)]
+mod generated;

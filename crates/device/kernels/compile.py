@@ -4,7 +4,7 @@ import ctypes
 import sys
 from pathlib import Path
 
-import nvidia.cuda_nvrtc
+import nvidia.cuda_nvrtc  # type: ignore[import-not-found]
 
 OPTIONS = ["--gpu-architecture=compute_70", "--std=c++17", "--device-as-default-execution-space"]
 
@@ -13,7 +13,7 @@ ctypes.CDLL(str(libraries / "libnvrtc-builtins.so.12.0"))
 nvrtc = ctypes.CDLL(str(libraries / "libnvrtc.so.12"))
 
 
-def text(program, what):
+def text(program: ctypes.c_void_p, what: str) -> str:
     size = ctypes.c_size_t()
     getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
     buffer = ctypes.create_string_buffer(size.value)

@@ -1,0 +1,149 @@
+//! Arrays that are spread over a processor grid, and their halos.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple};
+use ringfold::{Grid, Rank};
+
+use crate::waiting::{parse, refusal};
+
+/// How the indices of one dimension are dealt out.
+#[pyclass(module = "ringfold", frozen, from_py_object)]
+#[derive(Clone, Copy)]
+pub struct Spread(ringfold::Spread);
+
+/// A row-major array whose dimensions are spread over the axes of a grid.
+#[pyclass(module = "ringfold", frozen)]
+#[derive(Clone)]
+pub struct Partition {
+    pub inner: ringfold::Partition,
+    dimensions: Vec<(usize, ringfold::Spread)>,
+}
+
+/// What one rank holds: a row-major array of its own, whose indices keep their order.
+#[pyclass(module = "ringfold", frozen)]
+pub struct Part(ringfold::Part);
+
+/// The sites round each part that a stencil reaches.
+#[pyclass(module = "ringfold", frozen)]
+pub struct Halo(pub ringfold::Halo);
+
+type Tuple<'py> = PyResult<Bound<'py, PyTuple>>;
+
+#[pymethods]
+impl Spread {
+    /// Every part has them all.
+    #[staticmethod]
+    fn whole() -> Self {
+        Self(ringfold::Spread::Whole)
+    }
+
+    /// One range for each rank along an axis. If they cannot be equal, the first are one longer.
+    #[staticmethod]
+    fn blocked(axis: usize) -> Self {
+        Self(ringfold::Spread::Blocked(axis))
+    }
+
+    /// A block at a time, round the ranks along an axis.
+    #[staticmethod]
+    #[pyo3(signature = (axis, block = 1))]
+    fn cyclic(axis: usize, block: usize) -> Self {
+        Self(ringfold::Spread::BlockCyclic { axis, block })
+    }
+}
+
+#[pymethods]
+impl Partition {
+    #[new]
+    fn new(grid: &Bound<'_, PyAny>, dimensions: Vec<(usize, Spread)>) -> PyResult<Self> {
+        let dimensions = Vec::from_iter(dimensions.into_iter().map(|(extent, it)| (extent, it.0)));
+        let inner = ringfold::Partition::new(self::grid(grid)?, &dimensions).map_err(refusal)?;
+        Ok(Self { inner, dimensions })
+    }
+
+    /// A lattice as lattice codes cut it: each dimension in blocks, over the axis with its number.
+    #[staticmethod]
+    fn blocked(grid: &Bound<'_, PyAny>, extents: Vec<usize>) -> PyResult<Self> {
+        let inner = ringfold::Partition::blocked(self::grid(grid)?, &extents).map_err(refusal)?;
+        let spreads = (0..).map(ringfold::Spread::Blocked);
+        Ok(Self { inner, dimensions: extents.into_iter().zip(spreads).collect() })
+    }
+
+    /// Those of the whole array.
+    #[getter]
+    fn extents<'py>(&self, py: Python<'py>) -> Tuple<'py> {
+        PyTuple::new(py, self.inner.extents())
+    }
+
+    /// What a rank holds.
+    fn part(&self, rank: Rank) -> PyResult<Part> {
+        Ok(Part(self.inner.part(member(&self.inner, rank)?)))
+    }
+
+    /// The rank that owns an element, if the array has one at `index`.
+    fn owner(&self, index: Vec<usize>) -> Option<Rank> {
+        self.inner.owner(&index)
+    }
+
+    /// The rank that owns an element, and its offset in that rank's part.
+    fn locate(&self, index: Vec<usize>) -> Option<(Rank, usize)> {
+        self.inner.locate(&index)
+    }
+}
+
+impl Partition {
+    /// That of the bytes of an array whose elements have so many.
+    pub fn of_bytes(&self, bytes: usize) -> ringfold::Result<ringfold::Partition> {
+        let dimensions = [&self.dimensions[..], &[(bytes, ringfold::Spread::Whole)]].concat();
+        Ok(ringfold::Partition::new(self.inner.grid().clone(), &dimensions)?)
+    }
+}
+
+#[pymethods]
+impl Part {
+    /// How many indices it has along each dimension.
+    #[getter]
+    fn extents<'py>(&self, py: Python<'py>) -> Tuple<'py> {
+        PyTuple::new(py, self.0.extents())
+    }
+
+    /// Its global indices along each dimension, as `numpy.ix_` takes them.
+    #[getter]
+    fn indices(&self) -> Vec<Vec<usize>> {
+        self.0.indices().iter().map(|indices| indices.iter().collect()).collect()
+    }
+}
+
+#[pymethods]
+impl Halo {
+    #[new]
+    #[pyo3(signature = (partition, widths, periodic, corners = false))]
+    fn new(
+        partition: &Partition,
+        widths: Vec<usize>,
+        periodic: Vec<bool>,
+        corners: bool,
+    ) -> PyResult<Self> {
+        let halo = ringfold::Halo::new(partition.inner.clone(), &widths, &periodic);
+        let halo = if corners { halo.and_then(ringfold::Halo::with_corners) } else { halo };
+        halo.map(Self).map_err(refusal)
+    }
+
+    /// Those of a rank's part with its halo.
+    fn padded_extents<'py>(&self, py: Python<'py>, rank: Rank) -> Tuple<'py> {
+        PyTuple::new(py, self.0.padded_extents(member(self.0.partition(), rank)?))
+    }
+}
+
+/// One that is given by its extents, or as text such as `2.3`.
+pub fn grid(extents: &Bound<'_, PyAny>) -> PyResult<Grid> {
+    match extents.cast::<PyString>() {
+        Ok(text) => parse(text.to_str()?),
+        Err(_) => Grid::new(extents.extract()?).map_err(refusal),
+    }
+}
+
+fn member(partition: &ringfold::Partition, rank: Rank) -> PyResult<Rank> {
+    let grid = partition.grid();
+    let absent = || refusal(format!("the grid {grid} has no rank {rank}"));
+    (rank < grid.ranks()).then_some(rank).ok_or_else(absent)
+}
