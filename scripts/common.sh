@@ -58,11 +58,17 @@ use_python() {
   python -m pip install --quiet --disable-pip-version-check --group "$1"
 }
 
-# need_old_glibc FILE...: dies if one would not load on glibc 2.28.
-need_old_glibc() {
-  local newest
-  newest=$(objdump -T "$@" | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
-  sort -VC <<<"$newest"$'\n'GLIBC_2.28 || die "one of these needs $newest: $*"
+# need_old_system FILE...: dies if one would not load on glibc 2.28 and GCC 8's runtime, or not unwind with that.
+need_old_system() {
+  local file symbols limit newest
+  for file; do
+    symbols=$(objdump -T "$file")
+    grep -q 'UND.*GCC_.*_Unwind_Resume' <<<"$symbols" || die "$file has an unwinder of its own"
+    for limit in GLIBC_2.28 GCC_7.0.0; do
+      newest=$(grep -o "${limit%_*}_[0-9.]*" <<<"$symbols" | sort -V | tail -n 1)
+      sort -VC <<<"$newest"$'\n'$limit || die "$file needs $newest"
+    done
+  done
 }
 
 # Three ranks are the fewest that can add in a wrong order, even where there are fewer cores.

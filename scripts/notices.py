@@ -18,7 +18,8 @@ def cargo(*arguments: str) -> str:
 def main() -> None:
     tree = cargo("tree", "--workspace", "--edges=normal,no-proc-macro", "--prefix=none")
     linked = {tuple(line.split()[:2]) for line in tree.splitlines()}
-    packages = json.loads(cargo("metadata", "--format-version=1", "--filter-platform=host-tuple"))["packages"]
+    host = subprocess.check_output(["rustc", "--print=host-tuple"], text=True).strip()
+    packages = json.loads(cargo("metadata", "--format-version=1", f"--filter-platform={host}"))["packages"]
     lines = ["ringfold's binaries hold Rust's standard library (MIT OR Apache-2.0), and code from these crates:\n"]
     holders: dict[str, list[str]] = defaultdict(list)
     for package in packages:

@@ -10,7 +10,6 @@ use ringfold::{Communicator, InPlace, LocalSum, Op, Operation, Settings, Type, b
 use crate::array::Array;
 use crate::collectives::Call;
 use crate::element::Dtype;
-use crate::request::Cargo;
 use crate::waiting::{refusal, released};
 
 /// A real and an imaginary part.
@@ -18,10 +17,12 @@ type Parts = [ringfold::Accumulator; 2];
 
 /// An exact sum of real or complex terms, in any order.
 #[pyclass(module = "ringfold")]
-#[derive(Default)]
-pub struct Accumulator(Parts);
+pub struct Accumulator(
+    /// Absent while a [`Merger`] has them.
+    Option<Parts>,
+);
 
-/// An all-reduce of accumulators, which works on copies of them.
+/// An all-reduce of accumulators, which has their parts until it is dropped.
 pub struct Merger {
     sums: Vec<Py<Accumulator>>,
     parts: Vec<Parts>,
@@ -38,17 +39,17 @@ impl Accumulator {
     /// The sum of nothing, which rounds to +0.
     #[new]
     fn new() -> Self {
-        Self::default()
+        Self(Some(Parts::default()))
     }
 
     /// Adds one real term. An array is many times faster.
-    fn add(&mut self, term: f64) {
-        self.0[0].add(term);
+    fn add(&mut self, term: f64) -> PyResult<()> {
+        self.parts().map(|[real, _]| real.add(term))
     }
 
     /// Adds the exact product of two real factors.
-    fn add_product(&mut self, a: f64, b: f64) {
-        self.0[0].add_product(a, b);
+    fn add_product(&mut self, a: f64, b: f64) -> PyResult<()> {
+        self.parts().map(|[real, _]| real.add_product(a, b))
     }
 
     /// Adds every element of an array.
@@ -65,19 +66,19 @@ impl Accumulator {
 
     /// Adds all of another's terms.
     fn merge(own: &Bound<'_, Self>, other: &Bound<'_, Self>) -> PyResult<()> {
-        let parts = other.try_borrow()?.0;
-        own.try_borrow_mut()?.absorb(&parts);
+        let parts = *other.try_borrow_mut()?.parts()?;
+        absorb(own.try_borrow_mut()?.parts()?, &parts);
         Ok(())
     }
 
     /// The sum, rounded once to a floating-point type. A real one gets the real part.
     #[pyo3(signature = (dtype = None))]
     fn round<'py>(
-        &self,
+        &mut self,
         py: Python<'py>,
         dtype: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        rounded(py, &self.0, dtype.map_or(Ok(Dtype::FLOAT64), Dtype::named)?.element)
+        rounded(py, self.parts()?, dtype.map_or(Ok(Dtype::FLOAT64), Dtype::named)?.element)
     }
 }
 
@@ -85,6 +86,7 @@ impl Accumulator {
     /// A total among one rank adds terms wherever they lie.
     fn add_terms(&mut self, py: Python<'_>, terms: Terms) -> PyResult<()> {
         static IDLE: Mutex<Vec<Communicator>> = Mutex::new(Vec::new());
+        let own = self.parts()?;
         let parts = released(py, || {
             let idle = lock(&IDLE).pop();
             let new = || {
@@ -93,12 +95,12 @@ impl Accumulator {
             let mut alone = idle.map_or_else(new, Ok)?;
             terms.total(&mut alone).inspect(|_| lock(&IDLE).push(alone))
         })?;
-        self.absorb(&parts);
+        absorb(own, &parts);
         Ok(())
     }
 
-    fn absorb(&mut self, parts: &Parts) {
-        self.0.iter_mut().zip(parts).for_each(|(own, part)| own.merge(part));
+    fn parts(&mut self) -> PyResult<&mut Parts> {
+        self.0.as_mut().ok_or_else(|| refusal("the accumulator is in a merge; wait for that first"))
     }
 }
 
@@ -111,8 +113,13 @@ impl Terms {
 
 impl Merger {
     pub fn new(py: Python<'_>, sums: Vec<Py<Accumulator>>) -> PyResult<Self> {
-        let parts = sums.iter().map(|sum| Ok(sum.try_borrow(py)?.0)).collect::<PyResult<_>>()?;
-        Ok(Self { sums, parts })
+        let mut merger = Self { parts: Vec::with_capacity(sums.len()), sums };
+        for sum in &merger.sums {
+            let sum = &mut *sum.try_borrow_mut(py)?;
+            merger.parts.push(*sum.parts()?);
+            sum.0 = None;
+        }
+        Ok(merger)
     }
 }
 
@@ -123,12 +130,13 @@ impl Call for Merger {
     }
 }
 
-impl Cargo for Merger {
-    fn unload(self, py: Python<'_>) -> PyResult<()> {
-        for (sum, parts) in self.sums.iter().zip(self.parts) {
-            sum.try_borrow_mut(py)?.0 = parts;
-        }
-        Ok(())
+impl Drop for Merger {
+    fn drop(&mut self) {
+        // An accumulator without parts is borrowed only for as long as it takes to refuse, under the GIL.
+        Python::try_attach(|py| {
+            let all = self.sums.iter().zip(&self.parts);
+            all.for_each(|(sum, parts)| sum.borrow_mut(py).0 = Some(*parts));
+        });
     }
 }
 
@@ -151,4 +159,8 @@ pub fn rounded<'py>(
         }
         _ => PyFloat::new(py, round(real)?).into_any(),
     })
+}
+
+fn absorb(own: &mut Parts, other: &Parts) {
+    own.iter_mut().zip(other).for_each(|(own, other)| own.merge(other));
 }

@@ -99,7 +99,7 @@ impl Array {
             if !array.addresses.start.is_multiple_of(element.alignment()) {
                 return Err(array.refusal("is misaligned; copy it"));
             }
-            if array.addresses.len() != self.addresses.len() {
+            if array.shape != self.shape {
                 let (name, shapes) = (self.name, (&array.shape, &self.shape));
                 return Err(array.refusal(format!(
                     "has the shape {:?}, but `{name}` has {:?}",

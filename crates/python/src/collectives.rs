@@ -9,7 +9,7 @@ use crate::accumulator::{Accumulator, Merger};
 use crate::array::Buffers;
 use crate::element::{Kind, with_element};
 use crate::member::Member;
-use crate::request::{Cargo, Request};
+use crate::request::Request;
 use crate::waiting::{parse, refusal};
 
 /// The collectives of a communicator. Those of its `start` return a `Request`.
@@ -20,7 +20,7 @@ pub struct Collectives {
 }
 
 /// A call that owns all that it needs.
-pub trait Call: Cargo {
+pub trait Call: Send + Sync + 'static {
     fn operation(&mut self) -> Operation<'_>;
 }
 
@@ -170,15 +170,13 @@ impl Collectives {
     }
 
     fn make<C: Call>(&self, py: Python<'_>, mut call: C) -> Outcome {
-        if self.blocks {
-            self.member.call(py, |comm| comm.run(call.operation()))?;
-            return call.unload(py).map(|()| None);
+        match self.blocks {
+            true => self.member.call(py, |comm| comm.run(call.operation())).map(|()| None),
+            false => Request::start(py, &self.member, |comm| Ok(comm.start(call, C::operation)?))
+                .map(Some),
         }
-        Ok(Some(self.member.call(py, |comm| Ok(comm.start(call, C::operation)?))?.into()))
     }
 }
-
-impl Cargo for Described {}
 
 impl Call for Described {
     fn operation(&mut self) -> Operation<'_> {
@@ -202,8 +200,6 @@ impl Call for Described {
         })
     }
 }
-
-impl Cargo for Barrier {}
 
 impl Call for Barrier {
     fn operation(&mut self) -> Operation<'_> {

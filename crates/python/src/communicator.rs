@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use libmpi::{Comm, Mpi};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PySystemExit, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use ringfold::mpi::Job;
@@ -185,18 +185,22 @@ impl Communicator {
         own
     }
 
-    /// After an exception it aborts first, so that no other rank waits for this one.
-    #[pyo3(signature = (kind, _value, _traceback, /))]
+    /// After an error it aborts first, so that no other rank waits for this one.
+    #[pyo3(signature = (_kind, error, _traceback, /))]
     fn __exit__(
         &self,
-        kind: &Bound<'_, PyAny>,
-        _value: &Bound<'_, PyAny>,
+        _kind: &Bound<'_, PyAny>,
+        error: &Bound<'_, PyAny>,
         _traceback: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        if !kind.is_none() {
-            self.abort(kind.py());
+        let has_failed = match error.is_instance_of::<PySystemExit>() {
+            true => error.getattr("code")?.is_truthy()?,
+            false => !error.is_none(),
+        };
+        if has_failed {
+            self.abort(error.py());
         }
-        self.close(kind.py())
+        self.close(error.py())
     }
 
     fn __repr__(&self) -> String {

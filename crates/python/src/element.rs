@@ -87,10 +87,14 @@ impl Dtype {
         Self::coded(kind as u8, bytes)
     }
 
-    /// That with a name, which may be a dtype of NumPy's or PyTorch's.
+    /// That with a name, which may be a dtype of NumPy's or PyTorch's, or Python's own type.
     pub fn named(name: &Bound<'_, PyAny>) -> PyResult<Self> {
         let name = name.getattr_opt("__name__")?.unwrap_or_else(|| name.clone()).to_string();
-        let last = name.rsplit('.').next().unwrap_or_default().trim();
+        let last = match name.rsplit('.').next().unwrap_or_default().trim() {
+            "float" => "float64",
+            "complex" => "complex128",
+            last => last,
+        };
         let found = ALL.iter().copied().find(|it| it.name.eq_ignore_ascii_case(last));
         found.ok_or_else(|| refusal(format!("{name:?} is not one of {}", Self::list())))
     }

@@ -33,8 +33,9 @@ impl Member {
         call: impl FnOnce(&mut Communicator) -> ringfold::Result<T> + Send,
     ) -> PyResult<T> {
         self.lock(|slot| match slot {
-            Some(_) if self.has_outlived_mpi() => Err(refusal("MPI has been finalised")),
-            Some(communicator) => released(py, || call(communicator)),
+            Some(communicator) => {
+                require_mpi(self.mpi).and_then(|()| released(py, || call(communicator)))
+            }
             None => Err(refusal("the communicator has been closed")),
         })
     }
@@ -60,7 +61,7 @@ impl Member {
     }
 
     fn has_outlived_mpi(&self) -> bool {
-        self.mpi.is_some_and(Mpi::is_finalized)
+        require_mpi(self.mpi).is_err()
     }
 
     fn lock<T>(&self, act: impl FnOnce(&mut Option<Communicator>) -> PyResult<T>) -> PyResult<T> {
@@ -78,6 +79,17 @@ impl Drop for Member {
     fn drop(&mut self) {
         // SAFETY: only Python's objects hold it, and an attached thread frees those, even at exit.
         let py = unsafe { Python::assume_attached() };
+        // SAFETY: it may be asked at any time.
+        let is_exiting = unsafe { pyo3::ffi::Py_IsInitialized() } == 0;
+        // Ranks that were threads have gone by then, and could never finish a call.
+        if is_exiting && ringfold::raw::is_busy() {
+            self.abort(py);
+        }
         self.close(py).unwrap_or_else(|error| error.write_unraisable(py, None));
     }
+}
+
+/// Fails if that has been finalised, since calling it would end the process.
+pub fn require_mpi(mpi: Option<&Mpi>) -> PyResult<()> {
+    if mpi.is_some_and(Mpi::is_finalized) { Err(refusal("MPI has been finalised")) } else { Ok(()) }
 }

@@ -120,9 +120,10 @@ impl Halo {
     fn new(
         partition: &Partition,
         widths: Vec<usize>,
-        periodic: Vec<bool>,
+        periodic: Vec<Bound<'_, PyAny>>,
         corners: bool,
     ) -> PyResult<Self> {
+        let periodic = periodic.iter().map(|it| it.is_truthy()).collect::<PyResult<Vec<_>>>()?;
         let halo = ringfold::Halo::new(partition.inner.clone(), &widths, &periodic);
         let halo = if corners { halo.and_then(ringfold::Halo::with_corners) } else { halo };
         halo.map(Self).map_err(refusal)

@@ -1,52 +1,66 @@
 //! A call in flight.
 
+use libmpi::Mpi;
 use pyo3::prelude::*;
 
+use crate::member::{Member, require_mpi};
 use crate::waiting::released;
 
 /// A call in flight. Its arrays must be left alone until it has ended.
 #[pyclass(module = "ringfold")]
-pub struct Request(Option<Box<dyn Flight>>);
-
-/// What a call owns until it ends.
-pub trait Cargo: Send + Sync + Sized + 'static {
-    /// Hands over any results that are not in arrays.
-    fn unload(self, _py: Python<'_>) -> PyResult<()> {
-        Ok(())
-    }
+pub struct Request {
+    /// Absent once it has been waited for.
+    call: Option<Box<dyn Flight>>,
+    outcome: PyResult<()>,
+    mpi: Option<&'static Mpi>,
 }
 
 trait Flight: Send + Sync {
     fn test(&self) -> bool;
-    fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<()>;
+    /// Gives what the call has owned.
+    fn wait(self: Box<Self>) -> ringfold::Result<Box<dyn Send>>;
 }
 
 #[pymethods]
 impl Request {
     /// Makes progress without waiting, and tells whether the call has ended. If it has failed, that raises its error.
     fn test(&mut self, py: Python<'_>) -> PyResult<bool> {
-        let has_ended = released(py, || Ok(self.0.as_ref().is_none_or(|call| call.test())))?;
-        if has_ended { self.wait(py).map(|()| true) } else { Ok(false) }
+        if let Some(call) = &self.call {
+            require_mpi(self.mpi)?;
+            if !released(py, || Ok(call.test()))? {
+                return Ok(false);
+            }
+        }
+        self.wait(py).map(|()| true)
     }
 
     /// Waits for the call to end.
     fn wait(&mut self, py: Python<'_>) -> PyResult<()> {
-        self.0.take().map_or(Ok(()), |call| call.wait(py))
+        if let Some(call) = self.call.take() {
+            self.outcome =
+                require_mpi(self.mpi).and_then(|()| released(py, || call.wait()).map(drop));
+        }
+        self.outcome.as_ref().copied().map_err(|error| error.clone_ref(py))
     }
 }
 
-impl<C: Cargo> From<ringfold::Request<C>> for Request {
-    fn from(request: ringfold::Request<C>) -> Self {
-        Self(Some(Box::new(request)))
+impl Request {
+    /// That of a call which a `member` starts.
+    pub fn start<B: Send + Sync + 'static>(
+        py: Python<'_>,
+        member: &Member,
+        start: impl FnOnce(&mut ringfold::Communicator) -> ringfold::Result<ringfold::Request<B>> + Send,
+    ) -> PyResult<Self> {
+        Ok(Self { call: Some(Box::new(member.call(py, start)?)), outcome: Ok(()), mpi: member.mpi })
     }
 }
 
-impl<C: Cargo> Flight for ringfold::Request<C> {
+impl<B: Send + Sync + 'static> Flight for ringfold::Request<B> {
     fn test(&self) -> bool {
         self.test()
     }
 
-    fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<()> {
-        released(py, || Self::wait(*self))?.unload(py)
+    fn wait(self: Box<Self>) -> ringfold::Result<Box<dyn Send>> {
+        Ok(Box::new(Self::wait(*self)?))
     }
 }

@@ -11,7 +11,7 @@ use crate::array::{Array, Buffers};
 use crate::communicator::Communicator;
 use crate::member::Member;
 use crate::partition::{Halo, Partition};
-use crate::request::{Cargo, Request};
+use crate::request::Request;
 use crate::waiting::refusal;
 
 /// One rank's part in moving a partitioned array, worked out once and run any number of times.
@@ -74,10 +74,9 @@ impl Transfer {
     /// Starts it. The input may be read meanwhile, as for the points of a stencil that need no halo.
     fn start(&self, py: Python<'_>, input: Given, output: Given) -> PyResult<Request> {
         let (buffers, bytes) = self.check(input, output)?;
-        let request = self.member.call(py, |comm| {
+        Request::start(py, &self.member, |comm| {
             Ok(self.compiled(comm, bytes)?.start(comm, buffers, |buffers| self.parts(buffers))?)
-        })?;
-        Ok(request.into())
+        })
     }
 }
 
@@ -97,6 +96,9 @@ impl Transfer {
     /// The arrays, if they have the shapes that it needs, and the bytes of a site.
     fn check(&self, input: Given, output: Given) -> PyResult<(Buffers, usize)> {
         let [from, to] = &self.extents;
+        if to.is_some() && output.is_none() {
+            return Err(refusal("`output` is None, but this rank receives; give an array"));
+        }
         let buffers = Buffers::new(from.as_ref().and(input), to.as_ref().and(output))?;
         let mut site = None;
         for (array, extents) in [(&buffers.input, from), (&buffers.output, to)] {
@@ -129,8 +131,6 @@ impl Transfer {
         Ok(known.entry(bytes).or_insert(transfer).clone())
     }
 }
-
-impl Cargo for Buffers {}
 
 /// The extents of this rank's.
 fn part(comm: &Communicator, partition: &ringfold::Partition) -> PyResult<Vec<usize>> {

@@ -28,7 +28,10 @@ if comm.rank == 0:
         doomed.barrier()
 world.Barrier()
 
+late = comm.start.barrier()
+comm.barrier()
 MPI.Finalize()
-with pytest.raises(ValueError, match="finalised"):
-    comm.barrier()
+for call in (comm.barrier, late.wait):
+    with pytest.raises(ValueError, match="finalised"):
+        call()
 print("ok")

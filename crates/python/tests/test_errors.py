@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -24,6 +26,8 @@ line = Partition.blocked([1], [4])
         (lambda comm: comm.sum(x.astype(int)), "int64, and totals are of floats"),
         (lambda comm: comm.sum(x.view(np.uint8)[1:9].view(float)), "misaligned"),
         (lambda comm: comm.dot(x, x[:3]), r"`b` has the shape \[3\]"),
+        (lambda comm: comm.dot(x, square), "shape"),
+        (lambda comm: Transfer.halo(comm, Halo(line, [1], [1])).run(x, None), "this rank receives"),
         (lambda comm: comm.dot(x, x.astype("f4")), "`b` has float32, but `a` has float64"),
         (lambda comm: comm.all_reduce(x, np.zeros(3)), "output has length 3"),
         (lambda comm: comm.all_reduce(x[:3], x[1:]), "overlaps"),
@@ -104,3 +108,35 @@ def test_a_second_thread_may_only_abort():
     with pytest.raises(Error) as raised:
         first.barrier()
     assert raised.value.kind == "aborted" and "in another call" in refusals[0]
+
+
+def test_a_request_keeps_its_error():
+    first, second = Communicator.threads(2)
+    request = first.start.barrier()
+    second.abort()
+    for ask in (request.wait, request.test, request.wait):
+        with pytest.raises(Error):
+            ask()
+
+
+def test_an_orderly_exit_aborts_nothing():
+    first, second = Communicator.threads(2, timeout=60)
+    data = np.zeros(1)
+    with pytest.raises(SystemExit), first:
+        first.broadcast(None, np.ones(1))
+        sys.exit(0)
+    second.poll(), second.broadcast(None, data)
+    assert data == 1
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "request = ranks[0].start.barrier()",
+        "request = ranks[1].start.barrier()",
+        "threading.Thread(target=ranks[0].barrier, daemon=True).start(); time.sleep(0.2)",
+    ],
+)
+def test_the_interpreter_exits_beside_a_call(program):
+    start = "import ringfold, threading, time; ranks = ringfold.Communicator.threads(2); "
+    assert subprocess.call([sys.executable, "-c", start + program], timeout=60) == 0
