@@ -9,6 +9,9 @@ import pytest
 from mpi4py import MPI
 from ringfold import Communicator
 
+# A job in the background starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 world = MPI.COMM_WORLD
 comm = Communicator.from_mpi4py(world, rule="exact")
 assert (comm.rank, comm.size, comm.rule) == (world.rank, 3, "exact")

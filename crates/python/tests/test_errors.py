@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 from ringfold import Accumulator, Communicator, Error, Halo, Partition, Transfer
 
+# A job in the background starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 x, square = np.zeros(4), np.zeros((2, 2))
 line = Partition.blocked([1], [4])
 
