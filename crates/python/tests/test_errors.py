@@ -125,10 +125,11 @@ def test_a_request_keeps_its_error():
 def test_an_orderly_exit_aborts_nothing():
     first, second = Communicator.threads(2, timeout=60)
     data = np.zeros(1)
+    request = second.start.broadcast(None, data)
     with pytest.raises(SystemExit), first:
         first.broadcast(None, np.ones(1))
         sys.exit(0)
-    second.poll(), second.broadcast(None, data)
+    request.wait(), second.poll()
     assert data == 1
 
 

@@ -3,7 +3,6 @@
 mod arrays;
 mod axes;
 mod builtin;
-mod cache;
 mod checksums;
 mod collectives;
 mod custom;

@@ -1,4 +1,6 @@
 //! A call that is made again is not compiled again.
+//!
+//! Its place in the cache depends on how many communicators the process has made, so this has a process to itself.
 
 use std::cell::Cell;
 use std::ptr::null_mut;
