@@ -1,4 +1,4 @@
-//! Placed arrays. Those on real GPUs take `cargo test -p device --test placement -- --ignored`.
+//! Placed arrays. Those on real GPUs take `cargo test -p ringfold-device --test placement -- --ignored`.
 
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -6,10 +6,6 @@
 //!
 //! MPI trusts its handles. So making one from a number is unsafe, and so is ending its life.
 
-// Every ABI's handles travel as one word. MPICH's `int` is then the word's first four bytes.
-#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
-compile_error!("libmpi needs a 64-bit little-endian target");
-
 #[macro_use]
 mod raw;
 

@@ -10,9 +10,6 @@ use std::path::{Path, PathBuf};
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-#[cfg(target_endian = "big")]
-compile_error!("entries are written as they lie in memory, and the format is little-endian");
-
 pub const MAGIC: &[u8; 12] = b"ringfold\0rec";
 pub const VERSION: u32 = 2;
 pub const EXTENSION: &str = "record";

@@ -1,4 +1,4 @@
-//! What exactness costs: `cargo bench -p ring-core`.
+//! What exactness costs: `cargo bench -p ringfold-core`.
 
 use std::hint::black_box;
 use std::time::Instant;

@@ -13,6 +13,17 @@
 //! | slice | the part of a window that moves through the phases of a long call as one |
 //! | window | the part of a call that fits the scratch space at once |
 
+// Every other crate counts on this: for MPI's handles, the layout of records, and the format of `long double`.
+#[cfg(not(all(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    target_pointer_width = "64",
+    target_endian = "little"
+)))]
+compile_error!(
+    "ringfold runs only on x86-64 and little-endian aarch64: its bits depend on setting the processor's \
+     floating-point mode, and it does not know how to on this one"
+);
+
 mod element;
 mod error;
 mod exact;

@@ -14,7 +14,7 @@ const PLACES: usize = 6;
 const ROWS: usize = 4001;
 const COLUMNS: usize = 3000;
 const A: f64 = 1.0 / 3.0;
-const KERNEL: &str = concat!(include_str!("../../device/kernels/axpy.ptx"), "\0");
+const KERNEL: &str = concat!(include_str!("kernels/axpy.ptx"), "\0");
 
 fn main() -> Result<()> {
     scored("Blocks of columns", Spread::Whole, Spread::Blocked(0))?;

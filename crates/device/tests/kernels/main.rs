@@ -1,4 +1,4 @@
-//! The CUDA driver and its kernels, on a real GPU: `cargo test -p device --test kernels -- --ignored`.
+//! The CUDA driver and its kernels, on a real GPU: `cargo test -p ringfold-device --test kernels -- --ignored`.
 
 /// Calls the driver. With a leading `_` for the first argument, yields what it stores there.
 macro_rules! cuda {

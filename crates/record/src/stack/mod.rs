@@ -2,7 +2,6 @@
 
 mod image;
 mod lines;
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "backtrace.rs")]
 mod unwind;
 mod walk;
 

@@ -18,9 +18,6 @@ type LongDouble = ieee::X87DoubleExtended;
 #[cfg(not(target_arch = "x86_64"))]
 type LongDouble = ieee::Quad;
 
-/// Elsewhere, 16 bytes may hold a pair of doubles, and only the MPI library knows.
-const FORMATS_ARE_KNOWN: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-
 /// A kind of element that has such kernels.
 #[derive(Clone, Copy, Debug)]
 pub enum SoftFloat {
@@ -40,7 +37,6 @@ impl SoftFloat {
     /// The kernel for packed elements of so many `bytes`, if there is one. The op must suit them.
     pub fn kernel(self, bytes: usize, op: Op) -> Option<Reduction<'static>> {
         let candidates: &[fn(Op) -> Reduction<'static>] = match (self, op.is_logical()) {
-            _ if !FORMATS_ARE_KNOWN => &[],
             (Self::Real, true) => &[
                 Truth::<Half>::of,
                 Truth::<Single>::of,

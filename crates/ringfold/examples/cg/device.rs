@@ -14,7 +14,7 @@ use crate::Field;
 use crate::operator::Laplacian;
 use crate::solver::{MOST_ITERATIONS, has_converged};
 
-const KERNELS: &str = concat!(include_str!("../../../device/kernels/cg.ptx"), "\0");
+const KERNELS: &str = concat!(include_str!("../kernels/cg.ptx"), "\0");
 /// The iterations between two looks. Those after the last change nothing.
 const BATCH: usize = 16;
 

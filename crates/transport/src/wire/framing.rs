@@ -12,16 +12,18 @@ use crate::channel::Call;
 use crate::packet::Header;
 
 /// Sends a `call`'s packet in pieces of a length, and has the peer's `forecast` take note of it. `start` starts
-/// each message under its tag. The first begins with the header, unless that is foretold.
+/// each message under its tag. The first begins with the header, unless that is foretold. `is_framed` tells whether
+/// that has been written, for an earlier peer whose send may be reading it.
 ///
 /// # Safety
 ///
-/// As for [`frame`].
+/// The payload must start a slot. If that is framed, it must have the same header.
 #[inline(always)]
 pub(super) unsafe fn send_packet(
     call: &Call<'_>,
     to: Rank,
     (payload, piece): (*mut [u8], usize),
+    is_framed: &mut bool,
     forecast: &mut Forecast,
     mut start: impl FnMut(u32, *const u8, usize) -> Result<()>,
 ) -> Result<()> {
@@ -35,7 +37,10 @@ pub(super) unsafe fn send_packet(
         if is_foretold && !is_header(*payload) {
             (payload.cast_const(), first)
         } else {
-            (frame(payload, header), HEADER_BYTES + first)
+            if !std::mem::replace(is_framed, true) {
+                frame(payload, header);
+            }
+            (payload.sub(HEADER_BYTES).cast_const(), HEADER_BYTES + first)
         }
     };
     start(Tag::PACKET, data, first).inspect_err(|_| forecast.give_up())?;
@@ -50,7 +55,7 @@ pub(super) unsafe fn send_packet(
 ///
 /// # Safety
 ///
-/// The payload must start a slot. Any send that is reading that must have the same header.
+/// The payload must start a slot, whose header no send is reading.
 #[inline]
 pub(super) unsafe fn frame(payload: *mut u8, header: Header) -> *const u8 {
     // SAFETY: every slot has aligned room for a header before it.

@@ -157,6 +157,7 @@ impl Posting {
                 call,
                 member,
                 (payload, port.piece_for(len)),
+                &mut false,
                 forecast,
                 #[inline(always)]
                 |tag, data, len| self.start(on, (member, port), (slot, tag), (data, len)),

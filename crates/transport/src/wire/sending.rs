@@ -258,13 +258,13 @@ impl Sending {
         len: usize,
     ) -> Result<()> {
         let piece = to.clone().fold(len, |piece, to| piece.min(call.port(to).piece_for(len)));
-        let payload = slice_from_raw_parts_mut(slot.data(), len);
+        let (packet, is_framed) = ((slice_from_raw_parts_mut(slot.data(), len), piece), &mut false);
         for to in to {
             let forecast = &mut *call.port(to).outbox.lock();
             // SAFETY: only a message to one peer has a signature of its own, so all have the same header.
             // The pieces lie in the slot, which lasts until their sends end.
             unsafe {
-                send_packet(call, to.member, (payload, piece), forecast, |tag, data, len| {
+                send_packet(call, to.member, packet, is_framed, forecast, |tag, data, len| {
                     let counts = tag == Tag::PACKET;
                     self.contact(to.member).under_way += u32::from(counts);
                     self.start(wire, (to, tag), data, len, Some(slot), counts)
