@@ -84,21 +84,45 @@ static void collectives(Bench bench, size_t n) {
   };
   for (const Call &call : totals)
     for (Form form : {ENQUEUED, REPLAYED}) bench.compare(call, form);
+
+  // These have no stream-ordered form. The totals come to the host, and go on from there.
+  ringfold_op op;
+  auto subtract = [](const void *left, void *right, size_t count, void *) {
+    FOR(i, count) ((double *)right)[i] = ((const double *)left)[i] - ((double *)right)[i];
+    return 0;
+  };
+  OK(ringfold_op_create(subtract, nullptr, sizeof(double), &op));
+  Call own_op = [&](double *x, double *y, cudaStream_t) {
+    ringfold_request *request;
+    return ringfold_iallreduce(comm, x, y, n, D, op, &request) || ringfold_wait(&request);
+  };
+  Call several = [&](double *x, double *y, cudaStream_t) {
+    const void *xs[] = {x, x, y}, *ys[] = {y, nullptr, y};
+    double results[3];
+    return ringfold_exact_totals(comm, 3, xs, ys, results, terms, D) ||
+           ringfold_allreduce(comm, results, y, 3, D, RINGFOLD_MAX);
+  };
+  for (const Call &call : {own_op, several}) bench.compare(call, BLOCKING);
+  OK(ringfold_op_free(&op));
 }
 
 static void halos(Bench bench, int edge) {
   int ranks = bench.self.ranks, rows = ranks % 2 ? 1 : 2;
-  const int grid[] = {rows, 1, ranks / rows}, extents[] = {edge * rows, edge, edge * ranks / rows};
+  const int grid[] = {rows, 1, ranks / rows};
+  const size_t side = edge, extents[] = {side * rows, side, side * ranks / rows};
   const int widths[] = {1, 2, 1}, periodic[] = {1, 1, 0};
   ringfold_comm *comm;
-  ringfold_halo *halo;
+  ringfold_partition *lattice;
+  ringfold_transfer *halo;
   OK(ringfold_comm_with_grid(bench.self.comm, 3, grid, &comm));
   OK(ringfold_comm_set_stream(comm, bench.self.stream));
-  OK(ringfold_halo_create(comm, 3, extents, widths, periodic, true, 3, D, &halo));
+  OK(ringfold_partition_blocked(comm, 3, extents, &lattice));
+  OK(ringfold_transfer_halo(comm, lattice, widths, periodic, true, 3, D, &halo));
+  OK(ringfold_partition_free(&lattice));
   bench.self.comm = comm, bench.count = 3 * (edge + 2) * (edge + 4) * (edge + 2);
-  for (const Call &call : {Call(CALL(halo_exchange, halo, x, y)), Call(CALL(halo_exchange, halo, RINGFOLD_IN_PLACE, y))})
+  for (const Call &call : {Call(CALL(transfer_run, halo, x, y)), Call(CALL(transfer_run, halo, RINGFOLD_IN_PLACE, y))})
     for (Form form : {BLOCKING, ENQUEUED, REPLAYED}) bench.compare(call, form);
-  OK(ringfold_halo_free(&halo));
+  OK(ringfold_transfer_free(&halo));
   OK(ringfold_comm_free(&comm));
 }
 

@@ -47,18 +47,21 @@ static std::function<void(double *, double *, size_t)> nccl(const Rank &self) {
 
 static void halo(const Rank &self, double *x, double *y) {
   const int grid[] = {1, 1, self.ranks / 2, 2}, ones[] = {1, 1, 1, 1};
-  const int extents[] = {16, 16, 16 * grid[2], 16 * grid[3]};
+  const size_t extents[] = {16, 16, 16ul * grid[2], 16ul * grid[3]};
   ringfold_comm *comm;
-  ringfold_halo *halo;
+  ringfold_partition *lattice;
+  ringfold_transfer *halo;
   OK(ringfold_comm_with_grid(self.comm, 4, grid, &comm));
   OK(ringfold_comm_set_stream(comm, self.stream));
-  OK(ringfold_halo_create(comm, 4, extents, ones, ones, false, 12, RINGFOLD_COMPLEX_DOUBLE, &halo));
+  OK(ringfold_partition_blocked(comm, 4, extents, &lattice));
+  OK(ringfold_transfer_halo(comm, lattice, ones, ones, false, 12, RINGFOLD_COMPLEX_DOUBLE, &halo));
+  OK(ringfold_partition_free(&lattice));
   for (void *part : {(void *)x, RINGFOLD_IN_PLACE}) {
-    double blocking = microseconds(self, 41, [&] { OK(ringfold_halo_exchange(comm, halo, part, y)); });
-    double enqueued = microseconds(self, 11, [&] { OK(ringfold_enqueue_halo_exchange(comm, halo, part, y, self.stream)); });
+    double blocking = microseconds(self, 41, [&] { OK(ringfold_transfer_run(comm, halo, part, y)); });
+    double enqueued = microseconds(self, 11, [&] { OK(ringfold_enqueue_transfer_run(comm, halo, part, y, self.stream)); });
     REPORT("halo of 16^4 spinors, %s: %.1f us; enqueued %.1f\n", part == x ? "out of place" : "in place", blocking, enqueued);
   }
-  OK(ringfold_halo_free(&halo));
+  OK(ringfold_transfer_free(&halo));
   OK(ringfold_comm_free(&comm));
 }
 

@@ -231,7 +231,7 @@ static ringfold_comm *connect(const Job *job, int rule) {
   char host[MPI_MAX_PROCESSOR_NAME];
   MPI_Get_processor_name(host, &(int){0});
   // The platform names its nodes n0, n1 and so on.
-  check(ringfold_comm_from_callbacks_on_node(&callbacks, job->rank, job->ranks, atoi(host + 1), &comm));
+  check(ringfold_comm_from_callbacks_with(&callbacks, job->rank, job->ranks, atoi(host + 1), NULL, &comm));
   check(ringfold_comm_set_rule(comm, rule));
   return comm;
 }

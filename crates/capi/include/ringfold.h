@@ -29,15 +29,25 @@
   ringfold_comm_from_mpi_handle((size_t)(mpi_comm), created)
 #define ringfold_comm_ifrom_mpi(mpi_comm, created, request) \
   ringfold_comm_ifrom_mpi_handle((size_t)(mpi_comm), created, request)
+#define ringfold_comm_from_mpi_with(mpi_comm, settings, created) \
+  ringfold_comm_from_mpi_with_handle((size_t)(mpi_comm), settings, created)
+#define ringfold_comm_ifrom_mpi_with(mpi_comm, settings, created, request) \
+  ringfold_comm_ifrom_mpi_with_handle((size_t)(mpi_comm), settings, created, request)
+
+// The size of an accumulator.
+#define RINGFOLD_ACCUMULATOR_WORDS 142
 
 // The `from` of a receive that takes a message from any rank.
 #define RINGFOLD_ANY_SOURCE -1
 
+// The node of a rank whose transport does not know it.
+#define RINGFOLD_NO_NODE -1
+
 // The color of a rank that wants no part in a split.
 #define RINGFOLD_NO_COLOR -1
 
-// The size of an accumulator.
-#define RINGFOLD_ACCUMULATOR_WORDS 142
+// The axis of a dimension that is not divided.
+#define RINGFOLD_WHOLE -1
 
 // Not an error.
 #define RINGFOLD_SUCCESS 0
@@ -72,8 +82,9 @@
 // One rank's membership in a group of ranks on a processor grid.
 typedef struct ringfold_comm ringfold_comm;
 
-// One rank's part in the halo exchange of a row-major array.
-typedef struct ringfold_halo ringfold_halo;
+// A row-major array of up to 8 dimensions, cut into a part for each rank of a grid. A part is a dense row-major array
+// whose indices keep their order. Any number of threads may use a partition at once.
+typedef struct ringfold_partition ringfold_partition;
 
 // A buffer that is registered.
 typedef struct ringfold_registration ringfold_registration;
@@ -82,11 +93,27 @@ typedef struct ringfold_registration ringfold_registration;
 // request counts as one that has ended well, and so does a persistent one that has not been started.
 typedef struct ringfold_request ringfold_request;
 
+// Settings for the functions that make a communicator and end in `_with`. Those copy them, and take null for the
+// environment's.
+typedef struct ringfold_settings ringfold_settings;
+
+// One rank's part in moving a partitioned array, each of whose sites has `count` elements of some type. Making one
+// sends nothing. Running one is collective, on the communicator that it was made for.
+typedef struct ringfold_transfer ringfold_transfer;
+
 // The type of an element.
 typedef int ringfold_type;
 
 // A reduction.
 typedef int ringfold_op;
+
+// An exact sum that is not yet rounded. It does not depend on the order of its terms, nor on how
+// they were shared among accumulators. It is plain data: copy it freely, and never free it. All
+// zeros is the sum of nothing.
+typedef struct ringfold_accumulator {
+  // Private.
+  int64_t words[RINGFOLD_ACCUMULATOR_WORDS];
+} ringfold_accumulator;
 
 // The order of additions in a floating-point sum.
 typedef int ringfold_rule;
@@ -123,13 +150,10 @@ typedef struct ringfold_callbacks {
   int largest_tag;
 } ringfold_callbacks;
 
-// An exact sum that is not yet rounded. It does not depend on the order of its terms, nor on how
-// they were shared among accumulators. It is plain data: copy it freely, and never free it. All
-// zeros is the sum of nothing.
-typedef struct ringfold_accumulator {
-  // Private.
-  int64_t words[RINGFOLD_ACCUMULATOR_WORDS];
-} ringfold_accumulator;
+// Sets `right[i] = left[i] op right[i]` for `count` elements, and returns 0, or else a number that fails the call.
+// `left` stems from lower ranks. Both are in host memory, and aligned for any type of their size.
+// It may run on any thread that is in a call of ringfold's, and must make no such call itself.
+typedef int (*ringfold_combine)(const void *left, void *right, size_t count, void *context);
 
 // int8_t
 #define RINGFOLD_INT8 100
@@ -194,6 +218,9 @@ typedef struct ringfold_accumulator {
 // A double value, then an int32_t index, in 12 bytes.
 #define RINGFOLD_PACKED_DOUBLE_INT32 120
 
+// The element of an op from ringfold_op_create. It goes only with that.
+#define RINGFOLD_CUSTOM 199
+
 // Addition. Integers wrap.
 #define RINGFOLD_SUM 200
 
@@ -239,6 +266,9 @@ typedef struct ringfold_accumulator {
 // The true sum, rounded once.
 #define RINGFOLD_EXACT 302
 
+// What a `ringfold_op` is once it has been freed.
+#define RINGFOLD_NO_OP 0
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -252,6 +282,33 @@ int ringfold_allreduce(struct ringfold_comm *comm,
                        ringfold_type type,
                        ringfold_op op);
 
+// Starts ringfold_allreduce.
+int ringfold_iallreduce(struct ringfold_comm *comm,
+                        const void *send,
+                        void *recv,
+                        size_t count,
+                        ringfold_type type,
+                        ringfold_op op,
+                        struct ringfold_request **request);
+
+// Prepares ringfold_allreduce.
+int ringfold_allreduce_init(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            struct ringfold_request **request);
+
+// Enqueues ringfold_allreduce.
+int ringfold_enqueue_allreduce(struct ringfold_comm *comm,
+                               const void *send,
+                               void *recv,
+                               size_t count,
+                               ringfold_type type,
+                               ringfold_op op,
+                               void *stream);
+
 // As ringfold_allreduce, with the same bits, but only the root's `recv` is written.
 int ringfold_reduce(struct ringfold_comm *comm,
                     const void *send,
@@ -261,6 +318,36 @@ int ringfold_reduce(struct ringfold_comm *comm,
                     ringfold_op op,
                     int root);
 
+// Starts ringfold_reduce.
+int ringfold_ireduce(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     ringfold_op op,
+                     int root,
+                     struct ringfold_request **request);
+
+// Prepares ringfold_reduce.
+int ringfold_reduce_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         ringfold_op op,
+                         int root,
+                         struct ringfold_request **request);
+
+// Enqueues ringfold_reduce.
+int ringfold_enqueue_reduce(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            int root,
+                            void *stream);
+
 // As ringfold_allreduce, over the ranks up to and including this one.
 int ringfold_scan(struct ringfold_comm *comm,
                   const void *send,
@@ -269,6 +356,33 @@ int ringfold_scan(struct ringfold_comm *comm,
                   ringfold_type type,
                   ringfold_op op);
 
+// Starts ringfold_scan.
+int ringfold_iscan(struct ringfold_comm *comm,
+                   const void *send,
+                   void *recv,
+                   size_t count,
+                   ringfold_type type,
+                   ringfold_op op,
+                   struct ringfold_request **request);
+
+// Prepares ringfold_scan.
+int ringfold_scan_init(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       ringfold_op op,
+                       struct ringfold_request **request);
+
+// Enqueues ringfold_scan.
+int ringfold_enqueue_scan(struct ringfold_comm *comm,
+                          const void *send,
+                          void *recv,
+                          size_t count,
+                          ringfold_type type,
+                          ringfold_op op,
+                          void *stream);
+
 // As ringfold_allreduce, over the ranks before this one. Rank 0's `recv` is not written.
 int ringfold_exscan(struct ringfold_comm *comm,
                     const void *send,
@@ -276,6 +390,33 @@ int ringfold_exscan(struct ringfold_comm *comm,
                     size_t count,
                     ringfold_type type,
                     ringfold_op op);
+
+// Starts ringfold_exscan.
+int ringfold_iexscan(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     ringfold_op op,
+                     struct ringfold_request **request);
+
+// Prepares ringfold_exscan.
+int ringfold_exscan_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         ringfold_op op,
+                         struct ringfold_request **request);
+
+// Enqueues ringfold_exscan.
+int ringfold_enqueue_exscan(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            ringfold_op op,
+                            void *stream);
 
 // Reduces `count` elements for each rank, and gives each its chunk, with ringfold_allreduce's
 // bits. In place, `recv` is RINGFOLD_IN_PLACE, and the result replaces this rank's chunk of `send`.
@@ -286,6 +427,33 @@ int ringfold_reduce_scatter(struct ringfold_comm *comm,
                             ringfold_type type,
                             ringfold_op op);
 
+// Starts ringfold_reduce_scatter.
+int ringfold_ireduce_scatter(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             size_t count,
+                             ringfold_type type,
+                             ringfold_op op,
+                             struct ringfold_request **request);
+
+// Prepares ringfold_reduce_scatter.
+int ringfold_reduce_scatter_init(struct ringfold_comm *comm,
+                                 const void *send,
+                                 void *recv,
+                                 size_t count,
+                                 ringfold_type type,
+                                 ringfold_op op,
+                                 struct ringfold_request **request);
+
+// Enqueues ringfold_reduce_scatter.
+int ringfold_enqueue_reduce_scatter(struct ringfold_comm *comm,
+                                    const void *send,
+                                    void *recv,
+                                    size_t count,
+                                    ringfold_type type,
+                                    ringfold_op op,
+                                    void *stream);
+
 // As ringfold_reduce_scatter, with `counts[r]` elements for rank r.
 int ringfold_reduce_scatterv(struct ringfold_comm *comm,
                              const void *send,
@@ -294,12 +462,63 @@ int ringfold_reduce_scatterv(struct ringfold_comm *comm,
                              ringfold_type type,
                              ringfold_op op);
 
+// Starts ringfold_reduce_scatterv.
+int ringfold_ireduce_scatterv(struct ringfold_comm *comm,
+                              const void *send,
+                              void *recv,
+                              const size_t *counts,
+                              ringfold_type type,
+                              ringfold_op op,
+                              struct ringfold_request **request);
+
+// Prepares ringfold_reduce_scatterv.
+int ringfold_reduce_scatterv_init(struct ringfold_comm *comm,
+                                  const void *send,
+                                  void *recv,
+                                  const size_t *counts,
+                                  ringfold_type type,
+                                  ringfold_op op,
+                                  struct ringfold_request **request);
+
+// Enqueues ringfold_reduce_scatterv.
+int ringfold_enqueue_reduce_scatterv(struct ringfold_comm *comm,
+                                     const void *send,
+                                     void *recv,
+                                     const size_t *counts,
+                                     ringfold_type type,
+                                     ringfold_op op,
+                                     void *stream);
+
 // Copies the root's `count` elements to every rank.
 int ringfold_bcast(struct ringfold_comm *comm,
                    void *buffer,
                    size_t count,
                    ringfold_type type,
                    int root);
+
+// Starts ringfold_bcast.
+int ringfold_ibcast(struct ringfold_comm *comm,
+                    void *buffer,
+                    size_t count,
+                    ringfold_type type,
+                    int root,
+                    struct ringfold_request **request);
+
+// Prepares ringfold_bcast.
+int ringfold_bcast_init(struct ringfold_comm *comm,
+                        void *buffer,
+                        size_t count,
+                        ringfold_type type,
+                        int root,
+                        struct ringfold_request **request);
+
+// Enqueues ringfold_bcast.
+int ringfold_enqueue_bcast(struct ringfold_comm *comm,
+                           void *buffer,
+                           size_t count,
+                           ringfold_type type,
+                           int root,
+                           void *stream);
 
 // Gives every rank the `count` elements of each, in rank order. In place, `send` is
 // RINGFOLD_IN_PLACE, and this rank's chunk is already in `recv`.
@@ -308,6 +527,30 @@ int ringfold_allgather(struct ringfold_comm *comm,
                        void *recv,
                        size_t count,
                        ringfold_type type);
+
+// Starts ringfold_allgather.
+int ringfold_iallgather(struct ringfold_comm *comm,
+                        const void *send,
+                        void *recv,
+                        size_t count,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
+// Prepares ringfold_allgather.
+int ringfold_allgather_init(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            struct ringfold_request **request);
+
+// Enqueues ringfold_allgather.
+int ringfold_enqueue_allgather(struct ringfold_comm *comm,
+                               const void *send,
+                               void *recv,
+                               size_t count,
+                               ringfold_type type,
+                               void *stream);
 
 // As ringfold_allgather, with rank r's `counts[r]` elements at element `offsets[r]` of `recv`.
 // If `offsets` is null, the chunks follow one another.
@@ -318,6 +561,33 @@ int ringfold_allgatherv(struct ringfold_comm *comm,
                         const size_t *offsets,
                         ringfold_type type);
 
+// Starts ringfold_allgatherv.
+int ringfold_iallgatherv(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         const size_t *counts,
+                         const size_t *offsets,
+                         ringfold_type type,
+                         struct ringfold_request **request);
+
+// Prepares ringfold_allgatherv.
+int ringfold_allgatherv_init(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             const size_t *counts,
+                             const size_t *offsets,
+                             ringfold_type type,
+                             struct ringfold_request **request);
+
+// Enqueues ringfold_allgatherv.
+int ringfold_enqueue_allgatherv(struct ringfold_comm *comm,
+                                const void *send,
+                                void *recv,
+                                const size_t *counts,
+                                const size_t *offsets,
+                                ringfold_type type,
+                                void *stream);
+
 // As ringfold_allgather, but only the root has a `recv`.
 int ringfold_gather(struct ringfold_comm *comm,
                     const void *send,
@@ -325,6 +595,33 @@ int ringfold_gather(struct ringfold_comm *comm,
                     size_t count,
                     ringfold_type type,
                     int root);
+
+// Starts ringfold_gather.
+int ringfold_igather(struct ringfold_comm *comm,
+                     const void *send,
+                     void *recv,
+                     size_t count,
+                     ringfold_type type,
+                     int root,
+                     struct ringfold_request **request);
+
+// Prepares ringfold_gather.
+int ringfold_gather_init(struct ringfold_comm *comm,
+                         const void *send,
+                         void *recv,
+                         size_t count,
+                         ringfold_type type,
+                         int root,
+                         struct ringfold_request **request);
+
+// Enqueues ringfold_gather.
+int ringfold_enqueue_gather(struct ringfold_comm *comm,
+                            const void *send,
+                            void *recv,
+                            size_t count,
+                            ringfold_type type,
+                            int root,
+                            void *stream);
 
 // As ringfold_allgatherv, but only the root has `recv`, `counts` and `offsets`. Each rank gives its
 // own `count`, which is ignored in place.
@@ -337,6 +634,39 @@ int ringfold_gatherv(struct ringfold_comm *comm,
                      ringfold_type type,
                      int root);
 
+// Starts ringfold_gatherv.
+int ringfold_igatherv(struct ringfold_comm *comm,
+                      const void *send,
+                      size_t count,
+                      void *recv,
+                      const size_t *counts,
+                      const size_t *offsets,
+                      ringfold_type type,
+                      int root,
+                      struct ringfold_request **request);
+
+// Prepares ringfold_gatherv.
+int ringfold_gatherv_init(struct ringfold_comm *comm,
+                          const void *send,
+                          size_t count,
+                          void *recv,
+                          const size_t *counts,
+                          const size_t *offsets,
+                          ringfold_type type,
+                          int root,
+                          struct ringfold_request **request);
+
+// Enqueues ringfold_gatherv.
+int ringfold_enqueue_gatherv(struct ringfold_comm *comm,
+                             const void *send,
+                             size_t count,
+                             void *recv,
+                             const size_t *counts,
+                             const size_t *offsets,
+                             ringfold_type type,
+                             int root,
+                             void *stream);
+
 // The reverse of ringfold_gather. In place, the root's `recv` is RINGFOLD_IN_PLACE.
 int ringfold_scatter(struct ringfold_comm *comm,
                      const void *send,
@@ -344,6 +674,33 @@ int ringfold_scatter(struct ringfold_comm *comm,
                      size_t count,
                      ringfold_type type,
                      int root);
+
+// Starts ringfold_scatter.
+int ringfold_iscatter(struct ringfold_comm *comm,
+                      const void *send,
+                      void *recv,
+                      size_t count,
+                      ringfold_type type,
+                      int root,
+                      struct ringfold_request **request);
+
+// Prepares ringfold_scatter.
+int ringfold_scatter_init(struct ringfold_comm *comm,
+                          const void *send,
+                          void *recv,
+                          size_t count,
+                          ringfold_type type,
+                          int root,
+                          struct ringfold_request **request);
+
+// Enqueues ringfold_scatter.
+int ringfold_enqueue_scatter(struct ringfold_comm *comm,
+                             const void *send,
+                             void *recv,
+                             size_t count,
+                             ringfold_type type,
+                             int root,
+                             void *stream);
 
 // The reverse of ringfold_gatherv. In place, the root's `recv` is RINGFOLD_IN_PLACE.
 int ringfold_scatterv(struct ringfold_comm *comm,
@@ -355,6 +712,39 @@ int ringfold_scatterv(struct ringfold_comm *comm,
                       ringfold_type type,
                       int root);
 
+// Starts ringfold_scatterv.
+int ringfold_iscatterv(struct ringfold_comm *comm,
+                       const void *send,
+                       const size_t *counts,
+                       const size_t *offsets,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       int root,
+                       struct ringfold_request **request);
+
+// Prepares ringfold_scatterv.
+int ringfold_scatterv_init(struct ringfold_comm *comm,
+                           const void *send,
+                           const size_t *counts,
+                           const size_t *offsets,
+                           void *recv,
+                           size_t count,
+                           ringfold_type type,
+                           int root,
+                           struct ringfold_request **request);
+
+// Enqueues ringfold_scatterv.
+int ringfold_enqueue_scatterv(struct ringfold_comm *comm,
+                              const void *send,
+                              const size_t *counts,
+                              const size_t *offsets,
+                              void *recv,
+                              size_t count,
+                              ringfold_type type,
+                              int root,
+                              void *stream);
+
 // Gives rank r the r-th `count` elements of every rank's `send`, in rank order. In place, `send` is
 // RINGFOLD_IN_PLACE or equals `recv`.
 int ringfold_alltoall(struct ringfold_comm *comm,
@@ -362,6 +752,30 @@ int ringfold_alltoall(struct ringfold_comm *comm,
                       void *recv,
                       size_t count,
                       ringfold_type type);
+
+// Starts ringfold_alltoall.
+int ringfold_ialltoall(struct ringfold_comm *comm,
+                       const void *send,
+                       void *recv,
+                       size_t count,
+                       ringfold_type type,
+                       struct ringfold_request **request);
+
+// Prepares ringfold_alltoall.
+int ringfold_alltoall_init(struct ringfold_comm *comm,
+                           const void *send,
+                           void *recv,
+                           size_t count,
+                           ringfold_type type,
+                           struct ringfold_request **request);
+
+// Enqueues ringfold_alltoall.
+int ringfold_enqueue_alltoall(struct ringfold_comm *comm,
+                              const void *send,
+                              void *recv,
+                              size_t count,
+                              ringfold_type type,
+                              void *stream);
 
 // As ringfold_alltoall, with counts and offsets for each buffer, as in ringfold_allgatherv. In place,
 // `send` is RINGFOLD_IN_PLACE, and its lists are ignored.
@@ -374,8 +788,100 @@ int ringfold_alltoallv(struct ringfold_comm *comm,
                        const size_t *offsets,
                        ringfold_type type);
 
+// Starts ringfold_alltoallv.
+int ringfold_ialltoallv(struct ringfold_comm *comm,
+                        const void *send,
+                        const size_t *send_counts,
+                        const size_t *send_offsets,
+                        void *recv,
+                        const size_t *counts,
+                        const size_t *offsets,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
+// Prepares ringfold_alltoallv.
+int ringfold_alltoallv_init(struct ringfold_comm *comm,
+                            const void *send,
+                            const size_t *send_counts,
+                            const size_t *send_offsets,
+                            void *recv,
+                            const size_t *counts,
+                            const size_t *offsets,
+                            ringfold_type type,
+                            struct ringfold_request **request);
+
+// Enqueues ringfold_alltoallv.
+int ringfold_enqueue_alltoallv(struct ringfold_comm *comm,
+                               const void *send,
+                               const size_t *send_counts,
+                               const size_t *send_offsets,
+                               void *recv,
+                               const size_t *counts,
+                               const size_t *offsets,
+                               ringfold_type type,
+                               void *stream);
+
 // Returns once every rank has called it.
 int ringfold_barrier(struct ringfold_comm *comm);
+
+// Starts ringfold_barrier.
+int ringfold_ibarrier(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Prepares ringfold_barrier.
+int ringfold_barrier_init(struct ringfold_comm *comm, struct ringfold_request **request);
+
+// Enqueues ringfold_barrier.
+int ringfold_enqueue_barrier(struct ringfold_comm *comm, void *stream);
+
+// Makes `sum` the sum of nothing.
+int ringfold_accumulator_init(struct ringfold_accumulator *sum);
+
+// Adds one term. An array is many times faster.
+int ringfold_accumulator_add(struct ringfold_accumulator *sum, double term);
+
+// Adds the exact product of two factors.
+int ringfold_accumulator_add_product(struct ringfold_accumulator *sum, double x, double y);
+
+// Adds an aligned array of floating-point reals in host memory.
+int ringfold_accumulator_add_array(struct ringfold_accumulator *sum,
+                                   const void *x,
+                                   size_t count,
+                                   ringfold_type type);
+
+// Adds the exact products x[i] * y[i] of two such arrays.
+int ringfold_accumulator_add_products(struct ringfold_accumulator *sum,
+                                      const void *x,
+                                      const void *y,
+                                      size_t count,
+                                      ringfold_type type);
+
+// Adds the real and the imaginary parts of the exact products conj(x[i]) * y[i], each to its own accumulator.
+int ringfold_accumulator_add_complex_products(struct ringfold_accumulator *real,
+                                              struct ringfold_accumulator *imaginary,
+                                              const void *x,
+                                              const void *y,
+                                              size_t count,
+                                              ringfold_type type);
+
+// Adds all the terms of `other`.
+int ringfold_accumulator_merge(struct ringfold_accumulator *sum,
+                               const struct ringfold_accumulator *other);
+
+// Merges each of `count` accumulators with its counterparts on all other ranks, in one all-reduce.
+int ringfold_accumulator_allreduce(struct ringfold_comm *comm,
+                                   struct ringfold_accumulator *sums,
+                                   size_t count);
+
+// Starts ringfold_accumulator_allreduce.
+int ringfold_accumulator_iallreduce(struct ringfold_comm *comm,
+                                    struct ringfold_accumulator *sums,
+                                    size_t count,
+                                    struct ringfold_request **request);
+
+// The sum so far, rounded once to a real floating-point type.
+int ringfold_accumulator_round(const struct ringfold_accumulator *sum,
+                               void *result,
+                               ringfold_type type);
 
 // This member's rank.
 int ringfold_comm_rank(struct ringfold_comm *comm, int *rank);
@@ -417,6 +923,17 @@ int ringfold_comm_ifrom_mpi_handle(size_t handle,
                                    struct ringfold_comm **created,
                                    struct ringfold_request **request);
 
+// As ringfold_comm_from_mpi_handle, with these settings.
+int ringfold_comm_from_mpi_with_handle(size_t handle,
+                                       const struct ringfold_settings *settings,
+                                       struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_mpi_with_handle.
+int ringfold_comm_ifrom_mpi_with_handle(size_t handle,
+                                        const struct ringfold_settings *settings,
+                                        struct ringfold_comm **created,
+                                        struct ringfold_request **request);
+
 // As ringfold_comm_from_mpi_handle, from an MPI_Fint.
 int ringfold_comm_from_mpi_fortran(int handle, struct ringfold_comm **created);
 
@@ -424,6 +941,17 @@ int ringfold_comm_from_mpi_fortran(int handle, struct ringfold_comm **created);
 int ringfold_comm_ifrom_mpi_fortran(int handle,
                                     struct ringfold_comm **created,
                                     struct ringfold_request **request);
+
+// As ringfold_comm_from_mpi_fortran, with these settings.
+int ringfold_comm_from_mpi_with_fortran(int handle,
+                                        const struct ringfold_settings *settings,
+                                        struct ringfold_comm **created);
+
+// Starts ringfold_comm_from_mpi_with_fortran.
+int ringfold_comm_ifrom_mpi_with_fortran(int handle,
+                                         const struct ringfold_settings *settings,
+                                         struct ringfold_comm **created,
+                                         struct ringfold_request **request);
 
 // A communicator on the caller's own transport, which carries all its messages. Collective.
 int ringfold_comm_from_callbacks(const struct ringfold_callbacks *callbacks,
@@ -438,26 +966,33 @@ int ringfold_comm_ifrom_callbacks(const struct ringfold_callbacks *callbacks,
                                   struct ringfold_comm **created,
                                   struct ringfold_request **request);
 
-// As ringfold_comm_from_callbacks, for a transport that knows its nodes. Ranks that give the same
-// `node`, which is any number, are on one node, and schedules keep traffic within it.
-int ringfold_comm_from_callbacks_on_node(const struct ringfold_callbacks *callbacks,
-                                         int rank,
-                                         int size,
-                                         int node,
-                                         struct ringfold_comm **created);
+// As ringfold_comm_from_callbacks, with these settings. Ranks that give the same `node`, which is any number but
+// RINGFOLD_NO_NODE, are on one node, and schedules keep traffic within it.
+int ringfold_comm_from_callbacks_with(const struct ringfold_callbacks *callbacks,
+                                      int rank,
+                                      int size,
+                                      int node,
+                                      const struct ringfold_settings *settings,
+                                      struct ringfold_comm **created);
 
-// Starts ringfold_comm_from_callbacks_on_node.
-int ringfold_comm_ifrom_callbacks_on_node(const struct ringfold_callbacks *callbacks,
-                                          int rank,
-                                          int size,
-                                          int node,
-                                          struct ringfold_comm **created,
-                                          struct ringfold_request **request);
+// Starts ringfold_comm_from_callbacks_with.
+int ringfold_comm_ifrom_callbacks_with(const struct ringfold_callbacks *callbacks,
+                                       int rank,
+                                       int size,
+                                       int node,
+                                       const struct ringfold_settings *settings,
+                                       struct ringfold_comm **created,
+                                       struct ringfold_request **request);
 
 // Fills `comms` with a communicator for each of `size` ranks in this process. Give each to a thread,
 // or drive several from one thread with non-blocking calls.
 int ringfold_comm_from_threads(int size,
                                struct ringfold_comm **comms);
+
+// As ringfold_comm_from_threads, with these settings.
+int ringfold_comm_from_threads_with(int size,
+                                    const struct ringfold_settings *settings,
+                                    struct ringfold_comm **comms);
 
 // A communicator of the ranks that give the same `color`, sorted by `key` and then by rank, on the
 // default grid. A rank that gives RINGFOLD_NO_COLOR gets null. Collective.
@@ -500,148 +1035,6 @@ int ringfold_comm_iwith_grid(struct ringfold_comm *comm,
                              struct ringfold_comm **created,
                              struct ringfold_request **request);
 
-// Enqueues ringfold_allreduce.
-int ringfold_enqueue_allreduce(struct ringfold_comm *comm,
-                               const void *send,
-                               void *recv,
-                               size_t count,
-                               ringfold_type type,
-                               ringfold_op op,
-                               void *stream);
-
-// Enqueues ringfold_reduce.
-int ringfold_enqueue_reduce(struct ringfold_comm *comm,
-                            const void *send,
-                            void *recv,
-                            size_t count,
-                            ringfold_type type,
-                            ringfold_op op,
-                            int root,
-                            void *stream);
-
-// Enqueues ringfold_scan.
-int ringfold_enqueue_scan(struct ringfold_comm *comm,
-                          const void *send,
-                          void *recv,
-                          size_t count,
-                          ringfold_type type,
-                          ringfold_op op,
-                          void *stream);
-
-// Enqueues ringfold_exscan.
-int ringfold_enqueue_exscan(struct ringfold_comm *comm,
-                            const void *send,
-                            void *recv,
-                            size_t count,
-                            ringfold_type type,
-                            ringfold_op op,
-                            void *stream);
-
-// Enqueues ringfold_reduce_scatter.
-int ringfold_enqueue_reduce_scatter(struct ringfold_comm *comm,
-                                    const void *send,
-                                    void *recv,
-                                    size_t count,
-                                    ringfold_type type,
-                                    ringfold_op op,
-                                    void *stream);
-
-// Enqueues ringfold_reduce_scatterv.
-int ringfold_enqueue_reduce_scatterv(struct ringfold_comm *comm,
-                                     const void *send,
-                                     void *recv,
-                                     const size_t *counts,
-                                     ringfold_type type,
-                                     ringfold_op op,
-                                     void *stream);
-
-// Enqueues ringfold_bcast.
-int ringfold_enqueue_bcast(struct ringfold_comm *comm,
-                           void *buffer,
-                           size_t count,
-                           ringfold_type type,
-                           int root,
-                           void *stream);
-
-// Enqueues ringfold_allgather.
-int ringfold_enqueue_allgather(struct ringfold_comm *comm,
-                               const void *send,
-                               void *recv,
-                               size_t count,
-                               ringfold_type type,
-                               void *stream);
-
-// Enqueues ringfold_allgatherv.
-int ringfold_enqueue_allgatherv(struct ringfold_comm *comm,
-                                const void *send,
-                                void *recv,
-                                const size_t *counts,
-                                const size_t *offsets,
-                                ringfold_type type,
-                                void *stream);
-
-// Enqueues ringfold_gather.
-int ringfold_enqueue_gather(struct ringfold_comm *comm,
-                            const void *send,
-                            void *recv,
-                            size_t count,
-                            ringfold_type type,
-                            int root,
-                            void *stream);
-
-// Enqueues ringfold_gatherv.
-int ringfold_enqueue_gatherv(struct ringfold_comm *comm,
-                             const void *send,
-                             size_t count,
-                             void *recv,
-                             const size_t *counts,
-                             const size_t *offsets,
-                             ringfold_type type,
-                             int root,
-                             void *stream);
-
-// Enqueues ringfold_scatter.
-int ringfold_enqueue_scatter(struct ringfold_comm *comm,
-                             const void *send,
-                             void *recv,
-                             size_t count,
-                             ringfold_type type,
-                             int root,
-                             void *stream);
-
-// Enqueues ringfold_scatterv.
-int ringfold_enqueue_scatterv(struct ringfold_comm *comm,
-                              const void *send,
-                              const size_t *counts,
-                              const size_t *offsets,
-                              void *recv,
-                              size_t count,
-                              ringfold_type type,
-                              int root,
-                              void *stream);
-
-// Enqueues ringfold_alltoall.
-int ringfold_enqueue_alltoall(struct ringfold_comm *comm,
-                              const void *send,
-                              void *recv,
-                              size_t count,
-                              ringfold_type type,
-                              void *stream);
-
-// Enqueues ringfold_alltoallv.
-int ringfold_enqueue_alltoallv(struct ringfold_comm *comm,
-                               const void *send,
-                               const size_t *send_counts,
-                               const size_t *send_offsets,
-                               void *recv,
-                               const size_t *counts,
-                               const size_t *offsets,
-                               ringfold_type type,
-                               void *stream);
-
-// Enqueues ringfold_barrier.
-int ringfold_enqueue_barrier(struct ringfold_comm *comm, void *stream);
-
 // Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
 // differ. The type is a real or complex floating-point one, and `x` is aligned for its real
 // part. `result` is one such element, in host memory.
@@ -665,6 +1058,51 @@ int ringfold_exact_norm2(struct ringfold_comm *comm,
                          void *result,
                          size_t count,
                          ringfold_type type);
+
+// Several `totals` in one all-reduce. `results[k]` is the ringfold_exact_dot of `xs[k]` and `ys[k]`, which is a squared
+// norm if they are equal. If `ys[k]` or `ys` is null, it is the ringfold_exact_sum of `xs[k]`.
+int ringfold_exact_totals(struct ringfold_comm *comm,
+                          size_t totals,
+                          const void *const *xs,
+                          const void *const *ys,
+                          void *results,
+                          size_t count,
+                          ringfold_type type);
+
+// Starts ringfold_exact_sum. The terms have been added when it returns, so they may change meanwhile.
+int ringfold_iexact_sum(struct ringfold_comm *comm,
+                        const void *x,
+                        void *result,
+                        size_t count,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
+// Starts ringfold_exact_dot.
+int ringfold_iexact_dot(struct ringfold_comm *comm,
+                        const void *x,
+                        const void *y,
+                        void *result,
+                        size_t count,
+                        ringfold_type type,
+                        struct ringfold_request **request);
+
+// Starts ringfold_exact_norm2.
+int ringfold_iexact_norm2(struct ringfold_comm *comm,
+                          const void *x,
+                          void *result,
+                          size_t count,
+                          ringfold_type type,
+                          struct ringfold_request **request);
+
+// Starts ringfold_exact_totals.
+int ringfold_iexact_totals(struct ringfold_comm *comm,
+                           size_t totals,
+                           const void *const *xs,
+                           const void *const *ys,
+                           void *results,
+                           size_t count,
+                           ringfold_type type,
+                           struct ringfold_request **request);
 
 // Enqueues ringfold_exact_sum, whose `result` is then on the device or in pinned memory.
 int ringfold_enqueue_exact_sum(struct ringfold_comm *comm,
@@ -691,351 +1129,50 @@ int ringfold_enqueue_exact_norm2(struct ringfold_comm *comm,
                                  ringfold_type type,
                                  void *stream);
 
-// Makes `sum` the sum of nothing.
-int ringfold_accumulator_init(struct ringfold_accumulator *sum);
+// Makes an op on elements of so many `bytes`. It need not commute: its operands are combined in rank order, along the
+// tree of RINGFOLD_ORDERED. A call with it has the type RINGFOLD_CUSTOM, or any of that size, and is not stream-ordered.
+int ringfold_op_create(ringfold_combine combine,
+                       void *context,
+                       size_t bytes,
+                       ringfold_op *op);
 
-// Adds one term. An array is many times faster.
-int ringfold_accumulator_add(struct ringfold_accumulator *sum, double term);
+// Frees an op from ringfold_op_create, and sets it to RINGFOLD_NO_OP. Requests that have it go on calling it.
+int ringfold_op_free(ringfold_op *op);
 
-// Adds the exact product of two factors.
-int ringfold_accumulator_add_product(struct ringfold_accumulator *sum, double x, double y);
+// A lattice as lattice codes cut it: each dimension in one block for each rank along that axis of the communicator's
+// grid. If the blocks cannot be equal, the first are one longer.
+int ringfold_partition_blocked(struct ringfold_comm *comm,
+                               int dimensions,
+                               const size_t *extents,
+                               struct ringfold_partition **partition);
 
-// Adds an aligned array of floating-point reals in host memory.
-int ringfold_accumulator_add_array(struct ringfold_accumulator *sum,
-                                   const void *x,
-                                   size_t count,
-                                   ringfold_type type);
+// Any array, on the `grid` with so many extents. Dimension d is divided along `axes[d]`, unless that is RINGFOLD_WHOLE.
+// Its indices go round those ranks `blocks[d]` at a time or, if that is 0 or `blocks` is null, in one block for each.
+int ringfold_partition_create(int grid_dimensions,
+                              const int *grid,
+                              int dimensions,
+                              const size_t *extents,
+                              const int *axes,
+                              const size_t *blocks,
+                              struct ringfold_partition **partition);
 
-// Adds all the terms of `other`.
-int ringfold_accumulator_merge(struct ringfold_accumulator *sum,
-                               const struct ringfold_accumulator *other);
+// The extents of a rank's part, one for each dimension.
+int ringfold_partition_part(const struct ringfold_partition *partition, int rank, size_t *extents);
 
-// Merges each of `count` accumulators with its counterparts on all other ranks, in one all-reduce.
-int ringfold_accumulator_allreduce(struct ringfold_comm *comm,
-                                   struct ringfold_accumulator *sums,
-                                   size_t count);
+// The global `index`, along each dimension, of the element at `offset` in a rank's part.
+int ringfold_partition_index(const struct ringfold_partition *partition,
+                             int rank,
+                             size_t offset,
+                             size_t *index);
 
-// The sum so far, rounded once to a real floating-point type.
-int ringfold_accumulator_round(const struct ringfold_accumulator *sum,
-                               void *result,
-                               ringfold_type type);
+// The reverse of ringfold_partition_index.
+int ringfold_partition_locate(const struct ringfold_partition *partition,
+                              const size_t *index,
+                              int *rank,
+                              size_t *offset);
 
-// Plans the exchange for an array with these `extents`, of which each is cut into blocks along that axis of
-// the communicator's grid. A site has `count` elements. The halo has `widths` on both sides, wraps round where
-// `periodic` is not 0, and has edges and corners unless `corners` is 0. It sends nothing.
-int ringfold_halo_create(struct ringfold_comm *comm,
-                         int dimensions,
-                         const int *extents,
-                         const int *widths,
-                         const int *periodic,
-                         int corners,
-                         size_t count,
-                         ringfold_type type,
-                         struct ringfold_halo **halo);
-
-// This rank's part: its first index along each dimension, and its extents without the halo.
-int ringfold_halo_part(struct ringfold_halo *halo, int *firsts, int *extents);
-
-// Fills the `padded` part: its middle from the rank's own `part`, unless that is RINGFOLD_IN_PLACE, and its halo
-// from the owners of those sites.
-int ringfold_halo_exchange(struct ringfold_comm *comm,
-                           struct ringfold_halo *halo,
-                           const void *part,
-                           void *padded);
-
-// Enqueues ringfold_halo_exchange.
-int ringfold_enqueue_halo_exchange(struct ringfold_comm *comm,
-                                   struct ringfold_halo *halo,
-                                   const void *part,
-                                   void *padded,
-                                   void *stream);
-
-// Frees it unless it is null, and sets it to null. Exchanges that have been enqueued go on.
-int ringfold_halo_free(struct ringfold_halo **halo);
-
-// Starts ringfold_allreduce.
-int ringfold_iallreduce(struct ringfold_comm *comm,
-                        const void *send,
-                        void *recv,
-                        size_t count,
-                        ringfold_type type,
-                        ringfold_op op,
-                        struct ringfold_request **request);
-
-// Starts ringfold_reduce.
-int ringfold_ireduce(struct ringfold_comm *comm,
-                     const void *send,
-                     void *recv,
-                     size_t count,
-                     ringfold_type type,
-                     ringfold_op op,
-                     int root,
-                     struct ringfold_request **request);
-
-// Starts ringfold_scan.
-int ringfold_iscan(struct ringfold_comm *comm,
-                   const void *send,
-                   void *recv,
-                   size_t count,
-                   ringfold_type type,
-                   ringfold_op op,
-                   struct ringfold_request **request);
-
-// Starts ringfold_exscan.
-int ringfold_iexscan(struct ringfold_comm *comm,
-                     const void *send,
-                     void *recv,
-                     size_t count,
-                     ringfold_type type,
-                     ringfold_op op,
-                     struct ringfold_request **request);
-
-// Starts ringfold_reduce_scatter.
-int ringfold_ireduce_scatter(struct ringfold_comm *comm,
-                             const void *send,
-                             void *recv,
-                             size_t count,
-                             ringfold_type type,
-                             ringfold_op op,
-                             struct ringfold_request **request);
-
-// Starts ringfold_reduce_scatterv.
-int ringfold_ireduce_scatterv(struct ringfold_comm *comm,
-                              const void *send,
-                              void *recv,
-                              const size_t *counts,
-                              ringfold_type type,
-                              ringfold_op op,
-                              struct ringfold_request **request);
-
-// Starts ringfold_bcast.
-int ringfold_ibcast(struct ringfold_comm *comm,
-                    void *buffer,
-                    size_t count,
-                    ringfold_type type,
-                    int root,
-                    struct ringfold_request **request);
-
-// Starts ringfold_allgather.
-int ringfold_iallgather(struct ringfold_comm *comm,
-                        const void *send,
-                        void *recv,
-                        size_t count,
-                        ringfold_type type,
-                        struct ringfold_request **request);
-
-// Starts ringfold_allgatherv.
-int ringfold_iallgatherv(struct ringfold_comm *comm,
-                         const void *send,
-                         void *recv,
-                         const size_t *counts,
-                         const size_t *offsets,
-                         ringfold_type type,
-                         struct ringfold_request **request);
-
-// Starts ringfold_gather.
-int ringfold_igather(struct ringfold_comm *comm,
-                     const void *send,
-                     void *recv,
-                     size_t count,
-                     ringfold_type type,
-                     int root,
-                     struct ringfold_request **request);
-
-// Starts ringfold_gatherv.
-int ringfold_igatherv(struct ringfold_comm *comm,
-                      const void *send,
-                      size_t count,
-                      void *recv,
-                      const size_t *counts,
-                      const size_t *offsets,
-                      ringfold_type type,
-                      int root,
-                      struct ringfold_request **request);
-
-// Starts ringfold_scatter.
-int ringfold_iscatter(struct ringfold_comm *comm,
-                      const void *send,
-                      void *recv,
-                      size_t count,
-                      ringfold_type type,
-                      int root,
-                      struct ringfold_request **request);
-
-// Starts ringfold_scatterv.
-int ringfold_iscatterv(struct ringfold_comm *comm,
-                       const void *send,
-                       const size_t *counts,
-                       const size_t *offsets,
-                       void *recv,
-                       size_t count,
-                       ringfold_type type,
-                       int root,
-                       struct ringfold_request **request);
-
-// Starts ringfold_alltoall.
-int ringfold_ialltoall(struct ringfold_comm *comm,
-                       const void *send,
-                       void *recv,
-                       size_t count,
-                       ringfold_type type,
-                       struct ringfold_request **request);
-
-// Starts ringfold_alltoallv.
-int ringfold_ialltoallv(struct ringfold_comm *comm,
-                        const void *send,
-                        const size_t *send_counts,
-                        const size_t *send_offsets,
-                        void *recv,
-                        const size_t *counts,
-                        const size_t *offsets,
-                        ringfold_type type,
-                        struct ringfold_request **request);
-
-// Starts ringfold_barrier.
-int ringfold_ibarrier(struct ringfold_comm *comm, struct ringfold_request **request);
-
-// Prepares ringfold_allreduce.
-int ringfold_allreduce_init(struct ringfold_comm *comm,
-                            const void *send,
-                            void *recv,
-                            size_t count,
-                            ringfold_type type,
-                            ringfold_op op,
-                            struct ringfold_request **request);
-
-// Prepares ringfold_reduce.
-int ringfold_reduce_init(struct ringfold_comm *comm,
-                         const void *send,
-                         void *recv,
-                         size_t count,
-                         ringfold_type type,
-                         ringfold_op op,
-                         int root,
-                         struct ringfold_request **request);
-
-// Prepares ringfold_scan.
-int ringfold_scan_init(struct ringfold_comm *comm,
-                       const void *send,
-                       void *recv,
-                       size_t count,
-                       ringfold_type type,
-                       ringfold_op op,
-                       struct ringfold_request **request);
-
-// Prepares ringfold_exscan.
-int ringfold_exscan_init(struct ringfold_comm *comm,
-                         const void *send,
-                         void *recv,
-                         size_t count,
-                         ringfold_type type,
-                         ringfold_op op,
-                         struct ringfold_request **request);
-
-// Prepares ringfold_reduce_scatter.
-int ringfold_reduce_scatter_init(struct ringfold_comm *comm,
-                                 const void *send,
-                                 void *recv,
-                                 size_t count,
-                                 ringfold_type type,
-                                 ringfold_op op,
-                                 struct ringfold_request **request);
-
-// Prepares ringfold_reduce_scatterv.
-int ringfold_reduce_scatterv_init(struct ringfold_comm *comm,
-                                  const void *send,
-                                  void *recv,
-                                  const size_t *counts,
-                                  ringfold_type type,
-                                  ringfold_op op,
-                                  struct ringfold_request **request);
-
-// Prepares ringfold_bcast.
-int ringfold_bcast_init(struct ringfold_comm *comm,
-                        void *buffer,
-                        size_t count,
-                        ringfold_type type,
-                        int root,
-                        struct ringfold_request **request);
-
-// Prepares ringfold_allgather.
-int ringfold_allgather_init(struct ringfold_comm *comm,
-                            const void *send,
-                            void *recv,
-                            size_t count,
-                            ringfold_type type,
-                            struct ringfold_request **request);
-
-// Prepares ringfold_allgatherv.
-int ringfold_allgatherv_init(struct ringfold_comm *comm,
-                             const void *send,
-                             void *recv,
-                             const size_t *counts,
-                             const size_t *offsets,
-                             ringfold_type type,
-                             struct ringfold_request **request);
-
-// Prepares ringfold_gather.
-int ringfold_gather_init(struct ringfold_comm *comm,
-                         const void *send,
-                         void *recv,
-                         size_t count,
-                         ringfold_type type,
-                         int root,
-                         struct ringfold_request **request);
-
-// Prepares ringfold_gatherv.
-int ringfold_gatherv_init(struct ringfold_comm *comm,
-                          const void *send,
-                          size_t count,
-                          void *recv,
-                          const size_t *counts,
-                          const size_t *offsets,
-                          ringfold_type type,
-                          int root,
-                          struct ringfold_request **request);
-
-// Prepares ringfold_scatter.
-int ringfold_scatter_init(struct ringfold_comm *comm,
-                          const void *send,
-                          void *recv,
-                          size_t count,
-                          ringfold_type type,
-                          int root,
-                          struct ringfold_request **request);
-
-// Prepares ringfold_scatterv.
-int ringfold_scatterv_init(struct ringfold_comm *comm,
-                           const void *send,
-                           const size_t *counts,
-                           const size_t *offsets,
-                           void *recv,
-                           size_t count,
-                           ringfold_type type,
-                           int root,
-                           struct ringfold_request **request);
-
-// Prepares ringfold_alltoall.
-int ringfold_alltoall_init(struct ringfold_comm *comm,
-                           const void *send,
-                           void *recv,
-                           size_t count,
-                           ringfold_type type,
-                           struct ringfold_request **request);
-
-// Prepares ringfold_alltoallv.
-int ringfold_alltoallv_init(struct ringfold_comm *comm,
-                            const void *send,
-                            const size_t *send_counts,
-                            const size_t *send_offsets,
-                            void *recv,
-                            const size_t *counts,
-                            const size_t *offsets,
-                            ringfold_type type,
-                            struct ringfold_request **request);
-
-// Prepares ringfold_barrier.
-int ringfold_barrier_init(struct ringfold_comm *comm, struct ringfold_request **request);
+// Frees it unless it is null, and sets it to null. Transfers that were made from it go on.
+int ringfold_partition_free(struct ringfold_partition **partition);
 
 // Has the processes of each node map each other's `buffer`, so that calls on any part of it copy
 // nothing, on any communicator that stems from the same first one. It changes nothing but for memory from cudaMalloc. Collective.
@@ -1068,8 +1205,75 @@ int ringfold_waitall(int count, struct ringfold_request **requests);
 // call on its communicator has ended, or that is freed. A communicator that it makes is discarded.
 int ringfold_request_free(struct ringfold_request **request);
 
+// Starts from the RINGFOLD_ environment variables.
+int ringfold_settings_create(struct ringfold_settings **settings);
+
+// Changes one as its variable would, whose `name` may lack the prefix: "sum" and "exact", say, or "timeout" and "600".
+int ringfold_settings_set(struct ringfold_settings *settings,
+                          const char *name,
+                          const char *value);
+
+// Frees them unless they are null, and sets them to null.
+int ringfold_settings_free(struct ringfold_settings **settings);
+
 // The message of this thread's latest error, or "". It is valid until the thread's next error.
 const char *ringfold_last_error(void);
+
+// A halo exchange. It sends the rank's part, and receives a padded one: that has the part in its middle, and `widths`
+// more sites on both sides of each dimension. The halo wraps round where `periodic` is not 0, and has edges and corners
+// unless `corners` is 0. In place, `send` is RINGFOLD_IN_PLACE, and the middle is there already.
+int ringfold_transfer_halo(struct ringfold_comm *comm,
+                           const struct ringfold_partition *partition,
+                           const int *widths,
+                           const int *periodic,
+                           int corners,
+                           size_t count,
+                           ringfold_type type,
+                           struct ringfold_transfer **transfer);
+
+// A scatter. The root sends the whole array, and each rank receives its part.
+int ringfold_transfer_scatter(struct ringfold_comm *comm,
+                              const struct ringfold_partition *partition,
+                              int root,
+                              size_t count,
+                              ringfold_type type,
+                              struct ringfold_transfer **transfer);
+
+// A gather. Each rank sends its part, and the root receives the whole array.
+int ringfold_transfer_gather(struct ringfold_comm *comm,
+                             const struct ringfold_partition *partition,
+                             int root,
+                             size_t count,
+                             ringfold_type type,
+                             struct ringfold_transfer **transfer);
+
+// The elements in this rank's `send` and `recv`. A buffer that it does not use has none.
+int ringfold_transfer_counts(const struct ringfold_transfer *transfer,
+                             size_t *send_count,
+                             size_t *recv_count);
+
+// Runs it to its end.
+int ringfold_transfer_run(struct ringfold_comm *comm,
+                          const struct ringfold_transfer *transfer,
+                          const void *send,
+                          void *recv);
+
+// Starts ringfold_transfer_run. `send` may be read meanwhile, as for the points of a stencil that need no halo.
+int ringfold_transfer_start(struct ringfold_comm *comm,
+                            const struct ringfold_transfer *transfer,
+                            const void *send,
+                            void *recv,
+                            struct ringfold_request **request);
+
+// Enqueues ringfold_transfer_run.
+int ringfold_enqueue_transfer_run(struct ringfold_comm *comm,
+                                  const struct ringfold_transfer *transfer,
+                                  const void *send,
+                                  void *recv,
+                                  void *stream);
+
+// Frees it unless it is null, and sets it to null. Calls that have been started or enqueued go on.
+int ringfold_transfer_free(struct ringfold_transfer **transfer);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -2,24 +2,24 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
-use std::ptr::{null, null_mut, without_provenance};
+use std::ptr::{null, without_provenance};
 use std::slice;
 
 use ringfold::Collective::{self, *};
 use ringfold::{Call, Communicator, Edge, Error, Reduction};
 use smallvec::SmallVec;
 
-use crate::codes::{OPS, RINGFOLD_UINT8, TYPES, ringfold_op, ringfold_type};
-use crate::comm::{communicator, in_stream, ringfold_comm};
-use crate::pointer::{Out, array, natural};
-use crate::request::ringfold_request;
-use crate::status::{Failure, Result, status};
+use crate::codes::{OPS, TYPES, ringfold_op, ringfold_type};
+use crate::op::CustomOp;
+use crate::pointer::{array, natural};
+use crate::status::{Failure, Result};
 
 /// `RINGFOLD_IN_PLACE`.
 pub(crate) const IN_PLACE: *const u8 = without_provenance(usize::MAX);
 
 const NOT_IN_PLACE: &str = "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can";
-const MISSING: &str = "is null or, in Fortran, not contiguous, though its count is not 0";
+pub(crate) const MISSING: &str =
+    "is null or, in Fortran, not contiguous, though its count is not 0";
 const OVERLAPS: &str = "overlaps `recv`; separate them, or use RINGFOLD_IN_PLACE";
 
 /// Each rank's chunk. Among more ranks than it holds in place, an allocation is lost in the messages.
@@ -42,72 +42,6 @@ pub(crate) struct Arguments {
     lists: Option<(*const usize, *const usize)>,
     /// Those of `send`, in an uneven all-to-all.
     sent: (*const usize, *const usize),
-}
-
-/// Runs a call to its end. Each export has its own `arguments`, so it gets a copy of this with its
-/// constants folded in.
-///
-/// # Safety
-///
-/// All pointers must be as the header says.
-#[inline(always)]
-pub(crate) unsafe fn run(comm: *mut ringfold_comm, arguments: impl FnOnce() -> Arguments) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        let (comm, mut lists) = (communicator(comm)?, (None, None));
-        let call = arguments().call(comm, &mut lists)?;
-        Ok(comm.run_raw(&call)?)
-    })
-}
-
-/// As [`run`], without waiting.
-#[inline(always)]
-pub(crate) unsafe fn start(
-    comm: *mut ringfold_comm,
-    request: *mut *mut ringfold_request,
-    arguments: impl FnOnce() -> Arguments,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        let request = Out::handle(request, "request")?;
-        let (comm, mut lists) = (communicator(comm)?, (None, None));
-        let call = arguments().call(comm, &mut lists)?;
-        ringfold_request::give(comm.start_raw(&call)?, &request);
-        Ok(())
-    })
-}
-
-/// As [`run`], in a stream.
-pub(crate) unsafe fn enqueue(
-    comm: *mut ringfold_comm,
-    stream: *mut c_void,
-    arguments: impl FnOnce() -> Arguments,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        in_stream(comm, stream, |comm| {
-            let mut lists = (None, None);
-            let call = arguments().call(comm, &mut lists)?;
-            Ok(comm.enqueue_raw(&call)?)
-        })
-    })
-}
-
-/// As [`start`], for a persistent request.
-pub(crate) unsafe fn prepare(
-    comm: *mut ringfold_comm,
-    request: *mut *mut ringfold_request,
-    arguments: impl FnOnce() -> Arguments,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        let request = Out::handle(request, "request")?;
-        let (comm, mut lists) = (communicator(comm)?, (None, None));
-        let call = arguments().call(comm, &mut lists)?;
-        let addresses = [call.input.cast_mut(), call.output];
-        request.give(ringfold_request::persistent(comm.prepare_raw(&call)?, addresses));
-        Ok(())
-    })
 }
 
 impl Arguments {
@@ -133,10 +67,6 @@ impl Arguments {
         }
     }
 
-    pub fn barrier() -> Self {
-        Self::new(Barrier, null(), null_mut(), 0, RINGFOLD_UINT8)
-    }
-
     #[inline]
     pub fn op(self, op: ringfold_op) -> Self {
         Self { op: Some(op), ..self }
@@ -154,25 +84,33 @@ impl Arguments {
         Self { sent: (counts, offsets), ..self }
     }
 
+    /// Its op, if that is the caller's own.
+    #[inline(always)]
+    pub fn custom_op(&self) -> Result<Option<CustomOp>> {
+        self.op.map_or(Ok(None), |op| CustomOp::find(op, self.element))
+    }
+
     /// Lists must be null or have an entry for each rank, where this rank uses them.
     #[inline(always)]
-    unsafe fn call<'a>(
+    pub unsafe fn call<'a>(
         &self,
         comm: &Communicator,
+        custom_op: Option<&'a CustomOp>,
         (space, edges): &'a mut Lists,
     ) -> Result<Call<'a>> {
         let (collective, rank, size) = (self.collective, comm.rank(), comm.size());
-        let (element, root) = (TYPES.value(self.element)?, natural(self.root, "root")?);
+        let (element, root) = (|| TYPES.value(self.element), natural(self.root, "root")?);
         if collective.has_root() && root >= size {
             return Err(Error::Root { root, size }.into());
         }
         if matches!(collective, AllToAll | AllToAllUneven) {
             // SAFETY: the caller's promise.
-            return unsafe { self.exchange(size, element.bytes(), edges) };
+            return unsafe { self.exchange(size, element()?.bytes(), edges) };
         }
-        let reduction = match self.op {
-            Some(op) => Some(Reduction::builtin(element, OPS.value(op)?)?),
-            None => None,
+        let reduction = match (custom_op, self.op) {
+            (Some(op), _) => Some(Reduction::custom(op)),
+            (_, Some(op)) => Some(Reduction::builtin(element()?, OPS.value(op)?)?),
+            _ => None,
         };
         let has_whole = match collective {
             ExclusiveScan => rank > 0,
@@ -182,7 +120,7 @@ impl Arguments {
         // The engine counts elements if it reduces them, and otherwise bytes.
         let (unit, scale) = match reduction {
             Some(reduction) => (reduction.element_bytes(), 1),
-            None => (1, element.bytes()),
+            None => (1, element()?.bytes()),
         };
 
         let (mut count, mut chunks) = (self.count, &[][..]);

@@ -51,6 +51,8 @@ pub const RINGFOLD_PACKED_INT16_INT32: ringfold_type = 118;
 pub const RINGFOLD_PACKED_INT64_INT32: ringfold_type = 119;
 /// A double value, then an int32_t index, in 12 bytes.
 pub const RINGFOLD_PACKED_DOUBLE_INT32: ringfold_type = 120;
+/// The element of an op from ringfold_op_create. It goes only with that.
+pub const RINGFOLD_CUSTOM: ringfold_type = 199;
 
 /// A reduction.
 pub type ringfold_op = c_int;

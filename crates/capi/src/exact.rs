@@ -1,29 +1,16 @@
-//! Exact sums, dot products and norms, and the accumulator.
+//! Exact sums, dot products and norms.
 
 use std::ffi::{c_int, c_void};
-use std::ptr::NonNull;
 
-use ringfold::{Accumulator, LocalSum, Type, bf16, f16};
+use ringfold::raw::Total;
+use ringfold::{Accumulator, LocalSum, Request, Type};
 
 use crate::arguments::fits;
 use crate::codes::{TYPES, ringfold_type};
 use crate::comm::{communicator, in_stream, ringfold_comm};
-use crate::pointer::{array, required};
+use crate::pointer::{Out, array, required};
+use crate::request::ringfold_request;
 use crate::status::{Failure, Result, status};
-
-/// The size of an accumulator.
-pub const RINGFOLD_ACCUMULATOR_WORDS: usize = 142;
-
-/// An exact sum that is not yet rounded. It does not depend on the order of its terms, nor on how
-/// they were shared among accumulators. It is plain data: copy it freely, and never free it. All
-/// zeros is the sum of nothing.
-#[repr(C)]
-pub struct ringfold_accumulator {
-    /// Private.
-    pub words: [i64; RINGFOLD_ACCUMULATOR_WORDS],
-}
-
-const _: () = assert!(RINGFOLD_ACCUMULATOR_WORDS == Accumulator::WORDS);
 
 /// Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
 /// differ. The type is a real or complex floating-point one, and `x` is aligned for its real
@@ -65,6 +52,97 @@ pub unsafe extern "C" fn ringfold_exact_norm2(
 ) -> c_int {
     // SAFETY: the caller's promise.
     status(|| unsafe { total(comm, terms(x, None, count, r#type)?.squares(), result) })
+}
+
+/// Several `totals` in one all-reduce. `results[k]` is the ringfold_exact_dot of `xs[k]` and `ys[k]`, which is a squared
+/// norm if they are equal. If `ys[k]` or `ys` is null, it is the ringfold_exact_sum of `xs[k]`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_exact_totals(
+    comm: *mut ringfold_comm,
+    totals: usize,
+    xs: *const *const c_void,
+    ys: *const *const c_void,
+    results: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe { Ok(start_totals(comm, (totals, xs, ys), results, count, r#type)?.wait()?) })
+}
+
+/// Starts ringfold_exact_sum. The terms have been added when it returns, so they may change meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_iexact_sum(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        start_total(comm, terms(x, None, count, r#type)?, result, &request)
+    })
+}
+
+/// Starts ringfold_exact_dot.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_iexact_dot(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    y: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        start_total(comm, terms(x, Some(y), count, r#type)?, result, &request)
+    })
+}
+
+/// Starts ringfold_exact_norm2.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_iexact_norm2(
+    comm: *mut ringfold_comm,
+    x: *const c_void,
+    result: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        start_total(comm, terms(x, None, count, r#type)?.squares(), result, &request)
+    })
+}
+
+/// Starts ringfold_exact_totals.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ringfold_iexact_totals(
+    comm: *mut ringfold_comm,
+    totals: usize,
+    xs: *const *const c_void,
+    ys: *const *const c_void,
+    results: *mut c_void,
+    count: usize,
+    r#type: ringfold_type,
+    request: *mut *mut ringfold_request,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(|| unsafe {
+        let request = Out::handle(request, "request")?;
+        ringfold_request::give(
+            start_totals(comm, (totals, xs, ys), results, count, r#type)?,
+            &request,
+        );
+        Ok(())
+    })
 }
 
 /// Enqueues ringfold_exact_sum, whose `result` is then on the device or in pinned memory.
@@ -112,114 +190,8 @@ pub unsafe extern "C" fn ringfold_enqueue_exact_norm2(
     })
 }
 
-/// Makes `sum` the sum of nothing.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_init(sum: *mut ringfold_accumulator) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| accumulator(sum, "sum").map(|sum| unsafe { sum.write(Accumulator::new()) }))
-}
-
-/// Adds one term. An array is many times faster.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_add(
-    sum: *mut ringfold_accumulator,
-    term: f64,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| accumulator(sum, "sum").map(|mut sum| unsafe { sum.as_mut() }.add(term)))
-}
-
-/// Adds the exact product of two factors.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_add_product(
-    sum: *mut ringfold_accumulator,
-    x: f64,
-    y: f64,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| accumulator(sum, "sum").map(|mut sum| unsafe { sum.as_mut() }.add_product(x, y)))
-}
-
-/// Adds an aligned array of floating-point reals in host memory.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_add_array(
-    sum: *mut ringfold_accumulator,
-    x: *const c_void,
-    count: usize,
-    r#type: ringfold_type,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        let sum = accumulator(sum, "sum")?.as_mut();
-        let (element, x) = (real(r#type)?, terms(x, None, count, r#type)?.a);
-        match element {
-            Type::F16 => sum.add_slice::<f16>(array(x.cast(), count, "x")?),
-            Type::BF16 => sum.add_slice::<bf16>(array(x.cast(), count, "x")?),
-            Type::F32 => sum.add_slice::<f32>(array(x.cast(), count, "x")?),
-            _ => sum.add_slice::<f64>(array(x.cast(), count, "x")?),
-        }
-        Ok(())
-    })
-}
-
-/// Adds all the terms of `other`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_merge(
-    sum: *mut ringfold_accumulator,
-    other: *const ringfold_accumulator,
-) -> c_int {
-    // SAFETY: the caller's promise. `other` is copied first, since it may be `sum`.
-    status(|| unsafe {
-        let other = accumulator(other, "other")?.read();
-        accumulator(sum, "sum")?.as_mut().merge(&other);
-        Ok(())
-    })
-}
-
-/// Merges each of `count` accumulators with its counterparts on all other ranks, in one all-reduce.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_allreduce(
-    comm: *mut ringfold_comm,
-    sums: *mut ringfold_accumulator,
-    count: usize,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        fits(count, size_of::<Accumulator>())?;
-        let first = if count == 0 { NonNull::dangling() } else { accumulator(sums, "sums")? };
-        Ok(communicator(comm)?.merge(NonNull::slice_from_raw_parts(first, count).as_mut())?)
-    })
-}
-
-/// The sum so far, rounded once to a real floating-point type.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ringfold_accumulator_round(
-    sum: *const ringfold_accumulator,
-    result: *mut c_void,
-    r#type: ringfold_type,
-) -> c_int {
-    // SAFETY: the caller's promise.
-    status(|| unsafe {
-        let parts = [accumulator(sum, "sum")?.read(), Accumulator::new()];
-        Accumulator::round_into(&parts, real(r#type)?, required(result, "result")?.cast().as_ptr());
-        Ok(())
-    })
-}
-
-fn accumulator(sum: *const ringfold_accumulator, name: &str) -> Result<NonNull<Accumulator>> {
-    required(sum.cast_mut().cast(), name)
-}
-
-fn real(code: ringfold_type) -> Result<Type> {
-    match TYPES.value(code)? {
-        real @ (Type::F16 | Type::BF16 | Type::F32 | Type::F64) => Ok(real),
-        other => Err(Failure::argument(format!(
-            "an accumulator has no {other}; pass a real type, such as RINGFOLD_DOUBLE"
-        ))),
-    }
-}
-
-fn terms(
+/// Checked terms: the elements of `x`, or their products with those of `y`.
+pub(crate) fn terms(
     x: *const c_void,
     y: Option<*const c_void>,
     count: usize,
@@ -245,9 +217,70 @@ unsafe fn total(comm: *mut ringfold_comm, terms: LocalSum, result: *mut c_void) 
     let result = required(result, "result")?.cast().as_ptr();
     // SAFETY: the caller's promise.
     unsafe {
-        Accumulator::round_into(&communicator(comm)?.total_raw(&terms)?, terms.element(), result)
-    };
+        let parts = communicator(comm)?.total_raw(&terms)?;
+        Accumulator::round_into(
+            &parts[..Accumulator::parts(terms.element())],
+            terms.element(),
+            result,
+        );
+    }
     Ok(())
+}
+
+/// As [`total`], without waiting.
+unsafe fn start_total(
+    comm: *mut ringfold_comm,
+    terms: LocalSum,
+    result: *mut c_void,
+    request: &Out<*mut ringfold_request>,
+) -> Result {
+    let (kind, result) = ((Some(terms.total()), terms.element()), required(result, "result")?);
+    // SAFETY: the caller's promise.
+    ringfold_request::give(unsafe { start(comm, kind, vec![terms], result.as_ptr()) }?, request);
+    Ok(())
+}
+
+/// Likewise so many totals, of the arrays in two lists.
+unsafe fn start_totals(
+    comm: *mut ringfold_comm,
+    (totals, xs, ys): (usize, *const *const c_void, *const *const c_void),
+    results: *mut c_void,
+    count: usize,
+    code: ringfold_type,
+) -> Result<Request<()>> {
+    let element = terms(std::ptr::null(), None, 0, code)?.element();
+    fits(totals, size_of::<[Accumulator; 2]>())?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (xs, ys) = (array(xs, totals, "xs")?, array(ys, totals, "ys").ok());
+        if totals > 0 {
+            required(results, "results")?;
+        }
+        let one = |k: usize| {
+            let y = ys.map(|ys| ys[k]).filter(|y| !y.is_null());
+            let terms = terms(xs[k], y, count, code)
+                .map_err(|failure| failure.within(format_args!("total {k}")))?;
+            Ok(if y == Some(xs[k]) { terms.squares() } else { terms })
+        };
+        start(comm, (None, element), (0..totals).map(one).collect::<Result<_>>()?, results)
+    }
+}
+
+/// The `results` must have room for the totals until the call has ended.
+unsafe fn start(
+    comm: *mut ringfold_comm,
+    kind @ (_, element): (Option<Total>, Type),
+    terms: Vec<LocalSum>,
+    results: *mut c_void,
+) -> Result<Request<()>> {
+    let (terms, results) =
+        (terms.into_iter().map(|terms| (terms, None)), results.expose_provenance());
+    // SAFETY: the caller's promise.
+    unsafe {
+        Ok(communicator(comm)?.start_totals_raw(kind, terms, move |sums| {
+            Accumulator::round_into(sums, element, std::ptr::with_exposed_provenance_mut(results));
+        })?)
+    }
 }
 
 /// As [`total`], in a stream.

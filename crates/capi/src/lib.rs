@@ -5,18 +5,20 @@
 
 #![allow(non_camel_case_types, reason = "these are the names that C sees")]
 
+mod accumulator;
 mod arguments;
-mod blocking;
 mod callbacks;
 mod codes;
 mod comm;
 mod create;
-mod enqueued;
+mod derive;
 mod exact;
-mod halo;
-mod nonblocking;
-mod persistent;
+mod forms;
+mod op;
+mod partition;
 mod pointer;
 mod registration;
 mod request;
+mod settings;
 mod status;
+mod transfer;

@@ -32,6 +32,12 @@ pub(crate) unsafe fn array<'a, T>(start: *const T, len: usize, name: &str) -> Re
     Ok(unsafe { std::slice::from_raw_parts(start.as_ptr(), len) })
 }
 
+/// As [`array`], of numbers that must not be negative.
+pub(crate) unsafe fn naturals(start: *const c_int, len: usize, name: &str) -> Result<Vec<usize>> {
+    // SAFETY: the caller's promise.
+    unsafe { array(start, len, name) }?.iter().map(|&number| natural(number, name)).collect()
+}
+
 /// Where the caller wants a result.
 pub(crate) struct Out<T>(NonNull<T>);
 
@@ -46,6 +52,17 @@ impl<T> Out<T> {
     pub fn put(&self, value: T) {
         // SAFETY: promised to `new`.
         unsafe { self.0.write(value) }
+    }
+
+    /// # Safety
+    ///
+    /// The place must have room for that many.
+    pub unsafe fn put_all(&self, values: &[T])
+    where
+        T: Copy,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.as_ptr().copy_from_nonoverlapping(values.as_ptr(), values.len()) }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ringfold::ErrorKind;
@@ -59,6 +60,11 @@ impl Failure {
     #[cold]
     pub fn argument(message: impl Into<String>) -> Self {
         Self { code: RINGFOLD_ERROR_ARGUMENT, message: message.into() }
+    }
+
+    /// The same, in one `part` of a call.
+    pub fn within(self, part: impl Display) -> Self {
+        Self { message: format!("{part}: {}", self.message), ..self }
     }
 
     fn panic(payload: &(dyn Any + Send)) -> Self {

@@ -25,6 +25,47 @@ static void totals(ringfold_comm *comm, int rank) {
   CHECK(total == RANKS * single && norm2[0] == RANKS * 5 && norm2[1] == -1);
 }
 
+// Terms may change once their call has started.
+static void several_and_started(ringfold_comm *comm, int rank) {
+  double complex z[] = {1 + 2 * I, 0x1p100 * (rank - 1)}, w[] = {3 + 5 * I, 0x1p100}, listed[3], started[3], sum, dot;
+  const double complex expected[] = {RANKS * conj(z[0]) * w[0], RANKS * z[0], RANKS * 0x1p200};
+  const void *xs[] = {z, z, w}, *ys[] = {w, NULL, w};
+  enum { COMPLEX = RINGFOLD_COMPLEX_DOUBLE };
+  double norm2;
+  ringfold_request *requests[4];
+  OK(ringfold_exact_totals(comm, 3, xs, ys, listed, 2, COMPLEX));
+  OK(ringfold_exact_totals(comm, 0, NULL, NULL, NULL, 2, COMPLEX));
+  OK(ringfold_iexact_totals(comm, 3, xs, ys, started, 2, COMPLEX, &requests[0]));
+  OK(ringfold_iexact_sum(comm, z, &sum, 2, COMPLEX, &requests[1]));
+  OK(ringfold_iexact_dot(comm, z, w, &dot, 2, COMPLEX, &requests[2]));
+  OK(ringfold_iexact_norm2(comm, w, &norm2, 1, COMPLEX, &requests[3]));
+  memset(z, 0, sizeof z);
+  OK(ringfold_waitall(4, requests));
+  FOR(k, 3) CHECK(listed[k] == expected[k] && started[k] == expected[k]);
+  CHECK(dot == expected[0] && sum == expected[1] && norm2 == RANKS * 34);
+
+  float x[] = {1e30, 1, -1e30}, sums[] = {0, 0, -1};
+  OK(ringfold_exact_totals(comm, 2, (const void *[]){x, x}, NULL, sums, rank ? 3 : 0, FLOAT));
+  CHECK(sums[0] == RANKS - 1 && sums[1] == RANKS - 1 && sums[2] == -1);
+}
+
+static void products(ringfold_comm *comm) {
+  ringfold_accumulator sums[3] = {0};
+  ringfold_request *request;
+  float complex z = 1 + 2 * I, w = 3 + 5 * I;
+  OK(ringfold_accumulator_add_products(sums, (double[]){1 + 0x1p-40, 1}, (double[]){1 - 0x1p-40, -1}, 2, DOUBLE));
+  OK(ringfold_accumulator_add_complex_products(sums + 1, sums + 2, &z, &w, 1, RINGFOLD_COMPLEX_FLOAT));
+  REFUSED(ringfold_accumulator_add_complex_products(sums, sums, &z, &w, 1, RINGFOLD_COMPLEX_FLOAT), "two");
+  REFUSED(ringfold_accumulator_add_products(sums, &z, &w, 1, RINGFOLD_COMPLEX_FLOAT), "has no c32");
+  OK(ringfold_accumulator_iallreduce(comm, sums, 3, &request));
+  OK(ringfold_wait(&request));
+  FOR(k, 3) {
+    double total;
+    OK(ringfold_accumulator_round(sums + k, &total, DOUBLE));
+    CHECK(total == RANKS * ((double[]){-0x1p-80, 13, -1}[k]));
+  }
+}
+
 static void accumulators(ringfold_comm *comm, int rank) {
   ringfold_accumulator sums[2], other = {0};
   FOR(i, 2) OK(ringfold_accumulator_init(&sums[i]));
@@ -63,6 +104,8 @@ static void refusals(ringfold_comm *comm) {
   REFUSED(ringfold_exact_dot(comm, x, NULL, &result, 1, DOUBLE), "`y`");
   REFUSED(ringfold_exact_norm2(comm, (char *)x + 4, &result, 1, DOUBLE), "aligned to 8");
   REFUSED(ringfold_exact_norm2(comm, x, &result, -1, RINGFOLD_COMPLEX_DOUBLE), "");
+  REFUSED(ringfold_exact_totals(comm, 2, (const void *[]){x, NULL}, NULL, x, 1, DOUBLE), "total 1: `x`");
+  REFUSED(ringfold_exact_totals(comm, 1, NULL, NULL, x, 1, DOUBLE), "`xs`");
   REFUSED(ringfold_accumulator_add(NULL, 1), "`sum`");
   REFUSED(ringfold_accumulator_round(&sum, &result, RINGFOLD_COMPLEX_FLOAT), "has no c32");
   CHECK(result == -1);
@@ -73,7 +116,7 @@ static void *run(void *handle) {
   int rank;
   OK(ringfold_comm_rank(comm, &rank));
   if (rank == 1) refusals(comm);
-  totals(comm, rank), accumulators(comm, rank), halves(comm, rank);
+  totals(comm, rank), several_and_started(comm, rank), products(comm), accumulators(comm, rank), halves(comm, rank);
   OK(ringfold_comm_free(&comm));
   return NULL;
 }

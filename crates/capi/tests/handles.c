@@ -171,8 +171,8 @@ static void broken_callbacks(void) {
   REFUSED(ringfold_comm_from_callbacks(&broken, 0, 1, NULL), "`created`");
   OK(ringfold_comm_ifrom_callbacks(&broken, 0, 2, &c, &request));
   FAILS(ringfold_wait(&request), TRANSPORT, "returned 42");
-  REFUSED(ringfold_comm_from_callbacks_on_node(&broken, 2, 2, 7, &c), "no rank 2");
-  OK(ringfold_comm_ifrom_callbacks_on_node(&broken, 0, 2, -7, &c, &request));
+  REFUSED(ringfold_comm_from_callbacks_with(&broken, 2, 2, 7, NULL, &c), "no rank 2");
+  OK(ringfold_comm_ifrom_callbacks_with(&broken, 0, 2, -7, NULL, &c, &request));
   FAILS(ringfold_wait(&request), TRANSPORT, "returned 42");
   broken.test = NULL;
   REFUSED(ringfold_comm_from_callbacks(&broken, 0, 1, &c), "`test`");

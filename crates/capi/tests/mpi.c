@@ -36,6 +36,20 @@ int main(void) {
   OK(ringfold_comm_ifrom_mpi_fortran(MPI_Comm_c2f(cart), &comm, &request) || ringfold_wait(&request));
   sum_and_free(&comm, ranks);
 
+  ringfold_settings *flat;
+  OK(ringfold_settings_create(&flat) || ringfold_settings_set(flat, "procs", "flat"));
+  FOR(form, 4) {
+    MPI_Fint handle = MPI_Comm_c2f(cart);
+    if (form == 0) OK(ringfold_comm_from_mpi_with(cart, flat, &comm));
+    if (form == 1) OK(ringfold_comm_ifrom_mpi_with(cart, flat, &comm, &request) || ringfold_wait(&request));
+    if (form == 2) OK(ringfold_comm_from_mpi_with_fortran(handle, flat, &comm));
+    if (form == 3) OK(ringfold_comm_ifrom_mpi_with_fortran(handle, flat, &comm, &request) || ringfold_wait(&request));
+    OK(ringfold_comm_grid(comm, 3, extents, &dimensions));
+    CHECK(dimensions == 1);
+    sum_and_free(&comm, ranks);
+  }
+  OK(ringfold_settings_free(&flat));
+
   MPI_Comm_free(&bridge), MPI_Comm_free(&side), MPI_Comm_free(&cart);
   MPI_Finalize();
   REFUSED(ringfold_comm_from_mpi(MPI_COMM_WORLD, &comm), "MPI_Finalize");

@@ -19,6 +19,7 @@ from ._native import (
     Registration,
     Request,
     Spread,
+    Terms,
     Transfer,
     __version__,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "Registration",
     "Request",
     "Spread",
+    "Terms",
     "Transfer",
     "__version__",
 ]

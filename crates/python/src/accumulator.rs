@@ -1,15 +1,11 @@
 //! Exact sums that the program fills itself.
 
-use std::sync::Mutex;
-
 use pyo3::prelude::*;
-use pyo3::types::{PyComplex, PyFloat};
-use ringfold::raw::lock;
-use ringfold::{Communicator, InPlace, LocalSum, Op, Operation, Settings, Type, bf16, f16};
+use ringfold::raw::add_exactly;
 
-use crate::array::Array;
-use crate::collectives::Call;
 use crate::element::Dtype;
+use crate::request::Outcome;
+use crate::terms::{Number, Terms};
 use crate::waiting::{refusal, released};
 
 /// A real and an imaginary part.
@@ -27,12 +23,6 @@ pub struct Merger {
     sums: Vec<Py<Accumulator>>,
     parts: Vec<Parts>,
 }
-
-/// Terms in arrays that their holder keeps alive.
-pub struct Terms(pub LocalSum);
-
-// SAFETY: its pointers are only read.
-unsafe impl Send for Terms {}
 
 #[pymethods]
 impl Accumulator {
@@ -53,61 +43,44 @@ impl Accumulator {
     }
 
     /// Adds every element of an array.
-    fn add_slice(&mut self, terms: &Bound<'_, PyAny>) -> PyResult<()> {
-        let array = Array::new("terms", terms)?;
-        self.add_terms(terms.py(), Terms(array.terms(None)?))
+    fn add_slice(&mut self, elements: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.add_terms(elements.py(), &Terms::sum(elements)?)
     }
 
     /// Adds the exact product conj(a) × b of each pair of elements.
     fn add_products(&mut self, a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> PyResult<()> {
-        let arrays = (Array::new("a", a)?, Array::new("b", b)?);
-        self.add_terms(a.py(), Terms(arrays.0.terms(Some(&arrays.1))?))
+        self.add_terms(a.py(), &Terms::dot(a, b)?)
     }
 
     /// Adds all of another's terms.
     fn merge(own: &Bound<'_, Self>, other: &Bound<'_, Self>) -> PyResult<()> {
         let parts = *other.try_borrow_mut()?.parts()?;
-        absorb(own.try_borrow_mut()?.parts()?, &parts);
+        own.try_borrow_mut()?
+            .parts()?
+            .iter_mut()
+            .zip(&parts)
+            .for_each(|(own, other)| own.merge(other));
         Ok(())
     }
 
     /// The sum, rounded once to a floating-point type. A real one gets the real part.
     #[pyo3(signature = (dtype = None))]
-    fn round<'py>(
-        &mut self,
-        py: Python<'py>,
-        dtype: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        rounded(py, self.parts()?, dtype.map_or(Ok(Dtype::FLOAT64), Dtype::named)?.element)
+    fn round(&mut self, dtype: Option<&Bound<'_, PyAny>>) -> PyResult<Number> {
+        let element = dtype.map_or(Ok(Dtype::FLOAT64), Dtype::named)?.element;
+        let refused = || refusal("a sum is rounded to a floating-point type, such as float64");
+        Number::rounded(self.parts()?, element).ok_or_else(refused)
     }
 }
 
 impl Accumulator {
-    /// A total among one rank adds terms wherever they lie.
-    fn add_terms(&mut self, py: Python<'_>, terms: Terms) -> PyResult<()> {
-        static IDLE: Mutex<Vec<Communicator>> = Mutex::new(Vec::new());
+    fn add_terms(&mut self, py: Python<'_>, terms: &Terms) -> PyResult<()> {
         let own = self.parts()?;
-        let parts = released(py, || {
-            let idle = lock(&IDLE).pop();
-            let new = || {
-                Ok::<_, ringfold::Error>(Communicator::threads(1, &Settings::default())?.remove(0))
-            };
-            let mut alone = idle.map_or_else(new, Ok)?;
-            terms.total(&mut alone).inspect(|_| lock(&IDLE).push(alone))
-        })?;
-        absorb(own, &parts);
-        Ok(())
+        // SAFETY: the terms hold their arrays, which have checked them.
+        released(py, || unsafe { add_exactly(terms.local(), own) })
     }
 
     fn parts(&mut self) -> PyResult<&mut Parts> {
         self.0.as_mut().ok_or_else(|| refusal("the accumulator is in a merge; wait for that first"))
-    }
-}
-
-impl Terms {
-    pub fn total(self, communicator: &mut Communicator) -> ringfold::Result<Parts> {
-        // SAFETY: an array has checked them.
-        unsafe { communicator.total_raw(&self.0) }
     }
 }
 
@@ -123,12 +96,13 @@ impl Merger {
     }
 }
 
-impl Call for Merger {
-    fn operation(&mut self) -> Operation<'_> {
-        self.parts.as_flattened_mut().iter_mut().for_each(|part| _ = part.words());
-        Operation::all_reduce(InPlace, bytemuck::cast_slice_mut::<_, i64>(&mut self.parts), Op::Sum)
+impl AsMut<[ringfold::Accumulator]> for Merger {
+    fn as_mut(&mut self) -> &mut [ringfold::Accumulator] {
+        self.parts.as_flattened_mut()
     }
 }
+
+impl Outcome for Merger {}
 
 impl Drop for Merger {
     fn drop(&mut self) {
@@ -138,29 +112,4 @@ impl Drop for Merger {
             all.for_each(|(sum, parts)| sum.borrow_mut(py).0 = Some(*parts));
         });
     }
-}
-
-/// A Python number with the value that some parts have in a type.
-pub fn rounded<'py>(
-    py: Python<'py>,
-    [real, imaginary]: &Parts,
-    element: Type,
-) -> PyResult<Bound<'py, PyAny>> {
-    let round = |part: &ringfold::Accumulator| match element {
-        Type::F64 | Type::C64 => Ok(part.round::<f64>()),
-        Type::F32 | Type::C32 => Ok(part.round::<f32>().into()),
-        Type::F16 => Ok(part.round::<f16>().into()),
-        Type::BF16 => Ok(part.round::<bf16>().into()),
-        _ => Err(refusal("a sum is rounded to a floating-point type, such as float64")),
-    };
-    Ok(match element {
-        Type::C32 | Type::C64 => {
-            PyComplex::from_doubles(py, round(real)?, round(imaginary)?).into_any()
-        }
-        _ => PyFloat::new(py, round(real)?).into_any(),
-    })
-}
-
-fn absorb(own: &mut Parts, other: &Parts) {
-    own.iter_mut().zip(other).for_each(|(own, other)| own.merge(other));
 }

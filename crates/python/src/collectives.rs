@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use ringfold::{Op, Operation, Rank, Shares};
+use ringfold::{Communicator, Op, Operation, Rank, Shares, Type};
 
 use crate::accumulator::{Accumulator, Merger};
 use crate::array::Buffers;
 use crate::element::{Kind, with_element};
 use crate::member::Member;
-use crate::request::Request;
+use crate::request::{Outcome, Request};
+use crate::terms::{Number, Terms};
 use crate::waiting::{parse, refusal};
 
 /// The collectives of a communicator. Those of its `start` return a `Request`.
@@ -20,13 +22,14 @@ pub struct Collectives {
 }
 
 /// A call that owns all that it needs.
-pub trait Call: Send + Sync + 'static {
+trait Call: Outcome {
     fn operation(&mut self) -> Operation<'_>;
 }
 
 type Given<'a, 'py> = Option<&'a Bound<'py, PyAny>>;
 type Counts = Option<Vec<usize>>;
-type Outcome = PyResult<Option<Request>>;
+/// A call's result, or its request.
+type Made = PyResult<Py<PyAny>>;
 
 /// One on arrays.
 struct Described(Buffers, Form);
@@ -50,19 +53,19 @@ struct Barrier;
 impl Collectives {
     /// Reduces every rank's `input`, element by element, into every rank's `output`.
     #[pyo3(signature = (input, output, op = "sum"))]
-    fn all_reduce(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Outcome {
+    fn all_reduce(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Made {
         self.reduce_by(py, [input, output], op, Form::AllReduce)
     }
 
     /// As `all_reduce` with None for its input.
     #[pyo3(signature = (data, op = "sum"))]
-    fn all_reduce_in_place(&self, data: &Bound<'_, PyAny>, op: &str) -> Outcome {
+    fn all_reduce_in_place(&self, data: &Bound<'_, PyAny>, op: &str) -> Made {
         self.all_reduce(data.py(), None, Some(data), op)
     }
 
     /// As `all_reduce`, bit for bit, into the root's `output` only.
     #[pyo3(signature = (input, output, op = "sum", root = 0))]
-    fn reduce(&self, py: Python<'_>, input: Given, output: Given, op: &str, root: Rank) -> Outcome {
+    fn reduce(&self, py: Python<'_>, input: Given, output: Given, op: &str, root: Rank) -> Made {
         self.reduce_by(py, [input, output], op, |op| Form::Reduce(op, root))
     }
 
@@ -75,31 +78,31 @@ impl Collectives {
         output: Given,
         counts: Counts,
         op: &str,
-    ) -> Outcome {
+    ) -> Made {
         self.reduce_by(py, [input, output], op, |op| Form::ReduceScatter(counts, op))
     }
 
     /// Gives each rank the reduction over the ranks up to and including itself.
     #[pyo3(signature = (input, output, op = "sum"))]
-    fn scan(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Outcome {
+    fn scan(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Made {
         self.reduce_by(py, [input, output], op, Form::Scan)
     }
 
     /// Gives each rank the reduction over the ranks before it. Rank 0's output stays as it is.
     #[pyo3(signature = (input, output, op = "sum"))]
-    fn exclusive_scan(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Outcome {
+    fn exclusive_scan(&self, py: Python<'_>, input: Given, output: Given, op: &str) -> Made {
         self.reduce_by(py, [input, output], op, Form::ExclusiveScan)
     }
 
     /// Copies the root's `input` into every rank's `output`.
     #[pyo3(signature = (input, output, root = 0))]
-    fn broadcast(&self, py: Python<'_>, input: Given, output: Given, root: Rank) -> Outcome {
+    fn broadcast(&self, py: Python<'_>, input: Given, output: Given, root: Rank) -> Made {
         self.make(py, Described(Buffers::new(input, output)?, Form::Broadcast(root)))
     }
 
     /// Puts each rank's `input` into its chunk of every rank's `output`.
     #[pyo3(signature = (input, output, counts = None))]
-    fn all_gather(&self, py: Python<'_>, input: Given, output: Given, counts: Counts) -> Outcome {
+    fn all_gather(&self, py: Python<'_>, input: Given, output: Given, counts: Counts) -> Made {
         self.make(py, Described(Buffers::new(input, output)?, Form::AllGather(counts)))
     }
 
@@ -112,7 +115,7 @@ impl Collectives {
         output: Given,
         counts: Counts,
         root: Rank,
-    ) -> Outcome {
+    ) -> Made {
         self.make(py, Described(Buffers::new(input, output)?, Form::Gather(counts, root)))
     }
 
@@ -125,7 +128,7 @@ impl Collectives {
         output: Given,
         counts: Counts,
         root: Rank,
-    ) -> Outcome {
+    ) -> Made {
         self.make(py, Described(Buffers::new(input, output)?, Form::Scatter(counts, root)))
     }
 
@@ -139,18 +142,54 @@ impl Collectives {
         output: Given,
         counts: Counts,
         received: Counts,
-    ) -> Outcome {
+    ) -> Made {
         self.make(py, Described(Buffers::new(input, output)?, Form::AllToAll(counts, received)))
     }
 
     /// Ends once every rank has begun it.
-    fn barrier(&self, py: Python<'_>) -> Outcome {
+    fn barrier(&self, py: Python<'_>) -> Made {
         self.make(py, Barrier)
     }
 
     /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
-    fn merge(&self, py: Python<'_>, sums: Vec<Py<Accumulator>>) -> Outcome {
-        self.make(py, Merger::new(py, sums)?)
+    fn merge(&self, py: Python<'_>, sums: Vec<Py<Accumulator>>) -> Made {
+        let merger = Merger::new(py, sums)?;
+        self.start(py, |comm| comm.start_merge(merger))
+    }
+
+    /// The exact sum of every rank's elements, rounded once to their type.
+    fn sum(&self, elements: &Bound<'_, PyAny>) -> Made {
+        self.total(elements.py(), &Terms::sum(elements)?)
+    }
+
+    /// The exact sum of conj(a) × b over every rank's elements, with exact products, rounded once.
+    fn dot(&self, a: &Bound<'_, PyAny>, b: &Bound<'_, PyAny>) -> Made {
+        self.total(a.py(), &Terms::dot(a, b)?)
+    }
+
+    /// The squared norm, as lattice codes mean it: the exact sum of |x|², rounded once.
+    fn norm2(&self, elements: &Bound<'_, PyAny>) -> Made {
+        self.total(elements.py(), &Terms::norm2(elements)?)
+    }
+
+    /// A list with the exact total of each of some `Terms` of one type, from one all-reduce.
+    fn totals(&self, py: Python<'_>, terms: Vec<Py<Terms>>) -> Made {
+        let terms = Vec::from_iter(terms.iter().map(Py::get));
+        let element = terms.first().map_or(Type::F64, |first| first.element);
+        if let Some(other) = terms.iter().find(|terms| terms.element != element) {
+            let other = other.element;
+            return Err(refusal(format!(
+                "the terms have both {element} and {other}; make a call for each"
+            )));
+        }
+        let kinds = Vec::from_iter(terms.iter().map(|terms| terms.local().element()));
+        let round = move |sums: &[ringfold::Accumulator]| {
+            let each = sums.chunks(ringfold::Accumulator::parts(element)).zip(kinds);
+            Vec::from_iter(each.map(|(parts, element)| Number::total(parts, element)))
+        };
+        let all = terms.iter().map(|terms| (*terms.local(), None));
+        // SAFETY: the terms hold their arrays, which have checked them.
+        self.start(py, |comm| unsafe { comm.start_totals_raw((None, element), all, round) })
     }
 }
 
@@ -161,7 +200,7 @@ impl Collectives {
         [input, output]: [Given; 2],
         op: &str,
         form: impl FnOnce(Op) -> Form,
-    ) -> Outcome {
+    ) -> Made {
         let (buffers, op) = (Buffers::new(input, output)?, parse(op)?);
         if buffers.dtype().kind == Kind::Truth && op == Op::Sum {
             return Err(refusal("bool has no sum; count in an integer type, or use logical-or"));
@@ -169,14 +208,38 @@ impl Collectives {
         self.make(py, Described(buffers, form(op)))
     }
 
-    fn make<C: Call>(&self, py: Python<'_>, mut call: C) -> Outcome {
+    fn total(&self, py: Python<'_>, terms: &Terms) -> Made {
+        let (total, element) = (terms.local().total(), terms.local().element());
+        let round = move |parts: &[_]| Number::total(parts, element);
+        // SAFETY: the terms hold their arrays, which have checked them.
+        self.start(py, |comm| unsafe {
+            comm.start_totals_raw((Some(total), element), [(*terms.local(), None)], round)
+        })
+    }
+
+    fn make<C: Call>(&self, py: Python<'_>, mut call: C) -> Made {
         match self.blocks {
-            true => self.member.call(py, |comm| comm.run(call.operation())).map(|()| None),
-            false => Request::start(py, &self.member, |comm| Ok(comm.start(call, C::operation)?))
-                .map(Some),
+            true => self.member.call(py, |comm| comm.run(call.operation())).map(|()| py.None()),
+            false => self.start(py, |comm| Ok(comm.start(call, C::operation)?)),
+        }
+    }
+
+    /// Starts a call, and waits for it if these block.
+    fn start<B: Outcome>(
+        &self,
+        py: Python<'_>,
+        start: impl FnOnce(&mut Communicator) -> ringfold::Result<ringfold::Request<B>> + Send,
+    ) -> Made {
+        match self.blocks {
+            true => self.member.call(py, |comm| start(comm)?.wait())?.result(py),
+            false => Request::start(py, &self.member, start)?.into_py_any(py),
         }
     }
 }
+
+impl Outcome for Described {}
+
+impl Outcome for Barrier {}
 
 impl Call for Described {
     fn operation(&mut self) -> Operation<'_> {

@@ -9,9 +9,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use ringfold::mpi::Job;
 use ringfold::raw::wait_until;
-use ringfold::{LocalSum, Rank, Rule};
+use ringfold::{Rank, Rule};
 
-use crate::accumulator::{Terms, rounded};
 use crate::array::Array;
 use crate::collectives::Collectives;
 use crate::member::Member;
@@ -26,8 +25,6 @@ pub struct Communicator(pub Arc<Member>);
 /// An array that the processes of a node use where it lies.
 #[pyclass(module = "ringfold")]
 pub struct Registration(Option<(ringfold::Registration, Array)>);
-
-type Number<'py> = PyResult<Bound<'py, PyAny>>;
 
 #[pymethods]
 impl Communicator {
@@ -137,21 +134,6 @@ impl Communicator {
         made.map(|communicator| Self::new(py, communicator, self.0.mpi)).transpose()
     }
 
-    /// The exact sum of every rank's elements, rounded once to their type.
-    fn sum<'py>(&self, elements: &Bound<'py, PyAny>) -> Number<'py> {
-        self.total(elements.py(), Array::new("elements", elements)?.terms(None)?)
-    }
-
-    /// The exact sum of conj(a) × b over every rank's elements, with exact products, rounded once.
-    fn dot<'py>(&self, a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>) -> Number<'py> {
-        self.total(a.py(), Array::new("a", a)?.terms(Some(&Array::new("b", b)?))?)
-    }
-
-    /// The squared norm, as lattice codes mean it: the exact sum of |x|², rounded once.
-    fn norm2<'py>(&self, elements: &Bound<'py, PyAny>) -> Number<'py> {
-        self.total(elements.py(), Array::new("elements", elements)?.terms(None)?.squares())
-    }
-
     /// Has the processes of each node map each other's GPU array, so that calls on it copy nothing. Collective.
     fn register(&self, array: &Bound<'_, PyAny>) -> PyResult<Registration> {
         let (py, array) = (array.py(), Array::new("array", array)?);
@@ -217,11 +199,5 @@ impl Communicator {
         let member = Member::new(communicator, mpi);
         let collectives = Collectives { member: Arc::clone(&member), blocks: true };
         Py::new(py, PyClassInitializer::from(collectives).add_subclass(Self(member)))
-    }
-
-    /// The arrays of the terms must outlast it.
-    fn total<'py>(&self, py: Python<'py>, terms: LocalSum) -> Number<'py> {
-        let (element, terms) = (terms.element(), Terms(terms));
-        rounded(py, &self.0.call(py, |comm| terms.total(comm))?, element)
     }
 }

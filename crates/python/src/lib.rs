@@ -11,6 +11,7 @@ mod member;
 mod partition;
 mod request;
 mod settings;
+mod terms;
 mod transfer;
 mod waiting;
 
@@ -25,6 +26,7 @@ mod _native {
         communicator::{Communicator, Registration},
         partition::{Halo, Part, Partition, Spread},
         request::Request,
+        terms::Terms,
         transfer::Transfer,
         waiting::Error,
     };

@@ -82,7 +82,7 @@ impl Drop for Member {
         // SAFETY: it may be asked at any time.
         let is_exiting = unsafe { pyo3::ffi::Py_IsInitialized() } == 0;
         // Ranks that were threads have gone by then, and could never finish a call.
-        if is_exiting && ringfold::raw::is_busy() {
+        if is_exiting && self.monitor.is_busy() {
             self.abort(py);
         }
         self.close(py).unwrap_or_else(|error| error.write_unraisable(py, None));

@@ -13,11 +13,7 @@ pub struct Spread(ringfold::Spread);
 
 /// A row-major array whose dimensions are spread over the axes of a grid.
 #[pyclass(module = "ringfold", frozen)]
-#[derive(Clone)]
-pub struct Partition {
-    pub inner: ringfold::Partition,
-    dimensions: Vec<(usize, ringfold::Spread)>,
-}
+pub struct Partition(pub ringfold::Partition);
 
 /// What one rank holds: a row-major array of its own, whose indices keep their order.
 #[pyclass(module = "ringfold", frozen)]
@@ -56,45 +52,34 @@ impl Partition {
     #[new]
     fn new(grid: &Bound<'_, PyAny>, dimensions: Vec<(usize, Spread)>) -> PyResult<Self> {
         let dimensions = Vec::from_iter(dimensions.into_iter().map(|(extent, it)| (extent, it.0)));
-        let inner = ringfold::Partition::new(self::grid(grid)?, &dimensions).map_err(refusal)?;
-        Ok(Self { inner, dimensions })
+        ringfold::Partition::new(self::grid(grid)?, &dimensions).map(Self).map_err(refusal)
     }
 
     /// A lattice as lattice codes cut it: each dimension in blocks, over the axis with its number.
     #[staticmethod]
     fn blocked(grid: &Bound<'_, PyAny>, extents: Vec<usize>) -> PyResult<Self> {
-        let inner = ringfold::Partition::blocked(self::grid(grid)?, &extents).map_err(refusal)?;
-        let spreads = (0..).map(ringfold::Spread::Blocked);
-        Ok(Self { inner, dimensions: extents.into_iter().zip(spreads).collect() })
+        ringfold::Partition::blocked(self::grid(grid)?, &extents).map(Self).map_err(refusal)
     }
 
     /// Those of the whole array.
     #[getter]
     fn extents<'py>(&self, py: Python<'py>) -> Tuple<'py> {
-        PyTuple::new(py, self.inner.extents())
+        PyTuple::new(py, self.0.extents())
     }
 
     /// What a rank holds.
     fn part(&self, rank: Rank) -> PyResult<Part> {
-        Ok(Part(self.inner.part(member(&self.inner, rank)?)))
+        Ok(Part(self.0.part(member(&self.0, rank)?)))
     }
 
     /// The rank that owns an element, if the array has one at `index`.
     fn owner(&self, index: Vec<usize>) -> Option<Rank> {
-        self.inner.owner(&index)
+        self.0.owner(&index)
     }
 
     /// The rank that owns an element, and its offset in that rank's part.
     fn locate(&self, index: Vec<usize>) -> Option<(Rank, usize)> {
-        self.inner.locate(&index)
-    }
-}
-
-impl Partition {
-    /// That of the bytes of an array whose elements have so many.
-    pub fn of_bytes(&self, bytes: usize) -> ringfold::Result<ringfold::Partition> {
-        let dimensions = [&self.dimensions[..], &[(bytes, ringfold::Spread::Whole)]].concat();
-        Ok(ringfold::Partition::new(self.inner.grid().clone(), &dimensions)?)
+        self.0.locate(&index)
     }
 }
 
@@ -124,7 +109,7 @@ impl Halo {
         corners: bool,
     ) -> PyResult<Self> {
         let periodic = periodic.iter().map(|it| it.is_truthy()).collect::<PyResult<Vec<_>>>()?;
-        let halo = ringfold::Halo::new(partition.inner.clone(), &widths, &periodic);
+        let halo = ringfold::Halo::new(partition.0.clone(), &widths, &periodic);
         let halo = if corners { halo.and_then(ringfold::Halo::with_corners) } else { halo };
         halo.map(Self).map_err(refusal)
     }

@@ -11,7 +11,7 @@ use crate::array::{Array, Buffers};
 use crate::communicator::Communicator;
 use crate::member::Member;
 use crate::partition::{Halo, Partition};
-use crate::request::Request;
+use crate::request::{Outcome, Request};
 use crate::waiting::refusal;
 
 /// One rank's part in moving a partitioned array, worked out once and run any number of times.
@@ -45,9 +45,9 @@ impl Transfer {
     #[staticmethod]
     #[pyo3(signature = (comm, partition, root = 0))]
     fn scatter(comm: &Communicator, partition: &Partition, root: Rank) -> PyResult<Self> {
-        let (extents, partition) = (whole_and_part(comm, partition, root)?, partition.clone());
+        let (extents, partition) = (whole_and_part(comm, partition, root)?, partition.0.clone());
         Ok(Self::new(comm, extents, move |comm, bytes| {
-            Bytes::scatter(comm, &partition.of_bytes(bytes)?, root)
+            Bytes::scatter_of_arrays(comm, &partition, root, bytes)
         }))
     }
 
@@ -56,9 +56,9 @@ impl Transfer {
     #[pyo3(signature = (comm, partition, root = 0))]
     fn gather(comm: &Communicator, partition: &Partition, root: Rank) -> PyResult<Self> {
         let ([whole, part], partition) =
-            (whole_and_part(comm, partition, root)?, partition.clone());
+            (whole_and_part(comm, partition, root)?, partition.0.clone());
         Ok(Self::new(comm, [part, whole], move |comm, bytes| {
-            Bytes::gather(comm, &partition.of_bytes(bytes)?, root)
+            Bytes::gather_of_arrays(comm, &partition, root, bytes)
         }))
     }
 
@@ -132,6 +132,8 @@ impl Transfer {
     }
 }
 
+impl Outcome for Buffers {}
+
 /// The extents of this rank's.
 fn part(comm: &Communicator, partition: &ringfold::Partition) -> PyResult<Vec<usize>> {
     partition.grid().fit(comm.0.grid.ranks()).map_err(refusal)?;
@@ -140,7 +142,7 @@ fn part(comm: &Communicator, partition: &ringfold::Partition) -> PyResult<Vec<us
 
 fn whole_and_part(
     comm: &Communicator,
-    Partition { inner, .. }: &Partition,
+    Partition(inner): &Partition,
     root: Rank,
 ) -> PyResult<[Option<Vec<usize>>; 2]> {
     Ok([(comm.0.rank == root).then(|| inner.extents()), Some(part(comm, inner)?)])

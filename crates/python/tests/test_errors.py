@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from ringfold import Accumulator, Communicator, Error, Halo, Partition, Transfer
+from ringfold import Accumulator, Communicator, Error, Halo, Partition, Terms, Transfer
 
 # A job in the background starts with this signal ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -43,7 +43,8 @@ line = Partition.blocked([1], [4])
         (lambda comm: comm.start.broadcast(None, x, 1), "root"),
         (lambda comm: comm.with_grid([2]), "2"),
         (lambda comm: Communicator.threads(0), "0"),
-        (lambda comm: Communicator.threads(1, sum="exact"), "use rule"),
+        (lambda comm: Communicator.threads(1, colour="red"), "colour: there is no such setting"),
+        (lambda comm: comm.totals([Terms.sum(x), Terms.sum(x.astype("f4"))]), "both f64 and f32"),
         (lambda comm: Communicator.from_mpi4py(comm), "intracommunicator"),
         (lambda comm: Accumulator().round("int8"), "floating-point"),
         (lambda comm: line.part(1), "no rank 1"),

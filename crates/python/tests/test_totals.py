@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from ringfold import Accumulator, Communicator
+from ringfold import Accumulator, Communicator, Terms
 
 random = np.random.default_rng(7)
 X, Y = (random.normal(size=(2, 2000)) * 2.0 ** random.integers(-40, 40, (2, 2000))).view(np.complex128)
@@ -25,9 +25,13 @@ def test_totals_are_rounded_once_on_any_split(on_ranks, library, cuts):
         sums[0].add_slice(x), sums[1].add_products(x, y), sums[2].add_products(x, x)
         comm.merge(sums[:1]), comm.start.merge(sums[1:]).wait()
         merged = sums[0].round(complex), sums[1].round(np.complex128), sums[2].round()
-        return (comm.sum(x), comm.dot(x, y), comm.norm2(x)), merged
+        terms = [Terms.sum(x), Terms.dot(x, y), Terms.norm2(x)]
+        requests = comm.start.sum(x), comm.start.dot(x, y), comm.start.norm2(x)
+        listed = tuple(comm.totals(terms)), tuple(comm.start.totals(terms).wait())
+        assert isinstance(listed[0][2], float) and comm.totals([]) == []
+        return (comm.sum(x), comm.dot(x, y), comm.norm2(x)), merged, *listed, tuple(it.wait() for it in requests)
 
-    assert on_ranks(len(cuts) + 1, work) == [((SUM, DOT, NORM2),) * 2] * (len(cuts) + 1)
+    assert on_ranks(len(cuts) + 1, work) == [((SUM, DOT, NORM2),) * 5] * (len(cuts) + 1)
 
 
 def test_a_total_is_rounded_to_its_own_type(alone):

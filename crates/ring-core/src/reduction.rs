@@ -178,6 +178,10 @@ impl Code {
 }
 
 impl<'a> Reduction<'a> {
+    /// Merges accumulators, in the form of their [words](crate::Accumulator::words).
+    pub const MERGE: Self =
+        Self::of_builtin(Builtin { element: Type::I64, op: Op::Sum, exact: false });
+
     /// A built-in op on a built-in type.
     #[inline]
     pub fn builtin(element: Type, op: Op) -> Result<Self> {

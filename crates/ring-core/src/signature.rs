@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::reduction::Kind;
 use crate::{
-    Builtin, Collective, Edge, Error, Op, Rank, Reduction, Result, Rule, Schedule, Total, Transit,
-    Type,
+    Accumulator, Builtin, Collective, Edge, Error, Op, Rank, Reduction, Result, Rule, Schedule,
+    Total, Transit, Type,
 };
 
 /// The arguments that every rank must pass alike, and the call's place in its communicator's order.
@@ -33,8 +33,8 @@ pub struct Signature {
 /// What a collective stands for, if ringfold makes it on the program's behalf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// The last step of a total with a result of this type.
-    Total(Total, Type),
+    /// The last step of a total, or else of a list of them, with results of this type.
+    Total(Option<Total>, Type),
     /// Saying that a rank will make no more calls.
     Farewell,
     /// Standing in for a call whose arguments were refused.
@@ -47,11 +47,12 @@ pub enum Purpose {
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: three [`Purpose`]s, the first [`Total`], and the first [`Transit`].
+/// In `collective`: three [`Purpose`]s, the first [`Total`], a list of those, and the first [`Transit`].
 const ENQUEUED: u8 = 61;
 const REFUSAL: u8 = 62;
 const FAREWELL: u8 = 63;
 const TOTALS: u8 = 64;
+const LISTED_TOTALS: u8 = 127;
 const TRANSITS: u8 = 128;
 
 impl Signature {
@@ -90,7 +91,8 @@ impl Signature {
         let Self { sequence, .. } = self;
         match purpose {
             Purpose::Total(total, element) => {
-                Self { collective: TOTALS + total as u8, element: element as u8, ..self }
+                let collective = total.map_or(LISTED_TOTALS, |total| TOTALS + total as u8);
+                Self { collective, element: element as u8, ..self }
             }
             Purpose::Enqueued => Self { collective: ENQUEUED, sequence, ..Self::default() },
             Purpose::Refusal => Self { collective: REFUSAL, sequence, ..Self::default() },
@@ -203,6 +205,10 @@ impl fmt::Display for Signature {
         write!(f, "#{sequence} ")?;
         if let Some(collective) = self.collective() {
             return self.write_arguments(collective, f);
+        }
+        if let Some(element) = element.filter(|_| self.collective == LISTED_TOTALS) {
+            let each = Accumulator::parts(*element) * size_of::<Accumulator>();
+            return write!(f, "exact totals({} x {element})", bytes / each as u64);
         }
         match (Total::ALL.get(among(TOTALS)).zip(element), Transit::ALL.get(among(TRANSITS))) {
             (Some((total, element)), _) => write!(f, "exact {total}({element})"),

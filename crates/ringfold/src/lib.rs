@@ -33,12 +33,12 @@ mod support;
 pub use api::buffer::{InPlace, Input, Output};
 pub use api::call::Call;
 pub use api::communicator::{Communicator, Monitor};
-pub use api::exact::Summable;
 pub use api::mpi;
 pub use api::operation::{Operation, Reducer, Shares};
 pub use api::persistent::Persistent;
 pub use api::registration::Registration;
 pub use api::running::Refusal;
+pub use api::terms::{Summable, Terms};
 pub use api::transfer::Transfer;
 pub use bootstrap::sharing::Sharing;
 pub use cartesian::{

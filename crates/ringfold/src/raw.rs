@@ -3,9 +3,10 @@
 //!
 //! This is the interface between ringfold's own crates, and may change in any release.
 
-pub use ring_core::{Layout, Overlap, SoftFloat};
+pub use ring_core::{Layout, Overlap, SoftFloat, Total};
 pub use transport::{Mutex as SpinLock, Name, keep_off_wire, set_serial};
 
+pub use crate::api::exact::add_exactly;
 pub use crate::api::persistent::Prepared;
 pub use crate::call::{Addresses, Args, Extent, Front, Keepsake, Key};
 pub use crate::engine::progress::{

@@ -106,6 +106,22 @@ impl Settings {
         Self::from_variables(std::env::vars_os())
     }
 
+    /// Changes one of them as its variable would. The `name` is that of the variable, with or without `RINGFOLD_`, or
+    /// that of the field, in any letter case.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let short = |variable: &'static str| variable.trim_start_matches("RINGFOLD_");
+        let word = if same_word(name, "rule") { "sum" } else { name };
+        let is_named = |known| same_word(known, word) || same_word(short(known), word);
+        let outcome = match VARIABLES.iter().find(|(known, _)| is_named(known)) {
+            Some((_, set)) => set(self, value),
+            None => {
+                let names = VARIABLES.map(|(known, _)| short(known).to_lowercase()).join(", ");
+                Err(format!("there is no such setting; use one of {names}"))
+            }
+        };
+        outcome.map_err(|problem| Error::Setting { name: name.into(), problem })
+    }
+
     /// Reads a [`timeout`](Self::timeout) as its variable gives it, or says what is wrong.
     pub fn parse_timeout(text: &str) -> Result<Duration, String> {
         let number = text.trim().trim_end_matches(['s', 'S']).trim_end().parse().ok();
@@ -225,6 +241,17 @@ mod tests {
         let procs = Procs::Grid(Grid::new(vec![1, 1, 2, 2]).unwrap());
         let expected = Settings { rule: Rule::Relay, procs, report: true, ..Settings::default() };
         assert_eq!(settings.unwrap(), expected);
+    }
+
+    #[test]
+    fn a_program_sets_one_by_any_of_its_names() {
+        for name in ["sum", "Rule", "RINGFOLD_SUM", " ringfold_sum "] {
+            let mut settings = Settings::default();
+            settings.set(name, "exact").unwrap();
+            assert_eq!(settings, Settings { rule: Rule::Exact, ..Settings::default() });
+        }
+        let refusal = Settings::default().set("grid", "2.2").unwrap_err().to_string();
+        assert!(refusal.starts_with("grid: there is no such setting; use one of sum, procs,"));
     }
 
     #[test]

@@ -3,8 +3,8 @@
 
 const TEMPLATE: &str = include_str!("../../fortran/ringfold.f90.in");
 /// Pointers with these names are arrays.
-const ARRAYS: [&str; 9] =
-    ["counts", "offsets", "axes", "extents", "widths", "periodic", "firsts", "comms", "requests"];
+const ARRAYS: [&str; 8] =
+    ["axes", "extents", "grid", "index", "widths", "periodic", "comms", "requests"];
 
 /// A prototype in the header.
 pub struct Function {
@@ -31,7 +31,8 @@ pub fn module(header: &str) -> String {
     let (mut interfaces, mut procedures) = (String::new(), String::new());
     for function in functions(header).filter(|function| !function.name.ends_with("_handle")) {
         let name = function.name.trim_end_matches("_fortran");
-        let counts = function.parameters.iter().any(|(c_type, _)| c_type.contains("size_t"));
+        let is_count = |(c_type, _): &(String, _)| matches!(&**c_type, "size_t" | "const size_t *");
+        let counts = function.parameters.iter().any(is_count);
         let kinds = if counts { &["int32", "int64"][..] } else { &["int32"] };
         let specifics: Vec<_> = kinds.iter().map(|kind| format!("{name}_{kind}")).collect();
         interfaces += &format!(
@@ -94,12 +95,20 @@ impl Parameter {
     fn new(c_type: &str, name: &str, kind: &str, waits: bool) -> Self {
         let is_array = ARRAYS.contains(&name);
         let shape = if is_array { ", dimension(*)" } else { "" };
+        let lasting = if waits { "contiguous" } else { "asynchronous" };
         let same = |declared: String| (declared.clone(), declared, name.into());
         let (outer, inner, passed): (String, String, String) = match (c_type, name) {
-            ("void *", "stream") => same("type(c_ptr), value".into()),
+            ("void *", "stream" | "context") => same("type(c_ptr), value".into()),
+            ("ringfold_combine", _) => same("type(c_funptr), value".into()),
+            ("const void *const *", _) => same("type(c_ptr), dimension(*), intent(in)".into()),
+            ("const char *", _) => (
+                "character(*), intent(in)".into(),
+                "character(kind=c_char), dimension(*), intent(in)".into(),
+                format!("trim({name}) // c_null_char"),
+            ),
             ("double", _) => same("real(c_double), value".into()),
             ("ringfold_accumulator *", "sums") => (
-                "type(ringfold_accumulator), dimension(..), target, contiguous".into(),
+                format!("type(ringfold_accumulator), dimension(..), target, {lasting}"),
                 "type(c_ptr), value".into(),
                 "address(sums)".into(),
             ),
@@ -107,7 +116,6 @@ impl Parameter {
                 same("type(ringfold_accumulator), intent(inout)".into())
             }
             ("void *" | "const void *", _) => {
-                let lasting = if waits { "contiguous" } else { "asynchronous" };
                 let outer = format!("type(*), dimension(..), target, {lasting}");
                 (outer, "type(c_ptr), value".into(), format!("address({name})"))
             }
@@ -121,6 +129,8 @@ impl Parameter {
                 "integer(c_size_t), dimension(*), intent(in)".into(),
                 format!("int({name}, c_size_t)"),
             ),
+            ("size_t *", _) => same(format!("integer(c_size_t){shape}, intent(out)")),
+            ("ringfold_op *", _) => same("integer(c_int), intent(inout)".into()),
             ("int", "handle") => (
                 "type(*), target, intent(in)".into(),
                 "integer(c_int), value".into(),
@@ -135,7 +145,7 @@ impl Parameter {
                 same(format!("type({}), intent(in)", c_type.split(' ').nth(1).unwrap()))
             }
             (_, "created") if !waits => same("type(ringfold_comm), target, asynchronous".into()),
-            _ => match c_type.split_once(' ') {
+            _ => match c_type.trim_start_matches("const ").split_once(' ') {
                 Some((handle, "**")) => same(format!("type({handle}){shape}, intent(inout)")),
                 Some((handle, "*")) => (
                     format!("type({handle}), intent(in)"),

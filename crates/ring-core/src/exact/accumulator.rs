@@ -5,7 +5,8 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 
 use super::fixed::{self, Term};
-use super::{Format, blocks};
+use super::{Format, blocks, with_format};
+use crate::Type;
 use crate::host::in_standard_mode;
 
 /// An exact sum of any number of floats, or of exact products of two.
@@ -115,23 +116,22 @@ impl Accumulator {
         in_standard_mode(|| T::from_rounded(value()))
     }
 
-    /// Writes the real and the imaginary of some `parts` as one floating-point `element`, each rounded once.
+    /// How many of them make a total of some floating-point type: a real part, and perhaps an imaginary one.
+    pub fn parts(element: Type) -> usize {
+        if matches!(element, Type::C32 | Type::C64) { 2 } else { 1 }
+    }
+
+    /// Rounds each of `sums` once to the real part of a floating-point `element`, and writes them one after another.
     ///
     /// # Safety
     ///
-    /// There must be room for that, at any alignment.
-    pub unsafe fn round_into(parts: &[Self; 2], element: crate::Type, to: *mut u8) {
-        use crate::Type::*;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match element {
-                F16 => to.cast::<crate::f16>().write_unaligned(parts[0].round()),
-                BF16 => to.cast::<crate::bf16>().write_unaligned(parts[0].round()),
-                F32 => to.cast::<f32>().write_unaligned(parts[0].round()),
-                F64 => to.cast::<f64>().write_unaligned(parts[0].round()),
-                C32 => to.cast::<[f32; 2]>().write_unaligned(parts.each_ref().map(Self::round)),
-                _ => to.cast::<[f64; 2]>().write_unaligned(parts.each_ref().map(Self::round)),
-            }
+    /// There must be room for them, at any alignment.
+    pub unsafe fn round_into(sums: &[Self], element: Type, to: *mut u8) {
+        for (index, sum) in sums.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            with_format!(element, |T| unsafe {
+                to.cast::<T>().add(index).write_unaligned(sum.round())
+            })
         }
     }
 

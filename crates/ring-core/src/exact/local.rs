@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::{Accumulator, Real, with_format};
-use crate::{Error, Result, Type, named_enum};
+use crate::{Error, Purpose, Result, Type, named_enum};
 
 named_enum! {
     /// What the terms of a global sum are.
@@ -62,24 +62,39 @@ impl LocalSum {
         self.element
     }
 
-    /// Whether it has an imaginary part.
-    pub fn is_complex(&self) -> bool {
-        matches!(self.element, Type::C32 | Type::C64)
+    /// What its all-reduce stands for, if no other total shares that.
+    pub fn purpose(&self) -> Purpose {
+        Purpose::Total(Some(self.total), self.element)
     }
 
-    /// Adds the real and the imaginary parts of its terms to `sums`.
+    /// Whether it has an imaginary part.
+    pub fn is_complex(&self) -> bool {
+        Accumulator::parts(self.element) == 2
+    }
+
+    /// Adds the real and the imaginary parts of its terms to those sums.
     ///
     /// # Safety
     ///
     /// Unless `count` is 0, its pointers must be to that many elements in host memory.
-    pub unsafe fn add_to(&self, sums: &mut [Accumulator; 2]) {
+    pub unsafe fn add_to(&self, [real, imaginary]: &mut [Accumulator; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.add_to_each(real, imaginary) }
+    }
+
+    /// The same for sums that lie apart.
+    ///
+    /// # Safety
+    ///
+    /// As there.
+    pub unsafe fn add_to_each(&self, real: &mut Accumulator, imaginary: &mut Accumulator) {
         if self.count > 0 {
             // SAFETY: the caller's promise.
-            with_format!(self.element, |T| unsafe { self.add_reals::<T>(sums) })
+            with_format!(self.element, |T| unsafe { self.add_reals::<T>(real, imaginary) })
         }
     }
 
-    unsafe fn add_reals<T: Real>(&self, [real, imaginary]: &mut [Accumulator; 2]) {
+    unsafe fn add_reals<T: Real>(&self, real: &mut Accumulator, imaginary: &mut Accumulator) {
         const BATCH: usize = 2048;
         let len = self.count * self.element.bytes() / size_of::<T>();
         // SAFETY: the caller's promise.

@@ -68,8 +68,9 @@ impl<'a> Call<'a> {
         }
     }
 
+    #[doc(hidden)]
     #[inline]
-    pub(super) fn parts(&self) -> (Args<'_>, Addresses) {
+    pub fn parts(&self) -> (Args<'_>, Addresses) {
         let Self { collective, ref reduction, count, root, chunks, edges, input, output } = *self;
         let (reduction, plain) = (reduction.as_ref(), Args::new(collective, count));
         (Args { reduction, root, chunks, edges, ..plain }, [input.cast_mut(), output])

@@ -203,6 +203,11 @@ impl Monitor {
         self.0.upgrade().map_or(Ok(()), |group| group.check())
     }
 
+    /// Whether it has calls in flight that were started without waiting.
+    pub fn is_busy(&self) -> bool {
+        self.0.upgrade().is_some_and(|group| group.is_busy())
+    }
+
     /// As [`Communicator::abort`]. Under MPI, this thread must be one that may call MPI.
     pub fn abort(&self) {
         if let Some(group) = self.0.upgrade() {

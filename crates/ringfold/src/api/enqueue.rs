@@ -1,13 +1,12 @@
 //! Stream-ordered calls.
 
-use device::Stream;
 use ring_core::{LocalSum, Real};
 
 use super::buffer::{Input, Output, Span};
 use super::call::Call;
 use super::communicator::Communicator;
-use super::exact::{Summable, terms};
 use super::operation::Operation;
+use super::terms::{Summable, Terms};
 use crate::engine::gpu::enqueue;
 use crate::error::{Error, Result};
 
@@ -49,7 +48,7 @@ impl Communicator {
         result: Output<'_, T>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue_total(terms(elements, None)?, result) }
+        unsafe { self.enqueue_total(Terms::sum(elements), result) }
     }
 
     /// Likewise a [`dot`](Self::dot).
@@ -64,7 +63,7 @@ impl Communicator {
         result: Output<'_, T>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue_total(terms(a, Some(b))?, result) }
+        unsafe { self.enqueue_total(Terms::dot(a, b), result) }
     }
 
     /// Likewise a [`norm2`](Self::norm2).
@@ -77,9 +76,8 @@ impl Communicator {
         elements: Input<'_, T>,
         result: Output<'_, R>,
     ) -> Result<()> {
-        let (terms, stream) = terms(elements, None)?;
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue_total((terms.squares(), stream), result) }
+        unsafe { self.enqueue_total(Terms::norm2(elements), result) }
     }
 
     /// Likewise the total of any `terms`, rounded to their [type](LocalSum::element).
@@ -92,12 +90,12 @@ impl Communicator {
         unsafe { enqueue::total(&self.group, terms, result, self.mode.stream) }
     }
 
-    unsafe fn enqueue_total<T>(
+    unsafe fn enqueue_total<T: Summable, R>(
         &mut self,
-        (terms, stream): (LocalSum, Option<Stream>),
-        result: Output<'_, T>,
+        terms: Terms<'_, T>,
+        result: Output<'_, R>,
     ) -> Result<()> {
-        let result = result.0;
+        let ((terms, stream), result) = (terms.resolve()?, result.0);
         Error::unless_equal("result", result.bytes / terms.element().bytes(), "a total has", 1)?;
         let stream = result.stream_with(Span { stream, ..result }).map_err(Error::Enqueue)?;
         // SAFETY: the caller's promise.

@@ -3,85 +3,27 @@
 //! An all-reduce cannot undo the rounding in each rank's own sum. Here each rank adds its terms
 //! exactly, the ranks merge those sums exactly, and the total is rounded once.
 
+use std::sync::{Arc, LazyLock};
+
 use device::Stream;
-use num_complex::Complex;
-use ring_core::{Accumulator, Collective, Element, LocalSum, Op, Purpose, Real, Reduction, Type};
+use ring_core::{Accumulator, LocalSum, Purpose, Total, Type};
 
-use super::buffer::{InPlace, Input, Span};
+use super::buffer::{Home, Input};
 use super::communicator::Communicator;
+use super::terms::{Summable, Terms};
 use crate::call::Args;
-use crate::error::{Error, Result};
+use crate::engine::request::Request;
+use crate::engine::task::Task;
+use crate::engine::workspace::Workspaces;
+use crate::error::Result;
 
-/// `f16`, `bf16`, `f32`, `f64`, a complex form of the last two, or a wrapper with the same layout:
-///
-/// ```
-/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
-/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-/// #[repr(transparent)]
-/// struct Charge(f32);
-///
-/// impl Element for Charge {
-///     const TYPE: Type = Type::F32;
-/// }
-/// # impl Summable for Charge {
-/// #     type Real = f32;
-/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
-/// # }
-/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
-/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
-/// ```
-///
-/// A total does not compile if the size is not that of the `TYPE`,
-///
-/// ```compile_fail,E0080
-/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
-/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-/// #[repr(transparent)]
-/// struct Charge(f32);
-///
-/// impl Element for Charge {
-///     const TYPE: Type = Type::C32;
-/// }
-/// # impl Summable for Charge {
-/// #     type Real = f32;
-/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
-/// # }
-/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
-/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
-/// ```
-///
-/// or if the alignment is less:
-///
-/// ```compile_fail,E0080
-/// # use ringfold::{Accumulator, Communicator, Element, Settings, Summable, Type};
-/// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-/// #[repr(C, packed)]
-/// struct Charge(f32);
-///
-/// impl Element for Charge {
-///     const TYPE: Type = Type::F32;
-/// }
-/// # impl Summable for Charge {
-/// #     type Real = f32;
-/// #     fn from_exact([real, _]: &[Accumulator; 2]) -> Self { Self(real.round()) }
-/// # }
-/// # let mut comm = Communicator::threads(1, &Settings::default()).unwrap().remove(0);
-/// # assert_eq!({ comm.sum(&[Charge(1.0); 4]).unwrap().0 }, 4.0);
-/// ```
-pub trait Summable: Element {
-    /// The type of its real part.
-    type Real: Real;
-
-    /// The value with these real and imaginary parts, each rounded once.
-    fn from_exact(parts: &[Accumulator; 2]) -> Self;
-}
+/// The real and the imaginary part of a sum.
+type Parts = [Accumulator; 2];
 
 impl Communicator {
     /// The exact sum of every rank's elements, rounded once. Ranks may have any numbers of them.
     pub fn sum<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T> {
-        let (terms, stream) = terms(elements.into(), None)?;
-        // SAFETY: the input is borrowed, and that long.
-        unsafe { self.total_after(&terms, stream) }.map(|parts| T::from_exact(&parts))
+        self.total(Terms::sum(elements)).map(|parts| T::from_exact(&parts))
     }
 
     /// The exact sum of conj(a) × b over every rank's elements, with exact products, rounded once.
@@ -90,22 +32,62 @@ impl Communicator {
         a: impl Into<Input<'a, T>>,
         b: impl Into<Input<'a, T>>,
     ) -> Result<T> {
-        let (terms, stream) = terms(a.into(), Some(b.into()))?;
-        // SAFETY: both inputs are borrowed, and that long.
-        unsafe { self.total_after(&terms, stream) }.map(|parts| T::from_exact(&parts))
+        self.total(Terms::dot(a, b)).map(|parts| T::from_exact(&parts))
     }
 
     /// The squared norm, as lattice codes mean it: the exact sum of |x|², rounded once.
     pub fn norm2<'a, T: Summable>(&mut self, elements: impl Into<Input<'a, T>>) -> Result<T::Real> {
-        let (terms, stream) = terms(elements.into(), None)?;
-        // SAFETY: the input is borrowed, and that long.
-        unsafe { self.total_after(&terms.squares(), stream) }.map(|[real, _]| real.round())
+        self.total(Terms::norm2(elements)).map(|[real, _]| real.round())
+    }
+
+    /// The exact total of each of some terms, in one all-reduce.
+    pub fn totals<'a, T: Summable>(
+        &mut self,
+        terms: impl IntoIterator<Item = Terms<'a, T>>,
+    ) -> Result<Vec<T>> {
+        self.start_totals(terms)?.wait()
+    }
+
+    /// Starts [`totals`](Self::totals). This rank's terms have been added when it returns, so they may change meanwhile.
+    ///
+    /// ```
+    /// use ringfold::{Communicator, Settings, Terms};
+    ///
+    /// let mut comm = Communicator::threads(1, &Settings::default())?.remove(0);
+    /// let (mut r, w) = (vec![3.0, 4.0], vec![1.0, 2.0]);
+    /// let request = comm.start_totals([Terms::norm2(&r), Terms::dot(&w, &r)])?;
+    /// r.fill(0.0);
+    /// assert_eq!(request.wait()?, [25.0, 11.0]);
+    /// # Ok::<(), ringfold::Error>(())
+    /// ```
+    pub fn start_totals<'a, T: Summable>(
+        &mut self,
+        terms: impl IntoIterator<Item = Terms<'a, T>>,
+    ) -> Result<Request<Vec<T>>> {
+        let terms = terms.into_iter().map(Terms::resolve).collect::<Result<Vec<_>>>()?;
+        let round = |sums: &[Accumulator]| {
+            let parts = |sum: &[Accumulator]| [sum[0], sum.get(1).copied().unwrap_or_default()];
+            let each = sums.chunks(Accumulator::parts(T::TYPE));
+            each.map(|sum| T::from_exact(&parts(sum))).collect()
+        };
+        // SAFETY: the terms are borrowed, and that long.
+        unsafe { self.start_totals_raw((None, T::TYPE), terms, round) }
     }
 
     /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
     pub fn merge(&mut self, sums: &mut [Accumulator]) -> Result<()> {
-        sums.iter_mut().for_each(|sum| _ = sum.words());
-        self.all_reduce(InPlace, bytemuck::cast_slice_mut::<_, i64>(sums), Op::Sum)
+        // SAFETY: they are borrowed until it ends.
+        unsafe { self.merging(sums) }?.wait()
+    }
+
+    /// Starts [`merge`](Self::merge). The call owns the `sums`, and its request gives them back.
+    pub fn start_merge<B: AsMut<[Accumulator]> + Send + 'static>(
+        &mut self,
+        sums: B,
+    ) -> Result<Request<B>> {
+        let mut home = Home::new(sums);
+        // SAFETY: the accumulators are static or `home`'s, which nothing else uses until the call has ended.
+        unsafe { Ok(self.merging(home.lend().as_mut())?.start(&self.group, || Ok(home.take()))) }
     }
 
     /// The real and imaginary parts of the sum of every rank's `terms`, not yet rounded.
@@ -113,77 +95,74 @@ impl Communicator {
     /// # Safety
     ///
     /// Its pointers must be to that many aligned elements, in host or GPU memory.
-    pub unsafe fn total_raw(&mut self, terms: &LocalSum) -> Result<[Accumulator; 2]> {
+    pub unsafe fn total_raw(&mut self, terms: &LocalSum) -> Result<Parts> {
         // SAFETY: the caller's promise.
         unsafe { self.total_after(terms, None) }
     }
 
-    unsafe fn total_after(
+    /// Starts one `total`, or else a list of any, of some type. Each of their terms may name a stream to wait for. `conclude` gets
+    /// the [parts](Accumulator::parts) of one after another.
+    ///
+    /// # Safety
+    ///
+    /// As for [`total_raw`](Self::total_raw), until this returns.
+    #[doc(hidden)]
+    pub unsafe fn start_totals_raw<T: Send + 'static>(
         &mut self,
-        terms: &LocalSum,
-        stream: Option<Stream>,
-    ) -> Result<[Accumulator; 2]> {
-        let mut sums = [Accumulator::new(); 2];
-        let (workspaces, stream) = (&self.group.workspaces, stream.unwrap_or(self.mode.stream));
-        let mut workspace = workspaces.take();
-        // SAFETY: the caller's promise.
-        let own = unsafe { workspace.gpus.add_exactly(stream, terms, &mut sums) };
-        workspaces.give_back(workspace);
-        own.map_err(|error| self.group.fail(error.into()))?;
-        let parts = if terms.is_complex() { 2 } else { 1 };
-        sums.iter_mut().for_each(|sum| _ = sum.words());
-        let words = bytemuck::cast_slice_mut::<_, i64>(&mut sums[..parts]);
-        let (sum, address) = (Reduction::builtin(Type::I64, Op::Sum)?, words.as_mut_ptr().cast());
-        let merge = Args { reduction: Some(&sum), ..Args::new(Collective::AllReduce, words.len()) };
-        // SAFETY: the call is in place, on those words.
-        let task = unsafe { self.task(&merge, [address; 2]) }?;
-        task.made_for(Purpose::Total(terms.total(), terms.element())).wait().map(|()| sums)
-    }
-}
-
-impl<T: Real + Element> Summable for Complex<T>
-where
-    Self: Element,
-{
-    type Real = T;
-
-    fn from_exact([real, imaginary]: &[Accumulator; 2]) -> Self {
-        Self::new(real.round(), imaginary.round())
-    }
-}
-
-macro_rules! real_summables {
-    ($($real:ty),*) => {$(
-        impl Summable for $real {
-            type Real = Self;
-
-            fn from_exact([real, _]: &[Accumulator; 2]) -> Self {
-                real.round()
+        (total, element): (Option<Total>, Type),
+        terms: impl IntoIterator<Item = (LocalSum, Option<Stream>), IntoIter: ExactSizeIterator>,
+        conclude: impl FnOnce(&[Accumulator]) -> T + Send + 'static,
+    ) -> Result<Request<T>> {
+        let (terms, parts) = (terms.into_iter(), Accumulator::parts(element));
+        let mut sums = Vec::with_capacity(terms.len() * parts);
+        // SAFETY: the caller's promise. The list's memory stays in place while the call owns it.
+        unsafe {
+            for (terms, stream) in terms {
+                sums.extend_from_slice(&self.own_sum(&terms, stream)?[..parts]);
             }
+            let task = self.merging(&mut sums)?.made_for(Purpose::Total(total, element));
+            Ok(task.start(&self.group, move || Ok(conclude(&sums))))
         }
-    )*};
+    }
+
+    fn total<T: Summable>(&mut self, terms: Terms<'_, T>) -> Result<Parts> {
+        let (terms, stream) = terms.resolve()?;
+        // SAFETY: the terms are borrowed, and that long.
+        unsafe { self.total_after(&terms, stream) }
+    }
+
+    unsafe fn total_after(&mut self, terms: &LocalSum, stream: Option<Stream>) -> Result<Parts> {
+        // SAFETY: the caller's promise, and the sums outlast the task.
+        unsafe {
+            let mut sums = self.own_sum(terms, stream)?;
+            let used = &mut sums[..Accumulator::parts(terms.element())];
+            self.merging(used)?.made_for(terms.purpose()).wait().map(|()| sums)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn own_sum(&self, terms: &LocalSum, stream: Option<Stream>) -> Result<Parts> {
+        let (mut sums, stream) = (Parts::default(), stream.unwrap_or(self.mode.stream));
+        // SAFETY: the caller's promise.
+        let added = unsafe { self.group.workspaces.add_exactly(stream, terms, &mut sums) };
+        added.map(|()| sums).map_err(|error| self.group.fail(error.into()))
+    }
+
+    /// The `sums` must stay in place, and unused, until the task has ended.
+    unsafe fn merging(&self, sums: &mut [Accumulator]) -> Result<Task<'_>> {
+        sums.iter_mut().for_each(|sum| _ = sum.words());
+        // SAFETY: the caller's promise.
+        unsafe { self.task(&Args::merge(sums.len()), [sums.as_mut_ptr().cast(); 2]) }
+    }
 }
 
-real_summables!(ring_core::f16, ring_core::bf16, f32, f64);
-
-/// The terms that checked inputs stand for, and the stream that they wait for. They are aligned, and
-/// lie within the inputs, whatever `T` claims to be.
-pub(super) fn terms<T: Summable>(
-    a: Input<'_, T>,
-    b: Option<Input<'_, T>>,
-) -> Result<(LocalSum, Option<Stream>)> {
-    const {
-        assert!(
-            size_of::<T>() == T::TYPE.bytes() && align_of::<T>() >= T::TYPE.alignment(),
-            "a Summable must have the size and alignment of its Element::TYPE; correct the TYPE"
-        );
-    }
-    let refusal = |problem| Error::Arguments { collective: Collective::AllReduce, problem };
-    let span = |input: Input<'_, T>| input.0.ok_or(refusal("cannot sum in place"));
-    let (a, b) = (span(a)?, b.map(span).transpose()?);
-    let len = |span: Span| span.bytes / size_of::<T>();
-    Error::unless_equal("second vector", b.map_or(len(a), len), "the first has", len(a))?;
-    let stream = a.stream_with(b.unwrap_or(a)).map_err(refusal)?;
-    let terms = LocalSum::new(T::TYPE, len(a), a.start, b.map(|b| b.start.cast_const()))?;
-    Ok((terms, stream))
+/// Adds `terms` in any memory to a real and an imaginary sum, after the work on the default stream.
+///
+/// # Safety
+///
+/// As for [`Communicator::total_raw`].
+pub unsafe fn add_exactly(terms: &LocalSum, sums: &mut Parts) -> Result<()> {
+    static WORKSPACES: LazyLock<Arc<Workspaces>> = LazyLock::new(|| Workspaces::new(true));
+    // SAFETY: the caller's promise.
+    Ok(unsafe { WORKSPACES.add_exactly(Stream::DEFAULT, terms, sums) }?)
 }

@@ -14,4 +14,5 @@ pub(crate) mod registration;
 pub(crate) mod running;
 #[cfg(test)]
 mod stall_tests;
+pub(crate) mod terms;
 pub(crate) mod transfer;

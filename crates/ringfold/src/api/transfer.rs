@@ -87,12 +87,38 @@ impl<T: Pod> Transfer<T> {
 
     /// Gives each rank its part of the whole array, which is the root's input.
     pub fn scatter(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
-        Self::rooted(comm, Transit::Scatter, partition, root)
+        Self::scatter_of_arrays(comm, partition, root, 1)
+    }
+
+    /// The same for an array whose every element is `len` of them.
+    pub fn scatter_of_arrays(
+        comm: &Communicator,
+        partition: &Partition,
+        root: Rank,
+        len: usize,
+    ) -> Result<Self> {
+        Self::rooted(comm, Transit::Scatter, partition, root, len)
     }
 
     /// Puts each rank's part where it belongs in the whole array, which is the root's output.
     pub fn gather(comm: &Communicator, partition: &Partition, root: Rank) -> Result<Self> {
-        Self::rooted(comm, Transit::Gather, partition, root)
+        Self::gather_of_arrays(comm, partition, root, 1)
+    }
+
+    /// The same for an array whose every element is `len` of them.
+    pub fn gather_of_arrays(
+        comm: &Communicator,
+        partition: &Partition,
+        root: Rank,
+        len: usize,
+    ) -> Result<Self> {
+        Self::rooted(comm, Transit::Gather, partition, root, len)
+    }
+
+    /// The lengths of its input, unless that is in place, and of its output. That of a buffer which this rank does not
+    /// use is 0.
+    pub fn lengths(&self) -> [usize; 2] {
+        self.out_of_place.counts.map(Option::unwrap_or_default)
     }
 
     /// Runs it to its end, on the communicator that it was made for.
@@ -157,15 +183,17 @@ impl<T: Pod> Transfer<T> {
         transit: Transit,
         partition: &Partition,
         root: Rank,
+        len: usize,
     ) -> Result<Self> {
         let (rank, size) = (comm.rank(), comm.size());
         partition.grid().fit(size)?;
         if root >= size {
             return Err(Error::Root { root, size });
         }
-        let scattering = partition.scattering(rank, root, size_of::<T>())?;
-        let (whole, part) =
-            ((rank == root).then(|| partition.count()), Some(partition.part(rank).count()));
+        let element_bytes = element_bytes::<T>(transit, len)?;
+        let scattering = partition.scattering(rank, root, element_bytes as usize)?;
+        let whole = (rank == root).then(|| partition.count() * len);
+        let part = Some(partition.part(rank).count() * len);
         let (movement, counts) = match transit {
             Transit::Gather => (scattering.reversed(), [part, whole]),
             _ => (scattering, [whole, part]),
@@ -173,7 +201,7 @@ impl<T: Pod> Transfer<T> {
         let out_of_place = Route::new::<T>(
             comm,
             (transit, Some(root)),
-            (partition, element_bytes::<T>(transit, 1)?),
+            (partition, element_bytes),
             movement,
             counts,
         );

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use ring_core::{Collective, Edge, Layout, Overlap, Rank, Reduction, Rule, Schedule, Topology};
+use ring_core::{
+    Accumulator, Collective, Edge, Layout, Overlap, Rank, Reduction, Rule, Schedule, Topology,
+};
 
 use crate::error::{Error, Result};
 
@@ -30,6 +32,12 @@ impl<'a> Args<'a> {
     pub const fn new(collective: Collective, count: usize) -> Self {
         let (edges, layouts, overlap) = ([&[] as &[_]; 2], [None; 2], Overlap::None);
         Self { collective, reduction: None, count, root: 0, chunks: &[], edges, layouts, overlap }
+    }
+
+    /// Those of the all-reduce, in place, that merges so many `accumulators` with their counterparts.
+    pub(crate) const fn merge(accumulators: usize) -> Self {
+        let words = Self::new(Collective::AllReduce, accumulators * Accumulator::WORDS);
+        Self { reduction: Some(&Reduction::MERGE), ..words }
     }
 
     pub(crate) fn element_bytes(&self) -> usize {

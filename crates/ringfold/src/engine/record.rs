@@ -36,7 +36,7 @@ pub(crate) enum Named {
 #[derive(Clone, Copy)]
 enum Reading {
     Plain(Number),
-    /// They are accumulators, and each side's value is one such element.
+    /// They are accumulators, and each side's values are such elements.
     Rounded(Type),
 }
 
@@ -91,7 +91,7 @@ impl Recorded {
         self.reading = number.map(Reading::Plain);
     }
 
-    /// Has an exact total keep its rounded values, which unlike its words do not depend on the split.
+    /// Has exact totals keep their rounded values, which unlike their words do not depend on the split.
     pub(crate) fn round_to(&mut self, element: Type) {
         self.reading = Some(Reading::Rounded(element));
     }
@@ -137,14 +137,14 @@ impl Drop for Recorded {
 
 impl Side {
     unsafe fn digest(&self, stream: Stream, reading: Option<Reading>) -> Result<Data> {
-        /// Fewer bytes are gathered, since a digest in one piece is much quicker to start. Two accumulators are fewer.
+        /// Fewer bytes are gathered, since a digest in one piece is much quicker to start.
         const STREAMED_BYTES: usize = 4 << 10;
         let buffer =
             Buffer { start: self.start, layout: self.layout.as_deref(), extent: &self.extent };
         let (len, is_plain) = (buffer.len(), self.long_double_bytes.is_none());
         // SAFETY: the caller's promise.
         unsafe {
-            if len < STREAMED_BYTES {
+            if len < STREAMED_BYTES || matches!(reading, Some(Reading::Rounded(_))) {
                 let mut bytes = SmallVec::<[u8; STREAMED_BYTES]>::new();
                 self.read(buffer, stream, |more| bytes.extend_from_slice(more))?;
                 let values = reading.filter(|_| len > 0).and_then(|reading| reading.of(&bytes));
@@ -201,11 +201,11 @@ impl Reading {
             Self::Plain(number) => return Values::new(number, bytes),
             Self::Rounded(element) => element,
         };
-        let (mut sums, mut rounded) = ([Accumulator::new(); 2], [0; 16]);
-        bytemuck::bytes_of_mut(&mut sums)[..bytes.len()].copy_from_slice(bytes);
-        // SAFETY: no element is longer.
+        let sums = bytemuck::pod_collect_to_vec::<u8, Accumulator>(bytes);
+        let mut rounded = vec![0; sums.len() / Accumulator::parts(element) * element.bytes()];
+        // SAFETY: it has room for them.
         unsafe { Accumulator::round_into(&sums, element, rounded.as_mut_ptr()) };
-        Values::new(Number::of(Some(element)), &rounded[..element.bytes()])
+        Values::new(Number::of(Some(element)), &rounded)
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
-use device::{Depots, Gpus};
-use ring_core::{AlignedBytes, Executor, Plan, VastStores, Working};
+use device::{Depots, Gpus, Stream};
+use ring_core::{Accumulator, AlignedBytes, Executor, LocalSum, Plan, VastStores, Working};
 use transport::LinkState;
 
 use super::cache::Cache;
@@ -85,6 +85,24 @@ impl Workspaces {
             true => self.first.store(Box::into_raw(workspace), Release),
             false => self.keep_other(workspace),
         }
+    }
+
+    /// Adds `terms` to a real and an imaginary sum, wherever they lie, after the work on a `stream`.
+    ///
+    /// # Safety
+    ///
+    /// Their pointers must be to that many aligned elements.
+    pub unsafe fn add_exactly(
+        &self,
+        stream: Stream,
+        terms: &LocalSum,
+        sums: &mut [Accumulator; 2],
+    ) -> ring_core::Result<()> {
+        let mut workspace = self.take();
+        // SAFETY: the caller's promise.
+        let outcome = unsafe { workspace.gpus.add_exactly(stream, terms, sums) };
+        self.give_back(workspace);
+        outcome
     }
 
     #[cold]

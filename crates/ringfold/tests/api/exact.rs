@@ -7,7 +7,10 @@ use bytemuck::{bytes_of, cast_slice};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use reference::exact;
-use ringfold::{Accumulator, Communicator, Complex, ErrorKind, Op, Rule, Summable, bf16, f16};
+use ringfold::{
+    Accumulator, Communicator, Complex, ErrorKind, Op, Request, Rule, Settings, Summable, Terms,
+    bf16, f16,
+};
 
 use crate::support::{assert_bits, cases, counts, on_grid, problem, typed};
 
@@ -26,7 +29,12 @@ fn vectors<T: Summable>(count: usize, finite: bool) -> [Vec<T>; 2] {
 /// The bits of the sum, the dot product and the squared norm.
 fn totals<T: Summable>(comm: &mut Communicator, a: &[T], b: &[T]) -> Vec<u8> {
     let (sum, dot, norm2) = (comm.sum(a).unwrap(), comm.dot(a, b).unwrap(), comm.norm2(a).unwrap());
-    [bytes_of(&sum), bytes_of(&dot), bytes_of(&norm2)].concat()
+    let all = [bytes_of(&sum), bytes_of(&dot), bytes_of(&norm2)].concat();
+    let listed = comm.totals([Terms::sum(a), Terms::dot(a, b), Terms::norm2(a)]).unwrap();
+    let (same, imaginary) = cast_slice::<_, u8>(&listed).split_at(all.len());
+    assert_bits(same, &all);
+    assert!(imaginary.iter().all(|&byte| byte == 0));
+    all
 }
 
 fn alone<T: Summable>(a: &[T], b: &[T]) -> Vec<u8> {
@@ -136,4 +144,33 @@ proptest! {
         split_among_ranks::<Complex<f32>>(&counts, finite);
         split_among_ranks::<Complex<f64>>(&counts, finite);
     }
+}
+
+#[test]
+fn one_thread_may_start_the_totals_and_merges_of_all_ranks() {
+    let (mut totals, mut merges) = (Vec::new(), Vec::new());
+    let mut ranks = Communicator::threads(3, &Settings::default()).unwrap();
+    for comm in &mut ranks {
+        let terms = vec![[1e300, 0.5, -1e300][comm.rank()], 1.0];
+        totals.push(comm.start_totals([Terms::sum(&terms), Terms::norm2(&terms[1..])]).unwrap());
+        let mut sums = [Accumulator::new(); 2];
+        sums[1].add_slice(&terms);
+        merges.push(comm.start_merge(sums).unwrap());
+    }
+    for sums in Request::wait_all(merges).unwrap() {
+        assert_eq!(sums.map(|sum| sum.round::<f64>()), [0.0, 3.5]);
+    }
+    assert_eq!(Request::wait_all(totals).unwrap(), [[3.5, 3.0]; 3]);
+}
+
+#[test]
+fn ranks_with_other_numbers_of_totals_are_told() {
+    on_grid(&[2], Rule::Ordered, |mut comm| {
+        let error =
+            comm.totals(vec![Terms::sum(&[1.0_f32]); 1 + comm.rank()]).unwrap_err().to_string();
+        assert!(
+            ["totals(1 x f32)", "totals(2 x f32)"].iter().all(|it| error.contains(it)),
+            "{error}"
+        );
+    });
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use device::ordered::{self, Lane, Station, Streams};
 use device::{Buffer, Location, Stream};
-use ring_core::{Accumulator, Collective, LocalSum, Op, Patch, Purpose, Reduction, Rule, Type};
+use ring_core::{Accumulator, LocalSum, Patch, Purpose, Rule};
 
 use super::dense;
 use super::proxy::{Errand, Gates};
@@ -102,13 +102,11 @@ pub(crate) unsafe fn total(
     stream: Stream,
 ) -> Result<()> {
     let (parts, len) = (ordered::sums_for(terms), terms.element().bytes());
-    let words = Accumulator::WORDS * if terms.is_complex() { 2 } else { 1 };
-    let sum = Reduction::builtin(Type::I64, Op::Sum)?;
-    let merge = Args { reduction: Some(&sum), ..Args::new(Collective::AllReduce, words) };
+    let merge = Args::merge(Accumulator::parts(terms.element()));
     let gated = Gated {
         compiled: compile(group, &merge, Rule::Ordered)?,
         bytes: [parts.max(1) * size_of::<[Accumulator; 2]>(), len],
-        total: Some((Purpose::Total(terms.total(), terms.element()), parts)),
+        total: Some((terms.purpose(), parts)),
     };
     let vectors = [terms.a].into_iter().chain(terms.b).filter(|_| parts > 0);
     let buffers = vectors.map(|start| (start, true)).chain([(result.cast_const(), false)]);

@@ -242,12 +242,10 @@ impl Errand {
         if let Some((Purpose::Total(_, element), _)) = self.total {
             // SAFETY: the input holds the sums, and the output has room for an element.
             unsafe {
-                Accumulator::round_into(
-                    &*(self.staging[0] as *const _),
-                    element,
-                    self.staging[1] as _,
-                )
-            };
+                let sums =
+                    std::slice::from_raw_parts(self.staging[0] as _, Accumulator::parts(element));
+                Accumulator::round_into(sums, element, self.staging[1] as _);
+            }
         }
     }
 }
