@@ -142,8 +142,8 @@ static double true_residual(const Laplacian *op, const Complex *source, const Co
   Complex *residual = zeros(op->count, sizeof(Complex)), norms2[2];
   apply(op, solution, residual);
   for (size_t i = 0; i < op->count; i++) residual[i] -= source[i];
-  const void *both[] = {residual, source};
-  check(ringfold_exact_totals(op->comm, 2, both, both, norms2, op->count, COMPLEX));
+  const ringfold_terms both[] = {{RINGFOLD_TOTAL_NORM2, residual, NULL}, {RINGFOLD_TOTAL_NORM2, source, NULL}};
+  check(ringfold_exact_totals(op->comm, 2, both, norms2, op->count, COMPLEX));
   free(residual);
   return sqrt(creal(norms2[0]) / creal(norms2[1]));
 }

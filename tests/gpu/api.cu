@@ -97,9 +97,9 @@ static void collectives(Bench bench, size_t n) {
     return ringfold_iallreduce(comm, x, y, n, D, op, &request) || ringfold_wait(&request);
   };
   Call several = [&](double *x, double *y, cudaStream_t) {
-    const void *xs[] = {x, x, y}, *ys[] = {y, nullptr, y};
+    const ringfold_terms list[] = {{RINGFOLD_TOTAL_DOT, x, y}, {RINGFOLD_TOTAL_SUM, x}, {RINGFOLD_TOTAL_NORM2, y}};
     double results[3];
-    return ringfold_exact_totals(comm, 3, xs, ys, results, terms, D) ||
+    return ringfold_exact_totals(comm, 3, list, results, terms, D) ||
            ringfold_allreduce(comm, results, y, 3, D, RINGFOLD_MAX);
   };
   for (const Call &call : {own_op, several}) bench.compare(call, BLOCKING);

@@ -9,7 +9,7 @@ module ringfold
   use, intrinsic :: iso_fortran_env, only: error_unit, int32, int64
   implicit none
   private
-  public :: ringfold_last_error
+  public :: ringfold_last_error, ringfold_sum_terms, ringfold_dot_terms, ringfold_norm2_terms
 
   ! A handle is null unless c_associated(comm%handle).
   type, bind(c), public :: ringfold_comm
@@ -42,6 +42,13 @@ module ringfold
     type(c_funptr) :: cancel_receive = c_null_funptr, forget_send = c_null_funptr
     type(c_funptr) :: idle = c_null_funptr, release = c_null_funptr
     integer(c_int) :: any_source = 0, largest_tag = 0
+  end type
+
+  ! Make one with ringfold_sum_terms(x), ringfold_dot_terms(x, y) or ringfold_norm2_terms(x), of
+  ! arrays that have the attribute target.
+  type, bind(c), public :: ringfold_terms
+    integer(c_int) :: total = 0
+    type(c_ptr) :: x = c_null_ptr, y = c_null_ptr
   end type
 
   ! Only its address matters.
@@ -96,10 +103,13 @@ module ringfold
   integer, parameter, public :: RINGFOLD_BXOR = 209
   integer, parameter, public :: RINGFOLD_MINLOC = 210
   integer, parameter, public :: RINGFOLD_MAXLOC = 211
+  integer, parameter, public :: RINGFOLD_NO_OP = 0
   integer, parameter, public :: RINGFOLD_ORDERED = 300
   integer, parameter, public :: RINGFOLD_RELAY = 301
   integer, parameter, public :: RINGFOLD_EXACT = 302
-  integer, parameter, public :: RINGFOLD_NO_OP = 0
+  integer, parameter, public :: RINGFOLD_TOTAL_SUM = 400
+  integer, parameter, public :: RINGFOLD_TOTAL_DOT = 401
+  integer, parameter, public :: RINGFOLD_TOTAL_NORM2 = 402
 
   ! It starts as the sum of nothing.
   type, bind(c), public :: ringfold_accumulator
@@ -4829,61 +4839,57 @@ contains
     call finish(in_c(comm%handle, address(x), address(result), int(count, c_size_t), type), ierror)
   end subroutine
 
-  subroutine ringfold_exact_totals_int32(comm, totals, xs, ys, results, count, type, ierror)
+  subroutine ringfold_exact_totals_int32(comm, totals, terms, results, count, type, ierror)
     type(ringfold_comm), intent(in) :: comm
-    integer(int32), intent(in) :: totals
-    type(c_ptr), dimension(*), intent(in) :: xs
-    type(c_ptr), dimension(*), intent(in) :: ys
+    integer(c_int), value :: totals
+    type(ringfold_terms), dimension(*), intent(in) :: terms
     type(*), dimension(..), target, contiguous :: results
     integer(int32), intent(in) :: count
     integer(c_int), value :: type
     integer, intent(out), optional :: ierror
     interface
-      integer(c_int) function in_c(comm, totals, xs, ys, results, count, type) bind(c, &
+      integer(c_int) function in_c(comm, totals, terms, results, count, type) bind(c, &
           name='ringfold_exact_totals')
         import
         type(c_ptr), value :: comm
-        integer(c_size_t), value :: totals
-        type(c_ptr), dimension(*), intent(in) :: xs
-        type(c_ptr), dimension(*), intent(in) :: ys
+        integer(c_int), value :: totals
+        type(ringfold_terms), dimension(*), intent(in) :: terms
         type(c_ptr), value :: results
         integer(c_size_t), value :: count
         integer(c_int), value :: type
       end function
     end interface
-    call finish(in_c(comm%handle, int(totals, c_size_t), xs, ys, address(results), int(count, &
-          c_size_t), type), ierror)
+    call finish(in_c(comm%handle, totals, terms, address(results), int(count, c_size_t), type), &
+          ierror)
   end subroutine
 
-  subroutine ringfold_exact_totals_int64(comm, totals, xs, ys, results, count, type, ierror)
+  subroutine ringfold_exact_totals_int64(comm, totals, terms, results, count, type, ierror)
     type(ringfold_comm), intent(in) :: comm
-    integer(int64), intent(in) :: totals
-    type(c_ptr), dimension(*), intent(in) :: xs
-    type(c_ptr), dimension(*), intent(in) :: ys
+    integer(c_int), value :: totals
+    type(ringfold_terms), dimension(*), intent(in) :: terms
     type(*), dimension(..), target, contiguous :: results
     integer(int64), intent(in) :: count
     integer(c_int), value :: type
     integer, intent(out), optional :: ierror
     interface
-      integer(c_int) function in_c(comm, totals, xs, ys, results, count, type) bind(c, &
+      integer(c_int) function in_c(comm, totals, terms, results, count, type) bind(c, &
           name='ringfold_exact_totals')
         import
         type(c_ptr), value :: comm
-        integer(c_size_t), value :: totals
-        type(c_ptr), dimension(*), intent(in) :: xs
-        type(c_ptr), dimension(*), intent(in) :: ys
+        integer(c_int), value :: totals
+        type(ringfold_terms), dimension(*), intent(in) :: terms
         type(c_ptr), value :: results
         integer(c_size_t), value :: count
         integer(c_int), value :: type
       end function
     end interface
-    call finish(in_c(comm%handle, int(totals, c_size_t), xs, ys, address(results), int(count, &
-          c_size_t), type), ierror)
+    call finish(in_c(comm%handle, totals, terms, address(results), int(count, c_size_t), type), &
+          ierror)
   end subroutine
 
   subroutine ringfold_iexact_sum_int32(comm, x, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, contiguous :: x
     type(*), dimension(..), target, asynchronous :: result
     integer(int32), intent(in) :: count
     integer(c_int), value :: type
@@ -4907,7 +4913,7 @@ contains
 
   subroutine ringfold_iexact_sum_int64(comm, x, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, contiguous :: x
     type(*), dimension(..), target, asynchronous :: result
     integer(int64), intent(in) :: count
     integer(c_int), value :: type
@@ -4931,8 +4937,8 @@ contains
 
   subroutine ringfold_iexact_dot_int32(comm, x, y, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
-    type(*), dimension(..), target, asynchronous :: y
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: y
     type(*), dimension(..), target, asynchronous :: result
     integer(int32), intent(in) :: count
     integer(c_int), value :: type
@@ -4957,8 +4963,8 @@ contains
 
   subroutine ringfold_iexact_dot_int64(comm, x, y, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
-    type(*), dimension(..), target, asynchronous :: y
+    type(*), dimension(..), target, contiguous :: x
+    type(*), dimension(..), target, contiguous :: y
     type(*), dimension(..), target, asynchronous :: result
     integer(int64), intent(in) :: count
     integer(c_int), value :: type
@@ -4983,7 +4989,7 @@ contains
 
   subroutine ringfold_iexact_norm2_int32(comm, x, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, contiguous :: x
     type(*), dimension(..), target, asynchronous :: result
     integer(int32), intent(in) :: count
     integer(c_int), value :: type
@@ -5007,7 +5013,7 @@ contains
 
   subroutine ringfold_iexact_norm2_int64(comm, x, result, count, type, request, ierror)
     type(ringfold_comm), intent(in) :: comm
-    type(*), dimension(..), target, asynchronous :: x
+    type(*), dimension(..), target, contiguous :: x
     type(*), dimension(..), target, asynchronous :: result
     integer(int64), intent(in) :: count
     integer(c_int), value :: type
@@ -5029,62 +5035,58 @@ contains
           request), ierror)
   end subroutine
 
-  subroutine ringfold_iexact_totals_int32(comm, totals, xs, ys, results, count, type, request, &
+  subroutine ringfold_iexact_totals_int32(comm, totals, terms, results, count, type, request, &
           ierror)
     type(ringfold_comm), intent(in) :: comm
-    integer(int32), intent(in) :: totals
-    type(c_ptr), dimension(*), intent(in) :: xs
-    type(c_ptr), dimension(*), intent(in) :: ys
+    integer(c_int), value :: totals
+    type(ringfold_terms), dimension(*), intent(in) :: terms
     type(*), dimension(..), target, asynchronous :: results
     integer(int32), intent(in) :: count
     integer(c_int), value :: type
     type(ringfold_request), intent(inout) :: request
     integer, intent(out), optional :: ierror
     interface
-      integer(c_int) function in_c(comm, totals, xs, ys, results, count, type, request) bind(c, &
+      integer(c_int) function in_c(comm, totals, terms, results, count, type, request) bind(c, &
           name='ringfold_iexact_totals')
         import
         type(c_ptr), value :: comm
-        integer(c_size_t), value :: totals
-        type(c_ptr), dimension(*), intent(in) :: xs
-        type(c_ptr), dimension(*), intent(in) :: ys
+        integer(c_int), value :: totals
+        type(ringfold_terms), dimension(*), intent(in) :: terms
         type(c_ptr), value :: results
         integer(c_size_t), value :: count
         integer(c_int), value :: type
         type(ringfold_request), intent(inout) :: request
       end function
     end interface
-    call finish(in_c(comm%handle, int(totals, c_size_t), xs, ys, address(results), int(count, &
-          c_size_t), type, request), ierror)
+    call finish(in_c(comm%handle, totals, terms, address(results), int(count, c_size_t), type, &
+          request), ierror)
   end subroutine
 
-  subroutine ringfold_iexact_totals_int64(comm, totals, xs, ys, results, count, type, request, &
+  subroutine ringfold_iexact_totals_int64(comm, totals, terms, results, count, type, request, &
           ierror)
     type(ringfold_comm), intent(in) :: comm
-    integer(int64), intent(in) :: totals
-    type(c_ptr), dimension(*), intent(in) :: xs
-    type(c_ptr), dimension(*), intent(in) :: ys
+    integer(c_int), value :: totals
+    type(ringfold_terms), dimension(*), intent(in) :: terms
     type(*), dimension(..), target, asynchronous :: results
     integer(int64), intent(in) :: count
     integer(c_int), value :: type
     type(ringfold_request), intent(inout) :: request
     integer, intent(out), optional :: ierror
     interface
-      integer(c_int) function in_c(comm, totals, xs, ys, results, count, type, request) bind(c, &
+      integer(c_int) function in_c(comm, totals, terms, results, count, type, request) bind(c, &
           name='ringfold_iexact_totals')
         import
         type(c_ptr), value :: comm
-        integer(c_size_t), value :: totals
-        type(c_ptr), dimension(*), intent(in) :: xs
-        type(c_ptr), dimension(*), intent(in) :: ys
+        integer(c_int), value :: totals
+        type(ringfold_terms), dimension(*), intent(in) :: terms
         type(c_ptr), value :: results
         integer(c_size_t), value :: count
         integer(c_int), value :: type
         type(ringfold_request), intent(inout) :: request
       end function
     end interface
-    call finish(in_c(comm%handle, int(totals, c_size_t), xs, ys, address(results), int(count, &
-          c_size_t), type, request), ierror)
+    call finish(in_c(comm%handle, totals, terms, address(results), int(count, c_size_t), type, &
+          request), ierror)
   end subroutine
 
   subroutine ringfold_enqueue_exact_sum_int32(comm, x, result, count, type, stream, ierror)
@@ -5882,6 +5884,21 @@ contains
     end interface
     call finish(in_c(transfer), ierror)
   end subroutine
+
+  type(ringfold_terms) function ringfold_sum_terms(x)
+    type(*), dimension(..), target, intent(in) :: x
+    ringfold_sum_terms = ringfold_terms(RINGFOLD_TOTAL_SUM, address(x))
+  end function
+
+  type(ringfold_terms) function ringfold_dot_terms(x, y)
+    type(*), dimension(..), target, intent(in) :: x, y
+    ringfold_dot_terms = ringfold_terms(RINGFOLD_TOTAL_DOT, address(x), address(y))
+  end function
+
+  type(ringfold_terms) function ringfold_norm2_terms(x)
+    type(*), dimension(..), target, intent(in) :: x
+    ringfold_norm2_terms = ringfold_terms(RINGFOLD_TOTAL_NORM2, address(x))
+  end function
 
   function ringfold_last_error() result(message)
     character(:), allocatable :: message

@@ -55,10 +55,10 @@
 // A bad handle, buffer, count, root, constant, grid or axis.
 #define RINGFOLD_ERROR_ARGUMENT 1
 
-// An op that does not suit the type.
+// An op that does not suit the type, or the caller's own op has failed.
 #define RINGFOLD_ERROR_OP 2
 
-// A bad RINGFOLD_ environment variable, or ranks with different ones.
+// A bad setting, in the environment or in code, or ranks with different ones.
 #define RINGFOLD_ERROR_SETTING 3
 
 // Ranks made different calls.
@@ -150,9 +150,22 @@ typedef struct ringfold_callbacks {
   int largest_tag;
 } ringfold_callbacks;
 
+// What the terms of an exact total are.
+typedef int ringfold_total;
+
+// A rank's terms of one among several totals.
+typedef struct ringfold_terms {
+  // The same on every rank.
+  ringfold_total total;
+  // An array.
+  const void *x;
+  // Only a dot product has a second.
+  const void *y;
+} ringfold_terms;
+
 // Sets `right[i] = left[i] op right[i]` for `count` elements, and returns 0, or else a number that fails the call.
 // `left` stems from lower ranks. Both are in host memory, and aligned for any type of their size.
-// It may run on any thread that is in a call of ringfold's, and must make no such call itself.
+// It may run on any thread that is in a call of ringfold's, and must neither make such a call nor throw.
 typedef int (*ringfold_combine)(const void *left, void *right, size_t count, void *context);
 
 // int8_t
@@ -257,6 +270,9 @@ typedef int (*ringfold_combine)(const void *left, void *right, size_t count, voi
 // The greatest value, with the lowest index that holds it.
 #define RINGFOLD_MAXLOC 211
 
+// What a `ringfold_op` is once it has been freed.
+#define RINGFOLD_NO_OP 0
+
 // Pairwise along each dimension of the grid, last first.
 #define RINGFOLD_ORDERED 300
 
@@ -266,8 +282,14 @@ typedef int (*ringfold_combine)(const void *left, void *right, size_t count, voi
 // The true sum, rounded once.
 #define RINGFOLD_EXACT 302
 
-// What a `ringfold_op` is once it has been freed.
-#define RINGFOLD_NO_OP 0
+// Those of ringfold_exact_sum.
+#define RINGFOLD_TOTAL_SUM 400
+
+// Those of ringfold_exact_dot.
+#define RINGFOLD_TOTAL_DOT 401
+
+// Those of ringfold_exact_norm2.
+#define RINGFOLD_TOTAL_NORM2 402
 
 #ifdef __cplusplus
 extern "C" {
@@ -855,7 +877,7 @@ int ringfold_accumulator_add_products(struct ringfold_accumulator *sum,
                                       size_t count,
                                       ringfold_type type);
 
-// Adds the real and the imaginary parts of the exact products conj(x[i]) * y[i], each to its own accumulator.
+// Likewise the exact products conj(x[i]) * y[i] of complex arrays, whose real and imaginary parts have an accumulator each.
 int ringfold_accumulator_add_complex_products(struct ringfold_accumulator *real,
                                               struct ringfold_accumulator *imaginary,
                                               const void *x,
@@ -1059,12 +1081,11 @@ int ringfold_exact_norm2(struct ringfold_comm *comm,
                          size_t count,
                          ringfold_type type);
 
-// Several `totals` in one all-reduce. `results[k]` is the ringfold_exact_dot of `xs[k]` and `ys[k]`, which is a squared
-// norm if they are equal. If `ys[k]` or `ys` is null, it is the ringfold_exact_sum of `xs[k]`.
+// Several `totals` in one all-reduce: `results[k]` is that of `terms[k]`. All arrays have `count` elements of one type,
+// which is also that of the results. So the norm of a complex array has the imaginary part 0.
 int ringfold_exact_totals(struct ringfold_comm *comm,
-                          size_t totals,
-                          const void *const *xs,
-                          const void *const *ys,
+                          int totals,
+                          const struct ringfold_terms *terms,
                           void *results,
                           size_t count,
                           ringfold_type type);
@@ -1096,9 +1117,8 @@ int ringfold_iexact_norm2(struct ringfold_comm *comm,
 
 // Starts ringfold_exact_totals.
 int ringfold_iexact_totals(struct ringfold_comm *comm,
-                           size_t totals,
-                           const void *const *xs,
-                           const void *const *ys,
+                           int totals,
+                           const struct ringfold_terms *terms,
                            void *results,
                            size_t count,
                            ringfold_type type,
@@ -1136,7 +1156,8 @@ int ringfold_op_create(ringfold_combine combine,
                        size_t bytes,
                        ringfold_op *op);
 
-// Frees an op from ringfold_op_create, and sets it to RINGFOLD_NO_OP. Requests that have it go on calling it.
+// Frees an op from ringfold_op_create, and sets it to RINGFOLD_NO_OP. Requests that have it go on calling it,
+// so its context must outlast them.
 int ringfold_op_free(ringfold_op *op);
 
 // A lattice as lattice codes cut it: each dimension in one block for each rank along that axis of the communicator's
@@ -1220,7 +1241,8 @@ int ringfold_settings_free(struct ringfold_settings **settings);
 const char *ringfold_last_error(void);
 
 // A halo exchange. It sends the rank's part, and receives a padded one: that has the part in its middle, and `widths`
-// more sites on both sides of each dimension. The halo wraps round where `periodic` is not 0, and has edges and corners
+// more sites on both sides of each dimension, unless the part is empty.
+// The halo wraps round where `periodic` is not 0, and has edges and corners
 // unless `corners` is 0. In place, `send` is RINGFOLD_IN_PLACE, and the middle is there already.
 int ringfold_transfer_halo(struct ringfold_comm *comm,
                            const struct ringfold_partition *partition,

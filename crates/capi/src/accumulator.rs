@@ -9,7 +9,7 @@ use crate::arguments::fits;
 use crate::codes::{TYPES, ringfold_type};
 use crate::comm::{communicator, ringfold_comm};
 use crate::exact::terms;
-use crate::pointer::{Out, required};
+use crate::pointer::{Out, buffer, required};
 use crate::request::ringfold_request;
 use crate::status::{Failure, Result, status};
 
@@ -80,7 +80,7 @@ pub unsafe extern "C" fn ringfold_accumulator_add_products(
     status(|| unsafe { add(sum, real(r#type).and_then(|_| terms(x, Some(y), count, r#type))?) })
 }
 
-/// Adds the real and the imaginary parts of the exact products conj(x[i]) * y[i], each to its own accumulator.
+/// Likewise the exact products conj(x[i]) * y[i] of complex arrays, whose real and imaginary parts have an accumulator each.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_accumulator_add_complex_products(
     real: *mut ringfold_accumulator,
@@ -154,7 +154,7 @@ pub unsafe extern "C" fn ringfold_accumulator_round(
     // SAFETY: the caller's promise.
     status(|| unsafe {
         let sum = std::slice::from_ref(accumulator(sum, "sum")?.as_ref());
-        Accumulator::round_into(sum, real(r#type)?, required(result, "result")?.cast().as_ptr());
+        Accumulator::round_into(sum, real(r#type)?, buffer(result, "result")?.cast().as_ptr());
         Ok(())
     })
 }
@@ -167,7 +167,8 @@ fn real(code: ringfold_type) -> Result<Type> {
     match TYPES.value(code)? {
         real @ (Type::F16 | Type::BF16 | Type::F32 | Type::F64) => Ok(real),
         other => Err(Failure::argument(format!(
-            "an accumulator has no {other}; pass a real floating-point type, such as RINGFOLD_DOUBLE"
+            "an accumulator has no {other}; pass a real floating-point type, such as RINGFOLD_DOUBLE, \
+             or give two to ringfold_accumulator_add_complex_products"
         ))),
     }
 }
@@ -189,7 +190,7 @@ impl List {
     /// They must be valid, and used by nothing else, for as long as it lives.
     unsafe fn new(sums: *mut ringfold_accumulator, count: usize) -> Result<Self> {
         fits(count, size_of::<Accumulator>())?;
-        let first = if count == 0 { NonNull::dangling() } else { accumulator(sums, "sums")? };
+        let first = if count == 0 { NonNull::dangling() } else { buffer(sums, "sums")?.cast() };
         Ok(Self(NonNull::slice_from_raw_parts(first, count)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
-use std::ptr::{null, without_provenance};
+use std::ptr::null;
 use std::slice;
 
 use ringfold::Collective::{self, *};
@@ -11,15 +11,9 @@ use smallvec::SmallVec;
 
 use crate::codes::{OPS, TYPES, ringfold_op, ringfold_type};
 use crate::op::CustomOp;
-use crate::pointer::{array, natural};
+use crate::pointer::{IN_PLACE, MISSING, NOT_IN_PLACE, array, natural};
 use crate::status::{Failure, Result};
 
-/// `RINGFOLD_IN_PLACE`.
-pub(crate) const IN_PLACE: *const u8 = without_provenance(usize::MAX);
-
-const NOT_IN_PLACE: &str = "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can";
-pub(crate) const MISSING: &str =
-    "is null or, in Fortran, not contiguous, though its count is not 0";
 const OVERLAPS: &str = "overlaps `recv`; separate them, or use RINGFOLD_IN_PLACE";
 
 /// Each rank's chunk. Among more ranks than it holds in place, an allocation is lost in the messages.
@@ -109,7 +103,9 @@ impl Arguments {
         }
         let reduction = match (custom_op, self.op) {
             (Some(op), _) => Some(Reduction::custom(op)),
-            (_, Some(op)) => Some(Reduction::builtin(element()?, OPS.value(op)?)?),
+            (_, Some(op)) => {
+                Some(OPS.value(op).and_then(|op| Ok(Reduction::builtin(element()?, op)?))?)
+            }
             _ => None,
         };
         let has_whole = match collective {

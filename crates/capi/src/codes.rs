@@ -1,8 +1,9 @@
-//! The numbers that C has for types, ops and rules. They never change. Each kind has its own hundred,
+//! The numbers that C has for types, ops, rules and totals. They never change. Each kind has its own hundred,
 //! so that swapped arguments are refused.
 
 use std::ffi::c_int;
 
+use ring_core::Total;
 use ringfold::{Op, Rule, Type};
 
 use crate::status::{Failure, Result};
@@ -80,6 +81,8 @@ pub const RINGFOLD_BXOR: ringfold_op = 209;
 pub const RINGFOLD_MINLOC: ringfold_op = 210;
 /// The greatest value, with the lowest index that holds it.
 pub const RINGFOLD_MAXLOC: ringfold_op = 211;
+/// What a `ringfold_op` is once it has been freed.
+pub const RINGFOLD_NO_OP: ringfold_op = 0;
 
 /// The order of additions in a floating-point sum.
 pub type ringfold_rule = c_int;
@@ -89,6 +92,15 @@ pub const RINGFOLD_ORDERED: ringfold_rule = 300;
 pub const RINGFOLD_RELAY: ringfold_rule = 301;
 /// The true sum, rounded once.
 pub const RINGFOLD_EXACT: ringfold_rule = 302;
+
+/// What the terms of an exact total are.
+pub type ringfold_total = c_int;
+/// Those of ringfold_exact_sum.
+pub const RINGFOLD_TOTAL_SUM: ringfold_total = 400;
+/// Those of ringfold_exact_dot.
+pub const RINGFOLD_TOTAL_DOT: ringfold_total = 401;
+/// Those of ringfold_exact_norm2.
+pub const RINGFOLD_TOTAL_NORM2: ringfold_total = 402;
 
 pub(crate) static TYPES: Codes<Type, { Type::ALL.len() }> = Codes {
     name: "ringfold_type",
@@ -147,6 +159,16 @@ pub(crate) static RULES: Codes<Rule, { Rule::ALL.len() }> = Codes {
     ],
 };
 
+pub(crate) static TOTALS: Codes<Total, { Total::ALL.len() }> = Codes {
+    name: "ringfold_total",
+    example: "RINGFOLD_TOTAL_DOT",
+    values: [
+        (RINGFOLD_TOTAL_SUM, Total::Sum),
+        (RINGFOLD_TOTAL_DOT, Total::Dot),
+        (RINGFOLD_TOTAL_NORM2, Total::Norm2),
+    ],
+};
+
 /// Every value of an enum, with its number. The numbers are consecutive.
 pub(crate) struct Codes<T, const N: usize> {
     name: &'static str,
@@ -165,7 +187,12 @@ impl<T: Copy + PartialEq, const N: usize> Codes<T, N> {
     #[cold]
     fn refusal(&self, code: c_int) -> Failure {
         let Self { name, example, .. } = self;
-        Failure::argument(format!("{code} is not a {name}; pass a constant such as {example}"))
+        let given = match code {
+            RINGFOLD_CUSTOM => "RINGFOLD_CUSTOM, without an op from ringfold_op_create,".into(),
+            RINGFOLD_NO_OP => "0, which is also what a freed op becomes,".into(),
+            _ => code.to_string(),
+        };
+        Failure::argument(format!("{given} is not a {name}; pass a constant such as {example}"))
     }
 
     pub fn code(&self, value: T) -> c_int {

@@ -1,16 +1,28 @@
 //! Exact sums, dot products and norms.
 
 use std::ffi::{c_int, c_void};
+use std::ptr::{null, with_exposed_provenance_mut};
 
-use ringfold::raw::Total;
+use ring_core::Total;
 use ringfold::{Accumulator, LocalSum, Request, Type};
 
 use crate::arguments::fits;
-use crate::codes::{TYPES, ringfold_type};
+use crate::codes::{TOTALS, TYPES, ringfold_total, ringfold_type};
 use crate::comm::{communicator, in_stream, ringfold_comm};
-use crate::pointer::{Out, array, required};
+use crate::pointer::{Out, array, buffer, natural};
 use crate::request::ringfold_request;
 use crate::status::{Failure, Result, status};
+
+/// A rank's terms of one among several totals.
+#[repr(C)]
+pub struct ringfold_terms {
+    /// The same on every rank.
+    pub total: ringfold_total,
+    /// An array.
+    pub x: *const c_void,
+    /// Only a dot product has a second.
+    pub y: *const c_void,
+}
 
 /// Gives every rank the true sum of all ranks' elements, rounded once, whatever the rule. Counts may
 /// differ. The type is a real or complex floating-point one, and `x` is aligned for its real
@@ -54,20 +66,19 @@ pub unsafe extern "C" fn ringfold_exact_norm2(
     status(|| unsafe { total(comm, terms(x, None, count, r#type)?.squares(), result) })
 }
 
-/// Several `totals` in one all-reduce. `results[k]` is the ringfold_exact_dot of `xs[k]` and `ys[k]`, which is a squared
-/// norm if they are equal. If `ys[k]` or `ys` is null, it is the ringfold_exact_sum of `xs[k]`.
+/// Several `totals` in one all-reduce: `results[k]` is that of `terms[k]`. All arrays have `count` elements of one type,
+/// which is also that of the results. So the norm of a complex array has the imaginary part 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_exact_totals(
     comm: *mut ringfold_comm,
-    totals: usize,
-    xs: *const *const c_void,
-    ys: *const *const c_void,
+    totals: c_int,
+    terms: *const ringfold_terms,
     results: *mut c_void,
     count: usize,
     r#type: ringfold_type,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    status(|| unsafe { Ok(start_totals(comm, (totals, xs, ys), results, count, r#type)?.wait()?) })
+    status(|| unsafe { Ok(start_totals(comm, totals, terms, results, count, r#type)?.wait()?) })
 }
 
 /// Starts ringfold_exact_sum. The terms have been added when it returns, so they may change meanwhile.
@@ -126,9 +137,8 @@ pub unsafe extern "C" fn ringfold_iexact_norm2(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_iexact_totals(
     comm: *mut ringfold_comm,
-    totals: usize,
-    xs: *const *const c_void,
-    ys: *const *const c_void,
+    totals: c_int,
+    terms: *const ringfold_terms,
     results: *mut c_void,
     count: usize,
     r#type: ringfold_type,
@@ -138,7 +148,7 @@ pub unsafe extern "C" fn ringfold_iexact_totals(
     status(|| unsafe {
         let request = Out::handle(request, "request")?;
         ringfold_request::give(
-            start_totals(comm, (totals, xs, ys), results, count, r#type)?,
+            start_totals(comm, totals, terms, results, count, r#type)?,
             &request,
         );
         Ok(())
@@ -201,7 +211,7 @@ pub(crate) fn terms(
     fits(count, terms.element().bytes())?;
     let alignment = terms.squares().element().bytes();
     for (start, name) in [(x, "x"), (y.unwrap_or(x), "y")] {
-        if count > 0 && required(start.cast_mut(), name)?.addr().get() % alignment != 0 {
+        if count > 0 && buffer(start, name)?.addr().get() % alignment != 0 {
             return Err(Failure::argument(format!(
                 "`{name}` must be aligned to {alignment} bytes"
             )));
@@ -214,7 +224,7 @@ pub(crate) fn terms(
 ///
 /// All pointers must be as the header says.
 unsafe fn total(comm: *mut ringfold_comm, terms: LocalSum, result: *mut c_void) -> Result {
-    let result = required(result, "result")?.cast().as_ptr();
+    let result = buffer(result, "result")?.cast().as_ptr();
     // SAFETY: the caller's promise.
     unsafe {
         let parts = communicator(comm)?.total_raw(&terms)?;
@@ -234,52 +244,47 @@ unsafe fn start_total(
     result: *mut c_void,
     request: &Out<*mut ringfold_request>,
 ) -> Result {
-    let (kind, result) = ((Some(terms.total()), terms.element()), required(result, "result")?);
+    let result = buffer(result, "result")?.as_ptr();
     // SAFETY: the caller's promise.
-    ringfold_request::give(unsafe { start(comm, kind, vec![terms], result.as_ptr()) }?, request);
+    let started =
+        unsafe { communicator(comm)?.start_total_raw(&terms, deliver(terms.element(), result)) }?;
+    ringfold_request::give(started, request);
     Ok(())
 }
 
-/// Likewise so many totals, of the arrays in two lists.
+/// Likewise a list of totals.
 unsafe fn start_totals(
     comm: *mut ringfold_comm,
-    (totals, xs, ys): (usize, *const *const c_void, *const *const c_void),
+    totals: c_int,
+    list: *const ringfold_terms,
     results: *mut c_void,
     count: usize,
     code: ringfold_type,
 ) -> Result<Request<()>> {
-    let element = terms(std::ptr::null(), None, 0, code)?.element();
-    fits(totals, size_of::<[Accumulator; 2]>())?;
+    let (totals, element) = (natural(totals, "totals")?, terms(null(), None, 0, code)?.element());
+    (totals > 0).then(|| buffer(results, "results")).transpose()?;
+    let check = |&ringfold_terms { total, x, y }| match TOTALS.value(total)? {
+        Total::Sum => terms(x, None, count, code),
+        Total::Dot => terms(x, Some(y), count, code),
+        Total::Norm2 => terms(x, None, count, code).map(LocalSum::squares),
+    };
+    let one = |(k, given)| {
+        Ok((check(given).map_err(|failure| failure.within(format_args!("`terms[{k}]`")))?, None))
+    };
     // SAFETY: the caller's promise.
     unsafe {
-        let (xs, ys) = (array(xs, totals, "xs")?, array(ys, totals, "ys").ok());
-        if totals > 0 {
-            required(results, "results")?;
-        }
-        let one = |k: usize| {
-            let y = ys.map(|ys| ys[k]).filter(|y| !y.is_null());
-            let terms = terms(xs[k], y, count, code)
-                .map_err(|failure| failure.within(format_args!("total {k}")))?;
-            Ok(if y == Some(xs[k]) { terms.squares() } else { terms })
-        };
-        start(comm, (None, element), (0..totals).map(one).collect::<Result<_>>()?, results)
+        let list = array(list, totals, "terms")?.iter().enumerate().map(one);
+        let list = list.collect::<Result<Vec<_>>>()?;
+        Ok(communicator(comm)?.start_totals_raw(element, &list, deliver(element, results))?)
     }
 }
 
-/// The `results` must have room for the totals until the call has ended.
-unsafe fn start(
-    comm: *mut ringfold_comm,
-    kind @ (_, element): (Option<Total>, Type),
-    terms: Vec<LocalSum>,
-    results: *mut c_void,
-) -> Result<Request<()>> {
-    let (terms, results) =
-        (terms.into_iter().map(|terms| (terms, None)), results.expose_provenance());
+/// What rounds totals into the `results`, which must have room for them when it runs.
+unsafe fn deliver(element: Type, results: *mut c_void) -> impl FnOnce(&[Accumulator]) + Send {
+    let results = results.expose_provenance();
     // SAFETY: the caller's promise.
-    unsafe {
-        Ok(communicator(comm)?.start_totals_raw(kind, terms, move |sums| {
-            Accumulator::round_into(sums, element, std::ptr::with_exposed_provenance_mut(results));
-        })?)
+    move |sums| unsafe {
+        Accumulator::round_into(sums, element, with_exposed_provenance_mut(results))
     }
 }
 
@@ -290,7 +295,7 @@ unsafe fn enqueue_total(
     result: *mut c_void,
     stream: *mut c_void,
 ) -> Result {
-    let result = required(result, "result")?.cast().as_ptr();
+    let result = buffer(result, "result")?.cast().as_ptr();
     // SAFETY: the caller's promise.
     unsafe { in_stream(comm, stream, |comm| Ok(comm.enqueue_total_raw(&terms, result)?)) }
 }

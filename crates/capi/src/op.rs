@@ -7,16 +7,13 @@ use std::sync::Mutex;
 use ringfold::raw::{Args, Front, Keepsake, Key, Prepared, lock};
 use ringfold::{Call, Combine, Communicator, EngineError, Error, Request};
 
-use crate::codes::{RINGFOLD_CUSTOM, TYPES, ringfold_op, ringfold_type};
+use crate::codes::{RINGFOLD_CUSTOM, RINGFOLD_NO_OP, TYPES, ringfold_op, ringfold_type};
 use crate::pointer::{Out, required};
 use crate::status::{Failure, Result, status};
 
-/// What a `ringfold_op` is once it has been freed.
-pub const RINGFOLD_NO_OP: ringfold_op = 0;
-
 /// Sets `right[i] = left[i] op right[i]` for `count` elements, and returns 0, or else a number that fails the call.
 /// `left` stems from lower ranks. Both are in host memory, and aligned for any type of their size.
-/// It may run on any thread that is in a call of ringfold's, and must make no such call itself.
+/// It may run on any thread that is in a call of ringfold's, and must neither make such a call nor throw.
 pub type ringfold_combine = Option<
     unsafe extern "C" fn(
         left: *const c_void,
@@ -39,23 +36,23 @@ pub unsafe extern "C" fn ringfold_op_create(
         // SAFETY: the caller's promise.
         let created = unsafe { Out::new(op, "op") }?;
         created.put(RINGFOLD_NO_OP);
-        if combine.is_none() {
-            return Err(Failure::argument("`combine` must not be null"));
+        let combine = combine.ok_or_else(|| Failure::argument("`combine` must not be null"))?;
+        if !(1..1 << 32).contains(&bytes) {
+            let problem = format!("`bytes` is {bytes}; give at least 1, and less than 4 GiB");
+            return Err(Failure::argument(problem));
         }
-        if u32::try_from(bytes).is_ok_and(|bytes| bytes > 0) {
-            let Known { next, ops } = &mut *lock(&KNOWN);
-            while ops.contains_key(next) {
-                *next = after(*next);
-            }
-            ops.insert(*next, CustomOp { combine, context: context.expose_provenance(), bytes });
-            created.put(std::mem::replace(next, after(*next)));
-            return Ok(());
+        let Known { next, ops } = &mut *lock(&KNOWN);
+        while ops.contains_key(next) {
+            *next = after(*next);
         }
-        Err(Failure::argument(format!("`bytes` is {bytes}; give at least 1, and less than 4 GiB")))
+        ops.insert(*next, CustomOp { combine, context: context.expose_provenance(), bytes });
+        created.put(std::mem::replace(next, after(*next)));
+        Ok(())
     })
 }
 
-/// Frees an op from ringfold_op_create, and sets it to RINGFOLD_NO_OP. Requests that have it go on calling it.
+/// Frees an op from ringfold_op_create, and sets it to RINGFOLD_NO_OP. Requests that have it go on calling it,
+/// so its context must outlast them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_op_free(op: *mut ringfold_op) -> c_int {
     status(|| {
@@ -71,7 +68,7 @@ pub unsafe extern "C" fn ringfold_op_free(op: *mut ringfold_op) -> c_int {
 
 #[derive(Clone, Copy)]
 pub(crate) struct CustomOp {
-    combine: ringfold_combine,
+    combine: unsafe extern "C" fn(*const c_void, *mut c_void, usize, *mut c_void) -> c_int,
     /// An address.
     context: usize,
     bytes: usize,
@@ -130,8 +127,8 @@ impl CustomOp {
     }
 
     fn apply(&self, left: &[u8], right: &mut [u8]) -> std::result::Result<(), String> {
-        let combine = self.combine.expect("checked when it was made");
-        let context = std::ptr::with_exposed_provenance_mut(self.context);
+        let (combine, context) =
+            (self.combine, std::ptr::with_exposed_provenance_mut(self.context));
         let count = right.len() / self.bytes;
         // SAFETY: the header's promise, and both hold that many aligned elements.
         match unsafe { combine(left.as_ptr().cast(), right.as_mut_ptr().cast(), count, context) } {
@@ -164,8 +161,8 @@ unsafe impl<'a> Front<'a> for Keeping<'a> {
 
     fn key(&self) -> Key<'_> {
         let Self(Args { collective, count, root, chunks, .. }, op) = *self;
-        let function = op.combine.map_or(0, |combine| combine as usize);
-        let words = [count, root, function, op.context, op.bytes].map(|word| word as u64);
+        let words =
+            [count, root, op.combine as usize, op.context, op.bytes].map(|word| word as u64);
         // SAFETY: ranges are numbers, without padding.
         let chunks =
             unsafe { std::slice::from_raw_parts(chunks.as_ptr().cast(), size_of_val(chunks)) };

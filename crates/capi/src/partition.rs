@@ -57,6 +57,9 @@ pub unsafe extern "C" fn ringfold_partition_create(
             let spread = match (axes[index], blocks.map_or(0, |blocks| blocks[index])) {
                 (RINGFOLD_WHOLE, _) => Spread::Whole,
                 (axis, 0) => Spread::Blocked(natural(axis, "axes")?),
+                (_, block) if block.cast_signed() < 0 => {
+                    return Err(Failure::argument("`blocks` must not be negative"));
+                }
                 (axis, block) => Spread::BlockCyclic { axis: natural(axis, "axes")?, block },
             };
             Ok((extents[index], spread))

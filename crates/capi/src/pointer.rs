@@ -1,9 +1,16 @@
 //! Pointers and numbers from C, checked.
 
 use std::ffi::c_int;
-use std::ptr::{NonNull, null_mut};
+use std::ptr::{NonNull, null_mut, without_provenance};
 
 use crate::status::{Failure, Result};
+
+/// `RINGFOLD_IN_PLACE`.
+pub(crate) const IN_PLACE: *const u8 = without_provenance(usize::MAX);
+
+pub(crate) const NOT_IN_PLACE: &str = "cannot be RINGFOLD_IN_PLACE; see ringfold.h for what can";
+pub(crate) const MISSING: &str =
+    "is null or, in Fortran, not contiguous, though its count is not 0";
 
 /// The argument `name`, which must not be null.
 #[inline]
@@ -13,6 +20,14 @@ pub(crate) fn required<T>(pointer: *mut T, name: &str) -> Result<NonNull<T>> {
         Failure::argument(format!("`{name}` must not be null"))
     }
     NonNull::new(pointer).ok_or_else(move || refusal(name))
+}
+
+/// The argument `name`, which must be a buffer of its own.
+#[inline]
+pub(crate) fn buffer<T>(start: *const T, name: &str) -> Result<NonNull<T>> {
+    let problem = if start.cast() == IN_PLACE { NOT_IN_PLACE } else { MISSING };
+    let given = NonNull::new(start.cast_mut()).filter(|_| start.cast() != IN_PLACE);
+    given.ok_or_else(|| Failure::argument(format!("`{name}` {problem}")))
 }
 
 #[inline]

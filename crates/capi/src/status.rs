@@ -12,9 +12,9 @@ use ringfold::ErrorKind;
 pub const RINGFOLD_SUCCESS: c_int = 0;
 /// A bad handle, buffer, count, root, constant, grid or axis.
 pub const RINGFOLD_ERROR_ARGUMENT: c_int = 1;
-/// An op that does not suit the type.
+/// An op that does not suit the type, or the caller's own op has failed.
 pub const RINGFOLD_ERROR_OP: c_int = 2;
-/// A bad RINGFOLD_ environment variable, or ranks with different ones.
+/// A bad setting, in the environment or in code, or ranks with different ones.
 pub const RINGFOLD_ERROR_SETTING: c_int = 3;
 /// Ranks made different calls.
 pub const RINGFOLD_ERROR_MISMATCH: c_int = 4;

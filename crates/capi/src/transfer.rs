@@ -4,11 +4,10 @@ use std::ffi::{c_int, c_void};
 
 use ringfold::{Communicator, Halo, InPlace, Input, Output, Partition, Transfer};
 
-use crate::arguments::{IN_PLACE, MISSING};
 use crate::codes::{TYPES, ringfold_type};
 use crate::comm::{communicator, in_stream, ringfold_comm};
 use crate::partition::{inner, ringfold_partition};
-use crate::pointer::{Out, array, natural, naturals, required, take};
+use crate::pointer::{IN_PLACE, Out, array, buffer, natural, naturals, required, take};
 use crate::request::ringfold_request;
 use crate::status::{Failure, Result, status};
 
@@ -20,7 +19,8 @@ pub struct ringfold_transfer {
 }
 
 /// A halo exchange. It sends the rank's part, and receives a padded one: that has the part in its middle, and `widths`
-/// more sites on both sides of each dimension. The halo wraps round where `periodic` is not 0, and has edges and corners
+/// more sites on both sides of each dimension, unless the part is empty.
+/// The halo wraps round where `periodic` is not 0, and has edges and corners
 /// unless `corners` is 0. In place, `send` is RINGFOLD_IN_PLACE, and the middle is there already.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ringfold_transfer_halo(
@@ -192,19 +192,16 @@ unsafe fn buffers<'a>(
     let read = if send == IN_PLACE { 0 } else { sent };
     let overlaps =
         send < recv.wrapping_add(received) && recv.cast_const() < send.wrapping_add(read);
-    let (name, problem) = match () {
-        _ if read > 0 && send.is_null() => ("send", MISSING),
-        _ if received > 0 && recv.is_null() => ("recv", MISSING),
-        _ if received > 0 && recv.cast_const() == IN_PLACE => {
-            ("recv", "cannot be RINGFOLD_IN_PLACE")
-        }
-        _ if read.min(received) > 0 && overlaps => ("send", "overlaps `recv`; separate them"),
-        // SAFETY: the caller's promise.
-        _ => unsafe {
-            let input =
-                if send == IN_PLACE { InPlace.into() } else { Input::from_raw_parts(send, sent) };
-            return Ok((transfer, input, Output::from_raw_parts(recv, received)));
-        },
-    };
-    Err(Failure::argument(format!("`{name}` of this transfer {problem}")))
+    for (start, len, name) in [(send, read, "send"), (recv, received, "recv")] {
+        (len > 0).then(|| buffer(start, name)).transpose()?;
+    }
+    if read.min(received) > 0 && overlaps {
+        return Err(Failure::argument("`send` overlaps `recv`; separate them"));
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let input =
+            if send == IN_PLACE { InPlace.into() } else { Input::from_raw_parts(send, sent) };
+        Ok((transfer, input, Output::from_raw_parts(recv, received)))
+    }
 }

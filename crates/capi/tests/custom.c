@@ -77,7 +77,8 @@ static void refusals_and_a_failure(void) {
   OK(ringfold_op_create(subtract, &status, sizeof(double), &op));
   REFUSED(ringfold_allreduce(comms[0], values, values, 1, CUSTOM, stale), "has been freed");
   REFUSED(ringfold_allreduce(comms[0], values, values, 1, RINGFOLD_FLOAT, op), "elements of 8 bytes");
-  REFUSED(ringfold_allreduce(comms[0], values, values, 1, CUSTOM, RINGFOLD_SUM), "ringfold_type");
+  REFUSED(ringfold_allreduce(comms[0], values, values, 1, CUSTOM, RINGFOLD_SUM), "without an op from");
+  REFUSED(ringfold_allreduce(comms[0], values, values, 1, CUSTOM, RINGFOLD_NO_OP), "a freed op");
   REFUSED(ringfold_enqueue_allreduce(comms[0], values, values, 1, CUSTOM, op, NULL), "built-in op");
 
   FOR(r, RANKS - 1) OK(ringfold_iallreduce(comms[r], values + r, values + r, 1, RINGFOLD_DOUBLE, op, requests + r));

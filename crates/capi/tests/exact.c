@@ -29,13 +29,13 @@ static void totals(ringfold_comm *comm, int rank) {
 static void several_and_started(ringfold_comm *comm, int rank) {
   double complex z[] = {1 + 2 * I, 0x1p100 * (rank - 1)}, w[] = {3 + 5 * I, 0x1p100}, listed[3], started[3], sum, dot;
   const double complex expected[] = {RANKS * conj(z[0]) * w[0], RANKS * z[0], RANKS * 0x1p200};
-  const void *xs[] = {z, z, w}, *ys[] = {w, NULL, w};
+  const ringfold_terms terms[] = {{RINGFOLD_TOTAL_DOT, z, w}, {RINGFOLD_TOTAL_SUM, z, NULL}, {RINGFOLD_TOTAL_NORM2, w, NULL}};
   enum { COMPLEX = RINGFOLD_COMPLEX_DOUBLE };
   double norm2;
   ringfold_request *requests[4];
-  OK(ringfold_exact_totals(comm, 3, xs, ys, listed, 2, COMPLEX));
-  OK(ringfold_exact_totals(comm, 0, NULL, NULL, NULL, 2, COMPLEX));
-  OK(ringfold_iexact_totals(comm, 3, xs, ys, started, 2, COMPLEX, &requests[0]));
+  OK(ringfold_exact_totals(comm, 3, terms, listed, 2, COMPLEX));
+  OK(ringfold_exact_totals(comm, 0, NULL, NULL, 2, COMPLEX));
+  OK(ringfold_iexact_totals(comm, 3, terms, started, 2, COMPLEX, &requests[0]));
   OK(ringfold_iexact_sum(comm, z, &sum, 2, COMPLEX, &requests[1]));
   OK(ringfold_iexact_dot(comm, z, w, &dot, 2, COMPLEX, &requests[2]));
   OK(ringfold_iexact_norm2(comm, w, &norm2, 1, COMPLEX, &requests[3]));
@@ -45,7 +45,8 @@ static void several_and_started(ringfold_comm *comm, int rank) {
   CHECK(dot == expected[0] && sum == expected[1] && norm2 == RANKS * 34);
 
   float x[] = {1e30, 1, -1e30}, sums[] = {0, 0, -1};
-  OK(ringfold_exact_totals(comm, 2, (const void *[]){x, x}, NULL, sums, rank ? 3 : 0, FLOAT));
+  const ringfold_terms own = {RINGFOLD_TOTAL_SUM, rank ? x : NULL, NULL};
+  OK(ringfold_exact_totals(comm, 2, (ringfold_terms[]){own, own}, sums, rank ? 3 : 0, FLOAT));
   CHECK(sums[0] == RANKS - 1 && sums[1] == RANKS - 1 && sums[2] == -1);
 }
 
@@ -104,8 +105,13 @@ static void refusals(ringfold_comm *comm) {
   REFUSED(ringfold_exact_dot(comm, x, NULL, &result, 1, DOUBLE), "`y`");
   REFUSED(ringfold_exact_norm2(comm, (char *)x + 4, &result, 1, DOUBLE), "aligned to 8");
   REFUSED(ringfold_exact_norm2(comm, x, &result, -1, RINGFOLD_COMPLEX_DOUBLE), "");
-  REFUSED(ringfold_exact_totals(comm, 2, (const void *[]){x, NULL}, NULL, x, 1, DOUBLE), "total 1: `x`");
-  REFUSED(ringfold_exact_totals(comm, 1, NULL, NULL, x, 1, DOUBLE), "`xs`");
+  const ringfold_terms terms[] = {{RINGFOLD_TOTAL_SUM, x, NULL}, {RINGFOLD_TOTAL_DOT, x, NULL}, {RINGFOLD_SUM, x, x}};
+  REFUSED(ringfold_exact_totals(comm, 2, terms, x, 1, DOUBLE), "`terms[1]`: `y`");
+  REFUSED(ringfold_exact_totals(comm, 1, terms + 2, x, 1, DOUBLE), "not a ringfold_total");
+  REFUSED(ringfold_exact_totals(comm, 1, NULL, x, 1, DOUBLE), "`terms`");
+  REFUSED(ringfold_exact_totals(comm, 1, terms, RINGFOLD_IN_PLACE, 1, DOUBLE), "`results` cannot be");
+  REFUSED(ringfold_exact_sum(comm, x, RINGFOLD_IN_PLACE, 1, DOUBLE), "`result` cannot be");
+  REFUSED(ringfold_exact_sum(comm, RINGFOLD_IN_PLACE, x, 1, DOUBLE), "`x` cannot be");
   REFUSED(ringfold_accumulator_add(NULL, 1), "`sum`");
   REFUSED(ringfold_accumulator_round(&sum, &result, RINGFOLD_COMPLEX_FLOAT), "has no c32");
   CHECK(result == -1);

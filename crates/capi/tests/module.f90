@@ -96,12 +96,17 @@ contains
 
   subroutine several_totals()
     real(real64), target :: ones(5) = 1
-    real(real64), asynchronous :: totals(2)
+    real(real64), asynchronous :: totals(3)
     type(ringfold_accumulator), asynchronous :: products
-    call ringfold_iexact_totals(comm, 2, [c_loc(terms), c_loc(ones)], [c_loc(ones), c_null_ptr], totals, 5, &
-                                RINGFOLD_DOUBLE, request)
+    call ringfold_iexact_totals(comm, 3, [ringfold_dot_terms(terms, ones), ringfold_sum_terms(ones), &
+                                          ringfold_norm2_terms(ones)], totals, 5_int64, RINGFOLD_DOUBLE, request)
     call ringfold_wait(request)
-    if (any(nint(totals) /= ranks * [15, 5])) error stop 'several totals'
+    if (any(nint(totals) /= ranks * [15, 5, 5])) error stop 'several totals'
+    call ringfold_exact_totals(comm, 1, [ringfold_sum_terms(terms(::2))], totals, 3, RINGFOLD_DOUBLE, ierror)
+    if (index(ringfold_last_error(), '`terms[0]`: `x` is null or') == 0) error stop 'gaps among several totals'
+    call ringfold_iexact_sum(comm, terms(::2), totals(1), 3, RINGFOLD_DOUBLE, request)
+    call ringfold_wait(request)
+    if (nint(totals(1)) /= ranks) error stop 'gaps in a total that does not block'
     call ringfold_accumulator_add_products(products, terms, ones, 5, RINGFOLD_DOUBLE)
     call ringfold_accumulator_iallreduce(comm, products, 1, request)
     call ringfold_wait(request)

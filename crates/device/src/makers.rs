@@ -94,6 +94,16 @@ impl Driver for Makers {
         unsafe { driver_of(context).copy(context, stream, from, to, len) }
     }
 
+    unsafe fn fingerprint(
+        &self,
+        context: Context,
+        stream: Stream,
+        bytes: (*const u8, usize),
+    ) -> Result<Option<u64>> {
+        // SAFETY: the caller's promise.
+        unsafe { driver_of(context).fingerprint(context, stream, bytes) }
+    }
+
     fn open(&self, context: Context) -> Result<Box<dyn Device>> {
         driver_of(context).open(context)
     }

@@ -20,9 +20,9 @@ struct Run {
 }
 
 /// Copies so many bytes to or from the GPU, and waits for that.
-pub(crate) trait Crossing: FnMut(*const u8, *mut u8, usize) -> Result<()> {}
+pub(crate) trait CopyAndWait: FnMut(*const u8, *mut u8, usize) -> Result<()> {}
 
-impl<F: FnMut(*const u8, *mut u8, usize) -> Result<()>> Crossing for F {}
+impl<F: FnMut(*const u8, *mut u8, usize) -> Result<()>> CopyAndWait for F {}
 
 /// Does what [`Layout::pack`] does, from a buffer on a GPU.
 ///
@@ -32,7 +32,7 @@ impl<F: FnMut(*const u8, *mut u8, usize) -> Result<()>> Crossing for F {}
 pub(crate) unsafe fn pack(
     (layout, base, part): Packed<'_>,
     to: *mut u8,
-    mut copy: impl Crossing,
+    mut copy: impl CopyAndWait,
 ) -> Result<()> {
     // From `MPI_BOTTOM`, a hole may be the space between two allocations.
     let (hole, mut mirror) = (if base.is_null() { 0 } else { BRIDGED_BYTES }, Vec::new());
@@ -60,7 +60,7 @@ pub(crate) unsafe fn pack(
 pub(crate) unsafe fn unpack(
     from: *const u8,
     (layout, base, part): Packed<'_>,
-    mut copy: impl Crossing,
+    mut copy: impl CopyAndWait,
 ) -> Result<()> {
     // A hole may be data that another stream is writing. Only padding may go back as it came.
     let (hole, mut mirror) = (if layout.is_padded() { BRIDGED_BYTES } else { 0 }, Vec::new());

@@ -82,45 +82,33 @@ impl Arguments for Reducing {
         }
 
         let listed = if counts.is_listed() { ranks } else { 0 };
-        let (mut local_op, local, custom, reduction, count, together);
+        let (mut local_op, local, custom, reduction, together);
         local_op = None;
         match *method {
-            Method::Kernel(ref kernel) => {
-                (reduction, count, together) = (kernel, items * per_item, 1)
-            }
+            Method::Kernel(ref kernel) => (reduction, together) = (kernel, 1),
             Method::Local(arithmetic, namesake) => {
                 let keeps_whole = arithmetic == Arithmetic::User && whole.may_hide_records;
                 together =
                     if keeps_whole { longest_record((0..listed).map(items_of), items) } else { 1 };
-                count = if together == 1 { items * per_item } else { items / together };
                 local = LocalOp { mpi, element, together, op, namesake, arithmetic };
                 custom = Reduction::custom(&local);
                 (reduction, local_op) = (&custom, Some(local));
             }
         }
+        let count = |items: usize| if together == 1 { items * per_item } else { items / together };
         let mut chunks = Chunks::new();
         for items in (0..listed).map(items_of) {
             let start = chunks.last().map_or(0, |last| last.end);
-            chunks.push(
-                start..start + if together == 1 { items * per_item } else { items / together },
-            );
+            chunks.push(start..start + count(items));
         }
         let (offset, layout) = element.locate(total.wrapping_mul(per_item));
         // The first chunk is at the front anyway.
         let is_shifted = collective == ReduceScatter && input == output && rank > 0;
         let overlap =
             if is_shifted && has_data() && items > 0 { Overlap::Front } else { Overlap::None };
-        let (reduction, layouts, chunks) =
-            (Some(reduction), [layout; 2], if listed > 0 { &chunks[..] } else { &[] });
+        let (reduction, plain) = (Some(reduction), Args::new(collective, count(items)));
         then(&Lowered {
-            args: Args {
-                reduction,
-                root,
-                chunks,
-                layouts,
-                overlap,
-                ..Args::new(collective, count)
-            },
+            args: Args { reduction, root, chunks: &chunks, layouts: [layout; 2], overlap, ..plain },
             addresses: [input, output].map(|buffer| buffer.wrapping_offset(offset)),
             types: [Some(whole); 2],
             items,

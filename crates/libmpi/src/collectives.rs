@@ -28,7 +28,7 @@ impl Mpi {
 
     /// Every rank's bytes, in rank order. All must have as many.
     pub fn all_gather(&self, own: &[u8], comm: Comm) -> Result<Vec<u8>> {
-        let byte = self.datatype(Named::Byte).expect("every MPI has MPI_BYTE");
+        let byte = self.constants.byte;
         let (mut all, len) = (vec![0; own.len() * self.size(comm)?], int("length", own.len())?);
         // SAFETY: `all` has room for the bytes of every rank.
         unsafe {

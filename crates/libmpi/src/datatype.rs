@@ -48,12 +48,12 @@ impl Mpi {
     ///
     /// # Safety
     /// Unless it is predefined, it must not be used afterwards.
-    pub(crate) unsafe fn release(&self, mut inner: Datatype) -> Result<()> {
+    pub(crate) unsafe fn release(&self, inner: Datatype) -> Result<()> {
         if self.predefined_family(self.envelope(inner)?.0, &[]).is_some() {
             return Ok(());
         }
-        // SAFETY: it reads and writes one handle.
-        unsafe { call!(self, Type_free(&mut inner)) }
+        // SAFETY: the caller's promise.
+        unsafe { self.free_datatype(inner) }
     }
 
     /// What the types of a constructor hold, if they count as predefined. It was given these `numbers`.

@@ -137,6 +137,10 @@ impl Mpi {
 
     /// Withdraws a receive, and waits until MPI has let go of its buffer.
     pub fn cancel_receive(&self, mut request: Request) -> Result<()> {
+        // A failed test leaves a null request, which MPI would refuse through the world's fatal handler.
+        if request.0 == self.null_request() {
+            return Ok(());
+        }
         // SAFETY: it reads and writes one handle.
         unsafe { call!(self, Cancel(&mut request)) }?;
         self.wait(&mut request)

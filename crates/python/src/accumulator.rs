@@ -80,7 +80,9 @@ impl Accumulator {
     }
 
     fn parts(&mut self) -> PyResult<&mut Parts> {
-        self.0.as_mut().ok_or_else(|| refusal("the accumulator is in a merge; wait for that first"))
+        self.0.as_mut().ok_or_else(|| {
+            refusal("the accumulator is in a merge already; list it once, and wait for that merge")
+        })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::{IntoPyObjectExt, PyClass};
 use ringfold::{Communicator, Op, Operation, Rank, Shares, Type};
 
 use crate::accumulator::{Accumulator, Merger};
@@ -152,8 +152,8 @@ impl Collectives {
     }
 
     /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
-    fn merge(&self, py: Python<'_>, sums: Vec<Py<Accumulator>>) -> Made {
-        let merger = Merger::new(py, sums)?;
+    fn merge(&self, py: Python<'_>, sums: &Bound<'_, PyAny>) -> Made {
+        let merger = Merger::new(py, listed::<Accumulator>(sums)?)?;
         self.start(py, |comm| comm.start_merge(merger))
     }
 
@@ -173,7 +173,8 @@ impl Collectives {
     }
 
     /// A list with the exact total of each of some `Terms` of one type, from one all-reduce.
-    fn totals(&self, py: Python<'_>, terms: Vec<Py<Terms>>) -> Made {
+    fn totals(&self, py: Python<'_>, terms: &Bound<'_, PyAny>) -> Made {
+        let terms = listed::<Terms>(terms)?;
         let terms = Vec::from_iter(terms.iter().map(Py::get));
         let element = terms.first().map_or(Type::F64, |first| first.element);
         if let Some(other) = terms.iter().find(|terms| terms.element != element) {
@@ -187,9 +188,11 @@ impl Collectives {
             let each = sums.chunks(ringfold::Accumulator::parts(element)).zip(kinds);
             Vec::from_iter(each.map(|(parts, element)| Number::total(parts, element)))
         };
-        let all = terms.iter().map(|terms| (*terms.local(), None));
         // SAFETY: the terms hold their arrays, which have checked them.
-        self.start(py, |comm| unsafe { comm.start_totals_raw((None, element), all, round) })
+        self.start(py, |comm| unsafe {
+            let all = Vec::from_iter(terms.iter().map(|terms| (*terms.local(), None)));
+            comm.start_totals_raw(element, &all, round)
+        })
     }
 }
 
@@ -209,12 +212,10 @@ impl Collectives {
     }
 
     fn total(&self, py: Python<'_>, terms: &Terms) -> Made {
-        let (total, element) = (terms.local().total(), terms.local().element());
+        let element = terms.local().element();
         let round = move |parts: &[_]| Number::total(parts, element);
         // SAFETY: the terms hold their arrays, which have checked them.
-        self.start(py, |comm| unsafe {
-            comm.start_totals_raw((Some(total), element), [(*terms.local(), None)], round)
-        })
+        self.start(py, |comm| unsafe { comm.start_total_raw(terms.local(), round) })
     }
 
     fn make<C: Call>(&self, py: Python<'_>, mut call: C) -> Made {
@@ -268,6 +269,11 @@ impl Call for Barrier {
     fn operation(&mut self) -> Operation<'_> {
         Operation::barrier()
     }
+}
+
+/// The objects of any iterable.
+fn listed<T: PyClass>(objects: &Bound<'_, PyAny>) -> PyResult<Vec<Py<T>>> {
+    objects.try_iter()?.map(|object| Ok(object?.cast_into()?.unbind())).collect()
 }
 
 fn by(counts: &Counts) -> Shares<'_> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 use ringfold::Settings;
 
 use crate::partition::grid;
@@ -15,7 +15,7 @@ pub fn settings(keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Settings> {
     for (name, value) in keywords.into_iter().flatten().filter(|(_, value)| !value.is_none()) {
         let name = name.to_string();
         let text = match &*name {
-            "procs" => grid(&value).map_or_else(|_| value.to_string(), |grid| grid.to_string()),
+            "procs" if !value.is_instance_of::<PyString>() => grid(&value)?.to_string(),
             "record" => value.extract::<PathBuf>()?.to_string_lossy().into(),
             _ => value.to_string(),
         };

@@ -27,7 +27,7 @@ def test_totals_are_rounded_once_on_any_split(on_ranks, library, cuts):
         merged = sums[0].round(complex), sums[1].round(np.complex128), sums[2].round()
         terms = [Terms.sum(x), Terms.dot(x, y), Terms.norm2(x)]
         requests = comm.start.sum(x), comm.start.dot(x, y), comm.start.norm2(x)
-        listed = tuple(comm.totals(terms)), tuple(comm.start.totals(terms).wait())
+        listed = tuple(comm.totals(terms)), tuple(comm.start.totals(iter(terms)).wait())
         assert isinstance(listed[0][2], float) and comm.totals([]) == []
         return (comm.sum(x), comm.dot(x, y), comm.norm2(x)), merged, *listed, tuple(it.wait() for it in requests)
 

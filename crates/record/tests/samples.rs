@@ -27,7 +27,7 @@ fn each_version_keeps_its_meaning() {
         assert_eq!(call.to_string(), "MPI_Allreduce MPI_DOUBLE MPI_MAX, count 1");
         let callers = Vec::from_iter(call.stack.0.iter().take(2).map(|site| &*site.symbol));
         assert_eq!(callers, ["report_time", "main"][..version as usize]);
-        assert_eq!((call.entry.sequence, &*call.stack.site().module), (10, "recorded"));
+        assert_eq!((call.entry.sequence, &*call.stack.0[0].module), (10, "recorded"));
         let values = Values::new(Number::F64, &one).filter(|_| version > 1);
         assert_eq!(call.data[0], Data { values, ..Digest::of(&one).into() });
         assert_eq!(read_all(sample).unwrap(), (18, true));

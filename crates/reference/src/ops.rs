@@ -26,8 +26,6 @@ pub enum Op {
 
 /// An element type.
 pub trait Value: Pod {
-    /// Whether its sums round.
-    const FLOATING: bool = false;
     /// Its true sum, rounded once, if its sums round.
     const EXACT_SUM: Option<fn(&[Self]) -> Self> = None;
 
@@ -122,7 +120,6 @@ integers!(i8 i16 i32 i64 u8 u16 u32 u64);
 macro_rules! floats {
     ($($float:ty: $nan:literal, $exact_sum:expr;)*) => {$(
         impl Value for $float {
-            const FLOATING: bool = true;
             const EXACT_SUM: Option<fn(&[Self]) -> Self> = $exact_sum;
 
             fn takes(op: Op) -> bool {
@@ -162,7 +159,6 @@ floats! {
 }
 
 impl<F: Value + num_traits::Float> Value for Complex<F> {
-    const FLOATING: bool = true;
     const EXACT_SUM: Option<fn(&[Self]) -> Self> = Some(|terms| {
         Self::new(exact(terms.iter().map(|z| z.re)), exact(terms.iter().map(|z| z.im)))
     });

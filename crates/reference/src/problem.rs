@@ -108,7 +108,7 @@ impl Reduction {
     }
 
     fn of<T: Draw>(op: Op) -> Option<Self> {
-        let follows_rule = T::FLOATING && op == Op::Sum;
+        let follows_rule = T::EXACT_SUM.is_some() && op == Op::Sum;
         T::takes(op).then_some(Self { op, follows_rule, input: input::<T>, result: result::<T> })
     }
 }

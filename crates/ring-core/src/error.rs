@@ -21,7 +21,9 @@ pub enum Error {
     },
 
     /// A type that has no exact sum.
-    #[error("the rule exact cannot sum {0}; use f16, bf16, f32, f64, c32 or c64, or another rule")]
+    #[error(
+        "an exact total, or the rule exact, cannot sum {0}; use f16, bf16, f32, f64, c32 or c64"
+    )]
     NotExact(String),
 
     /// A custom reduction reported a failure.

@@ -8,10 +8,13 @@
 //! |---|---|
 //! | rank | a member of the communicator, numbered row-major on its grid |
 //! | position | a rank's index within one ring |
+//! | team | the members of a wide ring, or of a node, that exchange data first: at most 8 |
+//! | rail | one member of each team, among which a part then moves |
 //! | chunk | the share of a vector that one rank or position owns, in elements |
 //! | segment | the part of a chunk that travels as one message, in bytes |
 //! | slice | the part of a window that moves through the phases of a long call as one |
 //! | window | the part of a call that fits the scratch space at once |
+//! | sprint | a run of ops that need no slot of the transport's, and no part of a message |
 
 // Every other crate counts on this: for MPI's handles, the layout of records, and the format of `long double`.
 #[cfg(not(all(

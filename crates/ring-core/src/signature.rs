@@ -20,7 +20,7 @@ pub struct Signature {
     bytes: u64,
     /// Calls made on the communicator before this one.
     sequence: u32,
-    /// The root, or else a digest of the ranks' counts where each has its own.
+    /// The root, or else a digest of the ranks' counts where each has its own, or of the kinds of some totals.
     detail: u32,
     /// The size of a custom op's element, or of an array's.
     element_bytes: u32,
@@ -33,8 +33,12 @@ pub struct Signature {
 /// What a collective stands for, if ringfold makes it on the program's behalf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// The last step of a total, or else of a list of them, with results of this type.
-    Total(Option<Total>, Type),
+    /// The last step of a total with a result of this type.
+    Total(Total, Type),
+    /// The same for a list of totals, whose kinds have this digest.
+    Totals(u32, Type),
+    /// Merging the program's own accumulators.
+    Merge,
     /// Saying that a rank will make no more calls.
     Farewell,
     /// Standing in for a call whose arguments were refused.
@@ -43,11 +47,25 @@ pub enum Purpose {
     Enqueued,
 }
 
+impl Purpose {
+    /// That of a list of totals of these `kinds`.
+    pub fn totals(kinds: impl Iterator<Item = Total>, element: Type) -> Self {
+        Self::Totals(digest(kinds.map(|kind| 1 + kind as usize)), element)
+    }
+
+    /// The type of the results, if they are totals.
+    pub fn rounding(self) -> Option<Type> {
+        let (Self::Total(_, element) | Self::Totals(_, element)) = self else { return None };
+        Some(element)
+    }
+}
+
 /// In `element` and `op`: the op is the caller's.
 const CUSTOM: u8 = u8::MAX - 1;
 /// In `element` and `op`: the collective only moves bytes.
 const NONE: u8 = u8::MAX;
-/// In `collective`: three [`Purpose`]s, the first [`Total`], a list of those, and the first [`Transit`].
+/// In `collective`: four [`Purpose`]s, the first [`Total`], a list of those, and the first [`Transit`].
+const MERGE: u8 = 60;
 const ENQUEUED: u8 = 61;
 const REFUSAL: u8 = 62;
 const FAREWELL: u8 = 63;
@@ -67,12 +85,9 @@ impl Signature {
             }
             None => (NONE, NONE, 0),
         };
-        let mix = |digest: u64, chunk: &Range<usize>| {
-            (digest.rotate_left(23) ^ (chunk.len() * size) as u64).wrapping_mul(MIXER)
-        };
         let detail = match schedule.collective.has_root() {
             true => schedule.root as u32,
-            false => (schedule.chunks.iter().fold(0, mix) >> 32) as u32,
+            false => digest(schedule.chunks.iter().map(|chunk| chunk.len() * size)),
         };
         Self {
             bytes: schedule.common_bytes().unwrap_or(schedule.count * size) as u64,
@@ -91,9 +106,12 @@ impl Signature {
         let Self { sequence, .. } = self;
         match purpose {
             Purpose::Total(total, element) => {
-                let collective = total.map_or(LISTED_TOTALS, |total| TOTALS + total as u8);
-                Self { collective, element: element as u8, ..self }
+                Self { collective: TOTALS + total as u8, element: element as u8, ..self }
             }
+            Purpose::Totals(detail, element) => {
+                Self { collective: LISTED_TOTALS, detail, element: element as u8, ..self }
+            }
+            Purpose::Merge => Self { collective: MERGE, ..self },
             Purpose::Enqueued => Self { collective: ENQUEUED, sequence, ..Self::default() },
             Purpose::Refusal => Self { collective: REFUSAL, sequence, ..Self::default() },
             Purpose::Farewell => Self { collective: FAREWELL, sequence, ..Self::default() },
@@ -194,8 +212,13 @@ impl Schedule<'_> {
     }
 }
 
-/// 2^64 divided by the golden ratio: multiplying by it spreads every bit upwards.
-const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+#[inline]
+fn digest(numbers: impl Iterator<Item = usize>) -> u32 {
+    /// 2^64 divided by the golden ratio: multiplying by it spreads every bit upwards.
+    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mix = |digest: u64, number| (digest.rotate_left(23) ^ number as u64).wrapping_mul(MIXER);
+    (numbers.fold(0, mix) >> 32) as u32
+}
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -208,7 +231,8 @@ impl fmt::Display for Signature {
         }
         if let Some(element) = element.filter(|_| self.collective == LISTED_TOTALS) {
             let each = Accumulator::parts(*element) * size_of::<Accumulator>();
-            return write!(f, "exact totals({} x {element})", bytes / each as u64);
+            let totals = bytes / each as u64;
+            return write!(f, "exact totals({totals} x {element}, kinds with digest {detail:08x})");
         }
         match (Total::ALL.get(among(TOTALS)).zip(element), Transit::ALL.get(among(TRANSITS))) {
             (Some((total, element)), _) => write!(f, "exact {total}({element})"),
@@ -222,6 +246,9 @@ impl fmt::Display for Signature {
                 } else {
                     write!(f, ", root {detail})")
                 }
+            }
+            _ if self.collective == MERGE => {
+                write!(f, "merge({} x accumulator)", bytes / size_of::<Accumulator>() as u64)
             }
             _ if self.collective == ENQUEUED => f.write_str("(a stream-ordered one)"),
             _ if self.collective == REFUSAL => f.write_str("(one whose arguments were refused)"),

@@ -3,7 +3,7 @@
 //!
 //! This is the interface between ringfold's own crates, and may change in any release.
 
-pub use ring_core::{Layout, Overlap, SoftFloat, Total};
+pub use ring_core::{Layout, Overlap, SoftFloat};
 pub use transport::{Mutex as SpinLock, Name, keep_off_wire, set_serial};
 
 pub use crate::api::exact::add_exactly;

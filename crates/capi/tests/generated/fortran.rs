@@ -68,7 +68,9 @@ impl Function {
             !["request", "stream", "registration"].iter().any(|later| names.contains(later));
         let (mut outer, mut inner, mut passed) = (String::new(), String::new(), Vec::new());
         for (c_type, name) in parameters {
-            let parameter = Parameter::new(c_type, name, kind, waits);
+            // A total has added its terms by the time it has started.
+            let is_spent = c_name.contains("iexact") && matches!(&**name, "x" | "y");
+            let parameter = Parameter::new(c_type, name, kind, waits || is_spent);
             outer += &format!("    {} :: {name}\n", parameter.outer);
             inner += &format!("        {} :: {name}\n", parameter.inner);
             passed.push(parameter.passed);
@@ -100,7 +102,9 @@ impl Parameter {
         let (outer, inner, passed): (String, String, String) = match (c_type, name) {
             ("void *", "stream" | "context") => same("type(c_ptr), value".into()),
             ("ringfold_combine", _) => same("type(c_funptr), value".into()),
-            ("const void *const *", _) => same("type(c_ptr), dimension(*), intent(in)".into()),
+            ("const ringfold_terms *", _) => {
+                same("type(ringfold_terms), dimension(*), intent(in)".into())
+            }
             ("const char *", _) => (
                 "character(*), intent(in)".into(),
                 "character(kind=c_char), dimension(*), intent(in)".into(),

@@ -94,20 +94,17 @@ impl Job {
         if let Some(grid) = grid {
             grid.fit(ranks)?;
         }
-        let job = Self { ranks, settings, gpu, launch, world, libmpi, front };
-        ensure!(
-            job.is_mpi() || options.overrides.transport != Some(Transport::Mpi),
-            "--transport mpi needs MPI processes, and these ranks are threads; use mpirun or srun"
-        );
-        ensure!(
-            job.is_mpi() || !options.overrides.checksum,
-            "--checksum needs MPI processes, and these ranks are threads; use mpirun or srun"
-        );
-        ensure!(
-            job.is_mpi() || job.libmpi.is_none(),
-            "--libmpi needs MPI processes, and these ranks are threads; use mpirun or srun"
-        );
-        Ok(job)
+        for (flag, is_given) in [
+            ("--transport mpi", options.overrides.transport == Some(Transport::Mpi)),
+            ("--checksum", options.overrides.checksum),
+            ("--libmpi", libmpi.is_some()),
+        ] {
+            ensure!(
+                launch.is_some() || !is_given,
+                "{flag} needs MPI processes, and these ranks are threads; use mpirun or srun"
+            );
+        }
+        Ok(Self { ranks, settings, gpu, launch, world, libmpi, front })
     }
 
     pub fn is_mpi(&self) -> bool {

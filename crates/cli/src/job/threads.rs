@@ -12,7 +12,7 @@ use super::{Job, Team, Work};
 pub fn run(job: &Job, work: &impl Work) -> Result<bool> {
     let mut communicators = Communicator::threads(job.ranks, &job.settings)?;
     let slots = (0..job.ranks).map(|_| Mutex::default()).collect();
-    let table = &Table { arrivals: AtomicUsize::new(0), slots };
+    let shared = &Shared { arrivals: AtomicUsize::new(0), slots };
 
     // A rank that unwound would leave the others at a barrier.
     let report = panic::take_hook();
@@ -25,7 +25,7 @@ pub fn run(job: &Job, work: &impl Work) -> Result<bool> {
         let start = |(rank, communicator)| {
             let body = move || {
                 job.link(communicator, "threads")
-                    .and_then(|link| work.on_rank(&Seat { rank, table }, link))
+                    .and_then(|link| work.on_rank(&ThreadRank { rank, shared }, link))
                     .unwrap_or_else(|error| abort(rank, error))
             };
             let thread = thread::Builder::new().name(format!("rank {rank}"));
@@ -43,25 +43,25 @@ fn abort(rank: usize, error: Error) -> ! {
     process::exit(crate::ERROR.into())
 }
 
-struct Table {
+struct Shared {
     /// Arrivals at all barriers so far.
     arrivals: AtomicUsize,
     slots: Vec<Mutex<Vec<u8>>>,
 }
 
-struct Seat<'a> {
+struct ThreadRank<'a> {
     rank: usize,
-    table: &'a Table,
+    shared: &'a Shared,
 }
 
-impl Team for Seat<'_> {
+impl Team for ThreadRank<'_> {
     fn rank(&self) -> usize {
         self.rank
     }
 
     /// Polls, because waking from `std::sync::Barrier` takes longer than a short all-reduce.
     fn barrier(&self) -> Result<()> {
-        let Table { arrivals, slots } = self.table;
+        let Shared { arrivals, slots } = self.shared;
         let everyone = (arrivals.fetch_add(1, Ordering::AcqRel) + 1).next_multiple_of(slots.len());
         while arrivals.load(Ordering::Acquire) < everyone {
             thread::yield_now();
@@ -70,11 +70,11 @@ impl Team for Seat<'_> {
     }
 
     fn gather_bytes(&self, own: &[u8]) -> Result<Vec<u8>> {
-        let slot = |rank: usize| self.table.slots[rank].lock().expect("a panic ends the process");
+        let slot = |rank: usize| self.shared.slots[rank].lock().expect("a panic ends the process");
         own.clone_into(&mut slot(self.rank));
         self.barrier()?;
         let mut all = Vec::new();
-        (0..self.table.slots.len()).for_each(|rank| all.extend_from_slice(&slot(rank)));
+        (0..self.shared.slots.len()).for_each(|rank| all.extend_from_slice(&slot(rank)));
         self.barrier()?;
         Ok(all)
     }

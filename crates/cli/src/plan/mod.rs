@@ -92,18 +92,13 @@ impl Plan {
 
     /// The launcher's count is only a default: a small job may well plan a large one.
     fn grid(&self, procs: &Procs) -> Result<Grid> {
-        let ranks = || {
-            let ranks = self.ranks.or(Launch::detect().and_then(|launch| launch.ranks));
-            ranks.context("the number of ranks is unknown; give --ranks 288, or --procs 3.6.4.4")
-        };
-        Ok(match procs {
-            Procs::Auto => Grid::for_ranks(ranks()?),
-            Procs::Flat => Grid::new(vec![ranks()?])?,
-            Procs::Grid(grid) => {
-                grid.fit(self.ranks.unwrap_or(grid.ranks()))?;
-                grid.clone()
-            }
-        })
+        if let Procs::Grid(grid) = procs {
+            grid.fit(self.ranks.unwrap_or(grid.ranks()))?;
+            return Ok(grid.clone());
+        }
+        let ranks = self.ranks.or(Launch::detect().and_then(|launch| launch.ranks));
+        let unknown = "the number of ranks is unknown; give --ranks 288, or --procs 3.6.4.4";
+        Ok(procs.grid(ranks.context(unknown)?, None)?)
     }
 }
 

@@ -4,28 +4,17 @@ use cudarc::driver::sys::CUstream;
 use ring_core::{Forms, Operand, Result, Type};
 
 use super::fold::{MAX_OPERANDS, UNIT_BYTES, padded};
-use super::kernel::{Grid, Kernel, Name, Source, for_format};
+use super::kernel::{Grid, Kernel, Launch, Source, for_format};
 use super::library::cuda;
 
 const BLOCK_THREADS: usize = 256;
 
-/// One launch that adds.
-pub(super) struct Certification {
-    pub kernel: Name,
-    grid: Grid,
-    parameters: Parameters,
-}
-
-/// One launch that searches.
-pub(super) struct Search {
-    pub kernel: Name,
-    grid: Grid,
-    parameters: SearchParameters,
-}
+pub(super) type Certification = Launch<Parameters>;
+pub(super) type Search = Launch<SearchParameters>;
 
 /// As in `certify.cu`.
 #[repr(C)]
-struct Parameters {
+pub(super) struct Parameters {
     reals: usize,
     to: *mut u8,
     operand_count: u32,
@@ -38,7 +27,7 @@ struct Parameters {
 
 /// As `Search` in `certify.cu`.
 #[repr(C)]
-struct SearchParameters {
+pub(super) struct SearchParameters {
     sums: *const u8,
     len: usize,
     count: *mut u8,
@@ -75,15 +64,6 @@ impl Certification {
             grid: grid(parameters.reals)?,
             parameters,
         })
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Device::certify`](crate::Device::certify). The kernel must be the one that it names, and of
-    /// the current context like the stream.
-    pub unsafe fn launch(&self, kernel: Kernel, stream: CUstream) -> Result<()> {
-        // SAFETY: the caller's promises are the ones required.
-        unsafe { kernel.launch(self.grid, stream, &self.parameters) }
     }
 }
 

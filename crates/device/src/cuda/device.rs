@@ -11,7 +11,7 @@ use super::certify::{Certification, Search};
 use super::context::Current;
 use super::exact_sum::{ExactSum, Sums};
 use super::fold::Fold;
-use super::kernel::{Kernel, Kernels, Name};
+use super::kernel::{Kernel, Kernels, Launch, Name};
 use super::library::{Failure, cuda};
 use super::peers::Peers;
 use super::timeline::Timeline;
@@ -95,6 +95,18 @@ impl Gpu {
         let current = self.enter()?;
         let Some(kernel) = self.kernels.get(&current, name) else { return Ok(None) };
         launch(kernel, self.extend(&current, Queue::Main)?).map(Some)
+    }
+
+    /// Puts a launch in the main queue. Returns false if there is none, or its kernel cannot be loaded.
+    ///
+    /// # Safety
+    ///
+    /// What its parameters point to must be valid until it has run.
+    unsafe fn launch<P>(&mut self, launch: Option<&Launch<P>>) -> Result<bool> {
+        let Some(Launch { kernel: name, grid, parameters }) = launch else { return Ok(false) };
+        // SAFETY: the caller's promise, and all else is of the current context.
+        let queue = |kernel: Kernel, stream| unsafe { kernel.launch(*grid, stream, parameters) };
+        Ok(self.with_kernel(*name, queue)?.is_some())
     }
 }
 
@@ -184,10 +196,8 @@ impl Device for Gpu {
         if len == 0 || to.is_empty() {
             return Ok(true);
         }
-        let Some(fold) = Fold::new(reduction, operands, to, len) else { return Ok(false) };
-        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        let launch = |kernel, stream| unsafe { fold.launch(kernel, stream) };
-        Ok(self.with_kernel(fold.kernel, launch)?.is_some())
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { self.launch(Fold::new(reduction, operands, to, len).as_ref()) }
     }
 
     unsafe fn certify(
@@ -198,12 +208,8 @@ impl Device for Gpu {
         to: *mut u8,
         len: usize,
     ) -> Result<bool> {
-        let Some(sum) = Certification::new(element, forms, operands, to, len) else {
-            return Ok(false);
-        };
-        // SAFETY: the caller vouches for the pointers, and all else is of the current context.
-        let launch = |kernel, stream| unsafe { sum.launch(kernel, stream) };
-        Ok(self.with_kernel(sum.kernel, launch)?.is_some())
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { self.launch(Certification::new(element, forms, operands, to, len).as_ref()) }
     }
 
     unsafe fn find_undecided(

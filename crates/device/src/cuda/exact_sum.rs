@@ -43,8 +43,7 @@ impl ExactSum {
             (Type::F64, Some(b)) if b == terms.a => c"norm_f64",
             _ => for_format(element, [c"dot_f16", c"dot_bf16", c"dot_f32", c"dot_f64"]),
         };
-        let real_bytes = terms.squares().element().bytes();
-        let reals = terms.count * terms.element().bytes() / real_bytes;
+        let (reals, real_bytes) = (terms.squares().count, terms.squares().element().bytes());
         let (a, b) = (terms.a, terms.b.unwrap_or(terms.a));
         let whole = Parameters { a, b, sums: room, reals, is_complex };
         Self { kernel: (Source::ExactSum, name), real_bytes, whole }

@@ -2,10 +2,9 @@
 
 use std::ffi::CStr;
 
-use cudarc::driver::sys::CUstream;
-use ring_core::{Builtin, Op, Operand, Result, Type};
+use ring_core::{Builtin, Op, Operand, Type};
 
-use super::kernel::{Grid, Kernel, Name, Source, for_format};
+use super::kernel::{Grid, Launch, Source, for_format};
 
 pub(super) const MAX_OPERANDS: usize = 256;
 const MAX_TARGETS: usize = 32;
@@ -17,16 +16,11 @@ const CACHE_LINE_BYTES: usize = 128;
 /// The shared memory that a block gets on any GPU: enough for the deepest tree of any schedule.
 const SHARED_BYTES: usize = 48 << 10;
 
-/// One launch.
-pub(super) struct Fold {
-    pub kernel: Name,
-    grid: Grid,
-    parameters: Parameters,
-}
+pub(super) type Fold = Launch<Parameters>;
 
 /// As in `fold.cuh`.
 #[repr(C)]
-struct Parameters {
+pub(super) struct Parameters {
     element: u32,
     op: u32,
     len: usize,
@@ -80,15 +74,6 @@ impl Fold {
         let shared_bytes = if exact { 0 } else { depth(operands) * BLOCK_THREADS * UNIT_BYTES };
         let grid = Grid { blocks, threads: BLOCK_THREADS as _, shared_bytes };
         (shared_bytes <= SHARED_BYTES).then_some(Self { kernel, grid, parameters })
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Device::fold`](crate::Device::fold). The kernel must be the one that it names, and of
-    /// the current context like the stream.
-    pub unsafe fn launch(&self, kernel: Kernel, stream: CUstream) -> Result<()> {
-        // SAFETY: the caller's promises are the ones required.
-        unsafe { kernel.launch(self.grid, stream, &self.parameters) }
     }
 }
 

@@ -45,6 +45,13 @@ pub(super) struct Grid {
     pub shared_bytes: usize,
 }
 
+/// A kernel, its threads, and the parameters that it takes.
+pub(super) struct Launch<P> {
+    pub kernel: Name,
+    pub grid: Grid,
+    pub parameters: P,
+}
+
 /// Of the kernels for `f16`, `bf16`, `f32` and `f64`, the one for the reals in a floating-point type.
 pub(super) fn for_format(element: Type, [f16, bf16, f32, f64]: [&CStr; 4]) -> &CStr {
     match element {

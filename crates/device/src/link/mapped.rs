@@ -107,18 +107,11 @@ impl Mapped {
         peer.wrapping_sub(self.first) < self.partners.len()
     }
 
-    pub fn expect(
-        &mut self,
-        gpu: &mut Gpu,
-        from: Rank,
-        len: usize,
-        into: Option<*mut u8>,
-    ) -> Result<()> {
+    pub fn expect(&mut self, gpu: &mut Gpu, from: Rank, len: usize, into: Option<*mut u8>) {
         let (lending, partner) = (self.lending, self.partner(from));
         let place = into.and_then(|into| gpu.share(span(into, len), &partner.identity, lending));
         partner.expected.push_back(into);
         partner.outbox.push_back((Due::Now, Note::new(Kind::Wish, place)));
-        Ok(())
     }
 
     pub fn receive(&mut self, gpu: &mut Gpu, from: Rank) -> Result<Option<*const u8>> {
@@ -193,19 +186,20 @@ impl Mapped {
                     self.slot = gpu.slot(len)?;
                     slots.extend(self.slot.as_ref().map(Lease::data));
                 }
-                match self
-                    .slot
-                    .as_ref()
-                    .and_then(|slot| gpu.share(span(slot.data(), len), identity, self.lending))
-                {
+                let refusal = |problem| {
+                    Error::Device(format!(
+                        "{problem} {len} bytes of scratch; free some device memory"
+                    ))
+                };
+                let slot = match &self.slot {
+                    Some(slot) => span(slot.data(), len),
                     None if gpu.has_slots_out() => return Ok(false),
-                    None => {
-                        return Err(Error::Device(format!(
-                            "no room for {len} bytes of scratch; free some device memory"
-                        )));
-                    }
-                    place => place,
-                }
+                    None => return Err(refusal("no room for")),
+                };
+                Some(
+                    gpu.share(slot, identity, self.lending)
+                        .ok_or_else(|| refusal("cannot share"))?,
+                )
             };
             self.reserved.push((peer, place));
         }
@@ -243,9 +237,9 @@ impl Mapped {
     /// Lets go of all that neighbours have shared, or leaves it to a `keeper`. One that still needs this rank then fails.
     pub fn close(&mut self, keeper: Option<&mut Registered>) {
         if !std::mem::replace(&mut self.closing, true) {
-            keeper
-                .into_iter()
-                .for_each(|keeper| std::mem::swap(&mut keeper.theirs, &mut self.mappings));
+            if let Some(keeper) = keeper {
+                std::mem::swap(&mut keeper.theirs, &mut self.mappings);
+            }
             self.mappings.clear();
             for partner in self.partners.iter_mut().filter(|partner| partner.involved) {
                 partner.outbox = [(Due::Now, Note::new(Kind::Closed, None))].into();

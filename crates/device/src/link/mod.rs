@@ -106,11 +106,12 @@ unsafe impl SendRecv for DeviceLink<'_> {
     }
 
     unsafe fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
-        self.with(|mapped, staged, means| match mapped.reaches(from) {
-            true if len == 0 => Ok(()),
-            true => mapped.expect(means.gpu, from, len, into),
-            false => staged.expect(from, len, into),
-        })
+        if !self.state.mapped.reaches(from) {
+            self.state.staged.expect(from, len, into);
+        } else if len > 0 {
+            self.state.mapped.expect(&mut self.gpu.borrow_mut(), from, len, into);
+        }
+        Ok(())
     }
 
     fn receive(&mut self, from: Rank, len: usize) -> Result<Option<*const u8>> {

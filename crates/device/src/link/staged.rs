@@ -53,9 +53,8 @@ impl Staged {
         Self { aware, ..Self::default() }
     }
 
-    pub fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) -> Result<()> {
+    pub fn expect(&mut self, from: Rank, len: usize, into: Option<*mut u8>) {
         self.expected.push_back(Incoming { from, len, into, buffer: None });
-        Ok(())
     }
 
     /// The next message that was expected.

@@ -101,7 +101,7 @@ pub(crate) const MOST_REALS: usize = 1 << 28;
 
 /// The number of parts in which a GPU gives the sum of some terms.
 pub fn sums_for(terms: &LocalSum) -> usize {
-    (terms.count * terms.element().bytes() / terms.squares().element().bytes()).div_ceil(MOST_REALS)
+    terms.squares().count.div_ceil(MOST_REALS)
 }
 
 /// The driver of this machine's GPUs, if they take stream-ordered calls.

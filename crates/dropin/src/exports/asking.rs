@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use libmpi::{Mpi, Status, Statuses, UNDEFINED};
 
 use super::entry::Entry;
-use super::{Word, int};
+use super::{Word, int, word};
 use crate::completion::Completion;
 use crate::process::Process;
 use crate::{arrears, requests};
@@ -84,7 +84,7 @@ unsafe fn ask(
         let (flag, status): (Word, Word) = ((&raw mut has_ended).cast(), (&raw mut found).cast());
         // SAFETY: the caller vouches for the array.
         let code = unsafe {
-            let request = Word::default().with_addr(mpi.abi().handle_at(array, index));
+            let request = word(mpi.abi().handle_at(array, index));
             vendor!("MPI_Request_get_status" (request flag status))
         };
         if code != 0 {

@@ -145,8 +145,6 @@ pub unsafe fn adopt(
             .then(|| abi.read_handle(made.cast()))
             .flatten()
             .map(|made| Comm::from_raw(made));
-        process
-            .adopt(function, descent, Comm::from_raw(abi.handle(first.addr())), made)
-            .unwrap_or(code)
+        process.adopt(function, descent, comm_in(process, first), made).unwrap_or(code)
     }
 }

@@ -27,11 +27,6 @@ pub(crate) const FROM: &str = " from ";
 pub struct Stack(pub Vec<Rc<Site>>);
 
 impl Stack {
-    /// The program's own call of the collective.
-    pub fn site(&self) -> &Site {
-        &self.0[0]
-    }
-
     /// The first so many frames, each as `show` has it.
     pub fn spell(&self, frames: usize, show: impl Fn(&Site) -> String) -> String {
         Vec::from_iter(self.0.iter().take(frames).map(|site| show(site))).join(FROM)

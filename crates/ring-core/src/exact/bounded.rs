@@ -154,7 +154,7 @@ fn round_pair<T: Format>(head: f64, tail: f64) -> T {
 
 /// Of the doubles on either side of an inexact sum the odd one, which is no tie of a narrow format.
 #[inline(always)]
-pub(super) fn round_to_odd(rounded: f64, remainder: f64) -> f64 {
+fn round_to_odd(rounded: f64, remainder: f64) -> f64 {
     let towards_zero = (rounded.to_bits() ^ remainder.to_bits()) >> 63;
     let odd = f64::from_bits(rounded.to_bits().wrapping_sub(towards_zero) | 1);
     if remainder == 0.0 { rounded } else { odd }

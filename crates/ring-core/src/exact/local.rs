@@ -64,7 +64,7 @@ impl LocalSum {
 
     /// What its all-reduce stands for, if no other total shares that.
     pub fn purpose(&self) -> Purpose {
-        Purpose::Total(Some(self.total), self.element)
+        Purpose::Total(self.total, self.element)
     }
 
     /// Whether it has an imaginary part.

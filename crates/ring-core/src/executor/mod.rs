@@ -50,7 +50,7 @@ pub enum Sprint {
     Stopped,
 }
 
-/// The memory behind a plan's [`Buffer`]s.
+/// The memory behind a plan's [`Buffer`](crate::plan::Buffer)s.
 #[derive(Clone, Copy, Default)]
 pub struct Buffers<'a> {
     /// The address of each, in their order.
@@ -98,22 +98,19 @@ impl Buffers<'_> {
 impl Default for Executor {
     /// Whether a call needs its lists depends on timing, and a repeated call must not allocate.
     fn default() -> Self {
-        let (operands, targets) = (vec![NO_OPERAND; SPRINT_TERMS], Vec::with_capacity(8));
-        let (next, foreseen, round, starts, len, running, announced, expected) = Default::default();
-        let packed = vec![0; PACKET_BYTES];
         Self {
-            next,
-            foreseen,
-            round,
-            starts,
-            len,
+            next: 0,
+            foreseen: false,
+            round: 0,
+            starts: [0; 5],
+            len: 0,
             delivered: 0,
-            operands,
-            packed,
-            targets,
-            running,
-            announced,
-            expected,
+            operands: vec![NO_OPERAND; SPRINT_TERMS],
+            packed: vec![0; PACKET_BYTES],
+            targets: Vec::with_capacity(8),
+            running: Cursor::default(),
+            announced: Cursor::default(),
+            expected: 0,
         }
     }
 }

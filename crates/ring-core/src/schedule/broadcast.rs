@@ -48,13 +48,13 @@ impl Writer<'_> {
         };
         let cut = call.cut(rings, teams, span);
         let (root, holder) = cut.find(root);
-        self.deal(&cut, data, holder);
+        self.scatter_parts(&cut, data, holder);
         self.for_own_parts(&cut, 2, |this, rings, part| this.spread(rings, root, data, part));
         self.share(&cut, data, holder);
     }
 
     /// As [`flow_down`](Self::flow_down), in a round for each ring. So the children with the most to
-    /// do have the network to themselves, and a wire can greet the others meanwhile.
+    /// do have the network to themselves, and a wire can send the others their headers meanwhile.
     fn step_down(&mut self, rings: &[Ring], root: usize, Block { place, bytes }: Block) {
         for (level, ring) in rings.iter().enumerate().rev() {
             if !rings[..level].iter().all(|ring| ring.is_at(root)) {

@@ -122,7 +122,7 @@ impl Writer<'_> {
     }
 
     /// Gives each owner its part from a `holder` of all.
-    pub(super) fn deal(&mut self, cut: &Cut<'_>, view: View, holder: Option<usize>) {
+    pub(super) fn scatter_parts(&mut self, cut: &Cut<'_>, view: View, holder: Option<usize>) {
         let (call, ring) = (self.call, cut.ring);
         let part = |position| cut.held(position).map(|part| call.block(view, &part));
         self.plan.round(self.segment(ring));

@@ -143,9 +143,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Sets scratch space aside for some elements.
+    /// Takes scratch space for some elements.
     pub fn scratch(&mut self, elements: &Range<usize>) -> View {
-        self.set_aside(elements, false)
+        self.take_scratch(elements, false)
     }
 
     /// Where the sums of some `elements` go on their way from one view to another, if they are the last or not.
@@ -154,7 +154,7 @@ impl<'a> Writer<'a> {
         match from.start.buffer {
             _ if !is_partial && to.first != View::ANYWHERE.first => to,
             Buffer::Scratch if from.is_partial == is_partial => from,
-            _ => self.set_aside(elements, is_partial),
+            _ => self.take_scratch(elements, is_partial),
         }
     }
 
@@ -174,7 +174,7 @@ impl<'a> Writer<'a> {
         self.plan.step(from.bytes, work, terms).store(to.place)
     }
 
-    fn set_aside(&mut self, elements: &Range<usize>, is_partial: bool) -> View {
+    fn take_scratch(&mut self, elements: &Range<usize>, is_partial: bool) -> View {
         let view = View { start: self.spare, first: elements.start, is_partial };
         self.spare = self.spare + self.call.block(view, elements).bytes.next_multiple_of(64);
         view

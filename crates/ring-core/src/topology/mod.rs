@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::{IN_FLIGHT, Rank, Tuning};
 use nesting::{Nesting, nest};
 pub use placement::Placement;
-use ring::{Outline, SHORTEST_SEGMENT_BYTES, Seat, pairwise_factors};
+use ring::{Outline, RingIndex, SHORTEST_SEGMENT_BYTES, pairwise_factors};
 pub(crate) use ring::{Ring, nested_merges, pairwise_merges};
 pub(crate) use teams::Teams;
 
@@ -71,7 +71,7 @@ impl Topology {
 
         let extents = Vec::from_iter(extents.iter().rev().copied().filter(|&extent| extent > 1));
         let factors = Vec::from_iter(extents.iter().copied().flat_map(pairwise_factors));
-        let seat = &Seat::of(rank);
+        let here = &RingIndex::of(rank);
         let (narrow, broad) = (Nesting { widest: 1 }, Nesting { widest: tuning.near.widest_merge });
         let fullest = placement.fullest.max(tuning.neighbours);
         let has_two_levels = (2..size).contains(&fullest);
@@ -80,7 +80,7 @@ impl Topology {
         let follows_nodes = has_two_levels && !is_aligned && !placement.levels.is_empty();
 
         let mut everyone =
-            Ring::through(seat, 1, &Outline { factors: extents.clone(), costs: costs(size) });
+            Ring::through(here, 1, &Outline { factors: extents.clone(), costs: costs(size) });
         let spans_nodes = everyone.is_wide() && !is_near(size);
         if spans_nodes {
             // However many peers there are, a segment to each must be worth its message.
@@ -99,12 +99,12 @@ impl Topology {
             shortest_segment: SHORTEST_SEGMENT_BYTES
                 .min(tuning.near.segment_bytes)
                 .min(tuning.far.segment_bytes),
-            dimensions: nest(seat, &outlines(&extents)),
-            regrouped: narrow.merge(seat, outlines(&factors), &[]),
-            broad: broad.merge(seat, outlines(&factors), &[]),
+            dimensions: nest(here, &outlines(&extents)),
+            regrouped: narrow.merge(here, outlines(&factors), &[]),
+            broad: broad.merge(here, outlines(&factors), &[]),
             scattered: (follows_nodes && overlaps)
-                .then(|| Nesting { widest: 4 }.merge(seat, outlines(&factors), &[])),
-            by_node: follows_nodes.then(|| broad.by_node(seat, size, &placement.levels, &tuning)),
+                .then(|| Nesting { widest: 4 }.merge(here, outlines(&factors), &[])),
+            by_node: follows_nodes.then(|| broad.by_node(here, size, &placement.levels, &tuning)),
             everyone,
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Teams;
-use super::ring::{Outline, Ring, Seat, pairwise_factors};
+use super::ring::{Outline, Ring, RingIndex, pairwise_factors};
 use super::roll::Roll;
 use crate::{LinkCosts, Tuning};
 
@@ -16,7 +16,7 @@ pub(super) struct Nesting {
 
 impl Nesting {
     /// Rings with the tree of some `outlines`, and then of `later` ones that are merged already.
-    pub fn merge(self, seat: &Seat, outlines: Vec<Outline>, later: &[Outline]) -> Vec<Ring> {
+    pub fn merge(self, here: &RingIndex, outlines: Vec<Outline>, later: &[Outline]) -> Vec<Ring> {
         let mut merged: Vec<Outline> = Vec::new();
         for next in outlines {
             let widest = self.widest.max(next.costs.widest_merge);
@@ -30,13 +30,13 @@ impl Nesting {
         merged.extend_from_slice(later);
 
         // A pairwise sum of many terms is the pairwise sum of its teams.
-        let mut rings = nest(seat, &merged);
+        let mut rings = nest(here, &merged);
         for (level, ring) in rings.iter_mut().enumerate().filter(|(_, ring)| ring.is_wide()) {
             let (roll, later) = (Roll::Consecutive(ring.size), &merged[level + 1..]);
             let (teams, costs) = (roll.teams(), ring.costs);
-            let across = |seat: &Seat| self.merge(seat, factored(teams, costs), later);
+            let across = |here: &RingIndex| self.merge(here, factored(teams, costs), later);
             ring.teams =
-                Some(Teams::new((seat, ring), (roll.into(), costs), later.is_empty(), across));
+                Some(Teams::new((here, ring), (roll.into(), costs), later.is_empty(), across));
         }
         rings
     }
@@ -44,25 +44,25 @@ impl Nesting {
     /// Rings through so many members, in the teams of each of a placement's `levels`, and then across its nodes.
     pub fn by_node(
         self,
-        seat: &Seat,
+        here: &RingIndex,
         size: usize,
         levels: &[Arc<Roll>],
         tuning: &Tuning,
     ) -> Vec<Ring> {
         let Some((roll, later)) = levels.split_first() else {
-            return self.merge(seat, factored(size, tuning.far), &[]);
+            return self.merge(here, factored(size, tuning.far), &[]);
         };
-        let mut ring = Ring::through(seat, 1, &Outline { factors: vec![size], costs: tuning.far });
-        let across = |seat: &Seat| self.by_node(seat, roll.teams(), later, tuning);
-        ring.teams = Some(Teams::new((seat, &ring), (Arc::clone(roll), tuning.near), true, across));
+        let mut ring = Ring::through(here, 1, &Outline { factors: vec![size], costs: tuning.far });
+        let across = |here: &RingIndex| self.by_node(here, roll.teams(), later, tuning);
+        ring.teams = Some(Teams::new((here, &ring), (Arc::clone(roll), tuning.near), true, across));
         vec![ring]
     }
 }
 
 /// Rings as they are outlined, each through the members that all earlier ones span.
-pub(super) fn nest(seat: &Seat, outlines: &[Outline]) -> Vec<Ring> {
+pub(super) fn nest(here: &RingIndex, outlines: &[Outline]) -> Vec<Ring> {
     let ring = |span: &mut usize, outline: &Outline| {
-        Some(Ring::through(seat, std::mem::replace(span, *span * outline.size()), outline))
+        Some(Ring::through(here, std::mem::replace(span, *span * outline.size()), outline))
     };
     outlines.iter().scan(1, ring).collect()
 }

@@ -20,7 +20,7 @@ pub(crate) struct Ring {
     /// Present on a wide ring of the `ordered` tree, and on one that follows the nodes.
     pub teams: Option<Box<Teams>>,
     /// That of the member at position 0.
-    first: Seat,
+    first: RingIndex,
     /// As [`Outline::factors`].
     factors: Vec<usize>,
 }
@@ -35,7 +35,7 @@ pub(super) struct Outline {
 
 /// An index on some nested rings, and the ranks that their indices stand for.
 #[derive(Clone)]
-pub(super) struct Seat {
+pub(super) struct RingIndex {
     pub index: usize,
     ranks: Option<Arc<dyn Fn(usize) -> Rank + Send + Sync>>,
 }
@@ -49,7 +49,7 @@ impl Outline {
     }
 }
 
-impl Seat {
+impl RingIndex {
     /// One where indices are ranks.
     pub fn of(rank: Rank) -> Self {
         Self { index: rank, ranks: None }
@@ -64,18 +64,18 @@ impl Seat {
     }
 }
 
-impl fmt::Debug for Seat {
+impl fmt::Debug for RingIndex {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "rank {} at {}", self.rank(self.index), self.index)
     }
 }
 
 impl Ring {
-    /// The ring through a seat, if earlier ones span `stride` indices.
-    pub(super) fn through(seat: &Seat, stride: usize, outline: &Outline) -> Self {
+    /// The ring through an index, if earlier ones span `stride` indices.
+    pub(super) fn through(here: &RingIndex, stride: usize, outline: &Outline) -> Self {
         let (size, Outline { factors, costs }) = (outline.size(), outline.clone());
-        let position = seat.index / stride % size;
-        let first = Seat { index: seat.index - position * stride, ..seat.clone() };
+        let position = here.index / stride % size;
+        let first = RingIndex { index: here.index - position * stride, ..here.clone() };
         Self { size, position, stride, costs, teams: None, first, factors }
     }
 

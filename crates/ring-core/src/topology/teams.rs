@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::ring::{Outline, Ring, Seat};
+use super::ring::{Outline, Ring, RingIndex};
 use super::roll::Roll;
 use crate::LinkCosts;
 
@@ -36,12 +36,12 @@ struct Numbering {
 }
 
 impl Teams {
-    /// Cuts a `ring` of a `seat`. Teams have links of their own, and `across` gives the rings of a rail.
+    /// Cuts a `ring` that goes through `here`. Teams have links of their own, and `across` gives the rings of a rail.
     pub(super) fn new(
-        (seat, ring): (&Seat, &Ring),
+        (here, ring): (&RingIndex, &Ring),
         (roll, costs): (Arc<Roll>, LinkCosts),
         is_last: bool,
-        across: impl Fn(&Seat) -> Vec<Ring>,
+        across: impl Fn(&RingIndex) -> Vec<Ring>,
     ) -> Box<Self> {
         // Two ranks that shared several rails could have too many messages in flight. They would if two teams
         // were short of members, or if a later ring joined a short team to its like.
@@ -51,16 +51,16 @@ impl Teams {
         let members = (0..roll.size(team)).map(|place| ring.member(roll.member(team, place)));
         let members: Vec<_> = members.collect();
         let outline = Outline { factors: vec![members.len()], costs };
-        let own = Ring::through(&Seat::named(place, move |place| members[place]), 1, &outline);
+        let own = Ring::through(&RingIndex::named(place, move |place| members[place]), 1, &outline);
 
         let numbering = Numbering { roll, rails, stride, size };
         let mut teams = Self { own, smallest, largest, rails, across: Vec::new(), numbering };
-        let (index, served) = (teams.find(seat.index).0, teams.rails_of(place));
+        let (index, served) = (teams.find(here.index).0, teams.rails_of(place));
         for rail in if served.is_empty() { 0..1 } else { served } {
             let (numbering, outer, inner) =
-                (teams.numbering.clone(), seat.clone(), seat.index % stride);
+                (teams.numbering.clone(), here.clone(), here.index % stride);
             let rank = move |index| outer.rank(inner + numbering.member(rail, index));
-            teams.across.push(across(&Seat::named(index, rank)));
+            teams.across.push(across(&RingIndex::named(index, rank)));
         }
         Box::new(teams)
     }

@@ -6,7 +6,7 @@
 use std::sync::{Arc, LazyLock};
 
 use device::Stream;
-use ring_core::{Accumulator, LocalSum, Purpose, Total, Type};
+use ring_core::{Accumulator, LocalSum, Purpose, Type};
 
 use super::buffer::{Home, Input};
 use super::communicator::Communicator;
@@ -71,13 +71,13 @@ impl Communicator {
             each.map(|sum| T::from_exact(&parts(sum))).collect()
         };
         // SAFETY: the terms are borrowed, and that long.
-        unsafe { self.start_totals_raw((None, T::TYPE), terms, round) }
+        unsafe { self.start_totals_raw(T::TYPE, &terms, round) }
     }
 
     /// Merges each of `sums` with its counterparts on all other ranks, in one all-reduce.
     pub fn merge(&mut self, sums: &mut [Accumulator]) -> Result<()> {
         // SAFETY: they are borrowed until it ends.
-        unsafe { self.merging(sums) }?.wait()
+        unsafe { self.merging(sums, Purpose::Merge) }?.wait()
     }
 
     /// Starts [`merge`](Self::merge). The call owns the `sums`, and its request gives them back.
@@ -87,7 +87,11 @@ impl Communicator {
     ) -> Result<Request<B>> {
         let mut home = Home::new(sums);
         // SAFETY: the accumulators are static or `home`'s, which nothing else uses until the call has ended.
-        unsafe { Ok(self.merging(home.lend().as_mut())?.start(&self.group, || Ok(home.take()))) }
+        unsafe {
+            Ok(self
+                .merging(home.lend().as_mut(), Purpose::Merge)?
+                .start(&self.group, || Ok(home.take())))
+        }
     }
 
     /// The real and imaginary parts of the sum of every rank's `terms`, not yet rounded.
@@ -100,28 +104,53 @@ impl Communicator {
         unsafe { self.total_after(terms, None) }
     }
 
-    /// Starts one `total`, or else a list of any, of some type. Each of their terms may name a stream to wait for. `conclude` gets
-    /// the [parts](Accumulator::parts) of one after another.
+    /// Starts [`total_raw`](Self::total_raw). `conclude` gets the total's [parts](Accumulator::parts).
     ///
     /// # Safety
     ///
-    /// As for [`total_raw`](Self::total_raw), until this returns.
+    /// As there, until this returns.
+    #[doc(hidden)]
+    pub unsafe fn start_total_raw<T: Send + 'static>(
+        &mut self,
+        terms: &LocalSum,
+        conclude: impl FnOnce(&[Accumulator]) -> T + Send + 'static,
+    ) -> Result<Request<T>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.start_for(terms.purpose(), &[(*terms, None)], conclude) }
+    }
+
+    /// The same for a list of totals of some type, each of whose terms may name a stream to wait for. `conclude` gets
+    /// the parts of one after another.
+    ///
+    /// # Safety
+    ///
+    /// As there.
     #[doc(hidden)]
     pub unsafe fn start_totals_raw<T: Send + 'static>(
         &mut self,
-        (total, element): (Option<Total>, Type),
-        terms: impl IntoIterator<Item = (LocalSum, Option<Stream>), IntoIter: ExactSizeIterator>,
+        element: Type,
+        terms: &[(LocalSum, Option<Stream>)],
         conclude: impl FnOnce(&[Accumulator]) -> T + Send + 'static,
     ) -> Result<Request<T>> {
-        let (terms, parts) = (terms.into_iter(), Accumulator::parts(element));
+        let purpose = Purpose::totals(terms.iter().map(|(terms, _)| terms.total()), element);
+        // SAFETY: the caller's promise.
+        unsafe { self.start_for(purpose, terms, conclude) }
+    }
+
+    unsafe fn start_for<T: Send + 'static>(
+        &mut self,
+        purpose: Purpose,
+        terms: &[(LocalSum, Option<Stream>)],
+        conclude: impl FnOnce(&[Accumulator]) -> T + Send + 'static,
+    ) -> Result<Request<T>> {
+        let parts = purpose.rounding().map_or(1, Accumulator::parts);
         let mut sums = Vec::with_capacity(terms.len() * parts);
         // SAFETY: the caller's promise. The list's memory stays in place while the call owns it.
         unsafe {
             for (terms, stream) in terms {
-                sums.extend_from_slice(&self.own_sum(&terms, stream)?[..parts]);
+                sums.extend_from_slice(&self.own_sum(terms, *stream)?[..parts]);
             }
-            let task = self.merging(&mut sums)?.made_for(Purpose::Total(total, element));
-            Ok(task.start(&self.group, move || Ok(conclude(&sums))))
+            Ok(self.merging(&mut sums, purpose)?.start(&self.group, move || Ok(conclude(&sums))))
         }
     }
 
@@ -136,12 +165,14 @@ impl Communicator {
         unsafe {
             let mut sums = self.own_sum(terms, stream)?;
             let used = &mut sums[..Accumulator::parts(terms.element())];
-            self.merging(used)?.made_for(terms.purpose()).wait().map(|()| sums)
+            self.merging(used, terms.purpose())?.wait().map(|()| sums)
         }
     }
 
     #[inline(always)]
     unsafe fn own_sum(&self, terms: &LocalSum, stream: Option<Stream>) -> Result<Parts> {
+        // The stream of a call that has panicked may still be set, and be gone.
+        self.group.check()?;
         let (mut sums, stream) = (Parts::default(), stream.unwrap_or(self.mode.stream));
         // SAFETY: the caller's promise.
         let added = unsafe { self.group.workspaces.add_exactly(stream, terms, &mut sums) };
@@ -149,10 +180,11 @@ impl Communicator {
     }
 
     /// The `sums` must stay in place, and unused, until the task has ended.
-    unsafe fn merging(&self, sums: &mut [Accumulator]) -> Result<Task<'_>> {
+    unsafe fn merging(&self, sums: &mut [Accumulator], purpose: Purpose) -> Result<Task<'_>> {
         sums.iter_mut().for_each(|sum| _ = sum.words());
         // SAFETY: the caller's promise.
-        unsafe { self.task(&Args::merge(sums.len()), [sums.as_mut_ptr().cast(); 2]) }
+        Ok(unsafe { self.task(&Args::merge(sums.len()), [sums.as_mut_ptr().cast(); 2]) }?
+            .made_for(purpose))
     }
 }
 

@@ -6,6 +6,7 @@ use ring_core::Collective;
 
 use super::buffer::Input;
 use super::communicator::Communicator;
+use crate::bootstrap::split::gather_then;
 use crate::call::Args;
 use crate::engine::task::{Mode, Task};
 use crate::error::{Error, Result};
@@ -29,7 +30,7 @@ impl Communicator {
             .into()
             .0
             .ok_or(Error::Arguments { collective: Collective::AllGather, problem })?;
-        let (group, (rank, size)) = (&self.group, self.group.shape.place);
+        let (group, rank) = (&self.group, self.rank());
         let place = device::driver().filter(|_| span.bytes > 0).and_then(|driver| {
             let Location::Device(context) = driver.locate(span.start) else { return None };
             Some((driver, context))
@@ -43,12 +44,9 @@ impl Communicator {
             outcome.map_err(|error| group.fail(error.into()))
         };
 
-        let (mut cards, mut registered) = (vec![Card::zeroed(); size], Registered::default());
-        on_gpu(&mut |gpu| (cards[rank], registered) = Card::register(gpu, span.start, span.bytes))?;
-        let addresses = [cards.as_mut_ptr().wrapping_add(rank).cast(), cards.as_mut_ptr().cast()];
-        let gather = Args::new(Collective::AllGather, size_of::<Card>());
-        // SAFETY: the call is in place, on the cards.
-        unsafe { Task::new(group, &gather, addresses, &Mode::PLAIN) }?.wait()?;
+        let (mut own, mut registered) = (Card::zeroed(), Registered::default());
+        on_gpu(&mut |gpu| (own, registered) = Card::register(gpu, span.start, span.bytes))?;
+        let cards = gather_then(group, own, |_, _, cards| Ok(cards))?.wait()?;
         let neighbours = group.shape.tuning.neighbours;
         let near = &cards[rank - rank % neighbours..][..neighbours];
         on_gpu(&mut |gpu| near.iter().for_each(|card| _ = card.map(gpu, &mut registered)))?;

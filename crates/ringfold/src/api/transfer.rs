@@ -313,6 +313,7 @@ impl Route {
 /// The size of an element that is `len` of some `T`.
 fn element_bytes<T>(transit: Transit, len: usize) -> Result<u32> {
     let bytes = u32::try_from(len.saturating_mul(size_of::<T>())).ok().filter(|&bytes| bytes > 0);
-    let problem = "needs elements of at least a byte and less than 4 GiB";
+    let problem =
+        "needs sites of at least a byte and less than 4 GiB; check how many elements a site has";
     bytes.ok_or(Error::Transfer { transit, problem })
 }

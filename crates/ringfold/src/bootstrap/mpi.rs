@@ -10,7 +10,7 @@ use ring_core::{Collective, Purpose};
 use transport::{MpiWire, Name};
 
 use super::future::{gather_from_each, poll_once, until};
-use super::set_up::{errand, set_up};
+use super::set_up::{provisional, set_up};
 use super::sharing::Sharing;
 use super::split::Wish;
 use crate::call::Args;
@@ -27,7 +27,7 @@ pub(crate) async fn context_on(
     settings: &Settings,
 ) -> Result<(Arc<Context>, Sharing)> {
     let (private, size) = (wire.comm(), mpi.size(wire.comm())?);
-    let everyone = errand(wire.clone(), (mpi.rank(private)?, size), settings);
+    let everyone = provisional(wire.clone(), (mpi.rank(private)?, size), settings);
     let (context, sharing) = set_up(wire, &everyone, settings, true).await?;
     // A program that uses only sessions has no world for a grid to fit.
     let world = mpi.is_running().then(|| mpi.world());
@@ -49,7 +49,7 @@ pub(crate) async fn group_on(
     settings: &Settings,
 ) -> Result<Arc<Group>> {
     let place = (mpi.rank(wire.comm())?, mpi.size(wire.comm())?);
-    let everyone = errand(wire.clone(), place, settings);
+    let everyone = provisional(wire.clone(), place, settings);
     let asked = topology.as_ref().map_or("no grid".into(), |grid| format!("the grid {grid}"));
     let wishes = gather_from_each(&everyone, Wish::new(&asked)).await?;
     Wish::judge(&everyone, asked, &wishes)?;

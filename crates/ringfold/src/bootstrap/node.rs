@@ -29,11 +29,11 @@ pub(super) async fn discover(everyone: &Group, settings: &Settings) -> Result<No
     let ranks = Vec::from_iter(residents.iter().copied().filter(|&rank| own.can_reach(&all[rank])));
     let (name, grid) = (Name::ROOT.child("node"), Grid::for_ranks(ranks.len()));
     let node = Group::new(&everyone.context, name, &ranks, grid, None);
-    let (seat, seats) = node.shape.place;
+    let (local_rank, local_size) = node.shape.place;
 
     let bar = settings.bar_to_sharing();
     let wanted = bar.is_none();
-    let (mailbox, obstacle) = match seats {
+    let (mailbox, obstacle) = match local_size {
         _ if !wanted => (None, bar),
         1 => (None, None),
         _ => match share(&node, &ranks).await {
@@ -43,20 +43,21 @@ pub(super) async fn discover(everyone: &Group, settings: &Settings) -> Result<No
         },
     };
     let apart = "some are in another network namespace, or cannot read /proc";
-    let obstacle = obstacle.or_else(|| (seats < residents.len()).then(|| apart.into()));
+    let obstacle = obstacle.or_else(|| (local_size < residents.len()).then(|| apart.into()));
     let sharing = Sharing {
         residents: residents.len(),
-        sharers: if mailbox.is_some() { seats } else { 0 },
-        is_noteworthy: wanted && seat == 0 && obstacle.is_some(),
+        sharers: if mailbox.is_some() { local_size } else { 0 },
+        is_noteworthy: wanted && local_rank == 0 && obstacle.is_some(),
         obstacle,
     };
 
     let cores = gather_from_each(&node, Cores::allowed()).await?;
-    let (crowded, own_cores) = cores[seat].share_among(&cores);
-    let quota = match all.iter().filter(|other| own.shares_a_kernel_with(other)).count() > seats {
-        true => 1,
-        false => std::thread::available_parallelism().map_or(1, std::num::NonZero::get),
-    };
+    let (crowded, own_cores) = cores[local_rank].share_among(&cores);
+    let quota =
+        match all.iter().filter(|other| own.shares_a_kernel_with(other)).count() > local_size {
+            true => 1,
+            false => std::thread::available_parallelism().map_or(1, std::num::NonZero::get),
+        };
     let mailbox = mailbox.map(|mailbox| (mailbox, ranks));
     let is_only_host = Resident::are_together(&all);
     let uses_sockets = !is_only_host && !Resident::has_rdma();

@@ -42,7 +42,8 @@ pub(crate) fn over(
     if rank >= size {
         return Err(Error::Rank { rank, size });
     }
-    let (everyone, settings) = (errand(wire.clone(), (rank, size), settings), settings.clone());
+    let (everyone, settings) =
+        (provisional(wire.clone(), (rank, size), settings), settings.clone());
     Ok((Arc::clone(&everyone.context.endpoint), async move {
         let (context, _) = set_up(wire, &everyone, &settings, false).await?;
         settings.fit(size)?;
@@ -51,7 +52,7 @@ pub(crate) fn over(
     }))
 }
 
-/// Collective over `everyone`, an [`errand`] on the wire. They look for neighbours only if they
+/// Collective over `everyone`, a [`provisional`] group on the wire. They look for neighbours only if they
 /// are `processes`.
 pub(super) async fn set_up(
     wire: Arc<dyn Wire>,
@@ -87,7 +88,7 @@ pub(super) async fn set_up(
         true => *first_ranks.entry(member.label).or_insert(rank),
         false => member.node,
     };
-    // Each rank has read all that was sent to its errand, so the new endpoint may use the same tags.
+    // Each rank has read all that was sent to `everyone`, so the new endpoint may use the same tags.
     let context = Context {
         nodes: members.iter().zip(0..).map(node_of).collect(),
         is_all_wire: is_labelled,
@@ -108,7 +109,11 @@ async fn with_checksums(wire: Arc<dyn Wire>, everyone: &Group) -> Result<Arc<dyn
 
 /// A short-lived group, for ranks to settle something before they have a proper one.
 /// Of the `settings` it takes only the timeout, since ranks may yet turn out to differ in the rest.
-pub(super) fn errand(wire: Arc<dyn Wire>, place: (Rank, usize), settings: &Settings) -> Arc<Group> {
+pub(super) fn provisional(
+    wire: Arc<dyn Wire>,
+    place: (Rank, usize),
+    settings: &Settings,
+) -> Arc<Group> {
     let settings = Settings { timeout: settings.timeout, ..Settings::default() };
     let context = Context::bare(Endpoint::provisional(place, wire), settings);
     Group::root(&Arc::new(context), Grid::for_ranks(place.1))

@@ -49,8 +49,8 @@ struct Vote<T> {
 /// Collective over `node`, whose members have these `ranks` in the job. No rank waits but in a call
 /// on `node`, and each step is over on all before the next begins on any.
 pub(super) async fn share(node: &Group, ranks: &[Rank]) -> Result<Mailbox, Setback> {
-    let seat = node.shape.place.0;
-    let listener = (seat > 0).then(Listener::open).transpose();
+    let local_rank = node.shape.place.0;
+    let listener = (local_rank > 0).then(Listener::open).transpose();
     let invitation = listener.iter().flatten().next().map(Listener::invitation);
     let own = Needs { invitation: invitation.unwrap_or_default(), room: room_for_a_region() };
     let (listener, needs) = agree(node, ranks, "open a socket", listener, own).await?;
@@ -62,16 +62,16 @@ pub(super) async fn share(node: &Group, ranks: &[Rank]) -> Result<Mailbox, Setba
         ))
     })?;
     let invitations = needs[1..].iter().map(|needs| needs.invitation);
-    let created = (seat == 0).then(|| Region::create(layout, invitations)).transpose();
+    let created = (local_rank == 0).then(|| Region::create(layout, invitations)).transpose();
     let (created, _) = agree(node, ranks, "create and pass it", created, ()).await?;
 
     let region = match listener {
-        Some(listener) => Region::accept(layout, listener, seat),
-        None => Ok(created.expect("the first seat has created it")),
+        Some(listener) => Region::accept(layout, listener, local_rank),
+        None => Ok(created.expect("the first rank has created it")),
     };
     let (region, _) = agree(node, ranks, "map it", region, ()).await?;
-    // SAFETY: the region is new, and each process takes the seat of its rank on the node.
-    Ok(unsafe { Mailbox::new(region, seat) })
+    // SAFETY: the region is new, and each process has its own local rank.
+    Ok(unsafe { Mailbox::new(region, local_rank) })
 }
 
 impl fmt::Display for Sharing {

@@ -92,7 +92,7 @@ impl Wish {
 }
 
 /// Starts gathering a value from each member. `conclude` gets them, and a name for a child.
-fn gather_then<V: Pod + Send, T: Send + 'static>(
+pub(crate) fn gather_then<V: Pod + Send, T: Send + 'static>(
     group: &Arc<Group>,
     own: V,
     conclude: impl FnOnce(&Group, Name, Vec<V>) -> Result<T> + Send + 'static,

@@ -29,7 +29,7 @@ pub(crate) fn groups(ranks: usize, settings: &Settings) -> Result<Vec<Arc<Group>
 
     let (board, has_gpus) = (Noticeboard::new(ranks), device::driver().is_some());
     let join = |rank| {
-        // SAFETY: the region is new, and each seat is taken once.
+        // SAFETY: the region is new, and each thread has its own rank.
         let mailbox = Some((unsafe { Mailbox::new(region.clone(), rank) }, (0..ranks).collect()));
         let node =
             Neighbourhood { mailbox, has_enough_cores: ranks <= cores, ..Neighbourhood::default() };

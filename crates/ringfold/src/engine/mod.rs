@@ -3,12 +3,13 @@
 //! | Module | Type | One for each |
 //! |---|---|---|
 //! | `compile`, `cache` | `Compiled`: a checked call's signature and plan | distinct call |
-//! | `workspace` | `Workspace`: scratch space and the state of messages | call that is running |
 //! | `progress`, `request` | `Progress`: a queue of tasks for each busy communicator | context |
-//! | `context` | `Context`: endpoint, settings and GPU driver | rank of a job |
+//! | `stall`, `workspace` | `Workspace`: scratch space and the state of messages | call that is running |
+//! | `context` | `Context`: endpoint, settings and workspaces | rank of a job |
 //! | `habit`, `group` | `Group`: channel, grid and failure | communicator |
-//! | `stall`, `run`, `gpu`, `record` | the stages of a task | |
+//! | `run`, `gpu`, `record` | the stages of a task | |
 //! | `task` | `Task`: a compiled call, its addresses and a cursor | call in flight |
+//! | `gpu::proxy`, `gpu::enqueue` | `HostCall`: the task behind a stream's gate | stream-ordered call |
 //!
 //! A blocking call is a task on the stack. A non-blocking one is the same in a queue.
 

@@ -121,7 +121,7 @@ impl<'a> Task<'a> {
     /// Makes it stand for a call that ringfold makes on the program's behalf.
     pub fn made_for(mut self, purpose: Purpose) -> Self {
         self.signature = self.signature.with_purpose(purpose);
-        if let (Some(extras), Purpose::Total(_, element)) = (&mut *self.extras, purpose) {
+        if let (Some(extras), Some(element)) = (&mut *self.extras, purpose.rounding()) {
             extras.recorded.iter_mut().for_each(|recorded| recorded.round_to(element));
         }
         self

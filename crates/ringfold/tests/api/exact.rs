@@ -164,13 +164,18 @@ fn one_thread_may_start_the_totals_and_merges_of_all_ranks() {
 }
 
 #[test]
-fn ranks_with_other_numbers_of_totals_are_told() {
+fn ranks_with_other_lists_are_told() {
+    for len in [1, 2] {
+        on_grid(&[2], Rule::Ordered, |mut comm| {
+            let (sum, norm2) = (Terms::sum(&[1.0_f32]), Terms::norm2(&[1.0]));
+            let lists = [&[sum, norm2][..], &[norm2, sum][..len]];
+            let error = comm.totals(lists[comm.rank()].to_vec()).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Mismatch);
+            assert!(error.to_string().contains(&format!("exact totals({len} x f32")), "{error}");
+        });
+    }
     on_grid(&[2], Rule::Ordered, |mut comm| {
-        let error =
-            comm.totals(vec![Terms::sum(&[1.0_f32]); 1 + comm.rank()]).unwrap_err().to_string();
-        assert!(
-            ["totals(1 x f32)", "totals(2 x f32)"].iter().all(|it| error.contains(it)),
-            "{error}"
-        );
+        let error = comm.merge(&mut vec![Accumulator::new(); 1 + comm.rank()]).unwrap_err();
+        assert!(error.to_string().contains("merge(2 x accumulator)"), "{error}");
     });
 }

@@ -9,7 +9,6 @@ mod custom;
 mod disagreements;
 mod errors;
 mod exact;
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_mode;
 mod jobs;
 mod layouts;

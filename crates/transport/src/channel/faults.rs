@@ -30,7 +30,7 @@ impl Channel {
         // A send may wait for several members at once, and any of this node's is cheap to look up.
         self.compare_logs(std::iter::once(peer).chain(0..self.size()), call)?;
         match (self.route(peer).via(), &self.endpoint().mailbox) {
-            (Via::Mailbox(seat), Some(mailbox)) if mailbox.has_died(seat) => {
+            (Via::Mailbox(local), Some(mailbox)) if mailbox.has_died(local) => {
                 return Err(Error::PeerGone { peer });
             }
             // A question keeps, unless very many crowd it out.
@@ -127,8 +127,8 @@ impl Channel {
     }
 
     fn log_of(&self, peer: Rank) -> Option<&CallLog> {
-        let Via::Mailbox(seat) = self.route(peer).via() else { return None };
-        Some(self.endpoint().mailbox.as_ref()?.log(Some(seat)))
+        let Via::Mailbox(local) = self.route(peer).via() else { return None };
+        Some(self.endpoint().mailbox.as_ref()?.log(Some(local)))
     }
 
     fn notice(&self, kind: u32, member: Rank, call: Signature) -> Notice {

@@ -83,7 +83,9 @@ impl Members {
         let is_distant = |route: &Route| matches!(route.via(), Via::Wire(_));
         let uses_wire = routes.len() > 1 && routes.iter().any(is_distant);
         let neighbour = |route: &Route| match (route.via(), &endpoint.mailbox) {
-            (Via::Mailbox(seat), Some(mailbox)) => Some(NonNull::from(&mailbox.neighbours()[seat])),
+            (Via::Mailbox(local), Some(mailbox)) => {
+                Some(NonNull::from(&mailbox.neighbours()[local]))
+            }
             _ => None,
         };
         let near = routes.iter().rposition(|route| !is_distant(route)).map_or(0, |last| last + 1);

@@ -1,6 +1,6 @@
 //! The anonymous file behind the memory of a node's processes, which also tells who is alive.
 //!
-//! It has no name to clean up, and `/dev/shm` plays no part. Each process locks the byte of its seat.
+//! It has no name to clean up, and `/dev/shm` plays no part. Each process locks the byte of its local rank.
 //! The kernel drops that lock when the process's last thread ends, and a forked child does not inherit
 //! it. Closing any descriptor of the file would drop it too, so a process has only one.
 
@@ -52,22 +52,22 @@ impl SharedFile {
         self.0.read_exact_at(bytes, offset as u64)
     }
 
-    /// Marks a seat as this process's, until it ends or closes the file.
-    pub fn occupy(&self, seat: LocalRank) -> io::Result<()> {
-        self.lock(libc::F_SETLK, seat).map(drop)
+    /// Marks a local rank as this process's, until it ends or closes the file.
+    pub fn occupy(&self, local: LocalRank) -> io::Result<()> {
+        self.lock(libc::F_SETLK, local).map(drop)
     }
 
-    /// Whether a seat is known to have no process.
-    pub fn is_vacant(&self, seat: LocalRank) -> bool {
+    /// Whether a local rank is known to have no process.
+    pub fn is_vacant(&self, local: LocalRank) -> bool {
         // Unlike `F_GETLK`, this also sees the lock of a rank that runs in the same process.
-        self.lock(libc::F_OFD_GETLK, seat).is_ok_and(|lock| lock.l_type == libc::F_UNLCK as _)
+        self.lock(libc::F_OFD_GETLK, local).is_ok_and(|lock| lock.l_type == libc::F_UNLCK as _)
     }
 
-    fn lock(&self, command: c_int, seat: LocalRank) -> io::Result<libc::flock> {
+    fn lock(&self, command: c_int, local: LocalRank) -> io::Result<libc::flock> {
         let mut lock = libc::flock {
             l_type: libc::F_WRLCK as _,
             l_whence: libc::SEEK_SET as _,
-            l_start: seat as _,
+            l_start: local as _,
             l_len: 1,
             l_pid: 0,
         };

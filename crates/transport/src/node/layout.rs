@@ -23,7 +23,7 @@ const LEAST_MAPPED: usize = KEEPABLE_BYTES + MIB;
 /// The sizes of a region, on which all its ranks must agree.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    pub(super) seats: usize,
+    pub(super) ranks: usize,
     /// How much of each pool is mapped.
     pub(super) mapped_bytes: usize,
 }
@@ -45,34 +45,34 @@ pub(super) struct Pair {
 }
 
 impl Layout {
-    /// For `seats` processes, unless that would take more than `room` bytes of address space in each.
+    /// For `ranks` processes, unless that would take more than `room` bytes of address space in each.
     ///
     /// A long call has 1 MiB in flight, or 4 MiB if ranks have several cores each, and so are few.
-    pub fn of_processes(seats: usize, room: usize) -> Option<Self> {
-        let ample = (256 * MIB / seats).clamp(8 * MIB, 32 * MIB);
-        let fitting = (room / seats).saturating_sub(size_of::<Home>() + size_of::<Pair>());
+    pub fn of_processes(ranks: usize, room: usize) -> Option<Self> {
+        let ample = (256 * MIB / ranks).clamp(8 * MIB, 32 * MIB);
+        let fitting = (room / ranks).saturating_sub(size_of::<Home>() + size_of::<Pair>());
         let mapped_bytes = ample.min(fitting) / MIB * MIB;
-        (mapped_bytes >= LEAST_MAPPED).then_some(Self { seats, mapped_bytes })
+        (mapped_bytes >= LEAST_MAPPED).then_some(Self { ranks, mapped_bytes })
     }
 
     /// Threads have no file to spill to, so they map as much of their pools as fits in `room`.
-    pub(super) fn of_threads(seats: usize, room: usize) -> Self {
-        let mapped_bytes = (room / seats.max(1) / MIB * MIB).clamp(LEAST_MAPPED, POOL_BYTES);
-        Self { seats, mapped_bytes }
+    pub(super) fn of_threads(ranks: usize, room: usize) -> Self {
+        let mapped_bytes = (room / ranks.max(1) / MIB * MIB).clamp(LEAST_MAPPED, POOL_BYTES);
+        Self { ranks, mapped_bytes }
     }
 
     /// The address space that each of its processes needs.
     pub(super) fn process_bytes(self) -> usize {
-        self.pairs_start() + self.seats * size_of::<Pair>()
+        self.pairs_start() + self.ranks * size_of::<Pair>()
     }
 
     #[inline]
-    pub(super) fn section(self, seat: LocalRank) -> usize {
-        seat * (size_of::<Home>() + self.mapped_bytes)
+    pub(super) fn section(self, local: LocalRank) -> usize {
+        local * (size_of::<Home>() + self.mapped_bytes)
     }
 
     pub(super) fn pairs_start(self) -> usize {
-        self.section(self.seats)
+        self.section(self.ranks)
     }
 
     pub(super) fn pair(self, a: LocalRank, b: LocalRank) -> usize {
@@ -81,15 +81,15 @@ impl Layout {
     }
 
     pub(super) fn spill_start(self) -> usize {
-        self.pair(0, self.seats)
+        self.pair(0, self.ranks)
     }
 
     /// It is as long as a whole pool, so a block has the same offset in either.
-    pub(super) fn spill_area(self, seat: LocalRank) -> usize {
-        self.spill_start() + seat * POOL_BYTES
+    pub(super) fn spill_area(self, local: LocalRank) -> usize {
+        self.spill_start() + local * POOL_BYTES
     }
 
     pub(super) fn file_bytes(self) -> usize {
-        self.spill_area(self.seats)
+        self.spill_area(self.ranks)
     }
 }

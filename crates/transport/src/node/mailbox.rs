@@ -1,4 +1,4 @@
-//! One rank's seat in a region, shared by all its threads and communicators.
+//! One rank's part of a region, shared by all its threads and communicators.
 
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -19,7 +19,7 @@ use crate::{Mutex, Name};
 /// instructions, and never while waiting.
 pub struct Mailbox {
     region: Region,
-    seat: LocalRank,
+    local: LocalRank,
     peers: Box<[Neighbour]>,
     pool: Mutex<Pool>,
 }
@@ -50,33 +50,33 @@ pub(super) enum Search {
 }
 
 impl Mailbox {
-    /// Takes a seat.
+    /// That of a `local` rank.
     ///
     /// # Safety
     ///
-    /// No one else may ever take the same seat, in any mapping of the region.
-    pub unsafe fn new(region: Region, seat: usize) -> Self {
+    /// No one else may ever take the same local rank, in any mapping of the region.
+    pub unsafe fn new(region: Region, local: usize) -> Self {
         let neighbour = |peer| Neighbour {
-            pair: region.pair(seat, peer),
+            pair: region.pair(local, peer),
             correspondence: Mutex::new(Correspondence {
-                end: End::new(seat < peer),
+                end: End::new(local < peer),
                 unexpected: Unexpected::with_capacity(0),
                 kept: Vec::with_capacity(2 * KEPT_BLOCKS),
                 counts: [0; 2],
             }),
         };
-        let peers = (0..region.seats()).map(neighbour).collect();
+        let peers = (0..region.ranks()).map(neighbour).collect();
         let pool = Mutex::new(Pool::new(region.pool_bytes()));
-        Self { region, seat, peers, pool }
+        Self { region, local, peers, pool }
     }
 
-    /// That of the rank at a seat, or else this rank's own.
+    /// That of a `local` rank, or else this rank's own.
     #[inline]
-    pub(crate) fn log(&self, seat: Option<LocalRank>) -> &CallLog {
-        &self.region.home(seat.unwrap_or(self.seat)).log
+    pub(crate) fn log(&self, local: Option<LocalRank>) -> &CallLog {
+        &self.region.home(local.unwrap_or(self.local)).log
     }
 
-    /// Its queues to and from the rank at each seat.
+    /// Its queues to and from each local rank.
     pub(crate) fn neighbours(&self) -> &[Neighbour] {
         &self.peers
     }
@@ -94,7 +94,7 @@ impl Mailbox {
         len: usize,
     ) -> Result<Block, Refusal> {
         let fate = |reader: LocalRank, granule: usize| {
-            let fate = &self.peers[reader].pair.fates[usize::from(self.seat < reader)][granule];
+            let fate = &self.peers[reader].pair.fates[usize::from(self.local < reader)][granule];
             match fate.load(Acquire) {
                 code if code == Fate::Unread as u8 => Fate::Unread,
                 code if code == Fate::Kept as u8 => Fate::Kept,
@@ -161,7 +161,7 @@ impl Mailbox {
         bytes: &[u8],
     ) -> io::Result<()> {
         self.region
-            .spill(self.seat, block.offset(), bytes)
+            .spill(self.local, block.offset(), bytes)
             .inspect_err(|_| readers.for_each(|reader| self.seal(reader, block, Fate::Returned)))
     }
 
@@ -175,7 +175,7 @@ impl Mailbox {
     /// The bytes of a block, as a packet to `peer` names it.
     #[inline]
     pub(super) fn address(&self, peer: LocalRank, block: Block) -> *mut u8 {
-        let owner = if block.is_receivers() { peer } else { self.seat };
+        let owner = if block.is_receivers() { peer } else { self.local };
         self.region.pool(owner).wrapping_add(block.offset())
     }
 
@@ -183,20 +183,20 @@ impl Mailbox {
     #[inline]
     fn seal(&self, peer: LocalRank, block: Block, fate: Fate) {
         let (owner, reader) =
-            if block.is_receivers() { (peer, self.seat) } else { (self.seat, peer) };
+            if block.is_receivers() { (peer, self.local) } else { (self.local, peer) };
         let fates = &self.peers[peer].pair.fates[usize::from(owner < reader)];
         fates[block.granule()].store(fate as u8, Release);
     }
 
     /// Whether a rank's process has ended without a word.
-    pub(crate) fn has_died(&self, seat: LocalRank) -> bool {
-        self.region.is_vacant(seat) && !self.has_departed(seat)
+    pub(crate) fn has_died(&self, local: LocalRank) -> bool {
+        self.region.is_vacant(local) && !self.has_departed(local)
     }
 
     /// Whether a rank has left. All that it sent is visible once this says so.
     #[inline]
-    pub(crate) fn has_departed(&self, seat: LocalRank) -> bool {
-        self.region.home(seat).departed.load(Acquire)
+    pub(crate) fn has_departed(&self, local: LocalRank) -> bool {
+        self.region.home(local).departed.load(Acquire)
     }
 }
 
@@ -208,7 +208,7 @@ impl Neighbour {
     /// As for [`End::write`].
     #[inline(always)]
     pub(super) unsafe fn post(&self, header: impl FnOnce() -> Header, inline: *const [u8]) -> bool {
-        // SAFETY: each of the two seats is taken once, and has this one end for the other.
+        // SAFETY: each of the two local ranks is taken once, and has this one end for the other.
         unsafe { self.correspondence.lock().end.write(&self.pair.queues, header, inline) }
     }
 
@@ -224,7 +224,7 @@ impl Neighbour {
         has_read
     }
 
-    /// As [`End::read_expected`]. A packet that was set aside comes first, and is never the one.
+    /// As [`End::read_expected`]. An unexpected packet comes first, and is never the one.
     #[inline(always)]
     pub(super) fn collect(
         &self,
@@ -240,7 +240,7 @@ impl Neighbour {
         unsafe { end.read_expected(&self.pair.queues, len, header, read) }
     }
 
-    /// Moves the oldest packet with a name into `packet`, if there is one, and sets others aside.
+    /// Moves the oldest packet with a name into `packet`, if there is one, and keeps others as unexpected.
     pub(super) fn search(&self, name: Name, packet: &mut Packet) -> Search {
         let Correspondence { end, unexpected, .. } = &mut *self.correspondence.lock();
         if unexpected.len() > 0
@@ -265,6 +265,6 @@ impl Neighbour {
 
 impl Drop for Mailbox {
     fn drop(&mut self) {
-        self.region.home(self.seat).departed.store(true, Release);
+        self.region.home(self.local).departed.store(true, Release);
     }
 }

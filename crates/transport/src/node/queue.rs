@@ -104,7 +104,7 @@ impl Packet {
 }
 
 impl End {
-    /// The end of the rank with the lower seat, or of the other.
+    /// The end of the lower local rank, or of the other.
     pub fn new(lower: bool) -> Self {
         let half = CELLS as u8 / 2;
         let (writes, reads) = if lower { (0x40, 0x80 | half) } else { (0x80 | half, 0x40) };

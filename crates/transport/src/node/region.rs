@@ -30,24 +30,24 @@ pub(super) struct MappedPair {
     _memory: Arc<MmapRaw>,
 }
 
-/// What the process at one seat has of a shared file.
+/// What one process has of a shared file.
 struct Tenancy {
     file: SharedFile,
-    seat: LocalRank,
-    /// The pair that it forms with each seat.
+    local: LocalRank,
+    /// The pair that it forms with each local rank.
     pairs: Vec<Arc<MmapRaw>>,
     _claim: Claim,
 }
 
 impl Region {
-    /// A region for `seats` threads of this process.
-    pub fn private(seats: usize) -> io::Result<Self> {
-        let layout = Layout::of_threads(seats, room_for_a_region());
+    /// A region for `ranks` threads of this process.
+    pub fn private(ranks: usize) -> io::Result<Self> {
+        let layout = Layout::of_threads(ranks, room_for_a_region());
         let memory = MmapOptions::new().len(layout.spill_start()).no_reserve_swap().map_anon()?;
         Ok(Self { layout, memory: Arc::new(memory.into()), tenancy: None })
     }
 
-    /// A region for processes, of which this one has the first seat, and the others have sent
+    /// A region for processes, of which this one is local rank 0, and the others have sent
     /// these `invitations`.
     pub fn create(
         layout: Layout,
@@ -58,14 +58,14 @@ impl Region {
         Self::map(file, layout, 0)
     }
 
-    /// The region that another process has created, for the one at `seat`.
-    pub fn accept(layout: Layout, listener: Listener, seat: usize) -> io::Result<Self> {
-        Self::map(SharedFile::adopt(listener.receive()?, layout.file_bytes())?, layout, seat)
+    /// The region that another process has created, for a `local` rank.
+    pub fn accept(layout: Layout, listener: Listener, local: usize) -> io::Result<Self> {
+        Self::map(SharedFile::adopt(listener.receive()?, layout.file_bytes())?, layout, local)
     }
 
     /// How many ranks share it.
-    pub fn seats(&self) -> usize {
-        self.layout.seats
+    pub fn ranks(&self) -> usize {
+        self.layout.ranks
     }
 
     /// How much of a pool can be lent.
@@ -80,24 +80,24 @@ impl Region {
     }
 
     #[inline]
-    pub(super) fn home(&self, seat: LocalRank) -> &Home {
+    pub(super) fn home(&self, local: LocalRank) -> &Home {
         // SAFETY: the section is mapped and aligned, zeros are valid, and all its fields are atomic.
-        unsafe { &*self.section(seat).cast() }
+        unsafe { &*self.section(local).cast() }
     }
 
     /// The first byte of a rank's pool.
     #[inline]
-    pub(super) fn pool(&self, seat: LocalRank) -> *mut u8 {
-        self.section(seat).wrapping_add(size_of::<Home>())
+    pub(super) fn pool(&self, local: LocalRank) -> *mut u8 {
+        self.section(local).wrapping_add(size_of::<Home>())
     }
 
-    /// What a `seat` of this process shares with a `peer`.
-    pub(super) fn pair(&self, seat: LocalRank, peer: LocalRank) -> MappedPair {
-        assert!(seat.max(peer) < self.seats());
+    /// What a `local` rank of this process shares with a `peer`.
+    pub(super) fn pair(&self, local: LocalRank, peer: LocalRank) -> MappedPair {
+        assert!(local.max(peer) < self.ranks());
         let (memory, offset) = match &self.tenancy {
-            None => (&self.memory, self.layout.pair(seat, peer)),
+            None => (&self.memory, self.layout.pair(local, peer)),
             Some(tenancy) => {
-                assert_eq!(seat, tenancy.seat);
+                assert_eq!(local, tenancy.local);
                 (&tenancy.pairs[peer], 0)
             }
         };
@@ -106,38 +106,43 @@ impl Region {
     }
 
     /// Writes to a part of a rank's pool that is not mapped.
-    pub(super) fn spill(&self, seat: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        self.file()?.write(self.layout.spill_area(seat) + offset, bytes)
+    pub(super) fn spill(&self, local: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
+        self.file()?.write(self.layout.spill_area(local) + offset, bytes)
     }
 
     /// Reads what was [spilt](Self::spill).
-    pub(super) fn fetch(&self, seat: LocalRank, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
-        self.file()?.read(self.layout.spill_area(seat) + offset, bytes)
+    pub(super) fn fetch(
+        &self,
+        local: LocalRank,
+        offset: usize,
+        bytes: &mut [u8],
+    ) -> io::Result<()> {
+        self.file()?.read(self.layout.spill_area(local) + offset, bytes)
     }
 
-    /// Whether the process at a seat has ended, or has let go of the region.
-    pub(super) fn is_vacant(&self, seat: LocalRank) -> bool {
-        self.file().is_ok_and(|file| file.is_vacant(seat))
+    /// Whether a local rank's process has ended, or has let go of the region.
+    pub(super) fn is_vacant(&self, local: LocalRank) -> bool {
+        self.file().is_ok_and(|file| file.is_vacant(local))
     }
 
     #[inline]
-    fn section(&self, seat: LocalRank) -> *mut u8 {
-        assert!(seat < self.seats());
-        self.memory.as_mut_ptr().wrapping_add(self.layout.section(seat))
+    fn section(&self, local: LocalRank) -> *mut u8 {
+        assert!(local < self.ranks());
+        self.memory.as_mut_ptr().wrapping_add(self.layout.section(local))
     }
 
     fn file(&self) -> io::Result<&SharedFile> {
         Ok(&self.tenancy.as_ref().ok_or(io::ErrorKind::Unsupported)?.file)
     }
 
-    fn map(file: SharedFile, layout: Layout, seat: LocalRank) -> io::Result<Self> {
+    fn map(file: SharedFile, layout: Layout, local: LocalRank) -> io::Result<Self> {
         let _claim = Claim::new(layout.process_bytes())?;
-        file.occupy(seat)?;
+        file.occupy(local)?;
         let map = |offset, len| file.map(offset, len).map(Arc::new);
         let memory = map(0, layout.pairs_start())?;
-        let pairs = (0..layout.seats).map(|peer| map(layout.pair(seat, peer), size_of::<Pair>()));
+        let pairs = (0..layout.ranks).map(|peer| map(layout.pair(local, peer), size_of::<Pair>()));
         let pairs = pairs.collect::<io::Result<_>>()?;
-        Ok(Self { layout, memory, tenancy: Some(Arc::new(Tenancy { file, seat, pairs, _claim })) })
+        Ok(Self { layout, memory, tenancy: Some(Arc::new(Tenancy { file, local, pairs, _claim })) })
     }
 }
 

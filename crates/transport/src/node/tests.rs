@@ -111,13 +111,13 @@ fn pairs_can_keep_only_the_start_of_the_pool() {
 
 #[test]
 fn address_space_is_linear_in_the_ranks_and_within_the_room() {
-    for seats in 2..=1024 {
-        let ample = Layout::of_processes(seats, usize::MAX).unwrap().process_bytes();
-        assert!(ample <= (260 * MIB).max(seats * 17 * MIB / 2), "{seats} ranks take {ample}");
-        for room in [seats * 5 * MIB, seats * 7 * MIB + 1] {
-            assert!(Layout::of_processes(seats, room).unwrap().process_bytes() <= room);
+    for ranks in 2..=1024 {
+        let ample = Layout::of_processes(ranks, usize::MAX).unwrap().process_bytes();
+        assert!(ample <= (260 * MIB).max(ranks * 17 * MIB / 2), "{ranks} ranks take {ample}");
+        for room in [ranks * 5 * MIB, ranks * 7 * MIB + 1] {
+            assert!(Layout::of_processes(ranks, room).unwrap().process_bytes() <= room);
         }
-        assert!(Layout::of_processes(seats, seats * 4 * MIB).is_none());
+        assert!(Layout::of_processes(ranks, ranks * 4 * MIB).is_none());
     }
 }
 
@@ -134,7 +134,7 @@ fn a_block_beyond_the_mapping_goes_through_the_file() {
         (Layout::of_processes(2, 10 * MIB).unwrap(), Listener::open().unwrap());
     let first = Region::create(layout, [listener.invitation()]).unwrap();
     let second = Region::accept(layout, listener, 1).unwrap();
-    // SAFETY: each seat is taken once.
+    // SAFETY: each local rank is taken once.
     let (reader, owner) = unsafe { (Mailbox::new(first, 0), Mailbox::new(second, 1)) };
     let lend = |channel| owner.lend(Name(channel), 0..1, 3 * MIB).unwrap();
     let blocks = [1, 2, 3].map(lend);

@@ -38,7 +38,7 @@ pub(crate) struct Traffic {
     unfilled: Option<(*mut u8, Option<LocalRank>)>,
     /// Whether its packets left while it was being filled.
     has_left: bool,
-    /// For receivers, by their seats modulo the length.
+    /// For receivers, by their local ranks modulo the length.
     fillings: Box<[Filling; 64]>,
     /// Its payload, if that must be spilt or cut up.
     loose: Vec<u8>,
@@ -124,7 +124,8 @@ impl Traffic {
 
     #[cold]
     fn is_backed_up(&self, mut to: impl Iterator<Item = Peer>) -> bool {
-        let waiting_for = |seat| self.backlog.iter().filter(|parcel| parcel.to.at == seat).count();
+        let waiting_for =
+            |local| self.backlog.iter().filter(|parcel| parcel.to.at == local).count();
         to.any(|peer| waiting_for(peer.at) >= IN_FLIGHT)
     }
 
@@ -139,19 +140,21 @@ impl Traffic {
         assert!(u32::try_from(len).is_ok(), "a segment is far below 4 GiB");
         self.blocks.clear();
         self.loose.clear();
-        let (mailbox, seats) = (call.mailbox(), to.clone().map(|peer| peer.at));
-        if self.held > 0 && self.answer_in_operands(mailbox, seats.clone(), len) {
-            let slot = |(seat, &(block, frame)): (_, &(_, Frame))| {
-                frame.payload(mailbox.address(seat, block))
+        let (mailbox, receivers) = (call.mailbox(), to.clone().map(|peer| peer.at));
+        if self.held > 0 && self.answer_in_operands(mailbox, receivers.clone(), len) {
+            let slot = |(local, &(block, frame)): (_, &(_, Frame))| {
+                frame.payload(mailbox.address(local, block))
             };
-            seats.zip(&self.blocks).map(slot).for_each(add_slot);
+            receivers.zip(&self.blocks).map(slot).for_each(add_slot);
             return Ok(true);
         }
-        let ((frame, room), Some(first)) = (Frame::new(len, source), seats.clone().next()) else {
+        let ((frame, room), Some(first)) = (Frame::new(len, source), receivers.clone().next())
+        else {
             return Ok(true);
         };
-        let kept = if seats.clone().count() == 1 { mailbox.take_kept(first, room) } else { None };
-        match kept.map_or_else(|| mailbox.lend(call.channel.name(), seats.clone(), room), Ok) {
+        let kept =
+            if receivers.clone().count() == 1 { mailbox.take_kept(first, room) } else { None };
+        match kept.map_or_else(|| mailbox.lend(call.channel.name(), receivers.clone(), room), Ok) {
             Ok(block) => {
                 if mailbox.is_mapped(block) {
                     let start = mailbox.address(first, block);
@@ -160,7 +163,7 @@ impl Traffic {
                 } else {
                     add_slot(self.loose_slot(len));
                 }
-                self.blocks.extend(seats.map(|_| (block, frame)));
+                self.blocks.extend(receivers.map(|_| (block, frame)));
             }
             Err(Refusal::Ahead) => {
                 let gone = to.clone().find(|peer| mailbox.has_departed(peer.at));
@@ -181,15 +184,15 @@ impl Traffic {
         len: usize,
     ) -> bool {
         let held = &mut self.received[..self.held];
-        let operand = |held: &[Box<Received>], seat| {
+        let operand = |held: &[Box<Received>], local| {
             held.iter().map(Box::as_ref).position(|Received { from, packet, .. }| {
-                *from == seat && packet.block().is_keepable() && packet.header.len as usize == len
+                *from == local && packet.block().is_keepable() && packet.header.len as usize == len
             })
         };
-        if to.clone().all(|seat| operand(held, seat).is_some()) {
-            for seat in to {
-                let packet = &mut held[operand(held, seat).expect("found just above")].packet;
-                let block = mailbox.turn_round(seat, packet.replace_block(Block::NONE));
+        if to.clone().all(|local| operand(held, local).is_some()) {
+            for local in to {
+                let packet = &mut held[operand(held, local).expect("found just above")].packet;
+                let block = mailbox.turn_round(local, packet.replace_block(Block::NONE));
                 self.blocks.push((block, Frame::in_packet(&packet.inline).counted(false)));
             }
         }
@@ -210,7 +213,7 @@ impl Traffic {
             return copy(0..len, false);
         };
         let way = cold
-            .map(|seat| seat % self.fillings.len())
+            .map(|local| local % self.fillings.len())
             .map(|index| (index, self.fillings[index].begin(len)));
         let streams = way.is_some_and(|(_, way)| way.streams);
         let part = if len >= 2 * PART_BYTES { PART_BYTES } else { len };
@@ -348,7 +351,7 @@ impl Traffic {
         loop {
             let search = match self.arriving {
                 None => call.neighbour(from).search(call.channel.name(), packet),
-                Some(seat) if seat == from.at => Search::Found,
+                Some(local) if local == from.at => Search::Found,
                 Some(_) => Search::Blocked,
             };
             match search {

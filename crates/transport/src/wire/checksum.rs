@@ -86,7 +86,7 @@ impl ChecksumWire {
     fn deliver(&self, frame: &[u8], Receive { from, tag, data, capacity }: Receive) -> Result<()> {
         let (seal, room) = frame[..SEAL_BYTES + capacity].split_at(SEAL_BYTES);
         let Seal { len, checksum: expected } = bytemuck::pod_read_unaligned(seal);
-        let message = usize::try_from(len).ok().and_then(|len| room.get(..len));
+        let message = room.get(..len as usize);
         let intact = message.filter(|message| checksum(message, self.rank, tag) == expected);
         let message = intact.ok_or_else(|| self.note_corruption(from))?;
         // SAFETY: the receive has not ended, so its buffer is writable, and the message fits.

@@ -45,13 +45,13 @@ enum End {
 /// The [`place`](Header::place) of a header on a wire that says `number`, which is under 2^24.
 #[inline]
 pub(crate) fn marked(number: u32) -> u32 {
-    u32::from_le(number << 8 | u32::from(MARK))
+    number << 8 | u32::from(MARK)
 }
 
 /// The inverse of [`marked`].
 #[inline]
 pub(super) fn unmarked(place: u32) -> u32 {
-    place.to_le() >> 8
+    place >> 8
 }
 
 /// Whether a packet whose bytes start with this one has a header.

@@ -75,13 +75,15 @@ impl Wire for MpiWire {
     }
 
     fn cancel_receive(&self, ticket: Ticket) {
-        // It fails only for a request that has already ended in the error being handled.
+        // An earlier error is being handled, or the wire is closing.
         self.mpi.cancel_receive(request(&ticket)).ok();
     }
 
     fn forget_send(&self, ticket: Ticket) {
-        // As above.
-        self.mpi.forget(request(&ticket)).ok();
+        // A failed test leaves a null request, which must not be freed.
+        if ticket.0 != self.mpi.null_request() {
+            self.mpi.forget(request(&ticket)).ok();
+        }
     }
 
     fn is_open(&self) -> bool {

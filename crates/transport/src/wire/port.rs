@@ -372,7 +372,7 @@ impl Inbox {
     }
 
     /// The payload of the packet that has begun to come, once it is whole, if it is all `len` bytes of a
-    /// `call`'s from a `peer`. That stays in the envelope, and any other is set aside.
+    /// `call`'s from a `peer`. That stays in the envelope, and any other is kept as unexpected.
     #[inline(never)]
     fn complete(
         &mut self,

@@ -39,12 +39,12 @@ pub fn endpoints_of_a_job(nodes: &[usize], is_only_host: bool) -> Vec<Arc<Endpoi
     let network = Network::default();
     let ranks_on = |node| Vec::from_iter((0..nodes.len()).filter(|&rank| nodes[rank] == node));
     let regions = Vec::from_iter((0..nodes.len()).map(|node| ranks_on(node).len().max(1)));
-    let regions = Vec::from_iter(regions.into_iter().map(|seats| Region::private(seats).unwrap()));
+    let regions = Vec::from_iter(regions.into_iter().map(|ranks| Region::private(ranks).unwrap()));
     let endpoint = |(rank, &node): (usize, &usize)| {
         let neighbours = ranks_on(node);
-        let seat = neighbours.binary_search(&rank).unwrap();
-        // SAFETY: each seat is taken once.
-        let mailbox = unsafe { Mailbox::new(regions[node].clone(), seat) };
+        let local = neighbours.binary_search(&rank).unwrap();
+        // SAFETY: each local rank is taken once.
+        let mailbox = unsafe { Mailbox::new(regions[node].clone(), local) };
         let mailbox = Some((mailbox, neighbours));
         let uses_sockets = !is_only_host && nodes.len() % 2 == 1;
         let node = Neighbourhood {

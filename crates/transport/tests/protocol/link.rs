@@ -8,7 +8,7 @@ use crate::Name;
 use crate::node::{LocalRank, Mailbox, Neighbour, Region, Traffic};
 use crate::packet::Header;
 
-/// One communicator on one rank, with calls that wait. Ranks are seats, and all use the same name.
+/// One communicator on one rank, with calls that wait. Ranks are local ranks, and all use the same name.
 pub struct Link {
     channel: Channel,
     traffic: Traffic,
@@ -39,9 +39,9 @@ impl Link {
 
     /// The same, in a given region.
     pub fn on<const RANKS: usize>(region: &Region) -> [Self; RANKS] {
-        std::array::from_fn(|seat| {
-            // SAFETY: each seat is taken once.
-            let mailbox = Rc::new(unsafe { Mailbox::new(region.clone(), seat) });
+        std::array::from_fn(|local| {
+            // SAFETY: each local rank is taken once.
+            let mailbox = Rc::new(unsafe { Mailbox::new(region.clone(), local) });
             let channel = Channel { region: region.clone(), mailbox, name: Name::ROOT };
             Self { channel, traffic: Traffic::default() }
         })

@@ -162,8 +162,8 @@ fn a_block_is_not_refilled_until_all_its_readers_are_done() {
     check(3, || {
         let [mut a, b, c] = Link::node();
         a.send(&[1, 2], 0, BIG_BLOCK).unwrap();
-        // The readers stay seated, and the second message fits their queues even if it is cut up.
-        let _seats = [b.sibling(), c.sibling()];
+        // The readers do not depart, and the second message fits their queues even if it is cut up.
+        let _readers = [b.sibling(), c.sibling()];
         run([(a, 0), (b, 1), (c, 2)], |link, rank| match rank {
             0 => link.send(&[1, 2], 1, BLOCK + 1),
             _ => link.receive(0, 0, BIG_BLOCK),

@@ -8,7 +8,7 @@ use device::{Buffer, Location, Stream};
 use ring_core::{Accumulator, LocalSum, Patch, Purpose, Rule};
 
 use super::dense;
-use super::proxy::{Errand, Gates};
+use super::proxy::{Gates, HostCall};
 use crate::call::{Addresses, Args, Keepsake};
 use crate::engine::compile::Compiled;
 use crate::engine::group::Group;
@@ -48,7 +48,7 @@ pub(crate) unsafe fn collective(
     (rule, stream): (Rule, Stream),
 ) -> Result<()> {
     if args.reduction.is_some_and(|reduction| reduction.as_builtin().is_none()) {
-        return Err(Error::Enqueue("takes only a built-in op, since yours is borrowed"));
+        return Err(Error::Enqueue("takes only a built-in op"));
     }
     args.check(&group.shape.rings.usual, rule)?;
     let (place, mut extents) = (group.shape.place, args.extents(group.shape.place));
@@ -176,7 +176,7 @@ fn enqueue(
         let (station, gates) = (&mut *lock(&stop.0), &stop.1);
         let (graph, staging) = (station.serve(lane, stream)?, station.staging(bytes)?);
         let parent = Arc::clone(parent);
-        let errand = Errand {
+        let call = HostCall {
             parent,
             logged,
             group,
@@ -184,7 +184,7 @@ fn enqueue(
             staging: staging.map(|it| it as usize),
             total,
         };
-        let queued = queue(station, staging, (gates.add(errand, graph)?, may_wait));
+        let queued = queue(station, staging, (gates.add(call, graph)?, may_wait));
         Ok(station.conclude().and(queued)?)
     };
     attempt().map_err(|error| parent.fail(error))

@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::lock;
 
 /// The host's part in a stream-ordered call.
-pub(super) struct Errand {
+pub(super) struct HostCall {
     /// The communicator that the call was made on.
     pub parent: Arc<Group>,
     /// What stands for the call in its log.
@@ -43,22 +43,22 @@ pub(super) struct Gates {
 #[derive(Default)]
 struct Waiting {
     /// By their gates' numbers. One whose communicator has gone is absent, and its gate only opens.
-    errands: BTreeMap<u32, Option<Arc<Errand>>>,
+    calls: BTreeMap<u32, Option<Arc<HostCall>>>,
     /// If they belong to a graph, they stay for as long as that lives.
     graph: Option<Weak<()>>,
     last_number: u32,
     /// Whether the proxy has them in its list.
-    is_watched: bool,
+    is_polled: bool,
 }
 
-/// Gates that may yet be reached.
-struct Watch {
+/// Polls gates that may yet be reached.
+struct Poller {
     gates: Arc<Gates>,
     /// That of the last that has been.
     number: u32,
     reached_at: Instant,
-    /// Present while that is shut. The task borrows from the errand.
-    running: Option<(Task<'static>, Arc<Errand>)>,
+    /// Present while that is shut. The task borrows from the call.
+    running: Option<(Task<'static>, Arc<HostCall>)>,
 }
 
 static PROXY: LazyLock<std::io::Result<Sender<Arc<Gates>>>> = LazyLock::new(|| {
@@ -72,42 +72,42 @@ impl Gates {
         Arc::new(Self { signals: Box::leak(Box::default()), waiting: Mutex::default() })
     }
 
-    /// Has the proxy run an errand whenever the gate with the resulting number is reached: once, or else for as long
+    /// Has the proxy run a call whenever the gate with the resulting number is reached: once, or else for as long
     /// as a `graph` lives.
-    pub fn add(self: &Arc<Self>, errand: Errand, graph: Option<Weak<()>>) -> Result<u32> {
+    pub fn add(self: &Arc<Self>, call: HostCall, graph: Option<Weak<()>>) -> Result<u32> {
         let failure = |error| EngineError::Transport(format!("cannot start a thread: {error}"));
         let (proxy, waiting) = (PROXY.as_ref().map_err(failure)?, &mut *lock(&self.waiting));
         waiting.forget_dead_graph();
-        let is_twin = |other: &Arc<Errand>| {
-            other.group.channel.name() == errand.group.channel.name()
-                && other.group.shape.place != errand.group.shape.place
+        let is_twin = |other: &Arc<HostCall>| {
+            other.group.channel.name() == call.group.channel.name()
+                && other.group.shape.place != call.group.shape.place
         };
-        if errand.group.context.are_threads && waiting.errands.values().flatten().any(is_twin) {
+        if call.group.context.are_threads && waiting.calls.values().flatten().any(is_twin) {
             return Err(Error::Enqueue(
                 "would wait for ever behind another rank's; give each rank a stream of its own",
             ));
         }
         waiting.last_number = waiting.last_number.wrapping_add(1).max(1);
-        waiting.errands.insert(waiting.last_number, Some(errand.into()));
+        waiting.calls.insert(waiting.last_number, Some(call.into()));
         waiting.graph = graph;
-        if !std::mem::replace(&mut waiting.is_watched, true) {
+        if !std::mem::replace(&mut waiting.is_polled, true) {
             proxy.send(Arc::clone(self)).expect("the proxy never ends");
         }
         Ok(waiting.last_number)
     }
 
-    /// Whether it has errands of a `group`'s that will run just once.
+    /// Whether it has calls of a `group`'s that will run just once.
     pub fn awaits(&self, group: &Arc<Group>) -> bool {
-        let Waiting { errands, graph, .. } = &*lock(&self.waiting);
-        graph.is_none() && errands.values().flatten().any(|it| Arc::ptr_eq(&it.parent, group))
+        let Waiting { calls, graph, .. } = &*lock(&self.waiting);
+        graph.is_none() && calls.values().flatten().any(|it| Arc::ptr_eq(&it.parent, group))
     }
 
     /// Takes out all of a `group`'s, and drops each on this thread, which may use its wire.
     pub fn withdraw(&self, group: &Arc<Group>) {
         let take =
-            |errand: &mut Option<Arc<Errand>>| errand.take_if(|it| Arc::ptr_eq(&it.parent, group));
-        let taken = Vec::from_iter(lock(&self.waiting).errands.values_mut().filter_map(take));
-        while taken.iter().any(|errand| Arc::strong_count(errand) > 1) {
+            |call: &mut Option<Arc<HostCall>>| call.take_if(|it| Arc::ptr_eq(&it.parent, group));
+        let taken = Vec::from_iter(lock(&self.waiting).calls.values_mut().filter_map(take));
+        while taken.iter().any(|call| Arc::strong_count(call) > 1) {
             thread::yield_now();
         }
     }
@@ -116,7 +116,7 @@ impl Gates {
 impl Waiting {
     fn forget_dead_graph(&mut self) {
         if self.graph.take_if(|graph| graph.strong_count() == 0).is_some() {
-            self.errands.clear();
+            self.calls.clear();
         }
     }
 }
@@ -127,12 +127,12 @@ fn run(arrivals: &Receiver<Arc<Gates>>) {
     /// A graph may be launched at any time, but after so long a nap costs it a negligible share.
     const NAP_AFTER: Duration = Duration::from_millis(20);
     const NAP: Duration = Duration::from_micros(100);
-    let (mut watches, mut moved_at) = (Vec::<Watch>::new(), Instant::now());
+    let (mut pollers, mut moved_at) = (Vec::<Poller>::new(), Instant::now());
     loop {
         let is_dull = moved_at.elapsed() > NAP_AFTER;
-        let mut new = match watches.is_empty() {
+        let mut new = match pollers.is_empty() {
             true if is_dull => arrivals.recv().ok(),
-            _ if is_dull && watches.iter().all(|it| it.running.is_none()) => {
+            _ if is_dull && pollers.iter().all(|it| it.running.is_none()) => {
                 arrivals.recv_timeout(NAP).ok()
             }
             _ => None,
@@ -140,51 +140,51 @@ fn run(arrivals: &Receiver<Arc<Gates>>) {
         let mut has_moved = false;
         for _ in 0..if is_dull { 1 } else { POLLS_PER_LOOK } {
             if let Some(gates) = new.take().or_else(|| arrivals.try_recv().ok()) {
-                watches.push(Watch { gates, number: 0, reached_at: moved_at, running: None });
+                pollers.push(Poller { gates, number: 0, reached_at: moved_at, running: None });
                 has_moved = true;
             }
-            watches.iter_mut().for_each(|watch| has_moved |= watch.poll());
+            pollers.iter_mut().for_each(|poller| has_moved |= poller.poll());
             hint::spin_loop();
         }
-        watches.retain(Watch::look_around);
+        pollers.retain(Poller::look_around);
         if has_moved { moved_at = Instant::now() } else { thread::yield_now() }
     }
 }
 
-impl Watch {
+impl Poller {
     /// Does all that needs no waiting, and returns whether a gate was reached or opened.
     fn poll(&mut self) -> bool {
         let is_new = self.running.is_none();
         if is_new {
             let Some(number) = self.gates.signals.arrival() else { return false };
-            let errand = lock(&self.gates.waiting).errands.get(&number).cloned().flatten();
+            let call = lock(&self.gates.waiting).calls.get(&number).cloned().flatten();
             // SAFETY: the stream leaves the staging memory alone until the gate opens.
-            self.running = errand.map(|errand| (unsafe { errand.start() }, errand));
+            self.running = call.map(|call| (unsafe { call.start() }, call));
             (self.number, self.reached_at) = (number, Instant::now());
         }
-        if let Some((task, errand)) = &mut self.running {
-            transport::keep_off_wire(!errand.group.context.endpoint.suits_any_thread());
+        if let Some((task, call)) = &mut self.running {
+            transport::keep_off_wire(!call.group.context.endpoint.suits_any_thread());
             let advanced =
                 catch_unwind(AssertUnwindSafe(|| task.advance().then(|| task.outcome())));
             match advanced.unwrap_or(Some(Err(Error::Panicked))) {
                 None => return is_new,
                 // SAFETY: as above.
-                Some(Ok(())) => unsafe { errand.conclude() },
+                Some(Ok(())) => unsafe { call.conclude() },
                 Some(Err(error)) => {
-                    errand.parent.fail(error);
+                    call.parent.fail(error);
                     // Other ranks of the node read that even if no notice can be sent.
-                    let mut farewell = errand.logged.with_purpose(Purpose::Farewell);
+                    let mut farewell = call.logged.with_purpose(Purpose::Farewell);
                     farewell.renumber(task.sequence());
-                    errand.group.channel.log(&farewell);
+                    call.group.channel.log(&farewell);
                 }
             }
         }
         // Once the gate is open the station may turn to another lane, but not while this is locked.
-        let Waiting { errands, graph, .. } = &mut *lock(&self.gates.waiting);
+        let Waiting { calls, graph, .. } = &mut *lock(&self.gates.waiting);
         self.gates.signals.open();
         self.running = None;
         if graph.is_none() {
-            errands.remove(&self.number);
+            calls.remove(&self.number);
         }
         true
     }
@@ -192,8 +192,8 @@ impl Watch {
     /// Passes on any failure of a running call's communicator, and returns whether there is more to watch for.
     fn look_around(&self) -> bool {
         const SUSPECT_AFTER: Duration = Duration::from_millis(100);
-        if let Some((_, errand)) = &self.running {
-            let Errand { parent, logged, group, .. } = &**errand;
+        if let Some((_, call)) = &self.running {
+            let HostCall { parent, logged, group, .. } = &**call;
             transport::keep_off_wire(!group.context.endpoint.suits_any_thread());
             let suspects =
                 if self.reached_at.elapsed() > SUSPECT_AFTER { parent.channel.size() } else { 0 };
@@ -205,15 +205,15 @@ impl Watch {
         }
         let waiting = &mut *lock(&self.gates.waiting);
         waiting.forget_dead_graph();
-        waiting.is_watched = !waiting.errands.is_empty();
-        waiting.is_watched
+        waiting.is_polled = !waiting.calls.is_empty();
+        waiting.is_polled
     }
 }
 
-impl Errand {
+impl HostCall {
     /// # Safety
     ///
-    /// The staging memory must be this thread's, and the errand stay in place, until the task has been dropped.
+    /// The staging memory must be this thread's, and the call stay in place, until the task has been dropped.
     unsafe fn start(&self) -> Task<'static> {
         self.parent.check().map_err(|error| self.group.fail(error)).ok();
         let (compiled, staging) =

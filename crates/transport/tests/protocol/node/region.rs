@@ -38,7 +38,7 @@ pub struct Pair {
 }
 
 impl Region {
-    pub fn new(seats: usize) -> Self {
+    pub fn new(ranks: usize) -> Self {
         let home = || Home {
             pool: Cell::new([0; POOL_BYTES]),
             granules: Default::default(),
@@ -51,16 +51,16 @@ impl Region {
         };
         let pair = || Rc::new(Pair { queues: queues(), fates: Default::default() });
         Self {
-            homes: iter::repeat_with(home).take(seats).collect(),
-            pairs: iter::repeat_with(pair).take(pairs(seats)).collect(),
+            homes: iter::repeat_with(home).take(ranks).collect(),
+            pairs: iter::repeat_with(pair).take(pairs(ranks)).collect(),
             mapped_bytes: POOL_BYTES,
             can_spill: false,
         }
     }
 
     /// One that maps only what pairs may keep.
-    pub fn partly_mapped(seats: usize, can_spill: bool) -> Self {
-        Self { mapped_bytes: KEEPABLE_BYTES, can_spill, ..Self::new(seats) }
+    pub fn partly_mapped(ranks: usize, can_spill: bool) -> Self {
+        Self { mapped_bytes: KEEPABLE_BYTES, can_spill, ..Self::new(ranks) }
     }
 
     /// Copies out a payload. If it lies in a pool, loom checks that no write races with this.
@@ -85,16 +85,16 @@ impl Region {
         unsafe { slot.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     }
 
-    pub fn seats(&self) -> usize {
+    pub fn ranks(&self) -> usize {
         self.homes.len()
     }
 
-    pub fn home(&self, seat: LocalRank) -> &Home {
-        &self.homes[seat]
+    pub fn home(&self, local: LocalRank) -> &Home {
+        &self.homes[local]
     }
 
-    pub fn pool(&self, seat: LocalRank) -> *mut u8 {
-        self.homes[seat].pool.as_ptr().cast()
+    pub fn pool(&self, local: LocalRank) -> *mut u8 {
+        self.homes[local].pool.as_ptr().cast()
     }
 
     pub fn pool_bytes(&self) -> usize {
@@ -109,22 +109,22 @@ impl Region {
         Rc::clone(&self.pairs[pairs(a.max(b)) + a.min(b)])
     }
 
-    pub fn spill(&self, seat: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    pub fn spill(&self, local: LocalRank, offset: usize, bytes: &[u8]) -> io::Result<()> {
         if !self.can_spill {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         // SAFETY: a block lies within its pool.
-        unsafe { self.write(self.pool(seat).add(offset), bytes) };
+        unsafe { self.write(self.pool(local).add(offset), bytes) };
         Ok(())
     }
 
-    pub fn fetch(&self, seat: LocalRank, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+    pub fn fetch(&self, local: LocalRank, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
         // SAFETY: as for `spill`.
-        bytes.copy_from_slice(&unsafe { self.read(self.pool(seat).add(offset), bytes.len()) });
+        bytes.copy_from_slice(&unsafe { self.read(self.pool(local).add(offset), bytes.len()) });
         Ok(())
     }
 
-    pub fn is_vacant(&self, _seat: LocalRank) -> bool {
+    pub fn is_vacant(&self, _local: LocalRank) -> bool {
         false
     }
 
@@ -141,6 +141,6 @@ impl Region {
 }
 
 /// A rank also forms one with itself.
-fn pairs(seats: usize) -> usize {
-    seats * (seats + 1) / 2
+fn pairs(ranks: usize) -> usize {
+    ranks * (ranks + 1) / 2
 }
