@@ -19,7 +19,7 @@ static void bad_collectives(void) {
   OK(ringfold_comm_from_threads(2, c));
   REFUSED(ringfold_barrier(NULL), "`comm`");
   REFUSED(ringfold_ibarrier(c[0], NULL), "`request`");
-  REFUSED(ringfold_iallreduce(c[0], x, y, 1, SUM, INT, &request), "200 is not a ringfold_type");
+  REFUSED(ringfold_iallreduce(c[0], x, y, 1, SUM, INT, &request), "102 is not a ringfold_op");
   CHECK(!request);
   REFUSED(ringfold_allreduce(c[0], x, y, 1, INT, -1), "-1 is not a ringfold_op");
   FAILS(ringfold_allreduce(c[0], x, y, 1, RINGFOLD_FLOAT, RINGFOLD_BXOR), OP, "does not suit");
