@@ -6,6 +6,7 @@
 #include <math.h>
 #include <mpi.h>
 #include <ringfold.h>
+#include <simgrid/engine.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -169,6 +170,13 @@ static double *vector(const Job *job, int count) {
 static void release(const Job *job, double *vector) {
   if (job->checked) free(vector);
   else SMPI_SHARED_FREE(vector);
+}
+
+// The library's clock. By the host's, a call takes minutes, and ranks would spend messages on asking why.
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time) {
+  double now = simgrid_get_clock();
+  *time = (struct timespec){now, fmod(now, 1) * 1e9};
+  return (void)clock, 0;
 }
 
 static double sleep_until_next_second(void) {
