@@ -12,6 +12,10 @@ use crate::topology::Ring;
 /// A window has no more, which bounds its plan. Filling and draining the pipeline costs about as much as one.
 const MOST_SLICES: usize = 32;
 
+/// Further levels of rings move few bytes in as many messages, so they do not repay more slices. That is so
+/// only if the rings follow the nodes.
+const MOST_LEVELS: usize = 3;
+
 /// A vector goes in slices if it is longer than this part of the longest one.
 const SHORTEST: usize = 8;
 
@@ -61,7 +65,8 @@ impl Writer<'_> {
         // More slices fill the pipeline sooner, and take more messages. As in any pipeline, the best number grows as
         // the square root of its stages and of the bytes.
         let share = (span.len() * call.element_bytes) as f64 / call.topology.slice_bytes as f64;
-        let best = 1.95 * (depth(call.rings()) as f64 * share).sqrt();
+        let most_levels = if call.hands_over() { usize::MAX } else { MOST_LEVELS };
+        let best = 1.95 * (depth(call.rings()).min(most_levels) as f64 * share).sqrt();
         let slices = best.round().max((share + 0.5).ceil()) as usize;
         // Two slices share a link at any time. The first is short, so that they do not end together and leave it idle.
         let half = call.topology.everyone.chunk_length(call.rule, span.len(), 2 * slices - 1);
